@@ -1,0 +1,59 @@
+interface Status {
+  message?: string;
+  reason?: string;
+  details?: { name?: string; causes?: { reason?: string; message?: string }[] };
+}
+
+const PASSING = new Set([0, 401, 408, 409, 410, 429]);
+
+export class KubeError extends Error {
+  override readonly name = 'KubeError';
+
+  /** `code` is the HTTP status, or 0 when no answer came. */
+  constructor(
+    message: string,
+    readonly code: number,
+    private readonly status: Status = {},
+  ) {
+    super(message);
+  }
+
+  static fromResponse(call: string, code: number, body: string): KubeError {
+    const status = parseStatus(body);
+    const cause = status.message ?? body.trim().slice(0, 200);
+    const hint = code === 404 && !status.details?.name ? ' (is its custom resource definition installed?)' : '';
+    return new KubeError(`Kubernetes answered ${code} to ${call}: ${cause}${hint}`, code, status);
+  }
+
+  get reason(): string | undefined {
+    return this.status.reason;
+  }
+
+  /** The server's own words. */
+  get detail(): string {
+    return this.status.message ?? this.message;
+  }
+
+  /** A 404 that names the object. One that names none means that the kind is unknown. */
+  get objectMissing(): boolean {
+    return this.code === 404 && this.status.details?.name !== undefined;
+  }
+
+  /** Whether trying again is pointless until a person changes something. */
+  get lasting(): boolean {
+    return this.code < 500 && !PASSING.has(this.code);
+  }
+
+  causeOf(reason: string): string | undefined {
+    const cause = this.status.details?.causes?.find((candidate) => candidate.reason === reason);
+    return cause && (cause.message ?? reason);
+  }
+}
+
+function parseStatus(body: string): Status {
+  try {
+    return (JSON.parse(body) as Status | null) ?? {};
+  } catch {
+    return {};
+  }
+}

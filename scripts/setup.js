@@ -1,0 +1,48 @@
+// Installs dependencies and builds, each only when its inputs changed. Plain JavaScript: it runs before `npm ci`.
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+async function whenChanged(stampFile, inputs, title, work) {
+  const hash = createHash('sha256');
+  for (const file of inputs) hash.update(file).update(readFileSync(file));
+  const stamp = hash.digest('hex');
+  if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return;
+  console.error(title);
+  await work();
+  writeFileSync(stampFile, stamp);
+}
+
+function run(program, ...args) {
+  try {
+    execFileSync(program, args, { stdio: ['ignore', 2, 2] });
+  } catch (error) {
+    console.error(`${[program, ...args].join(' ')} failed`);
+    process.exit(error.status ?? 1);
+  }
+}
+
+async function bundleWorkflows() {
+  const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
+  const workflowsPath = join(process.cwd(), 'dist/workflows/index.js');
+  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+  writeFileSync('dist/workflow-bundle.js', code);
+}
+
+const sources = JSON.parse(readFileSync('tsconfig.json', 'utf8'))
+  .include.filter((folder) => existsSync(folder))
+  .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)))
+  .filter((file) => file.endsWith('.ts'));
+
+await whenChanged('node_modules/.installed', ['package-lock.json'], 'Installing dependencies', () =>
+  run('npm', 'ci', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error'),
+);
+await whenChanged('dist/.built', ['package-lock.json', 'tsconfig.json', ...sources], 'Building', async () => {
+  run(process.execPath, 'node_modules/typescript/bin/tsc', '--noCheck');
+  await bundleWorkflows();
+  chmodSync('dist/cli/main.js', 0o755);
+});
