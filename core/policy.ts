@@ -1,0 +1,144 @@
+import type { HealthEvent } from './event.js';
+import type { Node, Taint } from './kubernetes.js';
+
+/**
+ * The settings that decisions read, as `config/` compiles them. docs/configuration.md describes each.
+ * Durations are milliseconds. Selectors are Kubernetes label selectors, and '' selects everything.
+ */
+export interface Policy {
+  dryRun: boolean;
+  enforceSelector: string;
+  quarantine: {
+    labelPrefix: string;
+    skipNodeLabels: Label[];
+    serialEntityTypes: string[];
+    /** The enabled ones, followed by one for each entry of `conditions`. */
+    ruleSets: RuleSet[];
+  };
+  conditions: ConditionPolicy[];
+  breaker: { enabled: boolean; percentage: number; maxNodes: number; duration: number; nodeSelector: string };
+  budgets: Budget[];
+  maintenanceWindows: MaintenanceWindow[];
+  drain: DrainSettings;
+  remediation: {
+    enabled: boolean;
+    actions: Record<string, Action>;
+    /** By recommended action or custom action name. */
+    ladders: Record<string, string[]>;
+    attemptWindow: number;
+    /** The wait after a failed attempt. */
+    backoff: number;
+    /** How long a replaced node keeps its disrupt permit. */
+    replacementCooldown: number;
+    collectLogs?: Task;
+  };
+  recovery: { grace: number; timeout: number; settle: number; requireGpus: boolean; verify?: Task };
+}
+
+export interface Label {
+  key: string;
+  value: string;
+}
+
+export interface RuleSet {
+  name: string;
+  priority: number;
+  for: number;
+  clearedBy: 'monitor' | 'repair';
+  cordon: boolean;
+  taint?: Taint;
+  label?: Label;
+  /** Without a Node, a result that depends on one is `unknown`. */
+  evaluate(event: HealthEvent, node: Node | undefined): Verdict;
+}
+
+export interface Verdict {
+  result: 'match' | 'no-match' | 'unknown';
+  why: string;
+}
+
+export interface ConditionPolicy {
+  type: string;
+  status: 'True' | 'False' | 'Unknown';
+  for: number;
+  /** The name of a ladder or of an action. */
+  action: string;
+}
+
+/** A number of nodes, or a share of the group that is rounded up. */
+export type Limit = { count: number } | { percent: number };
+
+export interface Budget {
+  name: string;
+  selector: string;
+  topologyKey?: string;
+  maxQuarantined?: Limit;
+  maxDisrupting?: Limit;
+  maxUnhealthy?: Limit;
+}
+
+export interface MaintenanceWindow {
+  selector: string;
+  /** The days on which it opens; 0 is Sunday. */
+  days: number[];
+  /** Minutes after local midnight. An end at or before the start is on the next day. */
+  start: number;
+  end: number;
+  timeZone: string;
+}
+
+export type DrainMode = 'Immediate' | 'AllowCompletion' | 'DeleteAfterTimeout';
+
+export interface DrainPolicy {
+  /** A glob. */
+  namespace: string;
+  podSelector: string;
+  /** Empty for any owner. */
+  ownerKinds: string[];
+  mode: DrainMode;
+  timeout?: number;
+}
+
+export interface DrainSettings {
+  enabled: boolean;
+  policies: DrainPolicy[];
+  timeout?: number;
+  /** Globs. */
+  systemNamespaces: string[];
+  /** Whether a pod with an `emptyDir` volume may be removed, or is waited for. */
+  emptyDir: 'evict' | 'wait';
+  notice?: { period: number; webhook?: Endpoint };
+  external?: { nodeSelector: string; task: Task };
+}
+
+/** Where the secret is, never the secret: tasks are stored in the ledger. */
+export interface Endpoint {
+  url: string;
+  secretFile?: string;
+  secretEnv?: string;
+}
+
+export type Manifest = { apiVersion: string; kind: string; [field: string]: unknown };
+
+export type StatusCheck = { condition: string; status: string } | { phase: string };
+
+export interface ProviderSettings {
+  resource: { template: Manifest; success: StatusCheck[]; failure: StatusCheck[] };
+  karpenter: { force: boolean };
+  template: { templateRef: { apiVersion: string; kind: string; name: string; namespace?: string } };
+  job: { template: Manifest };
+  webhook: Endpoint;
+}
+
+export type ProviderName = keyof ProviderSettings;
+
+/** Work that a provider does for us. */
+export type Task<P extends ProviderName = ProviderName> = {
+  [Name in P]: { provider: Name; timeout: number } & ProviderSettings[Name];
+}[P];
+
+/** From weakest to strongest. A `gpu-reset` drains only its GPUs, and a `reboot` changes the boot ID. */
+export const EFFECTS = ['gpu-reset', 'other', 'reboot', 'replace'] as const;
+export type Effect = (typeof EFFECTS)[number];
+
+export type Action = Task & { effect: Effect };
