@@ -1,0 +1,118 @@
+import { execFile } from 'node:child_process';
+import { rename, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import {
+  answersOk,
+  freePort,
+  LOOPBACK,
+  packageRoot,
+  supervise,
+  untilReady,
+  type Supervised,
+} from '../../sandbox/servers/index.js';
+
+export type Config = Record<string, unknown>;
+
+export interface ServeOptions {
+  role?: 'all' | 'ingest' | 'worker';
+  env?: NodeJS.ProcessEnv;
+  /** False returns the process without waiting for `/readyz`. */
+  wait?: boolean;
+}
+
+export interface Serve extends Supervised {
+  url: string;
+  grpcAddress: string;
+  role: NonNullable<ServeOptions['role']>;
+}
+
+export interface CliResult {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
+const MAIN = join(packageRoot(), 'dist/cli/main.js');
+const CLI_TIMEOUT_MS = 100_000;
+/** The developer's own settings must not reach the product under test. */
+const OUTSIDE_SETTING = /^(LAZARET_|TEMPORAL_|MONGODB_URI$|KUBECONFIG$)/;
+const CLEAN_ENV = Object.fromEntries(Object.entries(process.env).filter(([key]) => !OUTSIDE_SETTING.test(key)));
+
+/** The built `lazaret` command, with one config file and any number of `serve` processes. */
+export class Lazaret {
+  readonly configFile: string;
+  readonly serves: Serve[] = [];
+  private started = 0;
+
+  constructor(
+    private readonly dir: string,
+    /** The sections of the config that lead to this rig's servers. */
+    private readonly wiring: Record<string, Config> & { listen: { http: string; grpc: string } },
+    private readonly serveEnv: NodeJS.ProcessEnv,
+  ) {
+    this.configFile = join(dir, 'lazaret.yaml');
+  }
+
+  async writeConfig(config: Config) {
+    const wired = Object.entries(this.wiring).map(([key, section]) => [
+      key,
+      { ...section, ...(config[key] as Config) },
+    ]);
+    await writeFile(`${this.configFile}.new`, stringify({ ...config, ...Object.fromEntries(wired) }));
+    await rename(`${this.configFile}.new`, this.configFile);
+  }
+
+  async startServe({ role = 'all', env, wait = true }: ServeOptions = {}): Promise<Serve> {
+    const number = ++this.started;
+    const listen = number === 1 ? this.wiring.listen : await freeListeners();
+    const child = supervise(process.execPath, [MAIN, 'serve', '--config', this.configFile, '--role', role], {
+      logFile: join(this.dir, `serve-${number}.log`),
+      env: {
+        ...CLEAN_ENV,
+        ...this.serveEnv,
+        LAZARET_LISTEN_HTTP: listen.http,
+        LAZARET_LISTEN_GRPC: listen.grpc,
+        ...env,
+      },
+      cwd: this.dir,
+    });
+    const serve = Object.assign(child, { url: `http://${listen.http}`, grpcAddress: listen.grpc, role });
+    this.serves.push(serve);
+    if (wait) await untilReady('lazaret serve', serve, () => answersOk(`${serve.url}/readyz`));
+    return serve;
+  }
+
+  /** The oldest running process that takes events, else the oldest running one. */
+  current(): Serve | undefined {
+    const running = this.serves.filter((serve) => serve.running);
+    return running.find((serve) => serve.role !== 'worker') ?? running[0];
+  }
+
+  cli(args: string[], input = ''): Promise<CliResult> {
+    const url = this.current()?.url;
+    const env = { ...CLEAN_ENV, ...(url && { LAZARET_LISTEN_HTTP: new URL(url).host }) };
+    const options = { env, timeout: CLI_TIMEOUT_MS, maxBuffer: Infinity };
+    return new Promise((resolve, reject) => {
+      const command = [MAIN, ...args, '--config', this.configFile];
+      const child = execFile(process.execPath, command, options, (error, stdout, stderr) => {
+        if (child.exitCode === null) reject(error);
+        else resolve({ code: child.exitCode, stdout, stderr });
+      });
+      // A command may exit without reading its input.
+      child.stdin?.on('error', () => undefined).end(input);
+    });
+  }
+
+  logs(lastLines?: number) {
+    return this.serves.map((serve) => `--- serve (${serve.role}) at ${serve.url}\n${serve.logs(lastLines)}`).join('\n');
+  }
+
+  async close() {
+    await Promise.all(this.serves.map((serve) => serve.kill()));
+  }
+}
+
+export async function freeListeners() {
+  return { http: `${LOOPBACK}:${await freePort()}`, grpc: `${LOOPBACK}:${await freePort()}` };
+}

@@ -1,0 +1,128 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { MongoClient } from 'mongodb';
+import { afterEach, inject } from 'vitest';
+import { openKube } from '../../kube/kubeconfig.js';
+import { installKinds, startCluster } from '../../sandbox/cluster/index.js';
+import type { Endpoints } from '../../sandbox/servers/index.js';
+import { ApiProxy } from './api-proxy.js';
+import { clusterHelpers } from './cluster-helpers.js';
+import { httpHelpers } from './http-helpers.js';
+import { freeListeners, Lazaret, type Config, type ServeOptions } from './lazaret.js';
+import { startRepairLog } from './repair-log.js';
+import { openNamespace, quietNamespace } from './temporal.js';
+import { wipeCluster } from './wipe.js';
+import { uniqueName } from './workloads.js';
+
+export interface RigOptions {
+  /** False leaves it to the test to call `startServe`. */
+  serve?: boolean;
+  /** Routes `serve`, and nothing else, to the API server through `rig.proxy`. */
+  proxy?: boolean;
+  /** Servers other than the shared ones, as for a test that kills one. */
+  servers?: Endpoints;
+}
+
+export type Rig = Awaited<ReturnType<typeof assemble>>;
+type Cleanup = () => unknown;
+
+const LOG_TAIL_LINES = 40;
+let latest: Lazaret | undefined;
+
+if (process.env.VITEST) {
+  afterEach(({ task }) => {
+    if (task.result?.state === 'fail' && latest?.serves.length) console.error(latest.logs(LOG_TAIL_LINES));
+  });
+}
+
+/** Lazaret on an empty simulated cluster, Temporal namespace and database. One rig at a time per set of servers. */
+export async function startRig(config: Config = {}, options: RigOptions = {}): Promise<Rig> {
+  const cleanups: Cleanup[] = [];
+  try {
+    return await assemble(config, options, cleanups);
+  } catch (error) {
+    await runInReverse(cleanups);
+    throw error;
+  }
+}
+
+async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]) {
+  const servers = options.servers ?? inject('servers');
+  const name = uniqueName('rig');
+  const dir = join(servers.dir, name);
+  await mkdir(dir);
+
+  const kube = openKube(servers.kubeconfig);
+  cleanups.push(() => kube.close());
+  await installKinds(kube);
+  await wipeCluster(kube);
+
+  const temporal = await openNamespace(servers.temporalAddress, name);
+  cleanups.push(() => quietNamespace(temporal).finally(() => temporal.connection.close()));
+
+  const mongo = await MongoClient.connect(servers.mongoUri);
+  cleanups.push(() => mongo.close());
+
+  const proxy = options.proxy ? await ApiProxy.start(servers.kubeconfig, join(dir, 'proxy.kubeconfig')) : undefined;
+  cleanups.push(() => proxy?.close());
+
+  const wiring = {
+    listen: await freeListeners(),
+    temporal: { address: servers.temporalAddress, namespace: name },
+    mongodb: { uri: servers.mongoUri, database: name },
+    kubernetes: { kubeconfig: servers.kubeconfig },
+  };
+  const lazaret = new Lazaret(dir, wiring, proxy ? { LAZARET_KUBERNETES_KUBECONFIG: proxy.kubeconfig } : {});
+  const http = httpHelpers(lazaret);
+  latest = lazaret;
+  cleanups.push(() => lazaret.close());
+  await lazaret.writeConfig(config);
+
+  const cluster = await startCluster({ kube, sendEvents: (events) => http.send(...events), log: console.error });
+  cleanups.push(cluster.stop);
+  const { repairs, stop } = await startRepairLog(kube);
+  cleanups.push(stop);
+
+  if (options.serve !== false) await lazaret.startServe();
+
+  return {
+    ...clusterHelpers(kube),
+    ...http,
+    servers,
+    dir,
+    kube,
+    temporal,
+    db: mongo.db(name),
+    repairs,
+    configFile: lazaret.configFile,
+    /** The process that `send`, `status` and `metrics` talk to. */
+    get serve() {
+      return lazaret.current() ?? fail('no serve process is running');
+    },
+    get proxy() {
+      return proxy ?? fail('start the rig with { proxy: true }');
+    },
+    startServe: (serveOptions?: ServeOptions) => lazaret.startServe(serveOptions),
+    /** Replaces the config given to `startRig`. It restarts nothing. */
+    rewriteConfig: (replacement: Config) => lazaret.writeConfig(replacement),
+    cli: (...args: string[]) => lazaret.cli(args),
+    cliWithInput: (input: string, ...args: string[]) => lazaret.cli(args, input),
+    logs: (lastLines?: number) => lazaret.logs(lastLines),
+    close: () => runInReverse(cleanups),
+  };
+}
+
+/** Runs them all, even if one fails because a test has killed its server. */
+async function runInReverse(cleanups: Cleanup[]) {
+  for (const cleanup of cleanups.splice(0).reverse()) {
+    try {
+      await cleanup();
+    } catch (error) {
+      console.error('Could not clean up the rig', error);
+    }
+  }
+}
+
+function fail(message: string): never {
+  throw new Error(message);
+}

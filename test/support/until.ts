@@ -1,0 +1,14 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const TIMEOUT_MS = 60_000;
+
+/** Waits for a truthy answer and returns it. Unlike `expect.poll`, it also works in hooks. */
+export async function until<T>(what: string, probe: () => T | Promise<T>): Promise<NonNullable<Exclude<T, false>>> {
+  const deadline = Date.now() + TIMEOUT_MS;
+  while (Date.now() < deadline) {
+    const answer = await probe();
+    if (answer) return answer as NonNullable<Exclude<T, false>>;
+    await sleep(25);
+  }
+  throw new Error(`waited ${TIMEOUT_MS / 1000} s in vain for ${what}`);
+}
