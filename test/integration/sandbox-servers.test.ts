@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdir, mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test, vi } from 'vitest';
@@ -108,14 +108,24 @@ describe('the servers', () => {
     await expect.poll(() => processesUsing(dir)).toEqual([]);
   });
 
-  test('name the one that dies during start-up, and stop the others', async () => {
-    const [bin, dir] = [join(root, 'bin'), join(root, 'broken')];
-    await mkdir(bin);
-    await writeFile(join(bin, 'mongod'), '#!/bin/sh\necho the disk is full\nexit 3\n', { mode: 0o755 });
+  async function breakMongod(lastWords: string) {
+    const bin = await mkdtemp(join(root, 'bin-'));
+    await writeFile(join(bin, 'mongod'), `#!/bin/sh\necho ${lastWords}\nexit 3\n`, { mode: 0o755 });
     vi.stubEnv('PATH', bin + delimiter + process.env.PATH);
     onTestFinished(() => void vi.unstubAllEnvs());
+  }
 
+  test('name the one that dies during start-up, and stop the others', async () => {
+    const dir = join(root, 'broken');
+    await breakMongod('the disk is full');
     await expect(startServers({ dir })).rejects.toThrow(/mongod exited with status 3.*\nthe disk is full/);
     await expect.poll(() => processesUsing(dir)).toEqual([]);
+  });
+
+  test('try other ports after a clash, but not for ever', async () => {
+    const log = vi.fn();
+    await breakMongod('Address already in use');
+    await expect(startServers({ dir: join(root, 'clash'), log })).rejects.toThrow(/already in use/);
+    expect(log.mock.calls.filter(([line]) => line.includes('port was taken'))).toHaveLength(2);
   });
 });
