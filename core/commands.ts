@@ -1,0 +1,59 @@
+import type { Signature } from './controls.js';
+import { dismiss } from './faults/fold.js';
+import { isOwn, raise } from './faults/own-faults.js';
+import { withEpisode, type Hold, type Ledger } from './ledger.js';
+import type { Gate } from './limits/books.js';
+import { lastRepair } from './repair/order.js';
+import type { Outcome } from './status.js';
+
+/** Changes that people and the workflow ask of a ledger. */
+
+export function release(ledger: Ledger, seen: Ledger['faults']): Ledger {
+  return withEpisode(dismiss(ledger, seen), { waived: true });
+}
+
+export function hold(ledger: Ledger, terms: Hold | undefined): Ledger {
+  return { ...ledger, hold: terms };
+}
+
+export function requestRepair(ledger: Ledger, action: string, { by, at, reason }: Signature): Ledger {
+  return withEpisode(raise(ledger, 'RepairRequested', action, `${by}: ${reason}`, at), { retriedAt: at });
+}
+
+export function forceDrain(ledger: Ledger, now: number): Ledger {
+  const drain = ledger.episode?.drain && { ...ledger.episode.drain, latecomersRemoved: 0 };
+  return withEpisode(ledger, { drainForcedAt: now, drain });
+}
+
+/** Cuts back-offs short. A failed verification is run again, unless the whole ladder is to be. */
+export function retry(ledger: Ledger, resetAttempts: boolean, now: number): Ledger {
+  const drain = ledger.episode?.drain && { ...ledger.episode.drain, latecomersRemoved: 0 };
+  const retried = withEpisode(ledger, { retriedAt: now, drain });
+  if (resetAttempts) return { ...retried, attemptsResetAt: ledger.ordersPlaced };
+  return dismiss(
+    retried,
+    ledger.faults.filter((fault) => isOwn(fault, 'VerificationFailed')),
+  );
+}
+
+export function givePermitsBack(ledger: Ledger, gates: Gate[]): Ledger {
+  if (!ledger.episode) return ledger;
+  const rounds = { ...ledger.episode.rounds };
+  for (const gate of gates) rounds[gate]++;
+  return withEpisode(ledger, { rounds });
+}
+
+export function closeEpisode(ledger: Ledger, outcome: Outcome, now: number): Ledger {
+  const { episode } = ledger;
+  if (!episode) return ledger;
+  const replaced = outcome === 'node-gone' && lastRepair(ledger)?.effect === 'replace';
+  return {
+    ...ledger,
+    episode: undefined,
+    status: undefined,
+    problem: undefined,
+    urgent: false,
+    lastEpisode: { number: episode.number, outcome, endedAt: now },
+    ...(replaced && { replaced: { uid: episode.machineUid, at: now } }),
+  };
+}

@@ -1,0 +1,125 @@
+import { isReady, type Node, type Pod } from '../kubernetes.js';
+import type { DrainMode, DrainSettings } from '../policy.js';
+import { matchesGlob, selects } from '../selector.js';
+import { timeText } from '../status.js';
+import { gpusHeldBy, ownerKindOf, podName, reasonToLeave } from './pods.js';
+import type { DrainProgress, DrainReport, DrainScope } from './progress.js';
+
+export interface DrainContext {
+  node: Node;
+  scope: DrainScope;
+  progress: DrainProgress;
+  settings: DrainSettings;
+  ownNamespace: string;
+  /** When a person asked for the pods to be deleted. */
+  forcedAt?: number;
+  now: number;
+}
+
+interface Treatment {
+  action: 'leave' | 'wait' | 'evict' | 'delete' | 'force-delete';
+  why: string;
+  /** When time alone changes the treatment. */
+  changesAt?: number;
+  overdueAt?: number;
+}
+
+export type PodPlan = Treatment & { pod: Pod };
+
+export const MAX_LATECOMERS = 10;
+const HOUR = 3_600_000;
+const NEVER_FINISH = ['ReplicaSet', 'StatefulSet'];
+
+/** What to do about each pod, and why. */
+export function planDrain(pods: Pod[], context: DrainContext): PodPlan[] {
+  const { scope, settings, ownNamespace } = context;
+  const workloads = pods.filter((pod) => !reasonToLeave(pod, settings, ownNamespace));
+  const partial = scope.gpus.length > 0 && workloads.every((pod) => gpusHeldBy(pod));
+  return pods.map((pod): PodPlan => {
+    const bystander = partial && !gpusHeldBy(pod)?.some((uuid) => scope.gpus.includes(uuid));
+    const why = reasonToLeave(pod, settings, ownNamespace) ?? (bystander ? 'does not hold the GPU' : undefined);
+    return { pod, ...(why ? { action: 'leave', why } : treat(pod, context)) };
+  });
+}
+
+/** `refusals` holds, by pod UID, why the API server would not remove a pod. */
+export function reportOn(plans: PodPlan[], refusals: Map<string, string>): DrainReport {
+  const inTheWay = plans.filter((plan) => plan.action !== 'leave');
+  const overdueAt = Math.min(...inTheWay.map((plan) => plan.overdueAt ?? Infinity));
+  return {
+    blockers: inTheWay.map(({ pod, why }) => `${podName(pod)} ${refusals.get(pod.metadata.uid) ?? why}`).sort(),
+    ...(overdueAt < Infinity && { overdueAt }),
+  };
+}
+
+export function isLatecomer(pod: Pod, progress: DrainProgress): boolean {
+  return !progress.firstPods.includes(pod.metadata.uid);
+}
+
+/** When the pod is to be removed, or undefined if it may run to its end. */
+export function removalTime(pod: Pod, context: DrainContext): number | undefined {
+  const { mode, from, timeout } = termsFor(pod, context);
+  return { Immediate: from, DeleteAfterTimeout: from + timeout, AllowCompletion: undefined }[mode];
+}
+
+function treat(pod: Pod, context: DrainContext): Treatment {
+  const { progress, settings, forcedAt, now } = context;
+  const { mode, from, timeout, why } = termsFor(pod, context);
+  const removeAt = removalTime(pod, context);
+  const overdueAt = from + timeout + (mode === 'DeleteAfterTimeout' ? (settings.timeout ?? HOUR) : 0);
+
+  if (pod.metadata.deletionTimestamp) {
+    const policyDeletes = mode === 'DeleteAfterTimeout' && now >= from + timeout;
+    return { ...treatTerminating(pod, policyDeletes, context), overdueAt };
+  }
+  if (isLatecomer(pod, progress) && progress.latecomersRemoved >= MAX_LATECOMERS && removeAt !== undefined) {
+    return {
+      action: 'wait',
+      why: 'tolerates the cordon, and such pods keep coming back',
+      overdueAt: progress.startedAt,
+    };
+  }
+  if (forcedAt !== undefined) return { action: 'delete', why: 'is being deleted on request', overdueAt };
+  if (removeAt === undefined) return { action: 'wait', why, overdueAt };
+  const [action, verb] = mode === 'Immediate' ? (['evict', 'evicted'] as const) : (['delete', 'deleted'] as const);
+  if (now < removeAt)
+    return { action: 'wait', why: `will be ${verb} at ${timeText(removeAt)}`, changesAt: removeAt, overdueAt };
+  return { action, why: `is being ${verb}`, overdueAt };
+}
+
+function treatTerminating(pod: Pod, policyDeletes: boolean, { node, scope, forcedAt, now }: DrainContext): Treatment {
+  const { deletionTimestamp = '', deletionGracePeriodSeconds = 0, finalizers } = pod.metadata;
+  // The timestamp is cut to the second.
+  const deadline = Date.parse(deletionTimestamp) + 1000;
+  const begunBeforeForce = forcedAt !== undefined && deadline - deletionGracePeriodSeconds * 1000 <= forcedAt;
+  if (now < deadline && !begunBeforeForce) return { action: 'wait', why: 'is terminating', changesAt: deadline };
+  if (!scope.strict && !isReady(node)) return { action: 'leave', why: 'is past its deadline on an unreachable node' };
+
+  const why = `is stuck terminating${finalizers?.length ? ` (finalizers: ${finalizers.join(', ')})` : ''}`;
+  const mayForce = forcedAt !== undefined || (policyDeletes && !scope.strict);
+  return { action: mayForce && deletionGracePeriodSeconds > 0 ? 'force-delete' : 'wait', why };
+}
+
+function termsFor(
+  pod: Pod,
+  { scope, settings, progress, now }: DrainContext,
+): { mode: DrainMode; from: number; timeout: number; why: string } {
+  const owner = ownerKindOf(pod) ?? '';
+  const policy = settings.policies.find(
+    ({ namespace, podSelector, ownerKinds }) =>
+      matchesGlob(namespace, pod.metadata.namespace ?? '') &&
+      selects(podSelector, pod.metadata.labels) &&
+      (ownerKinds.length === 0 || ownerKinds.some((kind) => kind.toLowerCase() === owner.toLowerCase())),
+  );
+  const keepsData = settings.emptyDir === 'wait' && pod.spec.volumes?.some((volume) => volume.emptyDir);
+  const asked = scope.evictAll
+    ? 'Immediate'
+    : (policy?.mode ?? (NEVER_FINISH.includes(owner) ? 'Immediate' : 'AllowCompletion'));
+  const mode = keepsData ? 'AllowCompletion' : asked;
+  return {
+    mode,
+    from: settings.notice ? (progress.noticeAt ?? now) + settings.notice.period : progress.startedAt,
+    timeout: policy?.timeout ?? settings.timeout ?? (mode === 'AllowCompletion' ? 24 * HOUR : HOUR),
+    why: keepsData ? 'has data in an emptyDir, and may run to its end' : 'may run to its end',
+  };
+}

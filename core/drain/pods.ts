@@ -1,0 +1,59 @@
+import type { Pod } from '../kubernetes.js';
+import type { DrainSettings } from '../policy.js';
+import { matchesGlob } from '../selector.js';
+
+/** On the Jobs that we start, and on their pods. */
+export const PURPOSE_LABEL = 'lazaret.dev/purpose';
+
+const DEVICES_ANNOTATION = 'dgxc.nvidia.com/devices';
+const GPU_RESOURCES = /^(nvidia\.com\/|gpu\.nvidia\.com$)/;
+
+export function podName({ metadata }: Pod): string {
+  return `${metadata.namespace}/${metadata.name}`;
+}
+
+export function ownerKindOf({ metadata }: Pod): string | undefined {
+  const owners = metadata.ownerReferences ?? [];
+  return (owners.find((owner) => owner.controller) ?? owners[0])?.kind;
+}
+
+/** Why a drain has no business with the pod. */
+export function reasonToLeave(pod: Pod, settings: DrainSettings, ownNamespace: string): string | undefined {
+  const { namespace = '', labels, annotations } = pod.metadata;
+  if (pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed') return 'has finished';
+  if (annotations?.['kubernetes.io/config.mirror'] !== undefined) return 'is a mirror pod';
+  if (ownerKindOf(pod) === 'DaemonSet') return 'belongs to a DaemonSet';
+  if (settings.systemNamespaces.some((glob) => matchesGlob(glob, namespace))) return 'is in a system namespace';
+  if (namespace === ownNamespace && labels?.[PURPOSE_LABEL] !== undefined) return 'is one of our Jobs';
+  return undefined;
+}
+
+/** The UUIDs of the GPUs that the pod holds, or undefined if it may hold some and does not say which. */
+export function gpusHeldBy(pod: Pod): string[] | undefined {
+  const listed = listedGpus(pod);
+  // A MIG slice or a bare index does not tell which card it is on.
+  if (listed.length > 0) return listed.every((id) => id.startsWith('GPU-')) ? listed.map(cardOf) : undefined;
+  const containers = [...pod.spec.containers, ...(pod.spec.initContainers ?? [])];
+  const asksForGpus = containers.some(({ resources }) =>
+    Object.entries({ ...resources?.requests, ...resources?.limits }).some(
+      ([name, amount]) => GPU_RESOURCES.test(name) && amount !== '0',
+    ),
+  );
+  return asksForGpus || pod.spec.resourceClaims?.length ? undefined : [];
+}
+
+/** A time-sliced GPU is listed as `<UUID>::<replica>`. */
+function cardOf(id: string): string {
+  return id.replace(/::\d+$/, '');
+}
+
+function listedGpus(pod: Pod): string[] {
+  try {
+    const { devices } = JSON.parse(pod.metadata.annotations?.[DEVICES_ANNOTATION] ?? '') as { devices: object };
+    return Object.entries(devices).flatMap(([name, ids]) =>
+      GPU_RESOURCES.test(name) ? (ids as unknown[]).map(String) : [],
+    );
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,18 @@
+import { actionAskedBy, type HealthEvent } from '../event.js';
+import { clip, listSome, printable } from '../text.js';
+
+/** As in `GpuXidError 79 on GPU 0 (gpu-health-monitor asks for RESTART_VM)`. */
+export function describeFault(event: HealthEvent): string {
+  const asks = event.recommendedAction === 'NONE' ? '' : ` asks for ${actionAskedBy(event)}`;
+  return clip(printable(`${nameFault(event)} (${event.agent}${asks})`), 300);
+}
+
+export function nameFault(event: HealthEvent): string {
+  const entities = event.entitiesImpacted.map((entity) => `${entity.entityType} ${entity.entityValue}`);
+  const where = entities.length > 0 ? ` on ${listSome(entities, 3)}` : '';
+  return clip(printable([event.checkName, ...event.errorCode.slice(0, 3)].join(' ') + where), 200);
+}
+
+export function nameFaults(faults: { event: HealthEvent }[]): string {
+  return listSome(faults.map((fault) => nameFault(fault.event)).sort(), 3, '; ');
+}

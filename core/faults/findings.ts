@@ -1,0 +1,91 @@
+import { activeSilences, silences, type Controls } from '../controls.js';
+import { actionAskedBy, OWN_AGENTS } from '../event.js';
+import type { Node } from '../kubernetes.js';
+import { firstSeen, lastSeen, type Episode, type Fault, type Ledger } from '../ledger.js';
+import type { Policy, RuleSet } from '../policy.js';
+import { lastRepair } from '../repair/order.js';
+import { earliest, latest, millisecondsOf } from '../stamp.js';
+
+export interface Counted {
+  fault: Fault;
+  ruleSets: RuleSet[];
+  forced: boolean;
+}
+
+/** What the rules make of a node's faults right now. */
+export interface Findings {
+  counting: Counted[];
+  /** Those of `counting` that want the node cordoned, and so drained and repaired. */
+  cordoning: Counted[];
+  /** The rule set whose `for` ends first. */
+  pending?: { ruleSet: string; until: number };
+  streaks: Episode['streaks'];
+}
+
+export const NO_FINDINGS: Findings = { counting: [], cordoning: [], streaks: [] };
+
+/** `node` must be without our marks, or a rule that reads taints or labels would undo its own match. */
+export function applyRules(ledger: Ledger, node: Node, policy: Policy, controls: Controls, now: number): Findings {
+  const silenced = ({ event }: Fault): boolean =>
+    event.agent !== OWN_AGENTS.requests &&
+    activeSilences(controls, now).some((silence) => silences(silence, event, node.metadata.labels));
+  const faults = ledger.faults.filter((fault) => !silenced(fault));
+  const findings: Findings = { counting: [], cordoning: [], streaks: [] };
+  const matured = new Map<RuleSet, Set<Fault>>();
+
+  for (const ruleSet of policy.quarantine.ruleSets) {
+    const matching = faults.filter((fault) => ruleSet.evaluate(fault.event, node).result === 'match');
+    if (matching.length > 0 && ruleSet.for > 0) {
+      const streak = extendStreak(ledger.episode, ruleSet, matching);
+      const until = millisecondsOf(streak.since) + ruleSet.for;
+      findings.streaks.push(streak);
+      if (until > now) {
+        if (until < (findings.pending?.until ?? Infinity)) findings.pending = { ruleSet: ruleSet.name, until };
+        continue;
+      }
+    }
+    matured.set(ruleSet, new Set(matching));
+  }
+
+  for (const fault of faults) {
+    const ruleSets = [...matured].filter(([, matching]) => matching.has(fault)).map(([ruleSet]) => ruleSet);
+    const counted = { fault, ruleSets, forced: isForced(fault) };
+    if (counted.forced || ruleSets.length > 0) findings.counting.push(counted);
+    if (counted.forced || ruleSets.some((ruleSet) => ruleSet.cordon)) findings.cordoning.push(counted);
+  }
+  return findings;
+}
+
+/**
+ * The faults that might count, by their events alone, each as a line of all that a decision could depend on.
+ * While these lines stay the same, a workflow has no need to hear of new events.
+ */
+export function suspectLines(ledger: Ledger, policy: Policy): Map<string, Fault> {
+  const effectAt = lastRepair(ledger)?.effectAt ?? Infinity;
+  const lines = new Map<string, Fault>();
+  for (const fault of ledger.faults) {
+    const { event } = fault;
+    const results = policy.quarantine.ruleSets.map((ruleSet) => ruleSet.evaluate(event, undefined).result);
+    if (!isForced(fault) && results.every((result) => result === 'no-match')) continue;
+    const relapsed = millisecondsOf(lastSeen(fault)) > effectAt;
+    const asks = [event.isFatal, actionAskedBy(event), event.quarantineOverrides, event.drainOverrides];
+    lines.set(JSON.stringify([fault.id, firstSeen(fault), results, relapsed, asks]), fault);
+  }
+  return lines;
+}
+
+function isForced(fault: Fault): boolean {
+  return fault.event.quarantineOverrides?.force === true;
+}
+
+/** A streak goes on as long as one of the faults that match now was already there at the last look. */
+function extendStreak(episode: Episode | undefined, ruleSet: RuleSet, faults: Fault[]): Episode['streaks'][number] {
+  const starts = faults.map(firstSeen);
+  const before = episode?.streaks.find((streak) => streak.ruleSet === ruleSet.name);
+  const unbroken = before && earliest(starts) <= before.through;
+  return {
+    ruleSet: ruleSet.name,
+    since: earliest(unbroken ? [before.since, ...starts] : starts),
+    through: latest(starts),
+  };
+}

@@ -1,0 +1,94 @@
+import { isRecordOnly, type HealthEvent } from '../event.js';
+import { lastSeen, type Clear, type Fault, type Ledger } from '../ledger.js';
+import { latest, NEVER, nextStamp, type Stamp } from '../stamp.js';
+import { digest } from '../text.js';
+import { forgetSurplusClears, mergeClears } from './clears.js';
+import { FaultTable } from './fault-table.js';
+import { checkOf, clearedBefore, concerns, entitiesKey } from './matching.js';
+
+/** Folds events into a ledger. Within the ledger's bounds, neither their order nor repeats change the faults. */
+export function fold(ledger: Ledger, events: HealthEvent[], serialTypes: string[]): Ledger {
+  const acted = events.filter((event) => !isRecordOnly(event));
+  const clears = acted.filter((event) => event.isHealthy).map(clearFrom);
+  const reports = acted.filter((event) => !event.isHealthy);
+  const folded = addFaults(addClears(ledger, clears, serialTypes), reports, serialTypes);
+  return clears.length > 0 ? forgetSurplusClears(folded) : folded;
+}
+
+/** Dismisses the faults as they were last seen, or as they were before a given time. Later reports stand. */
+export function dismiss(ledger: Ledger, faults: Fault[], before?: Stamp): Ledger {
+  const dismissals = faults.map((fault): Clear => {
+    return { check: fault.check, faultId: fault.id, at: before ?? nextStamp(lastSeen(fault)), codes: [], entities: [] };
+  });
+  return dismissals.length > 0 ? forgetSurplusClears(addClears(ledger, dismissals, undefined)) : ledger;
+}
+
+/** Drops all that happened before `floor`, and keeps it from coming back. */
+export function raiseFloor(ledger: Ledger, floor: Stamp): Ledger {
+  return {
+    ...ledger,
+    floor: latest([ledger.floor, floor]),
+    faults: ledger.faults.flatMap((fault) => remainderOf(fault, floor)),
+    clears: ledger.clears.filter((clear) => clear.at > floor),
+  };
+}
+
+/** Dismissals name their fault, so they come without serial types and are not combined with older clears. */
+function addClears(ledger: Ledger, added: Clear[], serialTypes: string[] | undefined): Ledger {
+  if (added.length === 0) return ledger;
+  const clears = mergeClears([...ledger.clears, ...added]);
+  const faults = ledger.faults.flatMap((fault) => {
+    if (!added.some((clear) => concerns(clear, fault))) return [fault];
+    return remainderOf(fault, clearedBefore(fault, serialTypes ? clears : added, serialTypes ?? []));
+  });
+  return { ...ledger, clears, faults };
+}
+
+function addFaults(ledger: Ledger, events: HealthEvent[], serialTypes: string[]): Ledger {
+  if (events.length === 0) return ledger;
+  const table = new FaultTable(ledger.faults);
+  const cutoffs = new Map<string, Stamp>();
+  const isNews = (report: Fault): boolean => {
+    const cutoff =
+      cutoffs.get(report.id) ??
+      latest([
+        ledger.floor,
+        ledger.floors.find((floor) => floor.check === report.check)?.at ?? NEVER,
+        clearedBefore(report, ledger.clears, serialTypes),
+      ]);
+    cutoffs.set(report.id, cutoff);
+    return lastSeen(report) >= cutoff;
+  };
+  for (const report of events.flatMap(faultsIn).filter(isNews)) {
+    const placed = table.placeFor(report);
+    if (isNews(placed)) table.add(placed);
+  }
+  return { ...ledger, faults: table.list() };
+}
+
+/** One fault for each error code, since a healthy event may clear one code and leave another. */
+function faultsIn(event: HealthEvent): Fault[] {
+  const check = checkOf(event);
+  const devices = digest(check + entitiesKey(event.entitiesImpacted));
+  const codeLists = event.errorCode.length > 0 ? event.errorCode.map((code) => [code]) : [[]];
+  return codeLists.map((errorCode) => ({
+    id: digest(devices + JSON.stringify(errorCode)),
+    check,
+    event: { ...event, errorCode },
+    sightings: [event.generatedTimestamp],
+  }));
+}
+
+function clearFrom(event: HealthEvent): Clear {
+  return {
+    check: checkOf(event),
+    at: event.generatedTimestamp,
+    codes: event.errorCode,
+    entities: event.entitiesImpacted,
+  };
+}
+
+function remainderOf(fault: Fault, cutoff: Stamp): Fault[] {
+  const sightings = fault.sightings.filter((stamp) => stamp >= cutoff);
+  return sightings.length > 0 ? [{ ...fault, sightings }] : [];
+}

@@ -1,0 +1,110 @@
+import type { DrainProgress } from './drain/progress.js';
+import type { Entity, HealthEvent } from './event.js';
+import type { Gate } from './limits/books.js';
+import type { Order } from './repair/order.js';
+import { NEVER, type Stamp } from './stamp.js';
+import type { Outcome, Problem, Status } from './status.js';
+
+/** Everything known about one node name. It outlives workflow runs and machines. Times are epoch milliseconds. */
+export interface Ledger {
+  node: string;
+  faults: Fault[];
+  clears: Clear[];
+  /** Per check, the time of the newest clear that was forgotten for lack of room. Older faults are not taken in. */
+  floors: { check: string; at: Stamp }[];
+  /** The same for every check. It also keeps out the faults of earlier machines. */
+  floor: Stamp;
+  machine?: { uid: string; seenAt: Stamp };
+  hold?: Hold;
+  episode?: Episode;
+  lastEpisode?: { number: number; outcome: Outcome; endedAt: number };
+  replaced?: { uid: string; at: number };
+  orders: Order[];
+  ordersPlaced: number;
+  /** Orders up to this number no longer count as attempts. */
+  attemptsResetAt: number;
+  /** Whether a fault counts, or may count and has yet to be looked at. */
+  faulty: boolean;
+  /** Whether the node is on its way to its first marks. Other nodes' drains give way to it. */
+  urgent: boolean;
+  status?: Status;
+  problem?: Problem;
+}
+
+export interface Fault {
+  id: string;
+  check: string;
+  /** The latest report, with only this fault's error code. */
+  event: HealthEvent;
+  /** The first and the latest few, oldest first. With these a late clear can tell when the fault came back. */
+  sightings: Stamp[];
+  /** Stands for faults that had no room of their own. */
+  overflow?: true;
+}
+
+/** A healthy report, or with `faultId` a dismissal. It removes sightings before `at`. */
+export interface Clear {
+  check: string;
+  at: Stamp;
+  codes: string[];
+  entities: Entity[];
+  faultId?: string;
+}
+
+export interface Hold {
+  ticket: string;
+  by: string;
+  until?: number;
+}
+
+/** One trip out of service. */
+export interface Episode {
+  number: number;
+  machineUid: string;
+  openedAt: number;
+  /** For rule sets with a `for`: since when each has matched without a gap, and the newest fault seen to do so. */
+  streaks: { ruleSet: string; since: Stamp; through: Stamp }[];
+  /** A permit is good only for the current round, so raising the round gives it back for certain. */
+  rounds: Record<Gate, number>;
+  gpusBefore: number;
+  quarantinedAt?: number;
+  /** Set from an opt-out until our marks are whole again. Marks lost meanwhile are no override. */
+  stoodAside?: true;
+  /** The Node had our marks, and this ledger knew nothing of them. */
+  orphaned?: true;
+  drain?: DrainProgress;
+  drainForcedAt?: number;
+  noticeGiven?: true;
+  clearSince?: number;
+  retriedAt?: number;
+  /** A person released the node, which skips settling and verification. */
+  waived?: true;
+  ending?: 'overridden' | 'node-gone';
+}
+
+export function emptyLedger(node: string): Ledger {
+  return {
+    node,
+    faults: [],
+    clears: [],
+    floors: [],
+    floor: NEVER,
+    orders: [],
+    ordersPlaced: 0,
+    attemptsResetAt: 0,
+    faulty: false,
+    urgent: false,
+  };
+}
+
+export function withEpisode(ledger: Ledger, change: Partial<Episode>): Ledger {
+  return ledger.episode ? { ...ledger, episode: { ...ledger.episode, ...change } } : ledger;
+}
+
+export function firstSeen(fault: Fault): Stamp {
+  return fault.sightings[0] ?? fault.event.generatedTimestamp;
+}
+
+export function lastSeen(fault: Fault): Stamp {
+  return fault.sightings.at(-1) ?? fault.event.generatedTimestamp;
+}

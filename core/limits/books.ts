@@ -1,0 +1,77 @@
+import type { Signature } from '../controls.js';
+import type { Ledger } from '../ledger.js';
+
+export const GATES = ['quarantine', 'disrupt'] as const;
+export type Gate = (typeof GATES)[number];
+
+/** The breaker's records. */
+export interface Books {
+  trip?: Trip;
+  /** The nodes newly quarantined within the sliding window. */
+  window: { node: string; selected: boolean; at: number }[];
+  tickets: Ticket[];
+  /** How much of each limit is in use, for people and metrics. */
+  usage: Usage[];
+}
+
+export type Trip = Signature;
+
+export interface PermitRequest {
+  node: string;
+  uid: string;
+  episode: number;
+  gate: Gate;
+  round: number;
+  /** When the episode opened, which orders the line. */
+  since: number;
+}
+
+/** A permit once `grantedAt` is set, and until then a place in line. */
+export interface Ticket extends PermitRequest {
+  askedAt: number;
+  grantedAt?: number;
+  refusal?: Refusal;
+  place?: number;
+  /** Room is being kept for this node, which has only to ask again. */
+  called?: true;
+  /** The groups that the permit counts against. They outlast the Node. */
+  groups: string[];
+}
+
+export interface Refusal {
+  /** Nodes held by the same limit stand in one line. */
+  limit: string;
+  why: string;
+  remedy: string;
+}
+
+export interface Usage {
+  name: string;
+  group: string;
+  bound: 'window' | 'quarantined' | 'disrupting' | 'unhealthy';
+  used: number;
+  allowed: number;
+}
+
+export const EMPTY_BOOKS: Books = { window: [], tickets: [], usage: [] };
+
+export function requestFor({ node, episode }: Pick<Ledger, 'node' | 'episode'>, gate: Gate): PermitRequest | undefined {
+  if (!episode) return undefined;
+  return {
+    node,
+    uid: episode.machineUid,
+    episode: episode.number,
+    gate,
+    round: episode.rounds[gate],
+    since: episode.openedAt,
+  };
+}
+
+export function sameRequest(a: PermitRequest, b: PermitRequest | undefined): boolean {
+  return a.node === b?.node && a.uid === b.uid && a.gate === b.gate && a.episode === b.episode && a.round === b.round;
+}
+
+export function ticketFor(ledger: Ledger, tickets: Ticket[], gate: Gate): Ticket | undefined {
+  const request = requestFor(ledger, gate);
+  return tickets.find((ticket) => sameRequest(ticket, request));
+}

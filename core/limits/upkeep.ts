@@ -1,0 +1,43 @@
+import type { Signature } from '../controls.js';
+import type { Node } from '../kubernetes.js';
+import type { Ledger } from '../ledger.js';
+import { isMarked } from '../marks/record.js';
+import { episodeOrders, isInFlight } from '../repair/order.js';
+import { EMPTY_BOOKS, requestFor, sameRequest, type Books, type Ticket } from './books.js';
+
+export type Claim = Pick<Ledger, 'node' | 'episode' | 'replaced'>;
+
+export type BreakerCommand = Signature & ({ kind: 'trip' } | { kind: 'reset'; dismissHeld: boolean; tripAt?: number });
+
+/** Takes back the tickets that their ledgers no longer claim. A replaced machine keeps its permit for a while. */
+export function reclaim(books: Books, claims: Claim[], cooldown: number, now: number): Books {
+  const byNode = new Map(claims.map((claim) => [claim.node, claim]));
+  const tickets = books.tickets.filter((ticket) => {
+    const claim = byNode.get(ticket.node);
+    if (!claim) return false;
+    const replacedAt = claim.replaced?.uid === ticket.uid ? claim.replaced.at : -Infinity;
+    const cooling = ticket.gate === 'disrupt' && ticket.grantedAt !== undefined && now < replacedAt + cooldown;
+    return cooling || sameRequest(ticket, requestFor(claim, ticket.gate));
+  });
+  return { ...books, tickets };
+}
+
+/** A reset that names a trip undoes only that one. */
+export function obey(books: Books, command: BreakerCommand): Books {
+  const { by, at, reason } = command;
+  if (command.kind === 'trip') return { ...books, trip: books.trip ?? { by, at, reason } };
+  if (!books.trip || (command.tripAt ?? books.trip.at) !== books.trip.at) return books;
+  return { ...books, trip: undefined, window: [] };
+}
+
+/** New books. If nodes are marked, there were books before, and what the window held cannot be known. */
+export function openBooks(fleet: Iterable<Node>, open: Ledger[], now: number): Books {
+  if (![...fleet].some(isMarked)) return EMPTY_BOOKS;
+  const tickets = open.flatMap((ledger): Ticket[] => {
+    const request = requestFor(ledger, 'disrupt');
+    const busy = request && episodeOrders(ledger).some(isInFlight);
+    return busy ? [{ ...request, askedAt: now, grantedAt: now, groups: [] }] : [];
+  });
+  const trip = { by: 'lazaret', at: now, reason: 'its records were missing while nodes were quarantined' };
+  return { ...EMPTY_BOOKS, trip, tickets };
+}

@@ -1,0 +1,63 @@
+import { toWire } from '../event.js';
+import type { StringMap, Taint } from '../kubernetes.js';
+import { firstSeen, type Fault } from '../ledger.js';
+import type { Counted } from '../faults/findings.js';
+import { timeText } from '../status.js';
+import { clip } from '../text.js';
+
+/** Keys that NVSentinel's janitor and its users' dashboards read. */
+export const NVSENTINEL = {
+  events: 'quarantineHealthEvent',
+  taints: 'quarantineHealthEventAppliedTaints',
+  labels: 'quarantineHealthEventAppliedLabels',
+  cordoned: 'quarantineHealthEventIsCordoned',
+  cordonPreExisting: 'quarantineHealthEventCordonPreExisting',
+  uncordoned: 'quarantinedNodeUncordonedManually',
+  untainted: 'quarantinedNodeUntaintedManually',
+  stateLabel: 'dgxc.nvidia.com/nvsentinel-state',
+} as const;
+
+const MAX_EVENTS_CHARS = 16_000;
+
+/** As many of the faults as fit, in the spelling of NVSentinel's annotation. */
+export function eventsAnnotation(faults: Fault[]): string {
+  const entries: string[] = [];
+  let chars = 0;
+  for (const fault of faults) {
+    const event = { ...fault.event, message: clip(fault.event.message, 256), metadata: {} };
+    const fields = Object.entries(toWire({ ...event, generatedTimestamp: firstSeen(fault) }));
+    const entry = JSON.stringify(Object.fromEntries(fields.filter(([, value]) => !isZero(value))));
+    if (chars + entry.length > MAX_EVENTS_CHARS) continue;
+    chars += entry.length;
+    entries.push(entry);
+  }
+  return `[${entries.join()}]`;
+}
+
+export function taintsAnnotation(taints: Taint[], preExisting: (taint: Taint) => boolean): string {
+  return JSON.stringify(taints.map((taint) => ({ ...taint, preExisting: preExisting(taint) })));
+}
+
+export function cordonLabels(prefix: string, cordoning: Counted[], fallbackReason: string, now: number): StringMap {
+  const forced = cordoning.find((counted) => counted.forced)?.fault.event;
+  const names = new Set(cordoning.flatMap(({ ruleSets }) => ruleSets.map((ruleSet) => ruleSet.name)));
+  const by = forced ? [forced.agent, forced.metadata.creator_id].filter(Boolean).join('-') : 'Lazaret';
+  return {
+    [`${prefix}cordon-by`]: labelValue(by),
+    [`${prefix}cordon-reason`]: labelValue(forced?.message || [...names].sort().join('-') || fallbackReason),
+    [`${prefix}cordon-timestamp`]: timeText(now).replaceAll(':', '-'),
+  };
+}
+
+export function labelValue(text: string): string {
+  return text
+    .slice(0, 1000)
+    .replace(/[^\w.-]/g, '-')
+    .replace(/^[_.-]+/, '')
+    .slice(0, 63)
+    .replace(/[_.-]+$/, '');
+}
+
+function isZero(value: unknown): boolean {
+  return !value || (typeof value === 'object' && Object.keys(value).length === 0);
+}

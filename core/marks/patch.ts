@@ -1,0 +1,111 @@
+import type { Node, StringMap, Taint } from '../kubernetes.js';
+import { canonical, digest } from '../text.js';
+import { NVSENTINEL } from './nvsentinel.js';
+import {
+  filterMap,
+  overrideOf,
+  RECORD_ANNOTATION,
+  RECORD_FORMAT,
+  recordOn,
+  sameTaint,
+  withoutMarks,
+  type MarkRecord,
+} from './record.js';
+import type { Marks } from './wanted.js';
+
+type MapPatch = Record<string, string | null>;
+
+/** A merge patch that holds only for the version of the Node that it was worked out from. */
+export interface NodePatch {
+  metadata: { resourceVersion: string; labels: MapPatch; annotations: MapPatch };
+  spec: { unschedulable?: true | null; taints?: Taint[] | null };
+}
+
+/** The patch that leaves exactly these marks of ours on the Node, or undefined if it has them. */
+export function markPatch(node: Node, marks: Marks): NodePatch | undefined {
+  const theirs = withoutMarks(node);
+  const theirTaints = theirs.spec.taints ?? [];
+  const free = (map: StringMap | undefined) => (key: string) => !Object.hasOwn(map ?? {}, key);
+  const taints = marks.taints.filter(
+    (ours) => !theirTaints.some(({ key, effect }) => key === ours.key && effect === ours.effect),
+  );
+  const labels = filterMap(marks.labels, free(theirs.metadata.labels));
+  const annotations = filterMap(marks.annotations, free(theirs.metadata.annotations));
+  const record: MarkRecord = {
+    format: RECORD_FORMAT,
+    episode: marks.episode,
+    faults: marks.faults,
+    fingerprint: marks.fingerprint,
+    ...(marks.cordon && { cordon: theirs.spec.unschedulable ? 'theirs' : 'ours' }),
+    taints,
+    labels,
+    annotations: Object.fromEntries(Object.entries(annotations).map(([key, value]) => [key, digest(value)])),
+  };
+  const overrideNotes: string[] = [NVSENTINEL.uncordoned, NVSENTINEL.untainted];
+  return difference(node, {
+    cordoned: marks.cordon || !!theirs.spec.unschedulable,
+    taints: [...theirTaints, ...taints],
+    labels: { ...theirs.metadata.labels, ...labels },
+    annotations: {
+      ...filterMap(theirs.metadata.annotations, (key) => !overrideNotes.includes(key)),
+      ...annotations,
+      [RECORD_ANNOTATION]: canonical(record),
+    },
+  });
+}
+
+/** The patch that takes all our marks off. After an override it leaves NVSentinel's note of that. */
+export function unmarkPatch(node: Node, overridden: boolean): NodePatch | undefined {
+  const { metadata, spec } = withoutMarks(node);
+  return difference(node, {
+    cordoned: !!spec.unschedulable,
+    taints: spec.taints ?? [],
+    labels: metadata.labels ?? {},
+    annotations: {
+      ...metadata.annotations,
+      ...(overridden && { [NVSENTINEL[overrideOf(node) ?? 'uncordoned']]: 'True' }),
+    },
+  });
+}
+
+/** The patch that gives one of our labels a new value, or undefined if it has that value or is not ours. */
+export function relabelPatch(node: Node, key: string, value: string): NodePatch | undefined {
+  const record = recordOn(node);
+  const current = node.metadata.labels?.[key];
+  if (!record || current === undefined || current !== record.labels[key] || current === value) return undefined;
+  const annotations = { [RECORD_ANNOTATION]: canonical({ ...record, labels: { ...record.labels, [key]: value } }) };
+  return {
+    metadata: { resourceVersion: node.metadata.resourceVersion, labels: { [key]: value }, annotations },
+    spec: {},
+  };
+}
+
+interface Target {
+  cordoned: boolean;
+  taints: Taint[];
+  labels: StringMap;
+  annotations: StringMap;
+}
+
+function difference(node: Node, target: Target): NodePatch | undefined {
+  const labels = mapDifference(node.metadata.labels ?? {}, target.labels);
+  const annotations = mapDifference(node.metadata.annotations ?? {}, target.annotations);
+  const current = node.spec.taints ?? [];
+  const staying = current.filter((taint) => target.taints.some((wanted) => sameTaint(wanted, taint)));
+  const added = target.taints.filter((wanted) => !current.some((taint) => sameTaint(wanted, taint)));
+  const taints = [...staying, ...added];
+  const spec: NodePatch['spec'] = {
+    ...(target.cordoned !== !!node.spec.unschedulable && { unschedulable: target.cordoned || null }),
+    ...((added.length > 0 || staying.length < current.length) && { taints: taints.length > 0 ? taints : null }),
+  };
+  if ([labels, annotations, spec].every((part) => Object.keys(part).length === 0)) return undefined;
+  return { metadata: { resourceVersion: node.metadata.resourceVersion, labels, annotations }, spec };
+}
+
+function mapDifference(current: StringMap, target: StringMap): MapPatch {
+  const removed = Object.keys(current).filter((key) => !Object.hasOwn(target, key));
+  return {
+    ...Object.fromEntries(removed.map((key) => [key, null])),
+    ...filterMap(target, (key, value) => current[key] !== value),
+  };
+}

@@ -1,0 +1,96 @@
+import { actionAskedBy } from '../event.js';
+import type { Counted } from '../faults/findings.js';
+import type { StringMap, Taint } from '../kubernetes.js';
+import type { Label, RuleSet } from '../policy.js';
+import type { Case } from '../situation.js';
+import { digest } from '../text.js';
+import { cordonLabels, eventsAnnotation, NVSENTINEL, taintsAnnotation } from './nvsentinel.js';
+import { filterMap, ownsAnnotation, sameTaint, withoutMarks } from './record.js';
+
+export interface Marks {
+  episode: number;
+  faults: string[];
+  fingerprint: string;
+  cordon: boolean;
+  taints: Taint[];
+  labels: StringMap;
+  annotations: StringMap;
+}
+
+const KARPENTER_POOL_LABEL = 'karpenter.sh/nodepool';
+const KARPENTER_HANDS_OFF = { 'karpenter.sh/do-not-disrupt': 'true', 'karpenter.sh/do-not-repair': 'true' };
+
+/** The marks that the counting faults ask for. With `keep`, the node is also cordoned and loses none that it has. */
+export function wantedMarks({ node, record, findings, policy, episode, ledger, now }: Case, keep: boolean): Marks {
+  const { counting, cordoning } = findings;
+  const theirs = withoutMarks(node);
+  const ruleSets = policy.quarantine.ruleSets.filter((set) => counting.some(({ ruleSets }) => ruleSets.includes(set)));
+  const cordon = keep || cordoning.length > 0;
+  const taints = rankTaints(ruleSets, (keep && record?.taints) || []);
+  const labels = rankLabels(ruleSets);
+  const fingerprint = fingerprintOf(counting);
+
+  // Texts that quote events are kept as first written. Otherwise each repeat would cost a patch.
+  const unchanged = record?.fingerprint === fingerprint || (keep && counting.length === 0);
+  const ourAnnotations = filterMap(
+    node.metadata.annotations,
+    (key, value) => !!record && ownsAnnotation(record, key, value),
+  );
+  const fresh = cordonLabels(policy.quarantine.labelPrefix, cordoning, `hold-${ledger.hold?.ticket ?? ''}`, now);
+  const settled = filterMap(record?.labels, (key) => key in fresh && (unchanged || key.endsWith('timestamp')));
+  const theirTaint = (taint: Taint): boolean => theirs.spec.taints?.some((other) => sameTaint(other, taint)) ?? false;
+
+  return {
+    episode: episode.number,
+    faults: counting.map(({ fault }) => fault.id),
+    fingerprint,
+    cordon,
+    taints,
+    labels: {
+      ...(keep && record?.labels),
+      ...Object.fromEntries(labels.map(({ key, value }) => [key, value])),
+      ...(cordon && !theirs.spec.unschedulable && { ...fresh, ...settled }),
+      [NVSENTINEL.stateLabel]: record?.labels[NVSENTINEL.stateLabel] ?? 'quarantined',
+    },
+    annotations: {
+      [NVSENTINEL.events]:
+        (unchanged && ourAnnotations[NVSENTINEL.events]) || eventsAnnotation(counting.map(({ fault }) => fault)),
+      ...(taints.length > 0 && { [NVSENTINEL.taints]: taintsAnnotation(taints, theirTaint) }),
+      ...(labels.length > 0 && { [NVSENTINEL.labels]: JSON.stringify(labels) }),
+      ...(cordon && { [NVSENTINEL.cordoned]: 'True' }),
+      ...(cordon && theirs.spec.unschedulable && { [NVSENTINEL.cordonPreExisting]: 'True' }),
+      ...(cordon && KARPENTER_POOL_LABEL in (node.metadata.labels ?? {}) && KARPENTER_HANDS_OFF),
+    },
+  };
+}
+
+/** Among taints with one key and value, the highest priority picks the effect. A key and effect has one value. */
+export function rankTaints(ruleSets: RuleSet[], kept: Taint[] = []): Taint[] {
+  const chosen: Taint[] = [];
+  for (const taint of [...byPriority(ruleSets).flatMap((ruleSet) => ruleSet.taint ?? []), ...kept]) {
+    const rival = ({ key, value = '', effect }: Taint): boolean =>
+      key === taint.key && (value === (taint.value ?? '') || effect === taint.effect);
+    if (!chosen.some(rival)) chosen.push(taint);
+  }
+  return chosen;
+}
+
+export function rankLabels(ruleSets: RuleSet[]): Label[] {
+  const labels = byPriority(ruleSets).flatMap((ruleSet) => ruleSet.label ?? []);
+  return labels.filter((label, index) => labels.findIndex(({ key }) => key === label.key) === index);
+}
+
+/** Highest first. Of equals, the later set in the config wins. */
+function byPriority(ruleSets: RuleSet[]): RuleSet[] {
+  return ruleSets.toReversed().sort((a, b) => b.priority - a.priority);
+}
+
+function fingerprintOf(counting: Counted[]): string {
+  const parts = counting.map(({ fault, ruleSets, forced }) => [
+    fault.id,
+    actionAskedBy(fault.event),
+    forced,
+    ruleSets.map((ruleSet) => ruleSet.name),
+  ]);
+  return digest(JSON.stringify(parts));
+}

@@ -1,0 +1,101 @@
+import { applyRules, NO_FINDINGS, type Findings } from './faults/findings.js';
+import { dismiss, raiseFloor } from './faults/fold.js';
+import { foldConditions } from './faults/own-faults.js';
+import { gpusOf, type Node } from './kubernetes.js';
+import { lastSeen, withEpisode, type Ledger } from './ledger.js';
+import { isMarked, overrideOf, recordOn, withoutMarks } from './marks/record.js';
+import { clearByRepair, rejectUnverified, trackEffect } from './repair/aftermath.js';
+import { isInFlight, lastRepair } from './repair/order.js';
+import type { Facts, Situation } from './situation.js';
+import { latest, NEVER, nextStamp, stampAt, type Stamp } from './stamp.js';
+import { reasonToStandAside } from './steps/stand-aside.js';
+
+/** Brings the ledger up to date with the Node and the time. Observing twice changes nothing more. */
+export function observe(facts: Facts): Situation {
+  const { node, policy, controls, now } = facts;
+  let ledger = trackMachine(facts);
+  if (!node || ledger.episode?.ending) return { ...facts, ledger: { ...ledger, faulty: false }, findings: NO_FINDINGS };
+
+  const theirs = withoutMarks(node);
+  let ruled: { faults: unknown; findings: Findings } | undefined;
+  const findings = (): Findings => {
+    if (ruled?.faults !== ledger.faults) {
+      ruled = { faults: ledger.faults, findings: applyRules(ledger, theirs, policy, controls, now) };
+    }
+    return ruled.findings;
+  };
+
+  if (ledger.hold?.until !== undefined && ledger.hold.until <= now) ledger = { ...ledger, hold: undefined };
+  ledger = foldConditions(ledger, node, policy.conditions, now);
+  ledger = openEpisode(ledger, node, findings(), now);
+  ledger = noticeOverride(ledger, node, reasonToStandAside(node, policy) !== undefined);
+  ledger = trackEffect(ledger, node, findings(), now);
+  ledger = clearByRepair(ledger, node, findings(), policy);
+  ledger = trackProgress(ledger, node, findings(), now);
+  ledger = rejectUnverified(ledger, node, policy, now);
+  ledger = trackProgress(ledger, node, findings(), now);
+  return { ...facts, ledger: { ...ledger, faulty: findings().counting.length > 0 }, findings: findings() };
+}
+
+/** The first time that cannot belong to an event already in the ledger, or to the Node as it was just read. */
+export function horizon(ledger: Ledger, now: number): Stamp {
+  return latest([stampAt(now), ...ledger.faults.map((fault) => nextStamp(lastSeen(fault)))]);
+}
+
+/** Faults belong to a machine. Creation times are cut to the second, so the last sight of the old one counts too. */
+function trackMachine({ ledger, node, now }: Facts): Ledger {
+  const { machine } = ledger;
+  if (node && node.metadata.uid === machine?.uid) return ledger;
+  const ended = withEpisode(ledger, ledger.episode?.machineUid === node?.metadata.uid ? {} : { ending: 'node-gone' });
+  if (!node) {
+    const anything = machine ?? ledger.hold ?? ledger.faults[0];
+    return anything ? raiseFloor({ ...ended, machine: undefined, hold: undefined }, horizon(ledger, now)) : ended;
+  }
+  const born = latest([stampAt(Date.parse(node.metadata.creationTimestamp)), machine?.seenAt ?? NEVER]);
+  const adopted = { uid: node.metadata.uid, seenAt: horizon(ledger, now) };
+  return raiseFloor({ ...ended, machine: adopted, hold: machine ? undefined : ledger.hold }, born);
+}
+
+function openEpisode(ledger: Ledger, node: Node, findings: Findings, now: number): Ledger {
+  const called = findings.counting.length > 0 || findings.pending || ledger.hold || isMarked(node);
+  if (ledger.episode || !called) return ledger;
+  const known = ledger.lastEpisode?.number ?? 0;
+  const marked = recordOn(node)?.episode ?? 0;
+  return {
+    ...ledger,
+    episode: {
+      number: Math.max(known + 1, marked),
+      machineUid: node.metadata.uid,
+      openedAt: now,
+      streaks: [],
+      rounds: { quarantine: 0, disrupt: 0 },
+      gpusBefore: gpusOf(node),
+      ...(marked > known && ledger.faults.length === 0 && { orphaned: true }),
+    },
+  };
+}
+
+function noticeOverride(ledger: Ledger, node: Node, standingAside: boolean): Ledger {
+  if (standingAside) return withEpisode(ledger, { stoodAside: true, drain: undefined });
+  if (!overrideOf(node)) return withEpisode(ledger, { stoodAside: undefined });
+  if (ledger.episode?.stoodAside) return ledger;
+  // Whoever took the node back could only know of the faults on it. Any others start a new episode.
+  const known = ledger.faults.filter((fault) => recordOn(node)?.faults.includes(fault.id));
+  return withEpisode({ ...dismiss(ledger, known), hold: undefined }, { ending: 'overridden' });
+}
+
+function trackProgress(ledger: Ledger, node: Node, findings: Findings, now: number): Ledger {
+  const { episode } = ledger;
+  if (!episode) return ledger;
+  const record = recordOn(node);
+  const repair = lastRepair(ledger);
+  const faulty = (record?.cordon ? findings.cordoning : findings.counting).length > 0;
+  const clear = record && !faulty && !episode.ending && !(repair && isInFlight(repair));
+  return withEpisode(ledger, {
+    streaks: findings.streaks,
+    quarantinedAt: episode.quarantinedAt ?? (record && now),
+    clearSince: clear ? (episode.clearSince ?? now) : undefined,
+    ...(faulty && { waived: undefined }),
+    ...(findings.cordoning.length === 0 && { drain: undefined, drainForcedAt: undefined }),
+  });
+}

@@ -1,0 +1,108 @@
+import { actionAskedBy, entityValues } from '../event.js';
+import { bootIdOf, isReady, type Node } from '../kubernetes.js';
+import type { Case } from '../situation.js';
+import type { TemplateValues } from '../template.js';
+import { clip, digest } from '../text.js';
+import { episodeOrders, type Order, type OrderPlan, type OrderState } from './order.js';
+
+/** A provider has this long to take a request. */
+export const REQUEST_DEADLINE_MS = 10_000;
+const LEASE_MS = REQUEST_DEADLINE_MS + 5000;
+
+/** What a provider says of an order. */
+export interface Observation {
+  state: 'absent' | 'running' | 'succeeded' | 'failed';
+  why?: string;
+}
+
+/** The order to store before a provider is asked. An intent that got no answer is taken up again, name and all. */
+export function intend(
+  current: Case,
+  plan: OrderPlan,
+  where: { namespace: string; pods: string[] },
+  now: number,
+): Order {
+  const { ledger, node, episode } = current;
+  const leaseUntil = now + LEASE_MS;
+  const unanswered = episodeOrders(ledger).find((order) => order.state === 'intended');
+  if (unanswered) return { ...unanswered, leaseUntil };
+
+  const number = ledger.ordersPlaced + 1;
+  const name = orderName(node, number);
+  const events = ledger.faults.filter((fault) => plan.faultIds.includes(fault.id)).map((fault) => fault.event);
+  const distinct = (texts: string[]): string[] =>
+    [...new Set(texts)]
+      .sort()
+      .slice(0, 64)
+      .map((text) => clip(text, 128));
+  const [first] = events;
+  const gpuUuids = events.map((event) => entityValues(event, 'GPU_UUID'));
+  const values: TemplateValues = {
+    ...where,
+    name,
+    node: node.metadata.name,
+    nodeUid: node.metadata.uid,
+    providerId: node.spec.providerID ?? '',
+    bootId: bootIdOf(node),
+    action: plan.action,
+    attempt: String(number),
+    agent: clip(first?.agent ?? '', 256),
+    checkName: clip(first?.checkName ?? '', 256),
+    message: clip(first?.message ?? '', 1024),
+    recommendedAction: clip(first ? actionAskedBy(first) : '', 256),
+    errorCodes: distinct(events.flatMap((event) => event.errorCode)),
+    // An empty list means every GPU, which is right when a fault names none.
+    gpuUuids: gpuUuids.every((uuids) => uuids.length > 0) ? distinct(gpuUuids.flat()) : [],
+    pciBusIds: distinct(events.flatMap((event) => entityValues(event, 'PCI'))),
+  };
+  return {
+    ...plan,
+    number,
+    name,
+    episode: episode.number,
+    values,
+    state: 'intended',
+    createdAt: now,
+    wasReady: isReady(node),
+    leaseUntil,
+  };
+}
+
+/** Valid as a resource name and as a label value for any node name. */
+export function orderName(node: Node, number: number): string {
+  const stem = node.metadata.name.replaceAll('.', '-').slice(0, 30).replace(/-+$/, '');
+  return `lazaret-${stem}-${digest(node.metadata.uid, 8)}-${number}`;
+}
+
+/** The order after its provider was asked about it at `askedAt`. */
+export function afterObservation(order: Order, seen: Observation, node: Node | undefined, askedAt: number): Order {
+  const mayStillLand = seen.state === 'absent' && askedAt < (order.leaseUntil ?? 0);
+  if (order.withdrawal) {
+    // A finished resource is harmless, except that a medik8s remediator acts until its resource is gone.
+    const over = seen.state === 'absent' || (seen.state !== 'running' && order.task.provider === 'webhook');
+    if (order.withdrawal.done || !over || mayStillLand) return order;
+    return { ...order, withdrawal: { ...order.withdrawal, done: true }, finishedAt: order.finishedAt ?? askedAt };
+  }
+  if (order.state !== 'intended' && order.state !== 'running') return order;
+
+  switch (seen.state) {
+    case 'running':
+      return { ...order, state: 'running', leaseUntil: undefined };
+    case 'succeeded':
+    case 'failed':
+      return finish(order, seen.state, seen.why, askedAt);
+    case 'absent':
+      if (order.state === 'running') return finish(order, 'failed', seen.why ?? 'its request was deleted', askedAt);
+      if (hasRebooted(order, node))
+        return finish(order, 'failed', 'the node rebooted and the request is gone', askedAt);
+      return mayStillLand ? order : finish(order, 'dropped', 'its request never arrived', askedAt);
+  }
+}
+
+export function finish(order: Order, state: OrderState, why: string | undefined, now: number): Order {
+  return { ...order, state, why: why && clip(why, 500), finishedAt: now, leaseUntil: undefined };
+}
+
+export function hasRebooted(order: Order, node: Node | undefined): boolean {
+  return node?.metadata.uid === order.values.nodeUid && bootIdOf(node) !== order.values.bootId;
+}

@@ -1,0 +1,71 @@
+import { progressFor, type DrainScope } from '../drain/progress.js';
+import { episodeOrders, wasRetried, type OrderPlan } from '../repair/order.js';
+import { selects } from '../selector.js';
+import type { Case } from '../situation.js';
+import { listSome, plural } from '../text.js';
+import { tidyUp } from './orders.js';
+import { passGate } from './permits.js';
+import { park, wait, type Step } from './step.js';
+
+const BURST_SIZE = 20;
+const GIVE_WAY_PER_NODE_MS = 40;
+const GIVE_WAY_AT_MOST_MS = 60_000;
+
+/** The next step of the drain, or undefined once it is done. */
+export function drain(current: Case, scope: DrainScope): Step | undefined {
+  if (!current.policy.drain.enabled || scope.skip) return undefined;
+  const step = drainExternally(current) ?? drainPods(current, scope);
+  const disrupts = step?.kind === 'drain' || step?.kind === 'order';
+  return disrupts ? (giveWay(current) ?? passGate('disrupt', current) ?? step) : step;
+}
+
+/** In a burst, protecting the other nodes comes before draining this one. */
+function giveWay({ episode, urgentNodes, now }: Case): Step | undefined {
+  const limit = (episode.quarantinedAt ?? now) + GIVE_WAY_AT_MOST_MS;
+  if (urgentNodes < BURST_SIZE || episode.drain || now >= limit) return undefined;
+  const until = Math.min(limit, now + urgentNodes * GIVE_WAY_PER_NODE_MS);
+  return wait({ phase: 'quarantined', waitingFor: 'other faulty nodes to be cordoned first' }, until);
+}
+
+function drainExternally(current: Case): Step | undefined {
+  const { ledger, node, episode, policy, findings } = current;
+  const { external } = policy.drain;
+  if (!external || episode.drainForcedAt || !selects(external.nodeSelector, node.metadata.labels)) return undefined;
+
+  const last = episodeOrders(ledger, 'external-drain').findLast(
+    ({ state }) => state !== 'intended' && state !== 'dropped',
+  );
+  // Once its resource is deleted, the other scheduler may put work on the node again.
+  if (last?.state === 'succeeded' && !last.withdrawal) return undefined;
+  if (last && last.state !== 'succeeded' && !wasRetried(ledger, last)) {
+    const waitingFor = `a person: the external drain failed: ${last.why ?? 'no reason given'}`;
+    return park({ phase: 'needs-attention', waitingFor, remedy: `lazaret retry ${ledger.node}` });
+  }
+  const faultIds = findings.cordoning.map(({ fault }) => fault.id);
+  const plan: OrderPlan = { purpose: 'external-drain', action: 'external-drain', task: external.task, faultIds };
+  const explanation = { phase: 'draining', waitingFor: 'the external drain to be requested' } as const;
+  return tidyUp(current, 'external-drain') ?? { kind: 'order', plan, explanation };
+}
+
+function drainPods({ ledger, episode, now }: Case, scope: DrainScope): Step | undefined {
+  const report = progressFor(episode, scope)?.report;
+  if (!report) return { kind: 'drain', scope, explanation: { phase: 'draining', waitingFor: 'the drain to start' } };
+  if (report.blockers.length === 0) return undefined;
+
+  const pods = `${plural(report.blockers.length, 'pod')}: ${listSome(report.blockers, 10, '; ')}`;
+  const remedy = `lazaret drain ${ledger.node} --force --reason TEXT`;
+  const { overdueAt = Infinity } = report;
+  if (now >= overdueAt) {
+    return {
+      kind: 'drain',
+      scope,
+      explanation: { phase: 'needs-attention', waitingFor: `an overdue drain of ${pods}`, remedy },
+    };
+  }
+  return {
+    kind: 'drain',
+    scope,
+    explanation: { phase: 'draining', waitingFor: pods, remedy },
+    until: report.overdueAt,
+  };
+}

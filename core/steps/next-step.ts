@@ -1,0 +1,69 @@
+import { GATES, ticketFor } from '../limits/books.js';
+import { unmarkPatch } from '../marks/patch.js';
+import { isMarked, recordOn } from '../marks/record.js';
+import { episodeOrders } from '../repair/order.js';
+import type { Case, Situation } from '../situation.js';
+import { follow, followOrders, withdrawEverything } from './orders.js';
+import { keepOnHold, quarantine } from './quarantine.js';
+import { recover } from './recover.js';
+import { repair } from './repair.js';
+import { standAside } from './stand-aside.js';
+import type { Step } from './step.js';
+
+/** What to do for a node next. It depends on the present state alone, so it is right after any crash or outage. */
+export function nextStep(situation: Situation): Step {
+  if (!situation.ledger.episode) return { kind: 'finish' };
+  const current = caseOf(situation);
+  const step = current && !current.episode.ending ? treat(current) : endEarly(situation);
+  const safe = settleIntentFirst(step, situation);
+  const pendingUntil = situation.findings.pending?.until ?? Infinity;
+  const until = Math.min(safe.until ?? Infinity, pendingUntil, situation.ledger.hold?.until ?? Infinity);
+  return givePermitsBackFirst({ ...safe, until: until === Infinity ? undefined : until }, situation);
+}
+
+export function caseOf(situation: Situation): Case | undefined {
+  const { node, ledger } = situation;
+  return node && ledger.episode && { ...situation, node, episode: ledger.episode, record: recordOn(node) };
+}
+
+/** The runbook. Each part answers only if it has something to do or to wait for. */
+function treat(current: Case): Step {
+  return (
+    standAside(current) ??
+    quarantine(current) ??
+    followOrders(current) ??
+    keepOnHold(current) ??
+    repair(current) ??
+    recover(current)
+  );
+}
+
+/** The Node is gone, or someone has taken it back. */
+function endEarly(situation: Situation): Step {
+  const { node, ledger } = situation;
+  const outcome = ledger.episode?.ending ?? 'node-gone';
+  const withdrawal = withdrawEverything(situation, outcome);
+  if (withdrawal) return withdrawal;
+  const current = outcome === 'overridden' ? caseOf(situation) : undefined;
+  const patch = node && current && unmarkPatch(node, current.record !== undefined);
+  return patch ? (standAside(current) ?? { kind: 'release', patch }) : { kind: 'close', outcome };
+}
+
+/** A request that got no answer may have landed. Only asking for the same again, or marking, can go before it. */
+function settleIntentFirst(step: Step, { ledger }: Situation): Step {
+  const intent = episodeOrders(ledger).find((order) => order.state === 'intended');
+  if (!intent || step.kind === 'quarantine' || step.kind === 'withdraw') return step;
+  const same =
+    step.kind === 'order' &&
+    step.plan.purpose === intent.purpose &&
+    step.plan.action === intent.action &&
+    step.plan.faultIds.join() === intent.faultIds.join();
+  return same ? step : follow(intent);
+}
+
+function givePermitsBackFirst(step: Step, { ledger, node, breaker }: Situation): Step {
+  if (step.kind !== 'wait' || !step.parked) return step;
+  const inUse = node && isMarked(node) ? 'quarantine' : undefined;
+  const gates = GATES.filter((gate) => gate !== inUse && ticketFor(ledger, breaker.tickets, gate));
+  return gates.length > 0 ? { kind: 'givePermitsBack', gates, explanation: step.explanation } : step;
+}

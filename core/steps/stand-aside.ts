@@ -1,0 +1,78 @@
+import { nameFaults } from '../faults/describe.js';
+import type { Node } from '../kubernetes.js';
+import { NVSENTINEL } from '../marks/nvsentinel.js';
+import { isMarked, RECORD_ANNOTATION, recordOn } from '../marks/record.js';
+import { wantedMarks } from '../marks/wanted.js';
+import type { Policy } from '../policy.js';
+import { chooseRepair } from '../repair/ladder.js';
+import { selects } from '../selector.js';
+import type { Case } from '../situation.js';
+import type { Explanation } from '../status.js';
+import { followOrders } from './orders.js';
+import { park, type Step } from './step.js';
+
+type Reason = Explanation & { dryRun?: true };
+
+/** Why nothing may be done to this Node, release included. */
+export function reasonToStandAside(node: Node, policy: Policy): Reason | undefined {
+  const { name, labels, annotations } = node.metadata;
+  const optOut = policy.quarantine.skipNodeLabels.find(({ key, value }) => labels?.[key] === value);
+  if (optOut) {
+    const waitingFor = `the label ${optOut.key}=${optOut.value} to go`;
+    return { phase: 'opted-out', waitingFor, remedy: `kubectl label node ${name} ${optOut.key}-` };
+  }
+  if (policy.dryRun) return { phase: 'held', dryRun: true, waitingFor: 'dry run to end', remedy: 'set dryRun: false' };
+  if (!selects(policy.enforceSelector, labels)) {
+    const remedy = `label the node to match enforceSelector (${policy.enforceSelector})`;
+    return { phase: 'held', dryRun: true, waitingFor: 'dry run to end', remedy };
+  }
+  if (isMarked(node) && !recordOn(node)) {
+    return {
+      phase: 'needs-attention',
+      waitingFor: `a person: the annotation ${RECORD_ANNOTATION} is damaged or from a newer release`,
+      remedy: `upgrade Lazaret, or remove the marks by hand and run kubectl annotate node ${name} ${RECORD_ANNOTATION}-`,
+    };
+  }
+  if (!isMarked(node) && annotations?.[NVSENTINEL.events] !== undefined) {
+    return {
+      phase: 'needs-attention',
+      waitingFor: 'NVSentinel, which has quarantined this node',
+      remedy: `let it finish, or remove its annotation ${NVSENTINEL.events}`,
+    };
+  }
+  return undefined;
+}
+
+export function standAside(current: Case): Step | undefined {
+  const { node, policy, findings, ledger } = current;
+  const reason = reasonToStandAside(node, policy);
+  if (!reason) return undefined;
+  const { dryRun, ...explanation } = reason;
+  const following = followOrders(current);
+  if (following) return { ...following, explanation };
+  if (!isMarked(node) && findings.counting.length === 0 && !ledger.hold) return undefined;
+  return park(
+    dryRun ? { ...explanation, waitingFor: `${explanation.waitingFor}: would ${intentions(current)}` } : explanation,
+  );
+}
+
+/** What would be done to the node, in words. */
+export function intentions(current: Case): string {
+  const { findings, ledger, policy, now } = current;
+  if (findings.counting.length === 0 && !ledger.hold) return 'release the node';
+  const { cordon, taints } = wantedMarks(current, ledger.hold !== undefined);
+  const faults = ledger.hold ? [] : findings.cordoning.map(({ fault }) => fault);
+  const { plan } = chooseRepair(faults, ledger, policy, now);
+  const labels = findings.counting.flatMap(({ ruleSets }) => ruleSets.flatMap((ruleSet) => ruleSet.label?.key ?? []));
+  const acts = [
+    ...(cordon ? ['cordon'] : []),
+    ...taints.map(({ key, value, effect }) => `taint ${key}=${value ?? ''}:${effect}`),
+    ...[...new Set(labels)].map((key) => `label ${key}`),
+    ...(faults.length > 0 && policy.drain.enabled ? ['drain'] : []),
+    ...(faults.length > 0 && policy.remediation.enabled ? [plan?.action ?? 'ask for a person'] : []),
+  ];
+  const cause = ledger.hold
+    ? `the hold ${ledger.hold.ticket}`
+    : nameFaults(findings.counting.map(({ fault }) => fault));
+  return `${acts.join(', ') || 'annotate'} for ${cause}`;
+}
