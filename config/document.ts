@@ -1,0 +1,117 @@
+import { closeSync, openSync, readSync } from 'node:fs';
+import { parse as parseTomlText, TomlError } from 'smol-toml';
+import { isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
+import { messageOf } from '../core/text.js';
+import { decodeText } from './decode.js';
+import { ConfigError, formatPath, isMapping, quote, type KeyPath } from './errors.js';
+
+export const FILE_LIMITS = { bytes: 1024 * 1024, nesting: 64, aliases: 1000, values: 100_000 };
+
+const READ_FAILURES: Record<string, string> = {
+  ENOENT: 'there is no such file',
+  EISDIR: 'is a folder, not a file',
+  EACCES: 'permission to read it is denied',
+};
+
+/** Reads one byte past the limit at most, since a pipe has no size to ask for. */
+export function readBytes(file: string): Buffer {
+  const buffer = Buffer.allocUnsafe(FILE_LIMITS.bytes + 1);
+  let size = 0;
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(file, 'r');
+    for (let read = 1; read > 0 && size < buffer.length; size += read) {
+      read = readSync(descriptor, buffer, size, buffer.length - size, null);
+    }
+  } catch (error) {
+    throw new ConfigError(`${file}: ${READ_FAILURES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error)}`);
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+  if (size > FILE_LIMITS.bytes) throw new ConfigError(`${file}: is larger than the limit of 1 MiB`);
+  return buffer.subarray(0, size);
+}
+
+/** The file's content as plain data. An empty file is an empty mapping. */
+export function parseDocument(file: string, bytes: Buffer): unknown {
+  try {
+    const text = decodeText(bytes).replace(/\r\n?/g, '\n');
+    return plainCopy((/\.toml$/i.test(file) ? parseToml(file, text) : parseYaml(file, text)) ?? {});
+  } catch (error) {
+    throw error instanceof ConfigError ? error : new ConfigError(`${file}: ${messageOf(error)}`);
+  }
+}
+
+function parseToml(file: string, text: string): unknown {
+  try {
+    return parseTomlText(text);
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    // The rest of the message quotes the file, passwords included.
+    throw new ConfigError(`${file}:${error.line}:${error.column}: ${error.message.split('\n')[0]}`);
+  }
+}
+
+function parseYaml(file: string, text: string): unknown {
+  const lineCounter = new LineCounter();
+  // The library's own search for duplicate keys takes quadratic time.
+  const options = { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false, logLevel: 'error' } as const;
+  const documents = parseAllDocuments(text, options);
+
+  const problems = documents.flatMap(problemsOf);
+  if (problems.length > 0) {
+    const lines = problems.map(({ offset, cause }) => {
+      const { line, col } = lineCounter.linePos(offset);
+      return `${file}:${line}:${col}: ${cause}`;
+    });
+    throw new ConfigError([...new Set(lines)]);
+  }
+
+  const contents = documents
+    .map((document): unknown => document.toJS({ maxAliasCount: FILE_LIMITS.aliases }))
+    .filter((content) => content !== null);
+  if (contents.length > 1) throw new Error('holds several YAML documents; merge them into one');
+  return contents[0];
+}
+
+function problemsOf(document: Document.Parsed): { offset: number; cause: string }[] {
+  const problems = [...document.errors, ...document.warnings].map(({ code, pos, message }) => ({
+    offset: pos[0],
+    cause: code === 'RESOURCE_EXHAUSTION' ? `is nested deeper than ${FILE_LIMITS.nesting} levels` : message,
+  }));
+  if (problems.length > 0) return problems;
+
+  let aliases = 0;
+  visit(document, {
+    Alias() {
+      if (++aliases > FILE_LIMITS.aliases) throw new Error(`has more than ${FILE_LIMITS.aliases} YAML aliases`);
+    },
+    Map(_key, map) {
+      const seen = new Set<string>();
+      for (const { key } of map.items) {
+        const offset = (isScalar(key) ? key : map).range?.[0] ?? 0;
+        const name = isScalar(key) ? String(key.value) : undefined;
+        if (name === undefined)
+          problems.push({ offset, cause: 'a key must be text; put quotes around a {{ variable }}' });
+        else if (seen.has(name)) problems.push({ offset, cause: `the key ${quote(name)} is given twice` });
+        else seen.add(name);
+      }
+    },
+  });
+  return problems;
+}
+
+/** A copy with aliases expanded and dates as text. The limits also end an alias that contains itself. */
+export function plainCopy(document: unknown): unknown {
+  let values = 0;
+  function copy(value: unknown, path: KeyPath): unknown {
+    if (path.length > FILE_LIMITS.nesting) throw new Error(`is nested deeper than ${FILE_LIMITS.nesting} levels`);
+    if (++values > FILE_LIMITS.values) throw new Error(`holds more than ${FILE_LIMITS.values} values`);
+    if (path.at(-1) === '__proto__') throw new Error(`${formatPath(path)}: this key is not allowed`);
+    if (value instanceof Date) return value.toISOString();
+    if (Array.isArray(value)) return value.map((item, index) => copy(item, [...path, index]));
+    if (!isMapping(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copy(item, [...path, key])]));
+  }
+  return copy(document, []);
+}

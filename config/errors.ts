@@ -1,0 +1,58 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { clip, listSome, plural, printable } from '../core/text.js';
+
+export type KeyPath = readonly PropertyKey[];
+
+export interface Problem {
+  path: KeyPath;
+  cause: string;
+}
+
+const MAX_SHOWN = 100;
+
+export class ConfigError extends Error {
+  override name = 'ConfigError';
+
+  /** Each problem is a line that says where it is and what is wrong. */
+  constructor(problems: string | string[]) {
+    const lines = [problems].flat().map((problem) => printable(hidePassword(problem)));
+    super(
+      lines.length === 1
+        ? lines[0]
+        : `The config has ${plural(lines.length, 'problem')}:\n  ${listSome(lines, MAX_SHOWN, '\n  ')}`,
+    );
+  }
+}
+
+/** `drain.policies[0].mode`. */
+export function formatPath(path: KeyPath): string {
+  const steps = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${clip(String(step), 80)}`));
+  return steps.join('').replace(/^\./, '');
+}
+
+/** A user's value, made fit for a message. */
+export function quote(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(clip(hidePassword(value), 80));
+  if (Array.isArray(value)) return 'a list';
+  return isMapping(value) ? 'a mapping' : String(value);
+}
+
+/** A hint to end a message with: the nearest known name, or all of them if none is near. */
+export function suggest(written: string, known: readonly string[]): string {
+  const word = written.slice(0, 100).toLowerCase();
+  const lowered = known.map((name) => name.toLowerCase());
+  const nearest = closest(word, lowered);
+  const isNear = distance(word, nearest) <= Math.max(2, word.length / 2);
+  return isNear ? `did you mean ${known[lowered.indexOf(nearest)]}?` : `use one of ${listSome([...known], 20)}`;
+}
+
+export function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Hides up to the last `@`, since people forget to escape the ones in a password. */
+function hidePassword(text: string): string {
+  const scheme = text.indexOf('://');
+  const at = text.lastIndexOf('@');
+  return scheme >= 0 && at > scheme ? `${text.slice(0, scheme)}://***${text.slice(at)}` : text;
+}

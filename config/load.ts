@@ -1,0 +1,62 @@
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
+import { messageOf } from '../core/text.js';
+import { compile, locateFiles } from './compile.js';
+import { parseDocument, plainCopy, readBytes } from './document.js';
+import { applyEnvironment, type Environment } from './environment.js';
+import { ConfigError, formatPath, isMapping, quote, type Problem } from './errors.js';
+import type { OnRuleError } from './rules.js';
+import type { Config } from './schema.js';
+import { validate } from './validate.js';
+
+/** Reads a YAML or TOML file and lays the environment over it. Throws a `ConfigError` that lists every problem. */
+export function loadConfig(
+  file: string | undefined,
+  env: Environment = process.env,
+  onRuleError?: OnRuleError,
+): Config {
+  return configFrom(file === undefined ? {} : parseDocument(file, readBytes(file)), file, env, onRuleError);
+}
+
+/** The same for data that is already parsed, with no environment unless one is given. */
+export function parseConfig(data: unknown, env: Environment = {}, onRuleError?: OnRuleError): Config {
+  let document: unknown;
+  try {
+    document = plainCopy(data ?? {});
+  } catch (error) {
+    throw new ConfigError(`config: ${messageOf(error)}`);
+  }
+  return configFrom(document, undefined, env, onRuleError);
+}
+
+/** Takes the document over, and changes it. */
+export function configFrom(
+  document: unknown,
+  file: string | undefined,
+  env: Environment,
+  onRuleError?: OnRuleError,
+): Config {
+  const source = file ?? 'config';
+  if (!isMapping(document)) {
+    const found = typeof document === 'string' ? 'plain text' : quote(document);
+    throw new ConfigError(
+      `${source}: must be a mapping of keys to values, not ${found}; a TOML file's name ends in .toml`,
+    );
+  }
+
+  const overlay = applyEnvironment(document, env);
+  const { settings, problems } = validate(document);
+  if (!settings || overlay.problems.length > 0) {
+    const describe = ({ path, cause }: Problem): string => {
+      const key = formatPath(path);
+      return [overlay.origins.get(key) ?? source, key, cause].filter(Boolean).join(': ');
+    };
+    throw new ConfigError([...problems.map(describe), ...overlay.problems]);
+  }
+
+  locateFiles(settings, (named, path) => {
+    const folder = file === undefined || overlay.origins.has(formatPath(path)) ? '.' : dirname(file);
+    return named.startsWith('~/') ? resolve(homedir(), named.slice(2)) : resolve(folder, named);
+  });
+  return compile(settings, onRuleError);
+}

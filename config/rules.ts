@@ -1,0 +1,77 @@
+import { OWN_AGENTS, type HealthEvent } from '../core/event.js';
+import type { Node } from '../core/kubernetes.js';
+import type { ConditionPolicy, RuleSet, Verdict } from '../core/policy.js';
+import { clip } from '../core/text.js';
+import { compilePredicate, eventAsCel, nodeAsCel, type Predicate } from './cel.js';
+
+export type OnRuleError = (ruleSetName: string, message: string) => void;
+
+export interface Rule {
+  kind: 'HealthEvent' | 'Node';
+  /** The expression on one line, for explanations. */
+  shown: string;
+  test: Predicate;
+}
+
+export type WrittenRuleSet = Omit<RuleSet, 'evaluate'> & { match: { all: Rule[]; any: Rule[] } };
+
+const OWN_AGENT_NAMES: string[] = Object.values(OWN_AGENTS);
+
+export function compileRule(kind: Rule['kind'], expression: string): Rule {
+  const test = compilePredicate(expression, kind === 'Node' ? 'node' : 'event');
+  return { kind, test, shown: clip(expression.trim().replace(/\s+/g, ' '), 300) };
+}
+
+export function compileRuleSet({ match, ...settings }: WrittenRuleSet, onRuleError?: OnRuleError): RuleSet {
+  function evaluate(event: HealthEvent, node: Node | undefined): Verdict {
+    if (OWN_AGENT_NAMES.includes(event.agent)) {
+      return { result: 'no-match', why: `rule sets do not apply to events from ${event.agent}` };
+    }
+    const judge = (rule: Rule): Verdict => {
+      const subject = rule.kind === 'Node' ? node && nodeAsCel(node) : eventAsCel(event);
+      if (subject === undefined) return { result: 'unknown', why: `depends on the Node: ${rule.shown}` };
+      const outcome = rule.test(subject);
+      if (typeof outcome === 'boolean')
+        return { result: outcome ? 'match' : 'no-match', why: `${rule.shown} is ${outcome}` };
+      const why = `${rule.shown} failed: ${clip(outcome.message, 300)}`;
+      onRuleError?.(settings.name, why);
+      return { result: 'no-match', why };
+    };
+    // Either block fires the set.
+    const alternatives = [match.all, ...match.any.map((rule) => [rule])].filter((rules) => rules.length > 0);
+    return combine(alternatives, 'match', (rules) => combine(rules, 'no-match', judge));
+  }
+  return { ...settings, evaluate };
+}
+
+/** Three-valued "or" if a match is decisive, and "and" if a no-match is. */
+function combine<T>(parts: T[], decisive: 'match' | 'no-match', judge: (part: T) => Verdict): Verdict {
+  const verdicts: Verdict[] = [];
+  for (const part of parts) {
+    const verdict = judge(part);
+    if (verdict.result === decisive) return verdict;
+    verdicts.push(verdict);
+  }
+  const unanimous = decisive === 'match' ? 'no-match' : 'match';
+  const unknown = verdicts.find(({ result }) => result === 'unknown');
+  return unknown ?? { result: unanimous, why: verdicts.map(({ why }) => why).join('; ') };
+}
+
+export function conditionName({ type, status }: ConditionPolicy): string {
+  return `condition ${type}=${status}`;
+}
+
+export function conditionRuleSet(condition: ConditionPolicy): RuleSet {
+  const { type, status } = condition;
+  return {
+    name: conditionName(condition),
+    priority: 0,
+    for: condition.for,
+    clearedBy: 'monitor',
+    cordon: true,
+    evaluate: ({ agent, checkName, errorCode }) =>
+      agent === OWN_AGENTS.conditions && checkName === type && errorCode[0] === status
+        ? { result: 'match', why: `the Node's condition ${type} is ${status}` }
+        : { result: 'no-match', why: `the event does not report the Node's condition ${type} as ${status}` },
+  };
+}

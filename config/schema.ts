@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import type { Policy } from '../core/policy.js';
+import { flag, positiveDuration, section } from './fields.js';
+import { selector } from './labels.js';
+import { auth, kubernetes, listen, log, mongodb, temporal } from './sections/connections.js';
+import { drain } from './sections/drain.js';
+import { breaker, budgets, maintenanceWindow } from './sections/limits.js';
+import { conditions, quarantine } from './sections/quarantine.js';
+import { recovery, remediation } from './sections/repair.js';
+
+const sweep = section({ interval: positiveDuration.prefault('1m').describe('The time between sweeps.') });
+
+export const settingsSchema = section({
+  listen: listen.prefault({}).describe('Where Lazaret listens.'),
+  auth: auth.optional().describe('How senders are authenticated. Required to listen beyond loopback.'),
+  log: log.prefault({}).describe('Logging.'),
+  temporal: temporal.prefault({}).describe('The Temporal service.'),
+  mongodb: mongodb.prefault({}).describe('The MongoDB server.'),
+  kubernetes: kubernetes.prefault({}).describe('The cluster.'),
+  sweep: sweep.prefault({}).describe('The search for nodes that need a workflow and have none.'),
+  dryRun: flag.prefault(false).describe('Records what would be done, and changes nothing in the cluster.'),
+  enforceSelector: selector.prefault('').describe('Nodes outside it get a dry run.'),
+  quarantine: quarantine.prefault({}).describe('Which faults take a node out of service.'),
+  conditions: conditions.prefault([]).describe('Node conditions that count as faults.'),
+  breaker: breaker.prefault({}).describe('Stops a wave of quarantines until a person resets it.'),
+  budgets: budgets
+    .prefault([{ name: 'fleet', maxDisrupting: '10%', maxUnhealthy: '20%' }])
+    .describe('Limits that clear by themselves; [] for none.'),
+  maintenanceWindows: z.array(maintenanceWindow).prefault([]).describe('When nodes may be drained and repaired.'),
+  drain: drain.prefault({}).describe('How pods leave a node.'),
+  remediation: remediation.prefault({}).describe('How nodes are repaired.'),
+  recovery: recovery.prefault({}).describe('When a node returns to service.'),
+});
+
+/** Each section, valid by itself and with its defaults filled in. */
+export type Settings = z.output<typeof settingsSchema>;
+
+export interface Config extends Policy, Omit<Settings, keyof Policy> {}
+
+/** The JSON Schema of a config file, for editors. */
+export function configJsonSchema(): object {
+  return { title: 'Lazaret configuration', ...z.toJSONSchema(settingsSchema, { io: 'input' }) };
+}

@@ -1,0 +1,50 @@
+import { z } from 'zod';
+import type { DrainSettings } from '../../core/policy.js';
+import { choice, duration, flag, positiveDuration, section, text, textThat, type Field } from '../fields.js';
+import { selector } from '../labels.js';
+import { checkSecret, endpointKeys, providerKeys } from './providers.js';
+
+const SYSTEM_NAMESPACES = [
+  'kube-system',
+  'gpu-operator',
+  'network-operator',
+  'nvsentinel',
+  'gmp-system',
+  'skyhook',
+  'lazaret',
+];
+
+const namespaceGlob = textThat(
+  (glob) => /^[a-z0-9*?-]{1,253}$/.test(glob),
+  'a namespace, or a pattern with * and ? such as team-*',
+);
+
+const policy = section({
+  namespace: namespaceGlob.prefault('*').describe("The pod's namespace, with * and ? as wildcards."),
+  podSelector: selector.prefault('').describe("The pod's labels."),
+  ownerKinds: z.array(text).prefault([]).describe("The kinds of the pod's owner; empty for any."),
+  mode: choice(['Immediate', 'AllowCompletion', 'DeleteAfterTimeout']).describe('Evict, wait, or wait and delete.'),
+  timeout: positiveDuration.optional().describe('Replaces drain.timeout for these pods.'),
+});
+
+const notice = section({
+  period: duration.describe('The time that job owners get between the notice and the drain.'),
+  webhook: section(endpointKeys).superRefine(checkSecret).optional().describe('Is told of each notice.'),
+});
+
+const external = section({
+  nodeSelector: selector.prefault('').describe('The nodes that the other scheduler runs work on.'),
+  ...providerKeys.resource,
+  provider: choice(['resource']).prefault('resource'),
+  timeout: positiveDuration.prefault('24h').describe('After this long the node needs attention.'),
+}).transform(({ nodeSelector, ...task }) => ({ nodeSelector, task }));
+
+export const drain: Field<DrainSettings> = section({
+  enabled: flag.prefault(true).describe('Whether cordoned nodes are drained.'),
+  policies: z.array(policy).prefault([]).describe('How pods are removed; the first that matches a pod wins.'),
+  timeout: positiveDuration.optional().describe('If not given, 24h for AllowCompletion and 1h for the other modes.'),
+  systemNamespaces: z.array(namespaceGlob).prefault(SYSTEM_NAMESPACES).describe('Pods in these are left alone.'),
+  emptyDir: choice(['evict', 'wait']).prefault('evict').describe('What happens to a pod with an emptyDir volume.'),
+  notice: notice.optional().describe('Tells job owners before their pods are removed.'),
+  external: external.optional().describe('A resource that asks another scheduler to drain the node first.'),
+});

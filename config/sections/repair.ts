@@ -1,0 +1,110 @@
+import { z } from 'zod';
+import { RECOMMENDED_ACTIONS } from '../../core/event.js';
+import { EFFECTS, type Action, type Effect, type Task } from '../../core/policy.js';
+import { isLabelValue } from '../../core/selector.js';
+import { quote, suggest } from '../errors.js';
+import {
+  choice,
+  duration,
+  flag,
+  knownKeys,
+  positiveDuration,
+  readWith,
+  section,
+  spelledAs,
+  text,
+  withoutNulls,
+  type Field,
+} from '../fields.js';
+import { BUILT_IN_ACTIONS, BUILT_IN_LADDERS } from './built-in-actions.js';
+import { byProvider, checkSecret, providerKeys } from './providers.js';
+
+function timeout(byDefault: string): Field<number> {
+  return positiveDuration.prefault(byDefault).describe('After this long it has failed.');
+}
+
+function task(defaultTimeout: string): Field<Task> {
+  return byProvider([
+    knownKeys({ ...providerKeys.resource, timeout: timeout(defaultTimeout) }),
+    knownKeys({ ...providerKeys.job, timeout: timeout(defaultTimeout) }),
+  ]);
+}
+
+function actionKeys(defaultEffect: Effect): { timeout: Field<number>; effect: Field<Effect> } {
+  return {
+    timeout: timeout('30m'),
+    effect: choice(EFFECTS).prefault(defaultEffect).describe('What the action does to the node.'),
+  };
+}
+
+function action(builtIn?: object): Field<Action> {
+  const resource = knownKeys({ ...providerKeys.resource, ...actionKeys('other') });
+  return byProvider(
+    [
+      builtIn ? resource.meta({ required: [] }) : resource,
+      knownKeys({ ...providerKeys.karpenter, ...actionKeys('replace') }),
+      knownKeys({ ...providerKeys.template, ...actionKeys('reboot') }),
+      knownKeys({ ...providerKeys.job, ...actionKeys('other') }),
+      knownKeys({ ...providerKeys.webhook, ...actionKeys('other') }).superRefine(checkSecret),
+    ],
+    builtIn,
+  );
+}
+
+const builtInActions = Object.fromEntries(
+  Object.entries(BUILT_IN_ACTIONS).map(([name, builtIn]) => [name, action(builtIn).prefault({})]),
+);
+
+const actions = z
+  .preprocess(withoutNulls, z.object(builtInActions).catchall(action()))
+  .superRefine((entries, context) => {
+    for (const name of Object.keys(entries).filter((key) => key === '' || !isLabelValue(key))) {
+      context.addIssue(`${quote(name)} is not a name for an action: up to 63 letters, digits, '-', '_' and '.'`);
+    }
+  })
+  .transform((entries) => lookupTable<Action>(entries));
+
+const ladders = z.preprocess(withoutNulls, z.record(text, z.array(text))).transform(
+  readWith((entries) => {
+    const written = lookupTable<string[]>({});
+    for (const [key, steps] of Object.entries(entries)) {
+      const name = String(spelledAs(Object.keys(RECOMMENDED_ACTIONS), key));
+      if (name in written) throw new Error(`the ladder ${name} is given twice`);
+      written[name] = steps;
+    }
+    return lookupTable<string[]>({ ...structuredClone(BUILT_IN_LADDERS), ...written });
+  }),
+);
+
+export const remediation = section({
+  enabled: flag.prefault(true).describe('Whether drained nodes are repaired.'),
+  actions: actions.prefault({}).describe('Repairs by name, beside the built-in reboot, gpu-reset and replace.'),
+  ladders: ladders.prefault({}).describe('For each recommended or custom action, the actions to try in order.'),
+  attemptWindow: duration.prefault('24h').describe('How long attempts of earlier episodes count.'),
+  backoff: duration.prefault('1m').describe('The wait after a failed attempt.'),
+  replacementCooldown: duration.prefault('10m').describe('How long a replaced node counts as disrupted.'),
+  collectLogs: task('10m').optional().describe('Runs before a repair.'),
+}).transform((settings, context) => {
+  const known = Object.keys(settings.actions);
+  for (const [ladder, steps] of Object.entries(settings.ladders)) {
+    steps.forEach((step, index) => {
+      if (step in settings.actions) return;
+      const message = `there is no action ${quote(step)}; ${suggest(step, known)}`;
+      context.addIssue({ code: 'custom', path: ['ladders', ladder, index], message });
+    });
+  }
+  return settings;
+});
+
+export const recovery = section({
+  grace: duration.prefault('2m').describe('How long a fault reported again after a repair may last.'),
+  timeout: positiveDuration.prefault('30m').describe('How long to wait for healthy events after a repair.'),
+  settle: duration.prefault('0s').describe('How long a node must stay healthy before its release.'),
+  requireGpus: flag.prefault(true).describe('Whether a repaired node must offer as many GPUs as before.'),
+  verify: task('30m').optional().describe('Must succeed after a repair, before the release.'),
+});
+
+/** Senders choose the names that are looked up, and `constructor` must find nothing. */
+function lookupTable<T>(entries: Record<string, T>): Record<string, T> {
+  return Object.assign(Object.create(null) as Record<string, T>, entries);
+}

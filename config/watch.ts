@@ -1,0 +1,84 @@
+import { messageOf } from '../core/text.js';
+import { parseDocument, readBytes } from './document.js';
+import type { Environment } from './environment.js';
+import { ConfigError, isMapping } from './errors.js';
+import { configFrom } from './load.js';
+import type { OnRuleError } from './rules.js';
+import type { Config } from './schema.js';
+
+export interface ConfigWatcher {
+  /** Loads the file again once it is steady, even if it has not changed. */
+  reload(): void;
+  stop(): void;
+}
+
+export interface WatchOptions {
+  onRuleError?: OnRuleError;
+  /** Milliseconds between looks at the file. */
+  interval?: number;
+}
+
+/** The file's content, or why it cannot be read. */
+type Reading = Buffer | ConfigError;
+
+/**
+ * Reports changes from now on. It polls the path, because change notifications follow the inode and so miss an
+ * editor's rename and the symlink swap of a ConfigMap. Content counts once two looks in a row have seen it.
+ */
+export function watchConfig(
+  file: string,
+  env: Environment,
+  onChange: (config: Config) => void,
+  onRefused: (error: ConfigError) => void,
+  { onRuleError, interval = 1000 }: WatchOptions = {},
+): ConfigWatcher {
+  let previous = read(file);
+  let reported: Reading | undefined = previous;
+
+  function load(reading: Reading): Config {
+    if (reading instanceof ConfigError) throw reading;
+    const document = parseDocument(file, reading);
+    if (isMapping(document) && Object.keys(document).length === 0) {
+      throw new ConfigError(`${file}: is empty, which would reset every setting; restart if that is meant`);
+    }
+    return configFrom(document, file, env, onRuleError);
+  }
+
+  function look(): void {
+    const reading = read(file);
+    const isSteady = isSame(reading, previous);
+    previous = reading;
+    if (!isSteady || isSame(reading, reported)) return;
+    reported = reading;
+    try {
+      onChange(load(reading));
+    } catch (error) {
+      onRefused(asConfigError(error));
+    }
+  }
+
+  const timer = setInterval(look, interval).unref();
+  return {
+    reload: () => {
+      reported = undefined;
+    },
+    stop: () => clearInterval(timer),
+  };
+}
+
+function read(file: string): Reading {
+  try {
+    return readBytes(file);
+  } catch (error) {
+    return asConfigError(error);
+  }
+}
+
+function isSame(a: Reading, b: Reading | undefined): boolean {
+  if (a instanceof ConfigError) return b instanceof ConfigError && a.message === b.message;
+  return b instanceof Buffer && a.equals(b);
+}
+
+function asConfigError(error: unknown): ConfigError {
+  return error instanceof ConfigError ? error : new ConfigError(messageOf(error));
+}

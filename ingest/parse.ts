@@ -1,0 +1,55 @@
+import { decodeText } from '../config/decode.js';
+import type { IncomingEvent } from '../core/event.js';
+import { messageOf } from '../core/text.js';
+import { readEvent } from './event-schema.js';
+import { jsonDocuments } from './parse-json.js';
+import { BadEvents, checkEventSize, LIMITS, tooManyEvents } from './parse-limits.js';
+import { BadField, isObject } from './parse-values.js';
+
+export { BadEvents, LIMITS };
+
+/** Reads one event, an array, `{"events": [...]}` or JSON Lines. One bad event refuses them all. */
+export function parseEvents(body: Buffer): IncomingEvent[] {
+  const events: IncomingEvent[] = [];
+  for (const document of jsonDocuments(textOf(body))) {
+    const written = eventsIn(document);
+    if (events.length + written.length > LIMITS.batchEvents) throw tooManyEvents();
+    for (const value of written) events.push(parseEvent(value, events.length));
+  }
+  return events;
+}
+
+/** `index` is the event's place in its batch, for the error. */
+export function parseEvent(value: unknown, index: number): IncomingEvent {
+  checkEventSize(value, index);
+  try {
+    return readEvent(value);
+  } catch (error) {
+    throw error instanceof BadField ? new BadEvents(400, error.message, index, error.field || undefined) : error;
+  }
+}
+
+function textOf(body: Buffer): string {
+  if (body.length > LIMITS.batchBytes) {
+    throw new BadEvents(413, `the batch is larger than ${LIMITS.batchBytes / 2 ** 20} MiB; send it in parts`);
+  }
+  let text: string;
+  try {
+    text = decodeText(body);
+  } catch (error) {
+    throw new BadEvents(400, `the batch ${messageOf(error)}`);
+  }
+  if (!/\S/.test(text)) throw new BadEvents(400, 'the batch is empty; send one event or more as JSON');
+  return text;
+}
+
+function eventsIn(document: unknown): unknown[] {
+  if (Array.isArray(document)) return document;
+  if (!isObject(document) || 'agent' in document || 'Agent' in document) return [document];
+
+  const key = ['events', 'Events'].find((name) => name in document);
+  if (key === undefined) return [document];
+  const events = document[key] ?? [];
+  if (Array.isArray(events)) return events;
+  throw new BadEvents(400, 'events must be an array', undefined, 'events');
+}
