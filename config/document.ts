@@ -1,11 +1,13 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { parse as parseTomlText, TomlError } from 'smol-toml';
-import { isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
+import { Composer, isScalar, Lexer, LineCounter, Parser, visit, type CST, type Document } from 'yaml';
 import { messageOf } from '../core/text.js';
 import { decodeText } from './decode.js';
 import { ConfigError, formatPath, isMapping, quote, type KeyPath } from './errors.js';
 
 export const FILE_LIMITS = { bytes: 1024 * 1024, nesting: 64, aliases: 1000, values: 100_000 };
+
+const TOO_DEEP = `is nested deeper than ${FILE_LIMITS.nesting} levels`;
 
 const READ_FAILURES: Record<string, string> = {
   ENOENT: 'there is no such file',
@@ -55,8 +57,8 @@ function parseToml(file: string, text: string): unknown {
 function parseYaml(file: string, text: string): unknown {
   const lineCounter = new LineCounter();
   // The library's own search for duplicate keys takes quadratic time.
-  const options = { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false, logLevel: 'error' } as const;
-  const documents = parseAllDocuments(text, options);
+  const options = { merge: true, uniqueKeys: false, logLevel: 'error' } as const;
+  const documents = [...new Composer(options).compose(syntaxOf(text, lineCounter))];
 
   const problems = documents.flatMap(problemsOf);
   if (problems.length > 0) {
@@ -74,10 +76,22 @@ function parseYaml(file: string, text: string): unknown {
   return contents[0];
 }
 
+/** Gives up as soon as the text is too deep, long before the library would run out of stack. */
+function* syntaxOf(text: string, lineCounter: LineCounter): Generator<CST.Token> {
+  const parser = new Parser(lineCounter.addNewLine);
+  lineCounter.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // The document and the current scalar are on the stack too.
+    if (parser.stack.length > FILE_LIMITS.nesting + 2) throw new Error(TOO_DEEP);
+  }
+  yield* parser.end();
+}
+
 function problemsOf(document: Document.Parsed): { offset: number; cause: string }[] {
   const problems = [...document.errors, ...document.warnings].map(({ code, pos, message }) => ({
     offset: pos[0],
-    cause: code === 'RESOURCE_EXHAUSTION' ? `is nested deeper than ${FILE_LIMITS.nesting} levels` : message,
+    cause: code === 'TAG_RESOLVE_FAILED' ? `${message}; put quotes around text that starts with !` : message,
   }));
   if (problems.length > 0) return problems;
 
@@ -105,7 +119,7 @@ function problemsOf(document: Document.Parsed): { offset: number; cause: string 
 export function plainCopy(document: unknown): unknown {
   let values = 0;
   function copy(value: unknown, path: KeyPath): unknown {
-    if (path.length > FILE_LIMITS.nesting) throw new Error(`is nested deeper than ${FILE_LIMITS.nesting} levels`);
+    if (path.length > FILE_LIMITS.nesting) throw new Error(TOO_DEEP);
     if (++values > FILE_LIMITS.values) throw new Error(`holds more than ${FILE_LIMITS.values} values`);
     if (path.at(-1) === '__proto__') throw new Error(`${formatPath(path)}: this key is not allowed`);
     if (value instanceof Date) return value.toISOString();

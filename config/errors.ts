@@ -50,9 +50,9 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Hides up to the last `@`, since people forget to escape the ones in a password. */
+/** Hides up to the last `@`, since people forget to escape the ones in a password, or to where a value was clipped. */
 function hidePassword(text: string): string {
   const scheme = text.indexOf('://');
-  const at = text.lastIndexOf('@');
-  return scheme >= 0 && at > scheme ? `${text.slice(0, scheme)}://***${text.slice(at)}` : text;
+  const end = Math.max(text.lastIndexOf('@'), text.lastIndexOf('..."'));
+  return scheme >= 0 && end > scheme ? `${text.slice(0, scheme)}://***${text.slice(end)}` : text;
 }

@@ -20,7 +20,8 @@ import {
   readFlag,
   readInteger,
   readList,
-  readRequiredText,
+  readName,
+  readRequiredName,
   readText,
 } from './parse-values.js';
 
@@ -63,19 +64,19 @@ export function readEvent(value: unknown): IncomingEvent {
     id: readText(fields.id, 'id'),
     nodeName: readNodeName(fields.nodeName, 'nodeName'),
     agent: readAgent(fields.agent, 'agent'),
-    componentClass: readText(fields.componentClass, 'componentClass'),
-    checkName: readRequiredText(fields.checkName, 'checkName'),
+    componentClass: readName(fields.componentClass, 'componentClass'),
+    checkName: readRequiredName(fields.checkName, 'checkName'),
     isFatal: readFlag(fields.isFatal, 'isFatal') && !isHealthy,
     isHealthy,
     message: readText(fields.message, 'message'),
     recommendedAction: readAction(fields.recommendedAction, 'recommendedAction'),
-    customRecommendedAction: readText(fields.customRecommendedAction, 'customRecommendedAction'),
-    errorCode: readList(fields.errorCode, 'errorCode', readText),
+    customRecommendedAction: readName(fields.customRecommendedAction, 'customRecommendedAction'),
+    errorCode: readList(fields.errorCode, 'errorCode', readName),
     entitiesImpacted: readList(fields.entitiesImpacted, 'entitiesImpacted', readEntity),
     metadata: readMetadata(fields.metadata, 'metadata'),
     processingStrategy: strategy === 'UNSPECIFIED' ? 'EXECUTE_REMEDIATION' : strategy,
   };
-  if (event.recommendedAction === 'CUSTOM' && event.customRecommendedAction.trim() === '') {
+  if (event.recommendedAction === 'CUSTOM' && event.customRecommendedAction === '') {
     throw new BadField('customRecommendedAction', 'is required when recommendedAction is CUSTOM');
   }
 
@@ -88,13 +89,13 @@ export function readEvent(value: unknown): IncomingEvent {
 }
 
 function readNodeName(value: unknown, field: string): string {
-  const name = readRequiredText(value, field);
+  const name = readRequiredName(value, field);
   if (!isNodeName(name)) throw mustBe("a node's name: up to 253 lower-case letters, digits, '-' and '.'", name, field);
   return name;
 }
 
 function readAgent(value: unknown, field: string): string {
-  const agent = readRequiredText(value, field);
+  const agent = readRequiredName(value, field);
   if (OWN_AGENT_NAMES.includes(agent))
     throw new BadField(field, `must not be ${agent}, which Lazaret keeps for itself`);
   return agent;
@@ -103,8 +104,8 @@ function readAgent(value: unknown, field: string): string {
 function readEntity(value: unknown, field: string): Entity {
   const { entityType, entityValue } = readEntityFields(value, field);
   return {
-    entityType: readRequiredText(entityType, `${field}.entityType`),
-    entityValue: readText(entityValue, `${field}.entityValue`),
+    entityType: readRequiredName(entityType, `${field}.entityType`),
+    entityValue: readName(entityValue, `${field}.entityValue`),
   };
 }
 

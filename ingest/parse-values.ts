@@ -57,10 +57,15 @@ export function readText(value: unknown, field: string): string {
   throw mustBe('a string', value, field);
 }
 
-export function readRequiredText(value: unknown, field: string): string {
-  const text = readText(value, field);
-  if (text.trim() === '') throw new BadField(field, 'is required');
-  return text;
+/** Names are compared exactly, so a stray space would keep a rule from matching or a fault from clearing. */
+export function readName(value: unknown, field: string): string {
+  return readText(value, field).trim();
+}
+
+export function readRequiredName(value: unknown, field: string): string {
+  const name = readName(value, field);
+  if (name === '') throw new BadField(field, 'is required');
+  return name;
 }
 
 export function readFlag(value: unknown, field: string): boolean {

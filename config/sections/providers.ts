@@ -96,7 +96,9 @@ export function byProvider<const Variants extends readonly [Variant, ...Variant[
   const complete = (written: unknown): unknown => {
     const entry = withoutNulls(written);
     if (!isMapping(entry)) return entry;
-    return 'provider' in entry ? { ...entry, provider: spelledAs(names, entry.provider) } : { ...base, ...entry };
+    return 'provider' in entry
+      ? { ...entry, provider: spelledAs(names, entry.provider) }
+      : { ...structuredClone(base), ...entry };
   };
   const union = z.discriminatedUnion('provider', variants, {
     error: (issue) => {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { isLabelKey } from '../../core/selector.js';
-import { anyText, choice, distinctList, duration, flag, numeric, section, text, textThat } from '../fields.js';
 import { messageOf } from '../../core/text.js';
+import { anyText, choice, distinctList, duration, flag, numeric, section, text, textThat } from '../fields.js';
 import { label, labelKey, labelValue } from '../labels.js';
 import { compileRule, conditionName } from '../rules.js';
 

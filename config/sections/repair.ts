@@ -41,6 +41,7 @@ function action(builtIn?: object): Field<Action> {
   const resource = knownKeys({ ...providerKeys.resource, ...actionKeys('other') });
   return byProvider(
     [
+      // Tells editors that a built-in action needs no template.
       builtIn ? resource.meta({ required: [] }) : resource,
       knownKeys({ ...providerKeys.karpenter, ...actionKeys('replace') }),
       knownKeys({ ...providerKeys.template, ...actionKeys('reboot') }),
