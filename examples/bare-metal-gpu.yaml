@@ -1,0 +1,79 @@
+# GPU servers in racks, with NVSentinel's monitors and janitor, and a gateway to their BMCs.
+# Repairs climb from a GPU reset to a reboot to a power cycle, and a diagnostic has the last word.
+
+quarantine:
+  ruleSets:
+    - name: fatal GPU or NIC fault
+      match:
+        all:
+          - kind: HealthEvent
+            expression: event.isFatal && event.componentClass in ['GPU', 'NIC']
+      cordon:
+        shouldCordon: true
+    - name: running hot
+      match:
+        all:
+          - kind: HealthEvent
+            expression: event.checkName == 'GpuThermalWatch'
+      for: 10m
+      taint:
+        key: example.com/running-hot
+        effect: PreferNoSchedule
+
+budgets:
+  - name: fleet
+    maxDisrupting: 5%
+    maxUnhealthy: 20%
+  - name: rack
+    selector: example.com/rack
+    topologyKey: example.com/rack
+    maxDisrupting: 1
+    # When half a rack is unhealthy, look at its power and its switch first.
+    maxUnhealthy: 50%
+
+drain:
+  notice:
+    period: 15m
+  policies:
+    - namespace: training-*
+      mode: DeleteAfterTimeout
+      timeout: 2h
+    - mode: Immediate
+
+remediation:
+  actions:
+    reboot:
+      timeout: 45m
+    power-cycle:
+      provider: webhook
+      effect: reboot
+      url: https://bmc-gateway.example.com/power-cycle
+      secretFile: /etc/lazaret/secrets/bmc-gateway
+      timeout: 45m
+  ladders:
+    COMPONENT_RESET: [gpu-reset, reboot, power-cycle]
+    RESTART_VM: [reboot, power-cycle]
+    RESTART_BM: [reboot, power-cycle]
+
+recovery:
+  settle: 5m
+  verify:
+    provider: job
+    timeout: 20m
+    template:
+      spec:
+        backoffLimit: 0
+        template:
+          spec:
+            nodeName: '{{ node }}'
+            restartPolicy: Never
+            tolerations:
+              - operator: Exists
+            containers:
+              - name: diagnose
+                # Any image that holds DCGM.
+                image: registry.example.com/dcgm:4
+                command: [sh, -c, 'nv-hostengine && dcgmi diag --run 2']
+                resources:
+                  limits:
+                    nvidia.com/gpu: 8

@@ -1,0 +1,47 @@
+# A cluster with node-problem-detector and nothing else. A privileged Job does the reboot,
+# so Lazaret's namespace must allow privileged pods.
+
+conditions:
+  - { type: KernelDeadlock, status: 'True', for: 2m, action: RESTART_VM }
+  - { type: ReadonlyFilesystem, status: 'True', for: 2m, action: RESTART_VM }
+  - { type: FrequentContainerdRestart, status: 'True', for: 10m, action: RESTART_VM }
+  # With no action, the node is cordoned and drained, and then waits for a person.
+  - { type: CorruptDockerOverlay2, status: 'True' }
+
+breaker:
+  nodeSelector: ''
+
+remediation:
+  actions:
+    reboot:
+      provider: job
+      effect: reboot
+      timeout: 20m
+      template:
+        spec:
+          # The reboot kills the first pod. The next one finds a new boot ID, and succeeds.
+          backoffLimit: 3
+          template:
+            spec:
+              nodeName: '{{ node }}'
+              hostPID: true
+              restartPolicy: Never
+              tolerations:
+                - operator: Exists
+              containers:
+                - name: reboot
+                  image: busybox:1.37
+                  securityContext:
+                    privileged: true
+                  env:
+                    - name: OLD_BOOT_ID
+                      value: '{{ bootId }}'
+                  command:
+                    - sh
+                    - -ec
+                    - |
+                      test -n "$OLD_BOOT_ID"
+                      if [ "$(cat /proc/sys/kernel/random/boot_id)" != "$OLD_BOOT_ID" ]; then exit 0; fi
+                      nsenter -t 1 -m -p -- systemctl reboot
+                      sleep 600
+                      exit 1
