@@ -44,13 +44,20 @@ export function parseDocument(file: string, bytes: Buffer): unknown {
   }
 }
 
+/** Text copied from a web page fails for a reason that no editor shows. */
+function syntaxError(file: string, text: string, problems: string[]): ConfigError {
+  const line = text.split('\n').findIndex((content) => content.includes('\u00a0')) + 1;
+  const hint = line > 0 ? [`${file}:${line}: has a no-break space; replace it with an ordinary one`] : [];
+  return new ConfigError([...hint, ...problems]);
+}
+
 function parseToml(file: string, text: string): unknown {
   try {
     return parseTomlText(text);
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     // The rest of the message quotes the file, passwords included.
-    throw new ConfigError(`${file}:${error.line}:${error.column}: ${error.message.split('\n')[0]}`);
+    throw syntaxError(file, text, [`${file}:${error.line}:${error.column}: ${error.message.split('\n')[0]}`]);
   }
 }
 
@@ -66,7 +73,7 @@ function parseYaml(file: string, text: string): unknown {
       const { line, col } = lineCounter.linePos(offset);
       return `${file}:${line}:${col}: ${cause}`;
     });
-    throw new ConfigError([...new Set(lines)]);
+    throw syntaxError(file, text, [...new Set(lines)]);
   }
 
   const contents = documents

@@ -43,6 +43,7 @@ describe('config files', () => {
     ['broken YAML', 'breaker:\n  maxNodes: [5\n', /lazaret\.yaml:3:1: /],
     ['an unquoted variable', 'a: {{ node }}', /put quotes around/],
     ['an unquoted negation', 'enforceSelector: !spot', /:1:18: .*quotes/],
+    ['a no-break space', 'dryRun:\u00a0true\nlog: {}', /:1: has a no-break space/],
     ['two documents', `${YAML}---\n${YAML}`, /several YAML documents/],
     ['a list', '- a', /must be a mapping/],
     ['Latin-1', Buffer.from('# café', 'latin1'), /save it as UTF-8/],
