@@ -77,6 +77,8 @@ export interface Episode {
   noticeGiven?: true;
   clearSince?: number;
   retriedAt?: number;
+  /** Until then a release that got no answer may still land, so no repair starts. */
+  releaseLeaseUntil?: number;
   /** A person released the node, which skips settling and verification. */
   waived?: true;
   ending?: 'overridden' | 'node-gone';

@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeObject } from '../core/kubernetes.js';
+import { messageOf } from '../core/text.js';
 import type { Kube } from './api.js';
 import { KubeError } from './errors.js';
 
@@ -56,10 +57,15 @@ export class Watch<T extends KubeObject> {
       } catch (error) {
         this.fresh = false;
         const expired = error instanceof KubeError && error.code === 410;
-        if (!signal.aborted && !expired) this.options.onError?.(error as Error);
+        if (!signal.aborted && !expired) this.options.onError?.(this.explain(error));
         await sleep(backoff, undefined, { signal }).catch(() => undefined);
       }
     }
+  }
+
+  private explain(error: unknown): KubeError {
+    if (error instanceof KubeError) return error;
+    return new KubeError(`the watch of ${this.kube.server}${this.options.path} broke off: ${messageOf(error)}`, 0);
   }
 
   private async relist(): Promise<string> {

@@ -3,11 +3,12 @@ import { bootIdOf, isReady, type Node } from '../kubernetes.js';
 import type { Case } from '../situation.js';
 import type { TemplateValues } from '../template.js';
 import { clip, digest } from '../text.js';
-import { episodeOrders, type Order, type OrderPlan, type OrderState } from './order.js';
+import { episodeOrders, isAttempt, type Order, type OrderPlan, type OrderState } from './order.js';
 
 /** A provider has this long to take a request. */
 export const REQUEST_DEADLINE_MS = 10_000;
-const LEASE_MS = REQUEST_DEADLINE_MS + 5000;
+/** After this long, a call that got no answer can no longer land. */
+export const LEASE_MS = REQUEST_DEADLINE_MS + 5000;
 
 /** What a provider says of an order. */
 export interface Observation {
@@ -45,7 +46,7 @@ export function intend(
     providerId: node.spec.providerID ?? '',
     bootId: bootIdOf(node),
     action: plan.action,
-    attempt: String(number),
+    attempt: String(ledger.orders.filter(isAttempt).length + 1),
     agent: clip(first?.agent ?? '', 256),
     checkName: clip(first?.checkName ?? '', 256),
     message: clip(first?.message ?? '', 1024),
@@ -79,7 +80,7 @@ export function afterObservation(order: Order, seen: Observation, node: Node | u
   const mayStillLand = seen.state === 'absent' && askedAt < (order.leaseUntil ?? 0);
   if (order.withdrawal) {
     // A finished resource is harmless, except that a medik8s remediator acts until its resource is gone.
-    const over = seen.state === 'absent' || (seen.state !== 'running' && order.task.provider === 'webhook');
+    const over = seen.state === 'absent' || (seen.state !== 'running' && order.task.provider !== 'template');
     if (order.withdrawal.done || !over || mayStillLand) return order;
     return { ...order, withdrawal: { ...order.withdrawal, done: true }, finishedAt: order.finishedAt ?? askedAt };
   }

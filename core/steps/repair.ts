@@ -39,6 +39,7 @@ export function repair(current: Case): Step | undefined {
   const explanation: Explanation = { phase: 'remediating', waitingFor: `${choice.plan.action} to be requested` };
   return (
     awaitPersonAfterRefusal(current, choice.plan) ??
+    outwaitRelease(current) ??
     tidyUp(current, 'repair') ??
     drain(current, scope) ??
     passGate('disrupt', current) ??
@@ -109,6 +110,11 @@ function awaitPersonAfterRefusal({ ledger }: Case, plan: OrderPlan): Step | unde
   if (refused?.action !== plan.action || wasRetried(ledger, refused)) return undefined;
   const waitingFor = `a person: ${plan.action} cannot be requested: ${refused.why ?? 'no reason given'}`;
   return park({ phase: 'needs-attention', waitingFor, remedy: `lazaret retry ${ledger.node}` });
+}
+
+function outwaitRelease({ episode, now }: Case): Step | undefined {
+  const until = episode.releaseLeaseUntil ?? 0;
+  return now < until ? wait({ phase: 'quarantined', waitingFor: 'an interrupted release to lapse' }, until) : undefined;
 }
 
 /** Logs are collected once before each attempt. Failing to get them stops no repair. */

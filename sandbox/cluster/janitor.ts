@@ -48,10 +48,14 @@ async function reasonToRefuse(task: Task, nodeName: string): Promise<string | un
   return outOfService ? undefined : 'NodeInService';
 }
 
-/** The outcome is False while the work runs too: only `completionTime` tells that from a failure. */
 function reportingBy(outcome: string): Reporting {
   return {
-    running: () => ({ conditions: [condition('SignalSent', true, 'Succeeded'), condition(outcome, false, 'Waiting')] }),
+    running: () => ({
+      conditions: [
+        condition('SignalSent', true, 'Succeeded'),
+        { ...condition(outcome, false, 'Waiting'), status: 'Unknown' },
+      ],
+    }),
     finished: (succeeded, reason) => ({
       conditions: [condition('SignalSent', succeeded, reason), condition(outcome, succeeded, reason)],
     }),

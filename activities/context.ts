@@ -1,0 +1,25 @@
+import type { Client } from '@temporalio/client';
+import type { Policy } from '../core/policy.js';
+import type { Kube } from '../kube/api.js';
+import type { NodeCache } from '../kube/node-cache.js';
+import type { Store } from '../store/store.js';
+import type { BreakerLine } from './breaker-line.js';
+
+/** What activities work with. */
+export interface Context {
+  kube: Kube;
+  store: Store;
+  temporal: Client;
+  breaker: BreakerLine;
+  nodes: NodeCache;
+  /** Where our Jobs and namespaced requests go. */
+  namespace: string;
+  /** The config as last loaded. */
+  policy(): Policy;
+}
+
+/** One run of an activity for one node. */
+export interface Job extends Context {
+  node: string;
+  signal: AbortSignal;
+}

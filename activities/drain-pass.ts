@@ -1,0 +1,95 @@
+import { isLatecomer, planDrain, reportOn, type DrainContext, type PodPlan } from '../core/drain/plan.js';
+import { progressFor, type DrainProgress, type DrainReport, type DrainScope } from '../core/drain/progress.js';
+import type { Pod } from '../core/kubernetes.js';
+import { withEpisode, type Episode } from '../core/ledger.js';
+import type { Case } from '../core/situation.js';
+import { caseOf } from '../core/steps/next-step.js';
+import { podsOn, removePod } from '../kube/pods.js';
+import { assessAfterFolding } from './assess.js';
+import type { Job } from './context.js';
+import { giveNotice } from './notice.js';
+
+export interface Pass {
+  /** The report that was stored before this pass. */
+  earlier?: DrainReport;
+  report: DrainReport;
+  plans: PodPlan[];
+  /** Whether the drain was on record as failing. */
+  wasFailing: boolean;
+}
+
+export function drainContext(current: Case, scope: DrainScope, pods: Pod[], ownNamespace: string): DrainContext {
+  const { node, episode, policy, now } = current;
+  const firstPods = pods.map((pod) => pod.metadata.uid);
+  const progress = progressFor(episode, scope) ?? { gpus: scope.gpus, startedAt: now, firstPods, latecomersRemoved: 0 };
+  return { node, scope, progress, settings: policy.drain, ownNamespace, forcedAt: episode.drainForcedAt, now };
+}
+
+/** Plans, removes the pods that are due, and reports what is left. Undefined if the drain is no longer wanted. */
+export async function drainOnce(job: Job): Promise<Pass | undefined> {
+  // The pods come first, so that nothing lies between the last check and the evictions.
+  const pods = await podsOn(job.kube, job.node, job.signal);
+  const { situation, step, save } = await assessAfterFolding(job);
+  const current = caseOf(situation);
+  if (step.kind !== 'drain' || !current) return undefined;
+
+  const context = drainContext(current, step.scope, pods, job.namespace);
+  const { progress } = context;
+  const plans = planDrain(pods, context);
+  const inTheWay = plans.filter((plan) => plan.action !== 'leave').map((plan) => plan.pod);
+  const owesNotice = context.settings.notice && !progress.noticeAt && !context.forcedAt && inTheWay.length > 0;
+  const begun = inTheWay.length > 0 ? progress : { ...progress, report: reportOn(plans, new Map()) };
+  await save(withEpisode(current.ledger, { drain: begun, ...(owesNotice && { noticeGiven: true }) }));
+  if (owesNotice) await giveNotice(job, inTheWay, context);
+
+  const { refusals, removed, failure } = await removeDuePods(job, plans);
+  const report = reportOn(plans, refusals);
+  const latecomers = removed.filter((pod) => isLatecomer(pod, progress)).length;
+  if (inTheWay.length > 0) {
+    await amendProgress(job, current.episode, progress, (stored) => ({
+      ...stored,
+      report,
+      latecomersRemoved: stored.latecomersRemoved + latecomers,
+      ...(owesNotice && { noticeAt: context.now }),
+    }));
+  }
+  if (failure) throw failure.reason;
+  return { earlier: progress.report, report, plans, wasFailing: current.ledger.problem !== undefined };
+}
+
+interface Removals {
+  refusals: Map<string, string>;
+  removed: Pod[];
+  failure?: PromiseRejectedResult;
+}
+
+/** One pod's failure does not keep the others from being tried. */
+async function removeDuePods(job: Job, plans: PodPlan[]): Promise<Removals> {
+  const refusals = new Map<string, string>();
+  const removed: Pod[] = [];
+  const results = await Promise.allSettled(
+    plans.map(async ({ pod, action }) => {
+      if (action === 'leave' || action === 'wait') return;
+      const refusal = await removePod(job.kube, pod, action, job.signal);
+      if (refusal) refusals.set(pod.metadata.uid, refusal);
+      else removed.push(pod);
+    }),
+  );
+  return { refusals, removed, failure: results.find((result) => result.status === 'rejected') };
+}
+
+async function amendProgress(
+  job: Job,
+  episode: Episode,
+  progress: DrainProgress,
+  amend: (stored: DrainProgress) => DrainProgress,
+): Promise<void> {
+  await job.store.ledgers.update(
+    job.node,
+    (ledger) => {
+      const stored = ledger.episode?.number === episode.number ? ledger.episode.drain : undefined;
+      return stored?.startedAt === progress.startedAt ? withEpisode(ledger, { drain: amend(stored) }) : ledger;
+    },
+    { repeatable: true },
+  );
+}

@@ -1,0 +1,55 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Pod } from '../core/kubernetes.js';
+import { canonical, plural } from '../core/text.js';
+import { podPath } from '../kube/paths.js';
+import { onNode } from '../kube/pods.js';
+import { Watch } from '../kube/watch.js';
+import { retryOnConflict } from '../store/documents.js';
+import type { Job } from './context.js';
+import { drainOnce, type Pass } from './drain-pass.js';
+
+/** Pods often go within moments of each other. Reporting each would only fill the workflow's history. */
+const REPORT_AFTER_MS = 1000;
+const RETRY_REFUSED_MS = 5000;
+const LOOK_AGAIN_MS = 30_000;
+
+export async function startDrain(job: Job): Promise<string> {
+  return summarize(await retryOnConflict(() => drainOnce(job)));
+}
+
+/** Drains until the node is empty, the drain is no longer wanted, or there is something new to report. */
+export async function drain(job: Job): Promise<string> {
+  const began = Date.now();
+  let podsChanged = new AbortController();
+  const onChange = (): void => podsChanged.abort();
+  const watch = new Watch<Pod>(job.kube, { path: podPath(), query: onNode(job.node), onChange, onSync: onChange });
+  try {
+    let reported: string | undefined;
+    for (;;) {
+      podsChanged = new AbortController();
+      const pass = await retryOnConflict(() => drainOnce(job));
+      if (!pass || pass.report.blockers.length === 0 || pass.wasFailing) return summarize(pass);
+
+      reported ??= canonical(pass.earlier ?? null);
+      const reportAt = canonical(pass.report) === reported ? Infinity : began + REPORT_AFTER_MS;
+      if (Date.now() >= reportAt) return summarize(pass);
+      const signal = AbortSignal.any([job.signal, podsChanged.signal]);
+      const pause = Math.min(reportAt, nextLookAt(pass, began)) - Date.now();
+      await sleep(Math.max(0, pause), undefined, { signal }).catch(() => job.signal.throwIfAborted());
+    }
+  } finally {
+    watch.stop();
+  }
+}
+
+function nextLookAt({ plans }: Pass, began: number): number {
+  const now = Date.now();
+  const removing = plans.some(({ action }) => action !== 'leave' && action !== 'wait');
+  // A budget usually opens as soon as a replacement is Ready, so the first retries come quickly.
+  const pause = removing ? Math.min(RETRY_REFUSED_MS, 250 + (now - began) / 2) : LOOK_AGAIN_MS;
+  return Math.min(now + pause, ...plans.map((plan) => plan.changesAt ?? Infinity));
+}
+
+function summarize(pass: Pass | undefined): string {
+  return pass ? `${plural(pass.report.blockers.length, 'pod')} left` : 'no longer wanted';
+}

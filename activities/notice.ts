@@ -1,0 +1,53 @@
+import { removalTime, type DrainContext } from '../core/drain/plan.js';
+import { podName } from '../core/drain/pods.js';
+import type { Pod } from '../core/kubernetes.js';
+import { timeText } from '../core/status.js';
+import { KubeError } from '../kube/errors.js';
+import { recordEvent } from '../kube/events.js';
+import { podPath } from '../kube/paths.js';
+import { podsOn } from '../kube/pods.js';
+import type { Job } from './context.js';
+import { callWebhook } from './webhook-call.js';
+
+const NOTICE_ANNOTATION = 'lazaret.dev/drain-notice';
+const DEADLINE_ANNOTATION = 'lazaret.dev/drain-deadline';
+
+/** Tells the pods' owners that the node is being drained, and by when each pod has to be gone. */
+export async function giveNotice(job: Job, pods: Pod[], context: DrainContext): Promise<void> {
+  const occasion = `drain-${context.node.metadata.uid}-${context.progress.startedAt}`;
+  const notices = pods.map((pod) => {
+    const removeAt = removalTime(pod, context);
+    return { pod, deadline: removeAt === undefined ? null : timeText(removeAt) };
+  });
+  await Promise.all(
+    notices.map(async ({ pod, deadline }) => {
+      const fate = deadline ? `will be removed at ${deadline}` : 'may run to its end';
+      const message = `Node ${job.node} is being drained for repair. This pod ${fate}.`;
+      await annotate(job, pod, { [NOTICE_ANNOTATION]: message, [DEADLINE_ANNOTATION]: deadline });
+      const event = { type: 'Warning', reason: 'DrainNotice', message, occasion } as const;
+      await recordEvent(job.kube, 'Pod', pod, event).catch(unlessPodIsGoing);
+    }),
+  );
+  const webhook = context.settings.notice?.webhook;
+  if (!webhook) return;
+  const listed = notices.map(({ pod, deadline }) => ({ pod: podName(pod), deadline }));
+  await callWebhook(webhook, { type: 'drain-notice', id: occasion, node: job.node, pods: listed }, job.signal);
+}
+
+export async function retractNotice(job: Job): Promise<void> {
+  const noticed = (await podsOn(job.kube, job.node, job.signal)).filter(
+    (pod) => pod.metadata.annotations?.[NOTICE_ANNOTATION],
+  );
+  await Promise.all(
+    noticed.map((pod) => annotate(job, pod, { [NOTICE_ANNOTATION]: null, [DEADLINE_ANNOTATION]: null })),
+  );
+}
+
+async function annotate({ kube, signal }: Job, pod: Pod, annotations: Record<string, string | null>): Promise<void> {
+  const { namespace, name, uid } = pod.metadata;
+  await kube.patch(podPath(namespace, name), { metadata: { uid, annotations } }, { signal }).catch(unlessPodIsGoing);
+}
+
+function unlessPodIsGoing(error: unknown): void {
+  if (!(error instanceof KubeError && (error.objectMissing || error.causeOf('NamespaceTerminating')))) throw error;
+}

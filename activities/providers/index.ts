@@ -1,0 +1,14 @@
+import type { ProviderName } from '../../core/policy.js';
+import type { Order } from '../../core/repair/order.js';
+import { job } from './job.js';
+import { karpenter } from './karpenter.js';
+import type { Provider } from './provider.js';
+import { resource } from './resource.js';
+import { template } from './template.js';
+import { webhook } from './webhook.js';
+
+const PROVIDERS: { [Name in ProviderName]: Provider<Name> } = { resource, karpenter, template, job, webhook };
+
+export function providerFor(order: Order): Provider {
+  return PROVIDERS[order.task.provider];
+}

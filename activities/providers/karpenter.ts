@@ -1,0 +1,50 @@
+import type { Node, Resource } from '../../core/kubernetes.js';
+import type { Order } from '../../core/repair/order.js';
+import { timeText } from '../../core/status.js';
+import { nodePath, pathOf } from '../../kube/paths.js';
+import { Refused, type Provider, type Tools } from './provider.js';
+
+const NODE_CLAIMS = { apiVersion: 'karpenter.sh/v1', plural: 'nodeclaims' };
+const TERMINATION_DEADLINE = 'karpenter.sh/nodeclaim-termination-timestamp';
+
+/** Has Karpenter replace the node, by deleting its NodeClaim. */
+export const karpenter: Provider<'karpenter'> = {
+  async request(order, tools) {
+    const { kube, signal } = tools;
+    const [claim, ...others] = await claimsOf(order, tools);
+    if (!claim || others.length > 0) {
+      const found = claim ? `${others.length + 1} NodeClaims have` : 'no NodeClaim has';
+      throw new Refused(`${found} the node's provider ID "${order.values.providerId}"`);
+    }
+    const { name, uid, annotations } = claim.metadata;
+    const path = pathOf(NODE_CLAIMS, name);
+    const alreadyDue = Date.parse(annotations?.[TERMINATION_DEADLINE] ?? '') <= Date.now();
+    if (order.task.force && !alreadyDue) {
+      await kube.patch(
+        path,
+        { metadata: { uid, annotations: { [TERMINATION_DEADLINE]: timeText(Date.now()) } } },
+        { signal },
+      );
+    }
+    await kube.remove(path, { preconditions: { uid } }, { signal });
+  },
+
+  async observe(order, tools) {
+    const claims = await claimsOf(order, tools);
+    if (claims.some((claim) => claim.metadata.deletionTimestamp)) return { state: 'running' };
+    const node = await tools.kube.find<Node>(nodePath(order.values.node), { signal: tools.signal });
+    if (node?.metadata.uid !== order.values.nodeUid) return { state: 'succeeded' };
+    return node.metadata.deletionTimestamp
+      ? { state: 'running' }
+      : { state: 'absent', why: 'the NodeClaim went and the node stayed' };
+  },
+
+  // A deletion cannot be taken back. The order stays in flight until the NodeClaim is gone.
+  withdraw: () => Promise.resolve(),
+};
+
+async function claimsOf({ values }: Order, { kube, signal }: Tools): Promise<Resource[]> {
+  if (!values.providerId) return [];
+  const claims = await kube.list<Resource>(pathOf(NODE_CLAIMS), { signal });
+  return claims.filter((claim) => claim.status?.providerID === values.providerId);
+}

@@ -1,0 +1,25 @@
+import type { ProviderName, Task } from '../../core/policy.js';
+import type { Observation } from '../../core/repair/lifecycle.js';
+import type { Order } from '../../core/repair/order.js';
+import type { Kube } from '../../kube/api.js';
+
+export type OrderFor<Name extends ProviderName> = Order & { task: Task<Name> };
+
+export interface Tools {
+  kube: Kube;
+  signal: AbortSignal;
+}
+
+/** A way to get work done on a node. Each method may be called any number of times, by any worker. */
+export interface Provider<Name extends ProviderName = ProviderName> {
+  /** Asks for the work under `order.name`. Asking again must not start it again. */
+  request(order: OrderFor<Name>, tools: Tools): Promise<void>;
+  observe(order: OrderFor<Name>, tools: Tools): Promise<Observation>;
+  /** Asks for the work to stop. It counts as in flight until `observe` finds it finished or absent. */
+  withdraw(order: OrderFor<Name>, tools: Tools): Promise<void>;
+}
+
+/** The request cannot be made for this node. Nothing has happened, and it is not tried again until a person says so. */
+export class Refused extends Error {
+  override readonly name = 'Refused';
+}

@@ -1,0 +1,55 @@
+import { conditionOf, type Resource } from '../../core/kubernetes.js';
+import type { StatusCheck } from '../../core/policy.js';
+import { fillTemplate } from '../../core/template.js';
+import { collectionOf } from '../../kube/discovery.js';
+import { pathOf, type Collection } from '../../kube/paths.js';
+import { describeCondition, metadataFor, type TemplateMetadata } from './objects.js';
+import type { OrderFor, Provider, Tools } from './provider.js';
+
+/** Any custom resource, made from a template, whose controller reports through conditions or a phase. */
+export const resource: Provider<'resource'> = {
+  async request(order, tools) {
+    const manifest = fillTemplate(order.task.template, order.values);
+    const metadata = metadataFor(order, manifest.metadata as TemplateMetadata | undefined);
+    await tools.kube.createOnce(
+      pathOf(await homeOf(order, tools)),
+      { ...manifest, metadata },
+      { signal: tools.signal },
+    );
+  },
+
+  async observe(order, tools) {
+    const found = await tools.kube.find<Resource>(pathOf(await homeOf(order, tools), order.name), {
+      signal: tools.signal,
+    });
+    if (!found) return { state: 'absent' };
+    if (firstMet(order.task.success, found)) return { state: 'succeeded' };
+    const why = firstMet(order.task.failure, found) ?? (found.status?.completionTime && 'it finished without success');
+    return why ? { state: 'failed', why } : { state: 'running' };
+  },
+
+  async withdraw(order, tools) {
+    const path = pathOf(await homeOf(order, tools), order.name);
+    await tools.kube.remove(path, { propagationPolicy: 'Background' }, { signal: tools.signal });
+  },
+};
+
+function homeOf({ task, values }: OrderFor<'resource'>, { kube, signal }: Tools): Promise<Collection> {
+  const written = fillTemplate(task.template.metadata as TemplateMetadata | undefined, values);
+  return collectionOf(
+    kube,
+    task.template.apiVersion,
+    task.template.kind,
+    written?.namespace ?? values.namespace,
+    signal,
+  );
+}
+
+function firstMet(checks: StatusCheck[], found: Resource): string | undefined {
+  const met = checks.map((check) => {
+    if ('phase' in check) return found.status?.phase === check.phase ? `its phase is ${check.phase}` : undefined;
+    const condition = conditionOf(found, check.condition);
+    return condition?.status === check.status ? describeCondition(condition) : undefined;
+  });
+  return met.find(Boolean);
+}

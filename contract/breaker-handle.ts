@@ -1,0 +1,55 @@
+import { WithStartWorkflowOperation, type Client } from '@temporalio/client';
+import type { UpdateDefinition } from '@temporalio/common';
+import type { PermitRequest } from '../core/limits/books.js';
+import type { BreakerCommand } from '../core/limits/upkeep.js';
+import {
+  askUpdate,
+  BREAKER_ID,
+  BREAKER_WORKFLOW,
+  breakerQueue,
+  commandUpdate,
+  reviewSignal,
+  type Answer,
+} from './breaker.js';
+
+const DEADLINE_MS = 20_000;
+
+/** Calls to the breaker. Each starts its workflow if that is not running. */
+export class BreakerHandle {
+  private readonly start: { workflowId: string; taskQueue: string; staticSummary: string };
+
+  constructor(
+    private readonly temporal: Client,
+    taskQueue: string,
+  ) {
+    this.start = {
+      workflowId: BREAKER_ID,
+      taskQueue: breakerQueue(taskQueue),
+      staticSummary: 'Circuit breaker and budgets',
+    };
+  }
+
+  ask(requests: PermitRequest[]): Promise<Answer[]> {
+    return this.update(askUpdate, requests);
+  }
+
+  command(command: BreakerCommand): Promise<void> {
+    return this.update(commandUpdate, command);
+  }
+
+  async review(): Promise<void> {
+    await this.temporal.withDeadline(Date.now() + DEADLINE_MS, () =>
+      this.temporal.workflow.signalWithStart(BREAKER_WORKFLOW, { ...this.start, signal: reviewSignal, signalArgs: [] }),
+    );
+  }
+
+  private update<Result, Input>(update: UpdateDefinition<Result, [Input]>, input: Input): Promise<Result> {
+    const startWorkflowOperation = new WithStartWorkflowOperation(BREAKER_WORKFLOW, {
+      ...this.start,
+      workflowIdConflictPolicy: 'USE_EXISTING',
+    });
+    return this.temporal.withDeadline(Date.now() + DEADLINE_MS, () =>
+      this.temporal.workflow.executeUpdateWithStart(update, { args: [input], startWorkflowOperation }),
+    );
+  }
+}

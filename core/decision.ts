@@ -1,0 +1,79 @@
+import { progressFor } from './drain/progress.js';
+import type { Ledger } from './ledger.js';
+import type { Gate } from './limits/books.js';
+import type { Outcome, Phase } from './status.js';
+import type { Step, StepKind } from './steps/step.js';
+import { digest } from './text.js';
+import { detailsMarkdown, shownStatus } from './view.js';
+
+/** A step as the workflow gets it. It goes into workflow history, so it only ever gains fields. */
+export interface Decision {
+  kind: StepKind;
+  /** While this stays the same, work that has begun goes on. */
+  key: string;
+  gate?: Gate;
+  /** What is ordered, followed or withdrawn. */
+  subject?: string;
+  /** The first pass of a drain, which often is the last. */
+  firstPass?: true;
+  /** How long until the node is due another look. */
+  waitMs?: number;
+  phase: Phase | 'healthy';
+  since: number;
+  details: string;
+  outcome?: Outcome;
+}
+
+/** Writes down what the node now waits for. `completed` is the step that has just succeeded. */
+export function withStatus(ledger: Ledger, step: Step, completed: StepKind | undefined, now: number): Ledger {
+  const { status, problem } = ledger;
+  const { explanation } = step;
+  const stillFailing = problem?.step === step.kind && completed !== step.kind;
+  const since = status && status.phase === explanation?.phase ? status.since : now;
+  const unmarked = ledger.episode?.quarantinedAt === undefined;
+  return {
+    ...ledger,
+    status: explanation ? { ...explanation, since } : status,
+    problem: stillFailing ? problem : undefined,
+    urgent: unmarked && !stillFailing && (step.kind === 'askPermit' || step.kind === 'quarantine'),
+  };
+}
+
+export function withProblem(ledger: Ledger, step: string, message: string, lasting: boolean, now: number): Ledger {
+  const since = ledger.problem?.step === step ? ledger.problem.since : now;
+  return { ...ledger, urgent: false, problem: { step, message, lasting, since } };
+}
+
+export function toDecision(ledger: Ledger, step: Step, now: number): Decision {
+  const status = shownStatus(ledger, now);
+  const firstPass = step.kind === 'drain' && ledger.episode && !progressFor(ledger.episode, step.scope)?.report;
+  return {
+    kind: step.kind,
+    key: `${step.kind} ${digest(JSON.stringify(essenceOf(step, ledger)), 8)}`,
+    ...(step.kind === 'askPermit' && { gate: step.gate }),
+    ...(step.kind === 'order' && { subject: step.plan.action }),
+    ...('order' in step && { subject: step.order.action }),
+    ...(firstPass && { firstPass: true }),
+    ...(step.until !== undefined && { waitMs: Math.max(1, step.until - now) }),
+    phase: status?.phase ?? 'healthy',
+    since: status?.since ?? now,
+    details: status ? detailsMarkdown(ledger, status) : '**healthy**',
+    ...(step.kind === 'close' && { outcome: step.outcome }),
+  };
+}
+
+function essenceOf(step: Step, { episode }: Ledger): unknown[] {
+  switch (step.kind) {
+    case 'askPermit':
+      return [step.gate];
+    case 'drain':
+      return [step.scope, episode?.drainForcedAt];
+    case 'order':
+      return [step.plan.action];
+    case 'follow':
+    case 'withdraw':
+      return [step.order.name];
+    default:
+      return [];
+  }
+}

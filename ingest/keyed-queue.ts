@@ -1,0 +1,46 @@
+import PQueue from 'p-queue';
+
+/** Work per key, first come first served. Asking again while a key waits changes only its value. */
+export class KeyedQueue<Value> {
+  private readonly queue: PQueue;
+  private readonly waiting = new Map<string, Value>();
+  private readonly active = new Set<string>();
+
+  constructor(
+    concurrency: number,
+    private readonly work: (key: string, value: Value) => Promise<void>,
+    private readonly onError: (error: unknown) => void,
+  ) {
+    this.queue = new PQueue({ concurrency });
+  }
+
+  get size(): number {
+    return this.active.size;
+  }
+
+  has(key: string): boolean {
+    return this.active.has(key);
+  }
+
+  add(key: string, value: Value): void {
+    this.waiting.set(key, value);
+    if (!this.active.has(key)) this.enqueue(key);
+  }
+
+  /** Drops what waits, and lets what runs finish. */
+  async close(): Promise<void> {
+    this.queue.pause();
+    await this.queue.onPendingZero();
+  }
+
+  private enqueue(key: string): void {
+    this.active.add(key);
+    void this.queue.add(async () => {
+      const value = this.waiting.get(key) as Value;
+      this.waiting.delete(key);
+      await this.work(key, value).catch(this.onError);
+      if (this.waiting.has(key)) this.enqueue(key);
+      else this.active.delete(key);
+    });
+  }
+}

@@ -1,0 +1,62 @@
+import type { Client } from '@temporalio/client';
+import { NODE_WORKFLOW, nodeWorkflowId } from '../contract/node.js';
+import { code } from '../core/view.js';
+import type { Store } from '../store/store.js';
+import type { OwedSignal } from '../store/wakes.js';
+import { KeyedQueue } from './keyed-queue.js';
+
+const CONCURRENCY = 16;
+const PAGE_SIZE = 200;
+const DEADLINE_MS = 10_000;
+const PAUSE_AFTER_FAILURE_MS = 1000;
+
+/** Delivers the signals that are owed to node workflows, and starts those workflows. */
+export class Signaller {
+  private readonly queue: KeyedQueue<OwedSignal>;
+  private failedAt = 0;
+
+  constructor(
+    private readonly store: Store,
+    private readonly temporal: Client,
+    private readonly taskQueue: string,
+    onError: (error: unknown) => void,
+  ) {
+    this.queue = new KeyedQueue(
+      CONCURRENCY,
+      (_node, owed) => this.deliver(owed),
+      (error) => {
+        this.failedAt = Date.now();
+        onError(error);
+      },
+    );
+  }
+
+  send(owed: OwedSignal): void {
+    this.queue.add(owed.node, owed);
+  }
+
+  /** Takes up a page of what any process has left unsent, oldest first. */
+  async sendDue(): Promise<void> {
+    if (this.queue.size >= PAGE_SIZE || Date.now() - this.failedAt < PAUSE_AFTER_FAILURE_MS) return;
+    for (const owed of await this.store.wakes.due(PAGE_SIZE)) if (!this.queue.has(owed.node)) this.send(owed);
+  }
+
+  close(): Promise<void> {
+    return this.queue.close();
+  }
+
+  private async deliver(owed: OwedSignal): Promise<void> {
+    const { node, revision, wake } = owed;
+    await this.temporal.withDeadline(Date.now() + DEADLINE_MS, () =>
+      this.temporal.workflow.signalWithStart(NODE_WORKFLOW, {
+        workflowId: nodeWorkflowId(node),
+        taskQueue: this.taskQueue,
+        args: [{ node }],
+        signal: wake.signal,
+        signalArgs: [{ revision, summary: wake.summary }],
+        staticSummary: code(wake.summary.slice(0, 90)),
+      }),
+    );
+    await this.store.wakes.markSent(owed);
+  }
+}

@@ -1,0 +1,158 @@
+import { randomUUID } from 'node:crypto';
+import type { Collection, Db, Filter } from 'mongodb';
+import { changesBetween } from '../core/history.js';
+import { emptyLedger, type Ledger } from '../core/ledger.js';
+import type { Claim } from '../core/limits/upkeep.js';
+import type { Phase } from '../core/status.js';
+import { canonical } from '../core/text.js';
+import { checkFormat, compareAndSet, DURABLE, REPEATABLE, retryOnConflict, type Versioned } from './documents.js';
+import type { History } from './history.js';
+import { newWake, type Wake, type WakeReason } from './wakes.js';
+
+export interface LedgerDocument extends Versioned {
+  ledger: Ledger;
+  /** A signal that is owed to the node's workflow. */
+  wake?: Wake;
+  /** Kept apart from `wake`, which the next reason overwrites. */
+  retry?: true;
+  /** Set while the Node does not yet show the ledger's faults and status. */
+  unmirrored?: string;
+}
+
+export interface Stored {
+  ledger: Ledger;
+  revision: number;
+}
+
+export interface SaveOptions {
+  wake?: WakeReason;
+  /** For a change that can be worked out again from the journal or the Node. */
+  repeatable?: boolean;
+}
+
+const IN_EPISODE = { 'ledger.episode.number': { $gt: 0 } };
+const OPEN: Filter<LedgerDocument> = {
+  $or: [IN_EPISODE, { 'ledger.faulty': true }, { 'ledger.hold.ticket': { $type: 'string' } }],
+};
+
+/** Nodes for which a change of rules, labels or silences could matter. */
+export const OF_INTEREST: Filter<LedgerDocument> = {
+  $or: [IN_EPISODE, { 'ledger.faults.check': { $type: 'string' } }],
+};
+
+export class Ledgers {
+  readonly documents: Collection<LedgerDocument>;
+
+  constructor(
+    db: Db,
+    private readonly history: History,
+  ) {
+    this.documents = db.collection('ledgers');
+  }
+
+  async createIndexes(): Promise<void> {
+    const present = ['ledger.episode.number', 'ledger.hold.ticket', 'wake.dueAt', 'unmirrored'];
+    const flags = ['ledger.faulty', 'ledger.urgent'];
+    await this.documents.createIndexes([
+      ...present.map((field) => ({ key: { [field]: 1 }, sparse: true })),
+      ...flags.map((field) => ({ key: { [field]: 1, _id: 1 }, partialFilterExpression: { [field]: true } })),
+    ]);
+  }
+
+  async read(node: string): Promise<Stored> {
+    const document = await this.documents.findOne({ _id: node });
+    checkFormat(document, `the ledger of ${node}`);
+    return document
+      ? { ledger: document.ledger, revision: document.revision }
+      : { ledger: emptyLedger(node), revision: 0 };
+  }
+
+  /** Throws `Conflict` if the ledger has changed since `before` was read. */
+  async save(
+    before: Stored,
+    ledger: Ledger,
+    { wake, repeatable }: SaveOptions = {},
+  ): Promise<Stored & { wake?: Wake }> {
+    if (!wake && sameLedger(before.ledger, ledger)) return before;
+    const changes = changesBetween(before.ledger, ledger, Date.now());
+    const shows = changes.length > 0 || ledger.status?.waitingFor !== before.ledger.status?.waitingFor;
+    const fields = {
+      ledger,
+      ...(wake && { wake: newWake(wake) }),
+      ...(wake?.signal === 'retry' && { retry: true as const }),
+      ...(shows && { unmirrored: randomUUID() }),
+    };
+    await compareAndSet(this.documents, ledger.node, before.revision, fields, repeatable ? REPEATABLE : DURABLE);
+    this.history.addSoon(changes);
+    return { ledger, revision: before.revision + 1, wake: fields.wake };
+  }
+
+  update(node: string, change: (ledger: Ledger) => Ledger, options?: SaveOptions): Promise<Stored> {
+    return retryOnConflict(async () => {
+      const before = await this.read(node);
+      return this.save(before, change(before.ledger), options);
+    });
+  }
+
+  async open(): Promise<Ledger[]> {
+    const documents = await this.documents
+      .find(OPEN, { projection: { 'ledger.clears': 0 }, sort: { _id: 1 } })
+      .toArray();
+    return documents.map(({ ledger }) => ({ ...ledger, clears: [] }));
+  }
+
+  openNames(): Promise<string[]> {
+    return this.names(OPEN);
+  }
+
+  faultyNames(): Promise<string[]> {
+    return this.names({ 'ledger.faulty': true });
+  }
+
+  countUrgent(): Promise<number> {
+    return this.documents.countDocuments({ 'ledger.urgent': true });
+  }
+
+  async claims(nodes: string[]): Promise<Claim[]> {
+    const fields = [
+      'node',
+      'replaced',
+      ...['number', 'machineUid', 'openedAt', 'rounds'].map((field) => `episode.${field}`),
+    ];
+    const projection = Object.fromEntries(fields.map((field) => [`ledger.${field}`, 1]));
+    const documents = await this.documents.find({ _id: { $in: nodes } }, { projection }).toArray();
+    return documents.map(({ ledger }) => ledger);
+  }
+
+  async countByPhase(): Promise<Map<Phase, number>> {
+    const phase = {
+      $cond: ['$ledger.problem.lasting', 'needs-attention', { $ifNull: ['$ledger.status.phase', 'pending'] }],
+    };
+    const groups = this.documents.aggregate<{ _id: Phase; count: number }>([
+      { $match: OPEN },
+      { $group: { _id: phase, count: { $sum: 1 } } },
+    ]);
+    return new Map((await groups.toArray()).map(({ _id, count }) => [_id, count]));
+  }
+
+  /** Nodes that are about to be marked are left out, since a write to them would only make that patch conflict. */
+  async unmirrored(limit: number): Promise<{ node: string; token: string }[]> {
+    const filter = { unmirrored: { $gt: '' }, 'ledger.urgent': false };
+    const documents = await this.documents.find(filter, { projection: { unmirrored: 1 }, limit }).toArray();
+    return documents.map(({ _id, unmirrored = '' }) => ({ node: _id, token: unmirrored }));
+  }
+
+  async markMirrored(node: string, token: string): Promise<void> {
+    await this.documents.updateOne({ _id: node, unmirrored: token }, { $unset: { unmirrored: true } }, REPEATABLE);
+  }
+
+  private async names(filter: Filter<LedgerDocument>): Promise<string[]> {
+    return (await this.documents.find(filter, { projection: { _id: 1 } }).toArray()).map(({ _id }) => _id);
+  }
+}
+
+function sameLedger(a: Ledger, b: Ledger): boolean {
+  return (Object.keys({ ...a, ...b }) as (keyof Ledger)[]).every(
+    (key) => a[key] === b[key] || canonical(a[key]) === canonical(b[key]),
+  );
+}

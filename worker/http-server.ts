@@ -1,0 +1,34 @@
+import { fastify, type FastifyInstance } from 'fastify';
+import { messageOf } from '../core/text.js';
+import { viewOf } from '../core/view.js';
+import type { Store } from '../store/store.js';
+import { registry } from '../telemetry/metrics.js';
+import { refreshGauges } from './gauges.js';
+
+/** The routes that every role has. `checkReady` throws while the process cannot do its job. */
+export function createHttpServer(store: Store, checkReady: () => Promise<void>): FastifyInstance {
+  const app = fastify({ requestTimeout: 60_000, routerOptions: { maxParamLength: 253 } });
+  app.get('/healthz', () => 'ok\n');
+  app.get('/readyz', (_request, reply) =>
+    checkReady().then(
+      () => 'ok\n',
+      (error) => reply.code(503).send(`${messageOf(error)}\n`),
+    ),
+  );
+  app.get('/metrics', async (_request, reply) => {
+    await refreshGauges(store);
+    return reply.type(registry.contentType).send(await registry.metrics());
+  });
+  app.get<{ Params: { name: string } }>('/v1/nodes/:name', async ({ params }) => {
+    return viewOf((await store.ledgers.read(params.name)).ledger, Date.now());
+  });
+  return app;
+}
+
+export async function listen(app: FastifyInstance, { host, port }: { host: string; port: number }): Promise<string> {
+  try {
+    return await app.listen({ host, port });
+  } catch (error) {
+    throw new Error(`cannot listen on ${host}:${port} (listen.http): ${messageOf(error)}`, { cause: error });
+  }
+}

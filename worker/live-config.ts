@@ -1,0 +1,52 @@
+import { loadConfig } from '../config/load.js';
+import type { Config } from '../config/schema.js';
+import { watchConfig, type ConfigWatcher } from '../config/watch.js';
+import { canonical } from '../core/text.js';
+import { log } from '../telemetry/log.js';
+import { metrics } from '../telemetry/metrics.js';
+import { failureLog } from '../telemetry/repeat.js';
+
+const READ_AT_START = ['listen', 'auth', 'temporal', 'mongodb', 'kubernetes'] as const;
+
+/** The config, reloaded when its file changes or on SIGHUP. A bad one is refused, and the last good one stays. */
+export class LiveConfig {
+  current: Config;
+  private readonly watcher?: ConfigWatcher;
+  private readonly ruleLogs = new Map<string, (error: unknown) => void>();
+
+  constructor(file: string | undefined) {
+    const onRuleError = (ruleSet: string, message: string): void => this.reportRuleError(ruleSet, message);
+    const refuse = (error: Error): void => {
+      metrics.configReloads.inc({ result: 'refused' });
+      log.error(`the changed config is refused, and the old one stays: ${error.message}`);
+    };
+    // The watch comes first, so that no change falls between the two.
+    this.watcher =
+      file === undefined
+        ? undefined
+        : watchConfig(file, process.env, (next) => this.apply(next), refuse, { onRuleError });
+    this.current = loadConfig(file, process.env, onRuleError);
+    log.level = this.current.log.level;
+    process.on('SIGHUP', () => this.watcher?.reload());
+  }
+
+  stop(): void {
+    this.watcher?.stop();
+  }
+
+  private apply(next: Config): void {
+    const ignored = READ_AT_START.filter((key) => canonical(next[key]) !== canonical(this.current[key]));
+    if (ignored.length > 0) log.warn(`changes to ${ignored.join(', ')} take effect at the next start`);
+    this.current = { ...next, ...Object.fromEntries(READ_AT_START.map((key) => [key, this.current[key]])) };
+    log.level = next.log.level;
+    metrics.configReloads.inc({ result: 'applied' });
+    log.info('config reloaded');
+  }
+
+  private reportRuleError(ruleSet: string, message: string): void {
+    metrics.ruleErrors.inc({ rule_set: ruleSet });
+    const report = this.ruleLogs.get(ruleSet) ?? failureLog(`rule set ${ruleSet}`);
+    this.ruleLogs.set(ruleSet, report);
+    report(message);
+  }
+}

@@ -1,0 +1,59 @@
+import type { Context } from '../../activities/context.js';
+import type { KubeObject, StringMap } from '../../core/kubernetes.js';
+import { KubeError } from '../../kube/errors.js';
+import { pathOf } from '../../kube/paths.js';
+
+const NAME = 'circuit-breaker';
+
+/** Says which trip the ConfigMap shows. With it, an operator's edit can be told from a mirror that lags. */
+const TRIP_ANNOTATION = 'lazaret.dev/tripped-at';
+
+interface ConfigMap extends KubeObject {
+  data?: StringMap;
+}
+
+/** Keeps NVSentinel's `circuit-breaker` ConfigMap in step with the breaker, in both directions. */
+export async function mirrorBreaker({ kube, store, breaker, namespace, policy }: Context): Promise<void> {
+  if (policy().dryRun) return;
+  const configMaps = { apiVersion: 'v1', plural: 'configmaps', namespace };
+  const shown = await kube.find<ConfigMap>(pathOf(configMaps, NAME));
+  const { books } = await store.fleet.books();
+  if (!books) return;
+
+  const read = (key: string): string | undefined => shown?.data?.[key]?.trim().toUpperCase();
+  const shownTrip = shown?.metadata.annotations?.[TRIP_ANNOTATION];
+  const trip = books.trip && new Date(books.trip.at).toISOString();
+  const signature = {
+    by: `the ConfigMap ${namespace}/${NAME}`,
+    at: Date.now(),
+    reason: `its status was set to ${read('status')}`,
+  };
+  if (trip && shownTrip === trip && read('status') === 'CLOSED') {
+    return breaker.handle.command({
+      ...signature,
+      kind: 'reset',
+      dismissHeld: read('cursor') === 'CREATE',
+      tripAt: books.trip?.at,
+    });
+  }
+  if (!trip && !shownTrip && read('status') === 'TRIPPED')
+    return breaker.handle.command({ ...signature, kind: 'trip' });
+
+  const status = trip ? 'TRIPPED' : 'CLOSED';
+  if (read('status') === status && shownTrip === trip) return;
+  const data = { status, cursor: 'RESUME' };
+  if (!shown) {
+    await kube.createOnce(pathOf(configMaps), {
+      metadata: { name: NAME, annotations: { [TRIP_ANNOTATION]: trip } },
+      data,
+    });
+    return;
+  }
+  const metadata = {
+    resourceVersion: shown.metadata.resourceVersion,
+    annotations: { [TRIP_ANNOTATION]: trip ?? null },
+  };
+  await kube.patch(pathOf(configMaps, NAME), { metadata, data }).catch((error: unknown) => {
+    if (!(error instanceof KubeError && error.code === 409)) throw error;
+  });
+}

@@ -1,0 +1,117 @@
+import type { Client } from '@temporalio/client';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BreakerLine } from '../activities/breaker-line.js';
+import type { Context } from '../activities/context.js';
+import { createActivities } from '../activities/index.js';
+import { explainTemporalError, type TemporalTarget } from '../config/temporal.js';
+import { BreakerHandle } from '../contract/breaker-handle.js';
+import { NodeChanges } from '../ingest/node-changes.js';
+import type { Signaller } from '../ingest/signaller.js';
+import type { Kube } from '../kube/api.js';
+import { openKube, ownNamespace } from '../kube/kubeconfig.js';
+import { watchNodes } from '../kube/node-cache.js';
+import type { Store } from '../store/store.js';
+import { log } from '../telemetry/log.js';
+import { failureLog, repeat } from '../telemetry/repeat.js';
+import type { LiveConfig } from './live-config.js';
+import { mirrorBreaker } from './mirrors/breaker-config-map.js';
+import { mirrorNodes } from './mirrors/nodes.js';
+import { PolicyChanges } from './policy-changes.js';
+import { prepareNamespace } from './temporal-setup.js';
+import { createWorkers, installRuntime } from './temporal-workers.js';
+
+export interface Shared {
+  store: Store;
+  temporal: Client;
+  signaller: Signaller;
+}
+
+const RECONNECT_MS = 1000;
+
+/** The half of `serve` that acts on the cluster. */
+export class RepairWorker {
+  polling = false;
+  private readonly kube: Kube;
+
+  constructor(
+    private readonly config: LiveConfig,
+    private readonly target: TemporalTarget,
+  ) {
+    this.kube = openKube(config.current.kubernetes.kubeconfig);
+    installRuntime();
+  }
+
+  async run({ store, temporal, signaller }: Shared, signal: AbortSignal): Promise<void> {
+    const { kube, config } = this;
+    const policy = (): LiveConfig['current'] => config.current;
+    const breaker = new BreakerLine(new BreakerHandle(temporal, policy().temporal.taskQueue), store);
+    const nodeChanges = new NodeChanges(store, policy);
+    const nodes = watchNodes(kube, {
+      onChange: (before, after) => void (nodeChanges.note(before, after) && breaker.nudge()),
+      onSync: () => breaker.nudge(),
+    });
+    const namespace = policy().kubernetes.namespace ?? ownNamespace();
+    const context: Context = { kube, store, temporal, breaker, nodes, namespace, policy };
+    const policyChanges = new PolicyChanges(context, nodeChanges);
+
+    const loops = [
+      repeat('node changes', 25, signal, async () => (await nodeChanges.flush()) && signaller.sendDue()),
+      repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
+      repeat('node mirror', 200, signal, () => mirrorNodes(context)),
+      repeat('breaker mirror', 1000, signal, () => mirrorBreaker(context)),
+    ];
+    try {
+      await this.poll(context, signal);
+      await Promise.all(loops);
+    } finally {
+      nodes.stop();
+      kube.close();
+    }
+  }
+
+  private async poll(context: Context, signal: AbortSignal): Promise<void> {
+    const { taskQueue } = this.config.current.temporal;
+    const prepare = (): Promise<void> =>
+      prepareNamespace(context.temporal, taskQueue, this.config.current.sweep.interval);
+    const workers = await this.keepTrying(signal, async () => {
+      await context.temporal.withDeadline(Date.now() + 10_000, prepare);
+      return createWorkers(this.target, taskQueue, createActivities(context));
+    });
+    if (!workers) return;
+
+    const stopped = new Promise((resolve) =>
+      signal.aborted ? resolve(undefined) : signal.addEventListener('abort', resolve),
+    );
+    const pollNodes = async (): Promise<void> => {
+      // The books must exist before any node is marked, or the breaker would take them for lost.
+      await this.keepTrying(
+        signal,
+        async () => (await context.store.fleet.books()).books ?? context.breaker.handle.ask([]),
+      );
+      void context.breaker.handle.review().catch(() => undefined);
+      this.polling = true;
+      log.info('polling Temporal');
+      await workers.nodes.runUntil(stopped);
+    };
+    // Temporal's data may be wiped while we run.
+    void sleep(60_000, undefined, { signal }).then(
+      () => repeat('temporal set-up', 60_000, signal, prepare),
+      () => undefined,
+    );
+    await workers.breaker.runUntil(pollNodes);
+    await workers.connection.close();
+  }
+
+  private async keepTrying<T>(signal: AbortSignal, attempt: () => Promise<T>): Promise<T | undefined> {
+    const report = failureLog('start-up');
+    while (!signal.aborted) {
+      try {
+        return await attempt();
+      } catch (error) {
+        report(explainTemporalError(this.target, error));
+        await sleep(RECONNECT_MS, undefined, { signal }).catch(() => undefined);
+      }
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,57 @@
+import { setMaxListeners } from 'node:events';
+import { explainTemporalError, temporalClient, temporalTarget } from '../config/temporal.js';
+import { Dispatcher } from '../ingest/dispatcher.js';
+import { routeEvents } from '../ingest/http.js';
+import { Signaller } from '../ingest/signaller.js';
+import { Store } from '../store/store.js';
+import { log } from '../telemetry/log.js';
+import { failureLog, repeat } from '../telemetry/repeat.js';
+import { createHttpServer, listen } from './http-server.js';
+import { LiveConfig } from './live-config.js';
+
+export type Role = 'all' | 'ingest' | 'worker';
+
+const SIGNAL_POLL_MS = 100;
+const BACKLOG_POLL_MS = 1000;
+
+/** Runs Lazaret until `stop` aborts. Only MongoDB has to be up at the start; the other servers are waited for. */
+export async function serve(configFile: string | undefined, role: Role, stop: AbortSignal): Promise<void> {
+  const config = new LiveConfig(configFile);
+  const settings = config.current;
+  const target = temporalTarget(settings);
+  const repairs = role === 'ingest' ? undefined : new (await import('./repair-worker.js')).RepairWorker(config, target);
+  const store = await Store.open(settings.mongodb);
+  const temporal = temporalClient(target);
+
+  const reportSignals = failureLog('signals');
+  const signaller = new Signaller(store, temporal, settings.temporal.taskQueue, (error) =>
+    reportSignals(explainTemporalError(target, error)),
+  );
+  const dispatcher = new Dispatcher(store, signaller, () => config.current);
+  const app = createHttpServer(store, async () => {
+    await store.ping();
+    if (role === 'worker' && !repairs?.polling) throw new Error('not polling Temporal yet');
+  });
+  if (role !== 'worker') routeEvents(app, dispatcher);
+
+  const ending = new AbortController();
+  const signal = AbortSignal.any([stop, ending.signal]);
+  setMaxListeners(0, signal);
+  let jobs: Promise<void>[] = [];
+  try {
+    await store.createIndexes();
+    log.info({ role, address: await listen(app, settings.listen.http), dryRun: settings.dryRun }, 'serving');
+    jobs = [
+      repeat('signals', SIGNAL_POLL_MS, signal, () => signaller.sendDue()),
+      repeat('backlog', BACKLOG_POLL_MS, signal, () => dispatcher.foldAbandoned()),
+      ...(repairs ? [repairs.run({ store, temporal, signaller }, signal)] : []),
+    ];
+    await Promise.race(jobs);
+  } finally {
+    ending.abort();
+    config.stop();
+    await Promise.allSettled([app.close(), ...jobs]);
+    await Promise.all([dispatcher.close(), signaller.close()]);
+    await Promise.allSettled([store.close(), temporal.connection.close()]);
+  }
+}

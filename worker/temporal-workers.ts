@@ -1,0 +1,65 @@
+import { NativeConnection, Runtime, Worker, type LogLevel, type WorkerOptions } from '@temporalio/worker';
+import { fileURLToPath } from 'node:url';
+import type { TemporalTarget } from '../config/temporal.js';
+import { breakerQueue } from '../contract/breaker.js';
+import { log } from '../telemetry/log.js';
+
+const WORKFLOW_BUNDLE = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));
+
+export interface Workers {
+  nodes: Worker;
+  breaker: Worker;
+  connection: NativeConnection;
+}
+
+export function installRuntime(): void {
+  const write = (level: LogLevel, message: string, meta?: Record<string, unknown>): void => {
+    // Failed activities are logged where they fail, with the node and the step.
+    const notable = level === 'ERROR' || (level === 'WARN' && message !== 'Activity failed');
+    const error = meta?.error instanceof Error ? meta.error.message : meta?.error;
+    log[notable ? 'warn' : 'trace']({ job: 'temporal', workflowId: meta?.workflowId, error }, message);
+  };
+  const at = (level: LogLevel) => write.bind(undefined, level);
+  Runtime.install({
+    logger: {
+      log: write,
+      trace: at('TRACE'),
+      debug: at('DEBUG'),
+      info: at('INFO'),
+      warn: at('WARN'),
+      error: at('ERROR'),
+    },
+    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+    shutdownSignals: [],
+  });
+}
+
+export async function createWorkers(target: TemporalTarget, taskQueue: string, activities: object): Promise<Workers> {
+  const connection = await NativeConnection.connect(target.connection);
+  const common: Omit<WorkerOptions, 'taskQueue'> = {
+    connection,
+    namespace: target.namespace,
+    workflowBundle: { codePath: WORKFLOW_BUNDLE },
+    activities,
+    // How long a dead worker can hold up a workflow that it had cached.
+    stickyQueueScheduleToStartTimeout: '5s',
+    maxHeartbeatThrottleInterval: '8s',
+    shutdownGraceTime: '2s',
+  };
+  const nodes = await Worker.create({
+    ...common,
+    taskQueue,
+    maxCachedWorkflows: 2000,
+    maxConcurrentWorkflowTaskExecutions: 48,
+    // Drains and repairs hold a slot for as long as they wait.
+    maxConcurrentActivityTaskExecutions: 10_000,
+  });
+  const breaker = await Worker.create({
+    ...common,
+    taskQueue: breakerQueue(taskQueue),
+    maxCachedWorkflows: 10,
+    maxConcurrentWorkflowTaskExecutions: 4,
+    enableNonLocalActivities: false,
+  });
+  return { nodes, breaker, connection };
+}

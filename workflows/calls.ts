@@ -1,0 +1,29 @@
+import { isCancellation, scheduleActivity, scheduleLocalActivity, type ActivityOptions } from '@temporalio/workflow';
+
+/** Nothing fails for good. An activity asks for a slower pace itself when only a person can help. */
+const UNTIL_IT_WORKS: ActivityOptions = {
+  retry: { initialInterval: '1s', backoffCoefficient: 2, maximumInterval: '30s' },
+  heartbeatTimeout: '15s',
+  startToCloseTimeout: '2d',
+  cancellationType: 'TRY_CANCEL',
+};
+
+/** One try inside the workflow's own task, which is the fastest way. Undefined if it failed. */
+export async function tryLocally<Result>(
+  name: string,
+  input: object,
+  summary: string,
+): Promise<{ result: Result } | undefined> {
+  try {
+    const options = { startToCloseTimeout: '30s', retry: { maximumAttempts: 1 }, summary } as const;
+    return { result: await scheduleLocalActivity<Result>(name, [input], options) };
+  } catch (error) {
+    if (isCancellation(error)) throw error;
+    return undefined;
+  }
+}
+
+/** An ordinary activity, whose attempts and last error the Temporal UI shows. */
+export function keepTrying<Result>(name: string, input: object, summary: string): Promise<Result> {
+  return scheduleActivity<Result>(name, [input], { ...UNTIL_IT_WORKS, summary });
+}

@@ -1,0 +1,3 @@
+export { breakerWorkflow } from './breaker.js';
+export { nodeWorkflow } from './node.js';
+export { sweepWorkflow } from './sweep.js';

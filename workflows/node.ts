@@ -1,0 +1,55 @@
+import { continueAsNew } from '@temporalio/workflow';
+import type { NodeInput } from '../contract/node.js';
+import type { Outcome } from '../core/status.js';
+import { NodeRun } from './node-run.js';
+
+/**
+ * Sees one unhealthy node back into service. It remembers nothing: each turn, `decide` reads the ledger and the Node
+ * and names the next step. So it may be terminated, reset or continued as new at any point.
+ */
+export async function nodeWorkflow({ node }: NodeInput): Promise<Outcome> {
+  const run = new NodeRun(node);
+  let outcome: Outcome = 'no-action';
+
+  while (!run.isDueForRenewal()) {
+    const step = await run.decide();
+    switch (step.kind) {
+      case 'askPermit':
+        await run.quickly(step, 'askPermit', `Ask the breaker for a ${step.gate} permit`);
+        break;
+      case 'quarantine':
+        await run.quickly(step, 'quarantine', 'Cordon, taint and label the node');
+        break;
+      case 'drain':
+        if (step.firstPass) await run.quickly(step, 'startDrain', 'Plan the drain and remove the pods that are due');
+        else await run.patiently(step, 'drain', 'Drain the node');
+        break;
+      case 'order':
+        await run.quickly(step, 'placeOrder', `Request ${step.subject}`);
+        break;
+      case 'follow':
+        await run.patiently(step, 'followOrder', `Wait for ${step.subject} to finish`);
+        break;
+      case 'withdraw':
+        await run.patiently(step, 'withdrawOrder', `Withdraw ${step.subject}`);
+        break;
+      case 'wait':
+        await run.wait(step);
+        break;
+      case 'givePermitsBack':
+        await run.quickly(step, 'givePermitsBack', 'Give back the permits that others could use');
+        break;
+      case 'release':
+        await run.quickly(step, 'release', 'Take our marks off the node');
+        break;
+      case 'close':
+        await run.quickly(step, 'close', 'End the episode');
+        outcome = step.outcome ?? outcome;
+        break;
+      case 'finish':
+        // No await between this look at the inbox and the return, or a signal could be lost.
+        if (run.finish(step)) return outcome;
+    }
+  }
+  return continueAsNew<typeof nodeWorkflow>({ node });
+}
