@@ -3,7 +3,7 @@ import { dismiss } from './faults/fold.js';
 import { isOwn, raise } from './faults/own-faults.js';
 import { withEpisode, type Hold, type Ledger } from './ledger.js';
 import type { Gate } from './limits/books.js';
-import { lastRepair } from './repair/order.js';
+import { episodeOrders, lastRepair } from './repair/order.js';
 import type { Outcome } from './status.js';
 
 /** Changes that people and the workflow ask of a ledger. */
@@ -18,6 +18,12 @@ export function hold(ledger: Ledger, terms: Hold | undefined): Ledger {
 
 export function requestRepair(ledger: Ledger, action: string, { by, at, reason }: Signature): Ledger {
   return withEpisode(raise(ledger, 'RepairRequested', action, `${by}: ${reason}`, at), { retriedAt: at });
+}
+
+/** Whether pods, or another scheduler, are what the node has waited for. */
+export function isDraining(ledger: Ledger): boolean {
+  const { drain } = ledger.episode ?? {};
+  return drain ? drain.report?.blockers.length !== 0 : episodeOrders(ledger).at(-1)?.purpose === 'external-drain';
 }
 
 export function forceDrain(ledger: Ledger, now: number): Ledger {

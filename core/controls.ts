@@ -38,3 +38,9 @@ export function silences(silence: Silence, event: HealthEvent, labels: StringMap
     selects(silence.selector, labels)
   );
 }
+
+export function describeSilence({ agent, check, selector }: Silence): string {
+  return [agent && `agent ${agent}`, check && `check ${check}`, selector && `nodes ${selector}`]
+    .filter(Boolean)
+    .join(', ');
+}

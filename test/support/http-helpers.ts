@@ -1,14 +1,6 @@
+import type { NodeView } from '../../core/view.js';
 import type { Lazaret } from './lazaret.js';
-
-export interface NodeStatus {
-  node: string;
-  phase: string;
-  since?: string;
-  waitingFor?: string;
-  faults: Record<string, unknown>[];
-  outcome?: string;
-  [field: string]: unknown;
-}
+import { until } from './until.js';
 
 /** Calls to whichever `serve` process is running. */
 export function httpHelpers(lazaret: Lazaret) {
@@ -21,12 +13,27 @@ export function httpHelpers(lazaret: Lazaret) {
     return body;
   }
 
+  const status = async (node: string) =>
+    JSON.parse(await call(`/v1/nodes/${encodeURIComponent(node)}`, 200)) as NodeView;
+
+  async function statusWhen(node: string, what: string, holds: (view: NodeView) => boolean) {
+    let last: NodeView | undefined;
+    return until(`${node} ${what}`, async () => holds((last = await status(node))) && last).catch((error) => {
+      throw new Error(`${error.message}; it is ${last?.phase}, waiting for ${last?.waitingFor}`);
+    });
+  }
+
   return {
     async send(...events: object[]) {
       const headers = { 'Content-Type': 'application/json' };
       await call('/v1/events', 202, { method: 'POST', headers, body: JSON.stringify(events) });
     },
-    status: async (node: string) => JSON.parse(await call(`/v1/nodes/${encodeURIComponent(node)}`, 200)) as NodeStatus,
+    status,
+    /** Waits until the node is in this phase, and what it waits for mentions `text`. */
+    reaches: (node: string, phase: NodeView['phase'], text = '') =>
+      statusWhen(node, `to be ${phase} ${text}`, (view) => view.phase === phase && view.waitingFor.includes(text)),
+    /** Waits until the node has no open episode and has had one, and returns how that ended. */
+    outcome: async (node: string) => (await statusWhen(node, 'to end its episode', (view) => !!view.outcome)).outcome,
     /** In Prometheus' text format. */
     metrics: () => call('/metrics', 200),
   };

@@ -106,6 +106,11 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
     /** Replaces the config given to `startRig`. It restarts nothing. */
     rewriteConfig: (replacement: Config) => lazaret.writeConfig(replacement),
     cli: (...args: string[]) => lazaret.cli(args),
+    /** Runs a command that must succeed, with `-o json`. */
+    async json(...args: string[]) {
+      const { code, stdout, stderr } = await lazaret.cli([...args, '-o', 'json']);
+      return code === 0 ? JSON.parse(stdout) : fail(`lazaret ${args.join(' ')} exited with ${code}: ${stderr}`);
+    },
     cliWithInput: (input: string, ...args: string[]) => lazaret.cli(args, input),
     logs: (lastLines?: number) => lazaret.logs(lastLines),
     close: () => runInReverse(cleanups),

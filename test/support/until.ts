@@ -8,7 +8,7 @@ export async function until<T>(what: string, probe: () => T | Promise<T>): Promi
   while (Date.now() < deadline) {
     const answer = await probe();
     if (answer) return answer as NonNullable<Exclude<T, false>>;
-    await sleep(25);
+    await sleep(50);
   }
   throw new Error(`waited ${TIMEOUT_MS / 1000} s in vain for ${what}`);
 }

@@ -1,0 +1,80 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../core/duration.js';
+import { checkSelector, isNodeName } from '../core/selector.js';
+import { messageOf } from '../core/text.js';
+
+export interface CommonOptions {
+  config?: string;
+  output: 'text' | 'json';
+  /** Only for commands that change something. */
+  by?: string;
+}
+
+/** Exits with status 2. */
+export class UsageError extends Error {
+  override readonly name = 'UsageError';
+}
+
+const MAX_TEXT_LENGTH = 1000;
+
+/** A command with the options that all have. */
+export function command(name: string, description: string, ...examples: string[]): Command {
+  return new Command(name)
+    .description(description)
+    .option('-c, --config <file>', 'the config file (default: LAZARET_CONFIG, else a running sandbox)')
+    .addOption(new Option('-o, --output <format>', 'how to print').choices(['text', 'json']).default('text'))
+    .addHelpText('after', `\nExample:\n${examples.map((example) => `  lazaret ${example}`).join('\n')}`);
+}
+
+/** A command that goes into the history under someone's name. */
+export function signedCommand(name: string, description: string, ...examples: string[]): Command {
+  return command(name, description, ...examples).option('--by <name>', 'who is acting (default: your login)', text);
+}
+
+/** A command that only has others under it. */
+export function group(name: string, description: string, example: string, ...members: Command[]): Command {
+  const parent = new Command(name).description(description).addHelpText('after', `\nExample:\n  lazaret ${example}`);
+  for (const member of members) parent.addCommand(member);
+  return parent;
+}
+
+// Readers of arguments and options.
+
+export function nodeName(written: string): string {
+  const name = written
+    .trim()
+    .toLowerCase()
+    .replace(/^nodes?\//, '');
+  if (isNodeName(name)) return name;
+  throw new InvalidArgumentError('It is not a valid node name.');
+}
+
+export function text(written: string): string {
+  if (written.trim() && written.length <= MAX_TEXT_LENGTH) return written.trim();
+  throw new InvalidArgumentError(`It must have 1 to ${MAX_TEXT_LENGTH} characters.`);
+}
+
+export function count(written: string): number {
+  if (/^[1-9]\d{0,8}$/.test(written)) return Number(written);
+  throw new InvalidArgumentError('It must be a whole number above zero.');
+}
+
+export function duration(written: string): number {
+  const milliseconds = explained(() => parseDuration(written));
+  if (milliseconds > 0) return milliseconds;
+  throw new InvalidArgumentError('It must be longer than zero.');
+}
+
+/** An empty one is refused: it is most likely an unset shell variable, and would select every node. */
+export function selector(written: string): string {
+  explained(() => checkSelector(text(written)));
+  return text(written);
+}
+
+function explained<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}

@@ -1,0 +1,71 @@
+import type { Breaker, BreakerView } from '../../client/index.js';
+import { describeSilence } from '../../core/controls.js';
+import { GATES } from '../../core/limits/books.js';
+import { timeText } from '../../core/status.js';
+import { command, group, signedCommand, text, type CommonOptions } from '../command.js';
+import { configFor, operatorName, withLazaret } from '../connections.js';
+import { heading, print, type Line } from '../output.js';
+
+interface Options extends CommonOptions {
+  reason: string;
+  dismissHeld?: boolean;
+}
+
+const status = command(
+  'status',
+  'Show the state, the use of each limit, pauses and silences.',
+  'breaker status',
+).action((options: CommonOptions) => withLazaret(options, ({ breaker }) => show(breaker, options)));
+
+const trip = signedCommand(
+  'trip',
+  'Stop all new quarantines, drains and repairs.',
+  'breaker trip --reason "power work"',
+)
+  .option('--reason <text>', 'why, for the history', text, 'no reason given')
+  .action((options: Options) => order(options, (breaker) => breaker.trip(options.reason)));
+
+const reset = signedCommand('reset', 'End a trip. Faults that are still active are then acted on.', 'breaker reset')
+  .option('--dismiss-held', 'dismiss the faults of the nodes that still wait for quarantine')
+  .option('--reason <text>', 'why, for the history', text, 'no reason given')
+  .action((options: Options) => order(options, (breaker) => breaker.reset(options.reason, options)));
+
+export default group('breaker', 'Show, trip or reset the circuit breaker.', 'breaker status', status, trip, reset);
+
+async function order(options: Options, give: (breaker: Breaker) => Promise<void>): Promise<void> {
+  const config = await configFor(options);
+  const { connect } = await import('../../client/connect.js');
+  const { explainTemporalError, temporalClient, temporalTarget } = await import('../../config/temporal.js');
+  const target = temporalTarget(config);
+  const temporal = { client: temporalClient(target), taskQueue: config.temporal.taskQueue };
+  const lazaret = await connect({ mongodb: config.mongodb, by: operatorName(options), temporal });
+  try {
+    await give(lazaret.breaker).catch((error: unknown) => {
+      const remedy = 'this needs Temporal and a running worker; lazaret pause needs neither';
+      throw new Error(`${explainTemporalError(target, error)}; ${remedy}`);
+    });
+    await show(lazaret.breaker, options);
+  } finally {
+    await Promise.allSettled([lazaret.close(), temporal.client.connection.close()]);
+  }
+}
+
+async function show(breaker: Breaker, options: CommonOptions): Promise<void> {
+  const view = await breaker.status();
+  print(options, view, describe(view));
+}
+
+function describe({ state, trip, permits, waiting, usage, pauses, silences }: BreakerView): Line[] {
+  const limits = usage.map(({ name, group, bound, used, allowed }) => [name, group, bound, `${used} of ${allowed}`]);
+  return [
+    ['State:', { text: state, colour: trip ? 'red' : 'green' }],
+    ...(trip ? [['Tripped:', `at ${trip.at} by ${trip.by}: ${trip.reason}`]] : []),
+    ...GATES.map((gate) => [`Gate ${gate}:`, `${permits[gate]} permitted, ${waiting[gate]} waiting`]),
+    ...pauses.map(({ name, selector, by, reason }) => [
+      'Pause:',
+      `${name} (${selector || 'all nodes'}) by ${by}: ${reason}`,
+    ]),
+    ...silences.map((one) => ['Silence:', `${one.id} (${describeSilence(one)}) until ${timeText(one.until)}`]),
+    ...(limits.length > 0 ? ['', heading('LIMIT', 'GROUP', 'BOUND', 'USE'), ...limits] : []),
+  ];
+}

@@ -1,0 +1,6 @@
+import { group } from '../command.js';
+import check from '../config/check.js';
+import explain from '../config/explain.js';
+import schema from '../config/schema.js';
+
+export default group('config', 'Check and explain a config.', 'config check lazaret.yaml', check, schema, explain);

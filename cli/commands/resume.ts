@@ -1,0 +1,14 @@
+import { signedCommand, text, type CommonOptions } from '../command.js';
+import { withLazaret } from '../connections.js';
+import { print } from '../output.js';
+
+export default signedCommand('resume', 'End a pause.', 'resume incident-42')
+  .argument('<name>', 'the name of the pause', text)
+  .action((name: string, options: CommonOptions) =>
+    withLazaret(options, async ({ fleet, breaker }) => {
+      await fleet.resume(name);
+      const { pauses } = await breaker.status();
+      const others = pauses.map((pause) => `The pause ${pause.name} is still on.`);
+      print(options, { resumed: name, pauses }, [`The pause ${name} has ended.`, ...others]);
+    }),
+  );

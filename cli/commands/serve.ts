@@ -1,0 +1,17 @@
+import { Option } from 'commander';
+import type { Role } from '../../worker/serve.js';
+import { command, type CommonOptions } from '../command.js';
+import { namedConfigFile } from '../connections.js';
+import { untilInterrupted } from '../terminal.js';
+
+export default command('serve', 'Run Lazaret. It logs JSON lines to standard error.', 'serve --config lazaret.yaml')
+  .addOption(
+    new Option('--role <role>', 'take in events, act on the cluster, or both')
+      .choices(['all', 'ingest', 'worker'])
+      .default('all'),
+  )
+  .action(async (options: CommonOptions & { role: Role }) => {
+    const stop = untilInterrupted();
+    const { serve } = await import('../../worker/serve.js');
+    await serve(namedConfigFile(options), options.role, stop);
+  });

@@ -1,0 +1,59 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Nodes } from '../../client/index.js';
+import { command, nodeName, type CommonOptions } from '../command.js';
+import { withLazaret } from '../connections.js';
+import { nodeDetails, nodeTable } from '../node-table.js';
+import { print, toJson, type Line } from '../output.js';
+import { untilInterrupted } from '../terminal.js';
+
+interface Options extends CommonOptions {
+  stuck?: boolean;
+  watch?: boolean;
+}
+
+interface Snapshot {
+  json: unknown;
+  lines: Line[];
+}
+
+const WATCH_PAUSE_MS = 1000;
+
+export default command('status', 'Show the open nodes, or one node in full.', 'status --stuck', 'status gpu-2')
+  .argument('[node]', 'the node', nodeName)
+  .option('--stuck', 'only nodes that need a person, or whose step has kept failing for five minutes')
+  .option('-w, --watch', 'keep showing changes; with -o json, one line for each')
+  .action((node: string | undefined, options: Options) =>
+    withLazaret(options, async ({ nodes }) => {
+      const look = (): Promise<Snapshot> => (node ? lookAtOne(nodes, node) : lookAtAll(nodes, options));
+      if (options.watch) return watch(look, options);
+      const { json, lines } = await look();
+      print(options, json, lines);
+    }),
+  );
+
+async function lookAtOne(nodes: Nodes, node: string): Promise<Snapshot> {
+  const view = await nodes.status(node);
+  return { json: view, lines: nodeDetails(view) };
+}
+
+async function lookAtAll(nodes: Nodes, { stuck }: Options): Promise<Snapshot> {
+  const views = (await nodes.open()).filter((view) => view.stuck || !stuck);
+  return { json: views, lines: views.length > 0 ? nodeTable(views) : [`No node is ${stuck ? 'stuck' : 'open'}.`] };
+}
+
+async function watch(look: () => Promise<Snapshot>, options: Options): Promise<void> {
+  const signal = untilInterrupted();
+  const redraws = process.stdout.isTTY && options.output === 'text';
+  let shown = '';
+  while (!signal.aborted) {
+    const { json, lines } = await look();
+    const state = toJson(json, 0);
+    if (redraws) console.clear();
+    if (redraws || state !== shown) {
+      if (options.output === 'json') console.log(state);
+      else print(options, json, [...lines, '']);
+    }
+    shown = state;
+    await sleep(WATCH_PAUSE_MS, undefined, { signal }).catch(() => undefined);
+  }
+}

@@ -1,0 +1,12 @@
+import { nodeName, signedCommand, type CommonOptions } from '../command.js';
+import { withLazaret } from '../connections.js';
+import { print } from '../output.js';
+
+export default signedCommand('unhold', 'End a hold. The node is then repaired or released.', 'unhold gpu-2')
+  .argument('<node>', 'the node', nodeName)
+  .action((node: string, options: CommonOptions) =>
+    withLazaret(options, async ({ nodes }) => {
+      await nodes.unhold(node);
+      print(options, await nodes.status(node), [`${node} is no longer on hold.`]);
+    }),
+  );

@@ -1,0 +1,30 @@
+import { explainEvent, type EventExplanation } from '../../core/explain.js';
+import { stampAt } from '../../core/stamp.js';
+import { command, type CommonOptions } from '../command.js';
+import { configFor, readNode } from '../connections.js';
+import { readInput } from '../input.js';
+import { print, type Line } from '../output.js';
+
+export default command(
+  'explain',
+  'Say which rule sets match an event, why the others do not, and what would happen.',
+  'config explain examples/fault.json --config lazaret.yaml',
+)
+  .argument('<event>', 'a file of events; - for standard input')
+  .option('--live', "read each event's Node from the cluster, for the rules that depend on it")
+  .action(async (file: string, options: CommonOptions & { live?: boolean }) => {
+    const { LIMITS, parseEvents } = await import('../../ingest/parse.js');
+    const config = await configFor(options);
+    const explanations: EventExplanation[] = [];
+    for (const event of parseEvents(await readInput(file, LIMITS.batchBytes))) {
+      const node = options.live ? await readNode(config, event.nodeName) : undefined;
+      explanations.push(explainEvent({ generatedTimestamp: stampAt(Date.now()), ...event }, node, config));
+    }
+    print(options, explanations, explanations.flatMap(describe).slice(1));
+  });
+
+function describe({ node, event, ruleSets, outcome }: EventExplanation): Line[] {
+  const colours = { match: 'green', 'no-match': 'dim', unknown: 'yellow' } as const;
+  const verdicts = ruleSets.map(({ name, result, why }) => ['', { text: result, colour: colours[result] }, name, why]);
+  return ['', `${node}: ${event}`, ...verdicts, ...outcome];
+}

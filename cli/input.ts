@@ -1,0 +1,19 @@
+import { createReadStream } from 'node:fs';
+import { messageOf } from '../core/text.js';
+import { UsageError } from './command.js';
+
+/** The bytes of a file, or with `-` of standard input. Reading stops as soon as they pass the limit. */
+export async function readInput(file: string, limit: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of (file === '-' ? process.stdin : createReadStream(file)) as AsyncIterable<Buffer>) {
+      chunks.push(chunk);
+      size += chunk.length;
+      if (size > limit) throw new Error(`it is larger than ${limit / 2 ** 20} MiB`);
+    }
+  } catch (error) {
+    throw new UsageError(`cannot read ${file === '-' ? 'standard input' : file}: ${messageOf(error)}`);
+  }
+  return Buffer.concat(chunks);
+}

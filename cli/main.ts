@@ -1,0 +1,39 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { readdirSync, readFileSync } from 'node:fs';
+import { messageOf, printable } from '../core/text.js';
+
+const WRONG_USAGE = 2;
+
+const manifest = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
+  description: string;
+  version: string;
+};
+
+/** Each file in `commands/` exports one. It loads what it needs only when it runs. */
+async function loadCommands(): Promise<Command[]> {
+  const folder = new URL('commands/', import.meta.url);
+  const files = readdirSync(folder).filter((file) => file.endsWith('.js'));
+  const modules = files.map((file) => import(new URL(file, folder).href) as Promise<{ default: Command }>);
+  return (await Promise.all(modules)).map((module) => module.default);
+}
+
+function throwInsteadOfExiting(command: Command): void {
+  command.exitOverride().commands.forEach(throwInsteadOfExiting);
+}
+
+function report(error: unknown): number {
+  // Commander has already said what is wrong.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE;
+  const isConfig = error instanceof Error && error.name === 'ConfigError';
+  console.error(`lazaret: ${isConfig ? error.message : printable(messageOf(error))}`);
+  return isConfig || (error instanceof Error && error.name === 'UsageError') ? WRONG_USAGE : 1;
+}
+
+// As in `lazaret status | head`.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : report(error)));
+
+const program = new Command('lazaret').description(manifest.description).version(manifest.version);
+for (const command of await loadCommands()) program.addCommand(command);
+throwInsteadOfExiting(program);
+await program.parseAsync().catch((error: unknown) => (process.exitCode = report(error)));

@@ -1,0 +1,42 @@
+import { formatDuration } from '../core/duration.js';
+import { clip, listSome } from '../core/text.js';
+import type { NodeView } from '../core/view.js';
+import { heading, type Cell, type Line } from './output.js';
+
+const WAIT_SHOWN = 120;
+
+export function nodeTable(views: NodeView[]): Line[] {
+  const rows = views.map((view) => {
+    const checks = [...new Set(view.faults.map((fault) => clip(fault.checkName, 40)))];
+    return [view.node, phaseCell(view), ageOf(view), listSome(checks, 2) || '-', clip(view.waitingFor, WAIT_SHOWN)];
+  });
+  return [heading('NODE', 'PHASE', 'FOR', 'FAULTS', 'WAITING FOR'), ...rows];
+}
+
+export function nodeDetails(view: NodeView): Line[] {
+  const { node, since, waitingFor, remedy, outcome, faults } = view;
+  const row = (title: string, value: string | null | undefined): Line[] => (value ? [[title, value]] : []);
+  return [
+    ['Node:', node],
+    ['Phase:', phaseCell(view)],
+    ...row('Since:', since && `${since} (${ageOf(view)})`),
+    ...row('Waiting for:', waitingFor),
+    ...row('You can:', remedy),
+    ...row('Last episode:', outcome),
+    ...faults.map(({ summary, message }, index) => [
+      index === 0 ? 'Faults:' : '',
+      message ? `${summary}: ${clip(message, 200)}` : summary,
+    ]),
+  ];
+}
+
+function phaseCell({ phase, stuck }: NodeView): Cell {
+  if (stuck) return { text: phase, colour: 'red' };
+  return { text: phase, colour: phase === 'healthy' ? 'green' : phase === 'held' ? 'yellow' : undefined };
+}
+
+function ageOf({ since }: NodeView): string {
+  const age = since === null ? 0 : Date.now() - Date.parse(since);
+  const unit = age < 3_600_000 ? 1000 : 60_000;
+  return formatDuration(Math.floor(age / unit) * unit);
+}

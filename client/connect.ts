@@ -1,0 +1,35 @@
+import type { Client } from '@temporalio/client';
+import { Store } from '../store/store.js';
+import { Breaker } from './breaker.js';
+import { Fleet } from './fleet.js';
+import { Nodes } from './nodes.js';
+
+export interface ConnectOptions {
+  /** As in the config of `serve`. `retention` is in milliseconds. */
+  mongodb: { uri: string; database?: string; retention?: number };
+  /** Who is acting, for the history. */
+  by: string;
+  /** Only tripping and resetting the breaker need Temporal. */
+  temporal?: { client: Client; taskQueue?: string };
+}
+
+export interface Lazaret {
+  nodes: Nodes;
+  fleet: Fleet;
+  breaker: Breaker;
+  close(): Promise<void>;
+}
+
+const THIRTY_DAYS_MS = 30 * 86_400_000;
+
+/** Orders are stored in MongoDB, so they can be given while Temporal and the workers are down. */
+export async function connect({ mongodb, by, temporal }: ConnectOptions): Promise<Lazaret> {
+  const { uri, database = 'lazaret', retention = THIRTY_DAYS_MS } = mongodb;
+  const store = await Store.open({ uri, database, retention });
+  return {
+    nodes: new Nodes(store, by),
+    fleet: new Fleet(store, by),
+    breaker: new Breaker(store, by, temporal),
+    close: () => store.close(),
+  };
+}

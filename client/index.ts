@@ -1,0 +1,10 @@
+export type { Pause, Silence } from '../core/controls.js';
+export type { HistoryEntry } from '../core/history.js';
+export type { BreakerView } from '../core/limits/summary.js';
+export type { Outcome, Phase } from '../core/status.js';
+export type { FaultView, NodeView } from '../core/view.js';
+export type { Breaker } from './breaker.js';
+export { connect, type ConnectOptions, type Lazaret } from './connect.js';
+export type { Fleet, SilenceTerms } from './fleet.js';
+export type { Nodes, ReleasePlan } from './nodes.js';
+export { SendError, sendEvents, type EventInput, type Receipt, type SendOptions } from './send.js';

@@ -1,0 +1,121 @@
+import * as commands from '../core/commands.js';
+import type { HistoryEntry } from '../core/history.js';
+import type { Ledger } from '../core/ledger.js';
+import { timeText } from '../core/status.js';
+import { clip } from '../core/text.js';
+import { viewOf, type NodeView } from '../core/view.js';
+import type { Store } from '../store/store.js';
+
+/** What a release would do. Applying it dismisses only the faults shown, so a later one is not lost. */
+export interface ReleasePlan {
+  nodes: NodeView[];
+  /** Nodes that a release leaves alone, each with the reason. */
+  skipped: { node: string; why: string }[];
+  apply(reason: string): Promise<void>;
+}
+
+/** What an operator can see of single nodes, and do to them. */
+export class Nodes {
+  constructor(
+    private readonly store: Store,
+    private readonly by: string,
+  ) {}
+
+  async status(node: string): Promise<NodeView> {
+    return viewOf((await this.store.ledgers.read(node)).ledger, Date.now());
+  }
+
+  /** Every node that is not healthy, by name. */
+  async open(): Promise<NodeView[]> {
+    return (await this.store.ledgers.open()).map((ledger) => viewOf(ledger, Date.now()));
+  }
+
+  /** The latest entries for the node and for the whole fleet, oldest first. */
+  history(node: string, limit = 200): Promise<HistoryEntry[]> {
+    return this.store.history.of(node, limit);
+  }
+
+  /** Tries a failed or backed-off step again now. */
+  retry(node: string, { resetAttempts = false } = {}): Promise<void> {
+    const text = resetAttempts ? 'retry from the first rung' : 'retry';
+    return this.order(node, text, (ledger) => commands.retry(requireOpen(ledger), resetAttempts, Date.now()), 'retry');
+  }
+
+  async planRelease(names: string[]): Promise<ReleasePlan> {
+    const ledgers = await Promise.all(names.map(async (name) => (await this.store.ledgers.read(name)).ledger));
+    const releasable = ledgers.filter((ledger) => !reasonNotToRelease(ledger));
+    return {
+      nodes: releasable.map((ledger) => viewOf(ledger, Date.now())),
+      skipped: ledgers.flatMap((ledger) => {
+        const why = reasonNotToRelease(ledger);
+        return why ? [{ node: ledger.node, why }] : [];
+      }),
+      apply: async (reason) => {
+        for (const { node, faults } of releasable) {
+          await this.order(node, `release: ${reason}`, (ledger) => commands.release(ledger, faults));
+        }
+      },
+    };
+  }
+
+  /** Keeps the node out of service and unrepaired, until `unhold` or for `duration` milliseconds. */
+  hold(node: string, ticket: string, duration?: number): Promise<void> {
+    const until = duration === undefined ? undefined : Date.now() + duration;
+    const text = `hold for ticket ${ticket}${until === undefined ? '' : ` until ${timeText(until)}`}`;
+    return this.order(node, text, (ledger) => commands.hold(ledger, { ticket, by: this.by, until }));
+  }
+
+  unhold(node: string): Promise<void> {
+    return this.order(node, 'unhold', (ledger) => {
+      if (!ledger.hold) throw new Error(`${node} is not on hold`);
+      return commands.hold(ledger, undefined);
+    });
+  }
+
+  /** Ends a waiting drain by deleting its pods. */
+  forceDrain(node: string, reason: string): Promise<void> {
+    return this.order(node, `forced drain: ${reason}`, (ledger) => {
+      if (!commands.isDraining(ledger)) throw new Error(`${node} is not being drained; see lazaret status ${node}`);
+      return commands.forceDrain(ledger, Date.now());
+    });
+  }
+
+  /** Takes the node through quarantine, drain and `action`, which names an action or a ladder of the config. */
+  repair(node: string, action: string, reason: string): Promise<void> {
+    return this.order(node, `repair with ${action}: ${reason}`, (ledger) => {
+      if (ledger.hold) throw new Error(onHold(ledger));
+      return commands.requestRepair(ledger, action, { by: this.by, at: Date.now(), reason });
+    });
+  }
+
+  private async order(
+    node: string,
+    text: string,
+    change: (ledger: Ledger) => Ledger,
+    signal: 'wake' | 'retry' = 'wake',
+  ): Promise<void> {
+    const { by } = this;
+    const at = Date.now();
+    const wake = { signal, summary: clip(`${by}: ${text}`, 400) };
+    const { ledger } = await this.store.ledgers.update(node, change, { wake });
+    await this.store.history.add({ node, at, kind: 'operator', by, text, episode: ledger.episode?.number });
+  }
+}
+
+function isOpen(ledger: Ledger): boolean {
+  return viewOf(ledger, Date.now()).phase !== 'healthy';
+}
+
+function requireOpen(ledger: Ledger): Ledger {
+  if (isOpen(ledger)) return ledger;
+  throw new Error(`${ledger.node} has no open episode; lazaret status lists the nodes that do`);
+}
+
+function reasonNotToRelease(ledger: Ledger): string | undefined {
+  if (ledger.hold) return onHold(ledger);
+  return isOpen(ledger) || ledger.faults.length > 0 ? undefined : `${ledger.node} has no fault and no open episode`;
+}
+
+function onHold({ node, hold }: Ledger): string {
+  return `${node} is on hold for ticket ${hold?.ticket}; first run lazaret unhold ${node}`;
+}

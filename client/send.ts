@@ -1,0 +1,75 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { HealthEvent } from '../core/event.js';
+import { messageOf } from '../core/text.js';
+
+type Essential = 'nodeName' | 'agent' | 'componentClass' | 'checkName';
+
+/** A health event in NVSentinel's JSON spelling. `generatedTimestamp` is RFC 3339. */
+export type EventInput = Pick<HealthEvent, Essential> & Partial<HealthEvent>;
+
+export interface SendOptions {
+  /** A service-account token or a static one. */
+  token?: string;
+  /** For how many milliseconds to try again while Lazaret is down or busy. The default is a minute. */
+  retryFor?: number;
+}
+
+export interface Receipt {
+  accepted: number;
+  /** How many of those Lazaret already had. */
+  repeats: number;
+}
+
+export class SendError extends Error {
+  override readonly name = 'SendError';
+
+  constructor(
+    message: string,
+    /** The HTTP status, if there was an answer. */
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
+
+const REQUEST_DEADLINE_MS = 30_000;
+const SLOWEST_RETRY_MS = 5000;
+
+/** Sends a batch, or the bytes of a file of events, to `serve` at `url`. Once it returns, they are stored. */
+export async function sendEvents(
+  url: string,
+  events: EventInput[] | Uint8Array,
+  { token, retryFor = 60_000 }: SendOptions = {},
+): Promise<Receipt> {
+  const body = Array.isArray(events) ? JSON.stringify(events) : events;
+  const headers = { ...keyFor(events), ...(token && { authorization: `Bearer ${token}` }) };
+  const giveUpAt = Date.now() + retryFor;
+  for (let pause = 100; ; pause = Math.min(2 * pause, SLOWEST_RETRY_MS)) {
+    try {
+      return await post(new URL('v1/events', url.replace(/\/?$/, '/')), headers, body);
+    } catch (error) {
+      const passing = error instanceof SendError && ((error.status ?? 500) >= 500 || error.status === 429);
+      if (!passing || Date.now() + pause > giveUpAt) throw error;
+      await sleep(pause);
+    }
+  }
+}
+
+/** An event with neither id nor stamp would count again when a lost reply makes us repeat it. */
+function keyFor(events: EventInput[] | Uint8Array): Record<string, string> {
+  const anonymous = Array.isArray(events) && events.some((event) => !event.id && !event.generatedTimestamp);
+  return anonymous ? { 'idempotency-key': randomUUID() } : {};
+}
+
+async function post(url: URL, headers: Record<string, string>, body: string | Uint8Array): Promise<Receipt> {
+  const signal = AbortSignal.timeout(REQUEST_DEADLINE_MS);
+  const response = await fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' }).catch(
+    (error: Error) => {
+      throw new SendError(`cannot reach Lazaret at ${url.origin}: ${messageOf(error.cause ?? error)}`);
+    },
+  );
+  const reply = (await response.json().catch(() => undefined)) as (Receipt & { error?: string }) | undefined;
+  if (response.status === 202 && reply) return reply;
+  throw new SendError(reply?.error ?? `${url.origin} answered ${response.status}`, response.status);
+}

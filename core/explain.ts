@@ -1,0 +1,75 @@
+import { formatDuration } from './duration.js';
+import { actionAskedBy, isRecordOnly, type HealthEvent } from './event.js';
+import { describeFault, nameFault } from './faults/describe.js';
+import type { Node } from './kubernetes.js';
+import { withoutMarks } from './marks/record.js';
+import { rankLabels, rankTaints } from './marks/wanted.js';
+import type { Policy, RuleSet, Verdict } from './policy.js';
+import { ladderFor } from './repair/ladder.js';
+import { reasonToStandAside } from './steps/stand-aside.js';
+
+export interface EventExplanation {
+  node: string;
+  event: string;
+  ruleSets: (Verdict & { name: string })[];
+  /** What would happen, in sentences. */
+  outcome: string[];
+}
+
+/** What the config makes of one event on a node with no other fault. Without the Node, some rules cannot be decided. */
+export function explainEvent(event: HealthEvent, node: Node | undefined, policy: Policy): EventExplanation {
+  const subject = {
+    node: event.nodeName,
+    event: event.isHealthy ? `healthy: ${nameFault(event)}` : describeFault(event),
+  };
+  if (isRecordOnly(event)) {
+    const cause =
+      event.processingStrategy === 'EXECUTE_REMEDIATION' ? 'quarantineOverrides.skip' : event.processingStrategy;
+    return { ...subject, ruleSets: [], outcome: [`It would only be recorded (${cause}).`] };
+  }
+  if (event.isHealthy)
+    return { ...subject, ruleSets: [], outcome: ['It would clear the earlier faults that it matches.'] };
+
+  const judged = policy.quarantine.ruleSets.map((ruleSet) => ({
+    ruleSet,
+    verdict: ruleSet.evaluate(event, node && withoutMarks(node)),
+  }));
+  const having = (...results: Verdict['result'][]): RuleSet[] =>
+    judged.filter(({ verdict }) => results.includes(verdict.result)).map(({ ruleSet }) => ruleSet);
+  const outcome = [
+    ...(having('unknown').length > 0 ? ['Supposing that the rules on the Node hold (--live checks them):'] : []),
+    ...consequences(event, having('match', 'unknown'), policy),
+    ...restraint(node, policy),
+  ];
+  return { ...subject, ruleSets: judged.map(({ ruleSet, verdict }) => ({ name: ruleSet.name, ...verdict })), outcome };
+}
+
+function consequences(event: HealthEvent, ruleSets: RuleSet[], policy: Policy): string[] {
+  const forced = event.quarantineOverrides?.force === true;
+  if (!forced && ruleSets.length === 0) return ['No rule set matches, so the fault would be recorded and not count.'];
+  const cordon = forced || ruleSets.some((ruleSet) => ruleSet.cordon);
+  const marks = [
+    ...(cordon ? ['a cordon'] : []),
+    ...rankTaints(ruleSets).map(({ key, value = '', effect }) => `the taint ${key}=${value}:${effect}`),
+    ...rankLabels(ruleSets).map(({ key, value }) => `the label ${key}=${value}`),
+  ];
+  const waits = ruleSets.filter((ruleSet) => ruleSet.for > 0);
+  return [
+    `The node would get ${marks.join(', ') || 'only annotations'}${forced ? ', forced past the breaker' : ''}.`,
+    ...waits.map((ruleSet) => `The rule set "${ruleSet.name}" acts only after ${formatDuration(ruleSet.for)}.`),
+    cordon ? treatment(event, policy) : 'With no cordon, it would be neither drained nor repaired.',
+  ];
+}
+
+function treatment(event: HealthEvent, policy: Policy): string {
+  const drain = policy.drain.enabled && !event.drainOverrides?.skip ? 'It would be drained' : 'It would not be drained';
+  if (!policy.remediation.enabled) return `${drain}. Repairs are switched off.`;
+  const rungs = ladderFor({ event }, policy).map(({ name }) => name);
+  if (rungs.length === 0) return `${drain}. ${actionAskedBy(event)} has no ladder, so it would need a person.`;
+  return `${drain}. Its ladder is: ${rungs.join(', then ')}.`;
+}
+
+function restraint(node: Node | undefined, policy: Policy): string[] {
+  const reason = node ? reasonToStandAside(node, policy)?.waitingFor : policy.dryRun && 'dry run to end';
+  return reason ? [`But first it would wait for ${reason}.`] : [];
+}

@@ -1,0 +1,47 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { gpuFault } from '../../sandbox/cluster/index.js';
+import { startRig, type Rig } from '../support/rig.js';
+
+const NO_LIMITS = { breaker: { enabled: false }, budgets: [] };
+
+describe('the whole loop', () => {
+  let rig: Rig;
+  beforeAll(async () => void (rig = await startRig({ ...NO_LIMITS, sweep: { interval: '2s' } })));
+  afterAll(() => rig.close());
+
+  test('a fault leads through quarantine, drain and one reboot to release', async () => {
+    const before = await rig.addNode('n1');
+    const pod = await rig.addPod('n1', { ownerKind: 'ReplicaSet' });
+    await rig.send(gpuFault('n1'));
+
+    expect(await rig.outcome('n1')).toBe('released');
+    const after = await rig.node('n1');
+    expect(after.spec).toEqual(before.spec);
+    expect(after.metadata.labels).toEqual(before.metadata.labels);
+    expect(after.metadata.annotations).toEqual(before.metadata.annotations);
+    expect(await rig.pod(pod)).toBeUndefined();
+    expect(rig.repairs('n1').map(({ kind }) => kind)).toEqual(['RebootNode']);
+    expect(await rig.temporal.workflow.getHandle('node/n1').result()).toBe('released');
+
+    const history = await rig.json('history', 'n1');
+    expect(history.map(({ kind }) => kind)).toEqual(expect.arrayContaining(['fault', 'order', 'clear', 'outcome']));
+    console.log((await rig.cli('history', 'n1')).stdout, (await rig.cli('breaker', 'status')).stdout, rig.logs());
+  });
+
+  test('a worker killed in the middle of a drain still gives exactly one reboot', async () => {
+    await rig.addNode('n2');
+    const evicted = await rig.addPod('n2', { ownerKind: 'ReplicaSet' });
+    const job = await rig.addPod('n2', { ownerKind: 'Job' });
+    await rig.send(gpuFault('n2'));
+    await expect.poll(() => rig.pod(evicted)).toBeUndefined();
+    await rig.reaches('n2', 'draining', job.metadata.name);
+
+    await rig.serve.kill();
+    await rig.setPodKnobs(job, { 'run-for': 0 });
+    await rig.startServe();
+
+    expect(await rig.outcome('n2')).toBe('released');
+    expect(rig.repairs('n2')).toHaveLength(1);
+    expect((await rig.node('n2')).spec.unschedulable).toBeUndefined();
+  });
+});
