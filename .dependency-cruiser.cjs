@@ -1,5 +1,5 @@
 const base = ['core', 'contract', 'telemetry', 'config', 'kube', 'store'];
-const product = [...base, 'workflows', 'activities', 'ingest'];
+const product = [...base, 'validator', 'workflows', 'activities', 'ingest'];
 
 /** What each folder may import. docs/architecture.md says what each is for. */
 const mayImport = {
@@ -9,8 +9,9 @@ const mayImport = {
   config: ['core', 'telemetry'],
   kube: ['core', 'telemetry'],
   store: ['core', 'telemetry'],
+  validator: ['core', 'kube', 'telemetry'],
   workflows: ['core', 'contract', 'activities'],
-  activities: base,
+  activities: [...base, 'validator'],
   ingest: base,
   worker: product,
   client: ['core', 'contract', 'store', 'telemetry'],
@@ -37,7 +38,7 @@ module.exports = {
     }),
     forbid('client-loads-no-worker', '^client/', { path: '@temporalio/(worker|core-bridge)', reachable: true }),
     forbid('cli-loads-lazily', '^cli/', {
-      path: anyOf(['worker', 'sandbox', 'kube', 'store', 'config', 'client', 'ingest']),
+      path: anyOf(['worker', 'sandbox', 'kube', 'store', 'config', 'client', 'ingest', 'validator']),
       dependencyTypesNot: ['type-only', 'dynamic-import'],
     }),
     forbid('no-cycles', anyOf(folders), { circular: true, viaOnly: atRunTime }),

@@ -15,7 +15,7 @@ export interface Assessment {
   situation: Situation;
   step: Step;
   /** Stores a ledger that is derived from `situation.ledger`. Throws `Conflict` if that is out of date. */
-  save(ledger: Ledger): Promise<Stored>;
+  save: (ledger: Ledger) => Promise<Stored>;
 }
 
 /** A flood of repeats never ends, so a step waits only for so many turns of it. */

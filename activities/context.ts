@@ -15,7 +15,7 @@ export interface Context {
   /** Where our Jobs and namespaced requests go. */
   namespace: string;
   /** The config as last loaded. */
-  policy(): Policy;
+  policy: () => Policy;
 }
 
 /** One run of an activity for one node. */

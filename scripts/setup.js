@@ -42,7 +42,8 @@ await whenChanged('node_modules/.installed', ['package-lock.json'], 'Installing 
   run('npm', 'ci', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error'),
 );
 await whenChanged('dist/.built', ['package-lock.json', 'tsconfig.json', ...sources], 'Building', async () => {
-  run(process.execPath, 'node_modules/typescript/bin/tsc', '--noCheck');
-  await bundleWorkflows();
+  run(process.execPath, 'node_modules/typescript/bin/tsc', '--noCheck', '--incremental');
   chmodSync('dist/cli/main.js', 0o755);
 });
+const workflowSources = sources.filter((file) => /^(workflows|contract)\//.test(file));
+await whenChanged('dist/.bundled', ['package-lock.json', ...workflowSources], 'Bundling workflows', bundleWorkflows);

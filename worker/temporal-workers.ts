@@ -1,4 +1,4 @@
-import { NativeConnection, Runtime, Worker, type LogLevel, type WorkerOptions } from '@temporalio/worker';
+import { NativeConnection, Runtime, Worker, type Logger, type LogLevel, type WorkerOptions } from '@temporalio/worker';
 import { fileURLToPath } from 'node:url';
 import type { TemporalTarget } from '../config/temporal.js';
 import { breakerQueue } from '../contract/breaker.js';
@@ -19,7 +19,7 @@ export function installRuntime(): void {
     const error = meta?.error instanceof Error ? meta.error.message : meta?.error;
     log[notable ? 'warn' : 'trace']({ job: 'temporal', workflowId: meta?.workflowId, error }, message);
   };
-  const at = (level: LogLevel) => write.bind(undefined, level);
+  const at = (level: LogLevel): Logger['info'] => write.bind(undefined, level);
   Runtime.install({
     logger: {
       log: write,

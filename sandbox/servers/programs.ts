@@ -27,15 +27,31 @@ interface Pins {
   dependencies: string[];
 }
 
-/** Takes each program from PATH, else from a cache of the versions in `environment.yml`, which it fills if need be. */
-export async function findPrograms(log?: (line: string) => void, env = process.env): Promise<Programs> {
-  const pinned = await readFile(join(packageRoot(), 'environment.yml'), 'utf8');
+/** Programs that one conda environment file provides. */
+export interface Bundle<Name extends string> {
+  title: string;
+  pinsFile: string;
+  names: readonly Name[];
+}
+
+export function findPrograms(log?: (line: string) => void, env = process.env): Promise<Programs> {
+  return findBundle({ title: 'servers', pinsFile: join(packageRoot(), 'environment.yml'), names: PROGRAMS }, log, env);
+}
+
+/** Takes each program from PATH, else from a cache of the pinned versions, which it fills if need be. */
+export async function findBundle<Name extends string>(
+  bundle: Bundle<Name>,
+  log?: (line: string) => void,
+  env = process.env,
+): Promise<Record<Name, string>> {
+  const { title, names } = bundle;
+  const pinned = await readFile(bundle.pinsFile, 'utf8');
   const hash = createHash('sha256').update(pinned).digest('hex').slice(0, 12);
-  const cache = resolve(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'lazaret', `servers-${hash}`);
+  const cache = resolve(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'lazaret', `${title}-${hash}`);
   const path = (env.PATH ?? '').split(delimiter).filter(Boolean);
   const folders = [...path, join(cache, 'bin')];
 
-  const missing = PROGRAMS.filter((name) => !locate(name, folders));
+  const missing = names.filter((name) => !locate(name, folders));
   if (missing.length > 0) {
     const pins = parse(pinned) as Pins;
     const installer = INSTALLERS.map((name) => locate(name, path)).find(Boolean);
@@ -45,14 +61,21 @@ export async function findPrograms(log?: (line: string) => void, env = process.e
           `and it will fetch ${pins.dependencies.join(' ')} from conda-forge`,
       );
     }
-    log?.(`Installing the servers into ${cache} with ${basename(installer)} (once, about 2 GB)`);
-    await install(installer, pins, cache, env);
+    log?.(`Installing the ${title} into ${cache} with ${basename(installer)} (once, up to 2 GB)`);
+    await install(bundle, installer, pins, cache, env);
   }
-  return Object.fromEntries(PROGRAMS.map((name) => [name, locate(name, folders)])) as Programs;
+  return Object.fromEntries(names.map((name) => [name, locate(name, folders)])) as Record<Name, string>;
 }
 
 /** An environment cannot be moved. So it is built in a folder of its own, and `cache` becomes a link to it at the end. */
-async function install(installer: string, pins: Pins, cache: string, env: NodeJS.ProcessEnv): Promise<void> {
+async function install(
+  { title, names }: Bundle<string>,
+  installer: string,
+  pins: Pins,
+  cache: string,
+  env: NodeJS.ProcessEnv,
+): Promise<void> {
+  const isComplete = (folder: string): boolean => names.every((name) => locate(name, [join(folder, 'bin')]));
   await mkdir(dirname(cache), { recursive: true });
   await removeAbandonedInstalls(cache);
   const attempt = await mkdtemp(`${cache}.`);
@@ -71,7 +94,7 @@ async function install(installer: string, pins: Pins, cache: string, env: NodeJS
   await rm(attempt, { recursive: true, force: true });
   // Another process may have finished first.
   if (isComplete(cache)) return;
-  throw new Error(`cannot install the servers: ${basename(installer)} ${describeExit(exit)}:\n${logTail}`);
+  throw new Error(`cannot install the ${title}: ${basename(installer)} ${describeExit(exit)}:\n${logTail}`);
 }
 
 async function removeAbandonedInstalls(cache: string): Promise<void> {
@@ -82,11 +105,7 @@ async function removeAbandonedInstalls(cache: string): Promise<void> {
   }
 }
 
-function isComplete(prefix: string): boolean {
-  return PROGRAMS.every((name) => locate(name, [join(prefix, 'bin')]));
-}
-
-function locate(name: string, folders: string[]): string | undefined {
+export function locate(name: string, folders: string[]): string | undefined {
   return folders.map((folder) => resolve(folder, name)).find(isExecutable);
 }
 

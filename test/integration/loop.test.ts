@@ -25,7 +25,6 @@ describe('the whole loop', () => {
 
     const history = await rig.json('history', 'n1');
     expect(history.map(({ kind }) => kind)).toEqual(expect.arrayContaining(['fault', 'order', 'clear', 'outcome']));
-    console.log((await rig.cli('history', 'n1')).stdout, (await rig.cli('breaker', 'status')).stdout, rig.logs());
   });
 
   test('a worker killed in the middle of a drain still gives exactly one reboot', async () => {
