@@ -11,11 +11,12 @@ import {
   untilReady,
   type Supervised,
 } from '../../sandbox/servers/index.js';
+import type { Role } from './chart.js';
 
 export type Config = Record<string, unknown>;
 
 export interface ServeOptions {
-  role?: 'all' | 'ingest' | 'worker';
+  role?: Role;
   env?: NodeJS.ProcessEnv;
   /** False returns the process without waiting for `/readyz`. */
   wait?: boolean;
@@ -24,7 +25,7 @@ export interface ServeOptions {
 export interface Serve extends Supervised {
   url: string;
   grpcAddress: string;
-  role: NonNullable<ServeOptions['role']>;
+  role: Role;
 }
 
 export interface CliResult {
@@ -49,7 +50,7 @@ export class Lazaret {
     private readonly dir: string,
     /** The sections of the config that lead to this rig's servers. */
     private readonly wiring: Record<string, Config> & { listen: { http: string; grpc: string } },
-    private readonly serveEnv: NodeJS.ProcessEnv,
+    readonly kubeconfigs: Record<Role, string>,
   ) {
     this.configFile = join(dir, 'lazaret.yaml');
   }
@@ -70,7 +71,7 @@ export class Lazaret {
       logFile: join(this.dir, `serve-${number}.log`),
       env: {
         ...CLEAN_ENV,
-        ...this.serveEnv,
+        LAZARET_KUBERNETES_KUBECONFIG: this.kubeconfigs[role],
         LAZARET_LISTEN_HTTP: listen.http,
         LAZARET_LISTEN_GRPC: listen.grpc,
         ...env,

@@ -6,6 +6,7 @@ import { openKube } from '../../kube/kubeconfig.js';
 import { installKinds, startCluster } from '../../sandbox/cluster/index.js';
 import type { Endpoints } from '../../sandbox/servers/index.js';
 import { ApiProxy } from './api-proxy.js';
+import { kubeconfigsFor, sharedTokens } from './chart.js';
 import { clusterHelpers } from './cluster-helpers.js';
 import { httpHelpers } from './http-helpers.js';
 import { freeListeners, Lazaret, type Config, type ServeOptions } from './lazaret.js';
@@ -35,7 +36,10 @@ if (process.env.VITEST) {
   });
 }
 
-/** Lazaret on an empty simulated cluster, Temporal namespace and database. One rig at a time per set of servers. */
+/**
+ * Lazaret on an empty simulated cluster, Temporal namespace and database. One rig at a time per set of servers.
+ * `serve` has the permissions that the Helm chart gives it. The test and the other commands are administrators.
+ */
 export async function startRig(config: Config = {}, options: RigOptions = {}): Promise<Rig> {
   const cleanups: Cleanup[] = [];
   try {
@@ -72,7 +76,9 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
     mongodb: { uri: servers.mongoUri, database: name },
     kubernetes: { kubeconfig: servers.kubeconfig },
   };
-  const lazaret = new Lazaret(dir, wiring, proxy ? { LAZARET_KUBERNETES_KUBECONFIG: proxy.kubeconfig } : {});
+  const { namespace = 'default' } = (config.kubernetes ?? {}) as { namespace?: string };
+  const tokens = await sharedTokens(kube, servers, namespace);
+  const lazaret = new Lazaret(dir, wiring, await kubeconfigsFor(tokens, (proxy ?? servers).kubeconfig, dir));
   const http = httpHelpers(lazaret);
   latest = lazaret;
   cleanups.push(() => lazaret.close());
@@ -95,6 +101,8 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
     db: mongo.db(name),
     repairs,
     configFile: lazaret.configFile,
+    /** What `serve` uses in each role. */
+    kubeconfigs: lazaret.kubeconfigs,
     /** The process that `send`, `status` and `metrics` talk to. */
     get serve() {
       return lazaret.current() ?? fail('no serve process is running');

@@ -1,0 +1,39 @@
+{{/* Short enough to leave room for a suffix. */}}
+{{- define "lazaret.name" -}}
+{{- ternary .Release.Name (printf "%s-lazaret" .Release.Name) (contains "lazaret" .Release.Name) | trunc 40 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "lazaret.labels" -}}
+app.kubernetes.io/name: lazaret
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{/* Takes the root context and a suffix. */}}
+{{- define "lazaret.metadata" -}}
+{{- $root := first . -}}
+name: {{ include "lazaret.name" $root }}-{{ last . }}
+labels: {{- include "lazaret.labels" $root | nindent 2 }}
+{{- end -}}
+
+{{- define "lazaret.namespacedMetadata" -}}
+{{ include "lazaret.metadata" . }}
+namespace: {{ (first .).Release.Namespace | quote }}
+{{- end -}}
+
+{{/* Takes the root context and a role. Binds the ClusterRole of that name to the service account of that name. */}}
+{{- define "lazaret.account" -}}
+{{- $root := first . -}}
+{{- $name := printf "%s-%s" (include "lazaret.name" $root) (last .) -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "lazaret.namespacedMetadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "lazaret.metadata" . | nindent 2 }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }} }
+subjects:
+  - { kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release.Namespace | quote }} }
+{{- end -}}

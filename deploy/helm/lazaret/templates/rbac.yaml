@@ -1,0 +1,60 @@
+{{- $name := include "lazaret.name" . }}
+{{- $workspace := dig "kubernetes" "namespace" "" .Values.config | default .Release.Namespace }}
+{{ include "lazaret.account" (list . "ingest") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "lazaret.metadata" (list . "ingest") | nindent 2 }}
+rules:
+  # Who a sender is.
+  - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
+---
+{{ include "lazaret.account" (list . "worker") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "lazaret.metadata" (list . "worker") | nindent 2 }}
+rules:
+  # Cordons, taints and labels.
+  - { apiGroups: [''], resources: [nodes], verbs: [get, list, watch, patch] }
+  # A condition for each failing check.
+  - { apiGroups: [''], resources: [nodes/status], verbs: [patch] }
+  # Drains. A notice is an annotation on the pod.
+  - { apiGroups: [''], resources: [pods], verbs: [list, watch, patch, delete] }
+  - { apiGroups: [''], resources: [pods/eviction], verbs: [create] }
+  - { apiGroups: [''], resources: [events], verbs: [create] }
+  {{- range .Values.rbac.resources }}
+  - { apiGroups: [{{ .apiGroup | quote }}], resources: {{ toJson .resources }}, verbs: [create, get, delete] }
+  {{- end }}
+  {{- range .Values.rbac.templates }}
+  - { apiGroups: [{{ .apiGroup | quote }}], resources: [{{ printf "%stemplates" .remediation | quote }}], verbs: [get] }
+  - { apiGroups: [{{ .apiGroup | quote }}], resources: [{{ printf "%ss" .remediation | quote }}], verbs: [create, get, patch, delete] }
+  {{- end }}
+  {{- if .Values.rbac.karpenter }}
+  - { apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, patch, delete] }
+  {{- end }}
+  {{- range .Values.rbac.extraRules }}
+  - {{ toJson . }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "lazaret.metadata" (list . "worker") | nindent 2 }}
+  namespace: {{ $workspace | quote }}
+rules:
+  # The mirror of the breaker. Kubernetes cannot limit `create` to a name.
+  - { apiGroups: [''], resources: [configmaps], verbs: [create] }
+  - { apiGroups: [''], resources: [configmaps], resourceNames: [circuit-breaker], verbs: [get, patch] }
+  {{- if .Values.rbac.jobs }}
+  - { apiGroups: [batch], resources: [jobs], verbs: [create, get, delete] }
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "lazaret.metadata" (list . "worker") | nindent 2 }}
+  namespace: {{ $workspace | quote }}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-worker }
+subjects:
+  - { kind: ServiceAccount, name: {{ $name }}-worker, namespace: {{ .Release.Namespace | quote }} }
