@@ -1,0 +1,48 @@
+import { bareWorkflows, directPatches, lazaret, type Contender } from '../contenders.js';
+import { watchCordons, watchRepairRequests } from '../lab/arrivals.js';
+import type { Workload } from '../lab/figures.js';
+import { addFleet } from '../lab/fleet.js';
+import { inLab } from '../lab/lab.js';
+import { countCpu, untilQuiet } from '../lab/usage.js';
+import { WARM_UP } from './idle.js';
+
+export const burst: Workload = {
+  title: 'A burst of 1,000 faults on nodes with no pods',
+  targets: { 'last cordon over bare workflows': { atMost: 1.25 }, 'last request over bare workflows': { atMost: 2.5 } },
+  async run(scale) {
+    const count = Math.ceil(1000 * scale);
+    const direct = await timeBurst(directPatches, count);
+    const bare = await timeBurst(bareWorkflows, count);
+    const ours = await timeBurst(lazaret, count);
+    const cpu = (label: string, used: object) =>
+      Object.fromEntries(Object.entries(used).map(([program, ms]) => [`${label}, ${program} CPU per node, ms`, ms]));
+    return {
+      'direct patches, s': direct.cordon,
+      'bare workflows, s': bare.cordon,
+      'Lazaret, last cordon, s': ours.cordon,
+      'Lazaret, last repair request, s': ours.request,
+      'last cordon over bare workflows': ours.cordon / bare.cordon,
+      'last request over bare workflows': ours.request / bare.cordon,
+      ...cpu('bare', bare.cpuToCordon),
+      ...cpu('to cordon', ours.cpuToCordon),
+      ...cpu('to request', ours.cpuToRequest),
+    };
+  },
+};
+
+function timeBurst(contender: Contender, count: number) {
+  return inLab(async (lab) => {
+    const [warmUp, nodes] = [await addFleet(lab, 'warm', WARM_UP), await addFleet(lab, 'node', count)];
+    const [cordoned, requested] = [await watchCordons(lab), await watchRepairRequests(lab)];
+    const finished = contender === lazaret ? requested : cordoned;
+    const report = await contender(lab);
+    await Promise.all([report(warmUp), finished(warmUp)]);
+    await untilQuiet();
+
+    const [start, cpu] = [performance.now(), countCpu()];
+    const [lastCordon] = await Promise.all([cordoned(nodes), report(nodes)]);
+    const cpuToCordon = cpu(count);
+    const request = ((await finished(nodes)) - start) / 1000;
+    return { cordon: (lastCordon - start) / 1000, request, cpuToCordon, cpuToRequest: cpu(count) };
+  });
+}
