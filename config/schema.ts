@@ -2,11 +2,14 @@ import { z } from 'zod';
 import type { Policy } from '../core/policy.js';
 import { flag, positiveDuration, section } from './fields.js';
 import { selector } from './labels.js';
-import { auth, kubernetes, listen, log, mongodb, temporal } from './sections/connections.js';
+import { auth } from './sections/auth.js';
+import { kubernetes, listen, log, mongodb, temporal } from './sections/connections.js';
 import { drain } from './sections/drain.js';
 import { breaker, budgets, maintenanceWindow } from './sections/limits.js';
+import { notifications, nvsentinel } from './sections/neighbours.js';
 import { conditions, quarantine } from './sections/quarantine.js';
 import { recovery, remediation } from './sections/repair.js';
+import { validation } from './sections/validation.js';
 
 const sweep = section({ interval: positiveDuration.prefault('1m').describe('The time between sweeps.') });
 
@@ -30,6 +33,9 @@ export const settingsSchema = section({
   drain: drain.prefault({}).describe('How pods leave a node.'),
   remediation: remediation.prefault({}).describe('How nodes are repaired.'),
   recovery: recovery.prefault({}).describe('When a node returns to service.'),
+  validation: validation.prefault({}).describe('The checks of lazaret validate.'),
+  notifications: notifications.prefault({}).describe('Webhooks that get phase changes and trips as CloudEvents.'),
+  nvsentinel: nvsentinel.prefault({}).describe('Running beside NVSentinel, or in its place.'),
 });
 
 /** Each section, valid by itself and with its defaults filled in. */

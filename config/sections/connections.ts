@@ -13,6 +13,9 @@ export interface UnixSocket {
   path: string;
 }
 
+/** The kernel would silently cut a longer one. */
+const MAX_SOCKET_PATH = 103;
+
 const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('::1', 'ipv6');
@@ -26,9 +29,11 @@ export const listen = section({
     .transform(readWith(parseAddressOrSocket))
     .prefault('127.0.0.1:50051')
     .describe('The host and port, or unix:///path, for gRPC.'),
+  socket: anyText
+    .transform(readWith(parseSocket))
+    .optional()
+    .describe('The path of a Unix socket on which gRPC is served as well.'),
 });
-
-export const auth = section({ mode: choice(['none']).describe('With none, anyone who can connect may send events.') });
 
 export const log = section({
   level: choice(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'])
@@ -44,17 +49,21 @@ export const temporal = section({
   taskQueue: text.prefault('lazaret').describe('The task queue of the workflows and activities.'),
 });
 
+export const mongoUri = anyText.refine(
+  (uri) => /^mongodb(\+srv)?:\/\/./.test(uri),
+  'must be a URI that starts with mongodb:// or mongodb+srv://',
+);
+
+export const databaseName = textThat(
+  (name) => /^[^\s/\\."$\0]{1,63}$/.test(name),
+  'a database name: up to 63 characters, without / \\ . " $ or spaces',
+);
+
 export const mongodb = section({
-  uri: anyText
-    .refine((uri) => /^mongodb(\+srv)?:\/\/./.test(uri), 'must be a URI that starts with mongodb:// or mongodb+srv://')
+  uri: mongoUri
     .prefault('mongodb://127.0.0.1:27017')
     .describe('The connection string. If not given, MONGODB_URI comes before the default.'),
-  database: textThat(
-    (name) => /^[^\s/\\."$\0]{1,63}$/.test(name),
-    'a database name: up to 63 characters, without / \\ . " $ or spaces',
-  )
-    .prefault('lazaret')
-    .describe('The name of the database.'),
+  database: databaseName.prefault('lazaret').describe('The name of the database.'),
   retention: positiveDuration.prefault('30d').describe('How long folded events and history are kept.'),
 });
 
@@ -77,6 +86,11 @@ function parseAddress(written: string): Address {
 }
 
 function parseAddressOrSocket(written: string): Address | UnixSocket {
-  const path = /^unix:(?:\/\/)?(\/.+)$/.exec(written.trim())?.[1];
-  return path ? { path } : parseAddress(written);
+  return /^(unix:)?\//.test(written.trim()) ? parseSocket(written) : parseAddress(written);
+}
+
+function parseSocket(written: string): UnixSocket {
+  const path = /^(?:unix:(?:\/\/)?)?(\/.+)$/.exec(written.trim())?.[1];
+  if (path && Buffer.byteLength(path) <= MAX_SOCKET_PATH) return { path };
+  throw new Error(`${quote(written)} is not an absolute path of up to ${MAX_SOCKET_PATH} bytes`);
 }

@@ -1,0 +1,40 @@
+/** Other systems that Lazaret follows or informs. */
+import { z } from 'zod';
+import { choice, flag, section, text } from '../fields.js';
+import { databaseName, mongoUri } from './connections.js';
+import { checkSecret, endpointKeys } from './providers.js';
+
+export const nvsentinel = section({
+  store: section({
+    uri: mongoUri.describe('The connection string of its replica set.'),
+    database: databaseName.prefault('HealthEventsDatabase').describe('The name of the database.'),
+    collection: text.prefault('HealthEvents').describe('The name of the collection.'),
+    writeStatus: flag.prefault(false).describe('Whether healtheventstatus is written, which its other modules act on.'),
+  })
+    .optional()
+    .describe("Takes in every event that is added to NVSentinel's MongoDB."),
+  metrics: flag.prefault(false).describe("Whether /metrics also has the metrics of NVSentinel's three modules."),
+});
+
+export type TheirStoreSettings = NonNullable<z.output<typeof nvsentinel>['store']>;
+
+const TOPICS = ['phase', 'outcome', 'breaker'] as const;
+
+const webhook = section({
+  ...endpointKeys,
+  topics: z
+    .array(choice(TOPICS))
+    .min(1)
+    .prefault([...TOPICS])
+    .describe('What it is told of.'),
+}).superRefine(checkSecret);
+
+export const notifications = section({
+  source: text
+    .refine((source) => /^[\w\-.~:/?#@!$&'()*+,;=%]+$/.test(source), 'must be a URI, such as //lazaret/my-cluster')
+    .prefault('lazaret')
+    .describe('The source of each CloudEvent, which tells clusters apart.'),
+  webhooks: z.record(text, webhook).prefault({}).describe('Receivers, by name.'),
+});
+
+export type NotificationSettings = z.output<typeof notifications>;
