@@ -10,6 +10,7 @@ const NUDGE_DELAY_MS = 200;
 /** This worker's line to the breaker. One call is under way at a time, and what comes up meanwhile shares the next. */
 export class BreakerLine {
   private readonly report = failureLog('breaker review');
+  private readonly returners = new Set<string>();
   private gathering?: { requests: PermitRequest[]; answers: Promise<Answer[]> };
   private lastCall: Promise<unknown> = Promise.resolve();
   private nudging?: NodeJS.Timeout;
@@ -33,14 +34,19 @@ export class BreakerLine {
     return (await this.gathering.answers)[index];
   }
 
-  /** Says that room may have come free. The breaker also looks on a timer, so a nudge may be lost. */
-  nudge(): void {
-    this.nudging ??= setTimeout(() => {
-      this.nudging = undefined;
-      this.store.fleet
-        .hasTickets()
-        .then((any) => (any ? this.handle.review() : undefined))
-        .catch(this.report);
-    }, NUDGE_DELAY_MS).unref();
+  /**
+   * Says that room may have come free, and which node has given permits back, if one has.
+   * The breaker also looks on a timer, so a nudge may be lost.
+   */
+  nudge(node?: string): void {
+    if (node) this.returners.add(node);
+    this.nudging ??= setTimeout(() => void this.review().catch(this.report), NUDGE_DELAY_MS).unref();
+  }
+
+  private async review(): Promise<void> {
+    const nodes = [...this.returners];
+    this.returners.clear();
+    this.nudging = undefined;
+    if (nodes.length > 0 || (await this.store.fleet.awaitsChange())) await this.handle.review(nodes);
   }
 }

@@ -1,68 +1,71 @@
+import PQueue from 'p-queue';
 import type { Answer } from '../contract/breaker.js';
 import { dismiss } from '../core/faults/fold.js';
-import { EMPTY_BOOKS, sameRequest, type Books, type PermitRequest } from '../core/limits/books.js';
-import { judge, nodesToWake, type World } from '../core/limits/judge.js';
+import { isWaiting, requestFor, sameRequest, type Books, type PermitRequest, type Trip } from '../core/limits/books.js';
+import { judge, type World } from '../core/limits/judge.js';
+import { byMachine, nodesToWake } from '../core/limits/line.js';
 import { breakerMarkdown, breakerView } from '../core/limits/summary.js';
 import { obey, openBooks, reclaim, type BreakerCommand } from '../core/limits/upkeep.js';
 import { stampAt } from '../core/stamp.js';
-import { canonical } from '../core/text.js';
 import { retryOnConflict } from '../store/documents.js';
+import { log } from '../telemetry/log.js';
 import type { Context } from './context.js';
 
 export interface Agenda {
   requests?: PermitRequest[];
   command?: BreakerCommand;
-  /** A look on the timer, which also calls again the nodes that have not answered. */
+  /** Nodes that may have given permits back. */
+  returners?: string[];
+  /** A look on the timer, which makes up for lost messages: it checks every ticket, and calls again. */
   routine?: boolean;
 }
 
 export interface Minutes {
   answers: Answer[];
+  /** Whether the command changed anything. */
+  obeyed: boolean;
   /** Whether time alone may free room that a node waits for. */
   anyWaiting: boolean;
   details: string;
 }
+
+const CALL_AGAIN_MS = 4000;
+const DISMISSALS_AT_ONCE = 32;
 
 /** All that the breaker does: take permits back, obey an operator, answer requests, and wake those with news. */
 export function keepBooks(context: Context, agenda: Agenda): Promise<Minutes> {
   const { store } = context;
   const { requests = [], command, routine } = agenda;
   return retryOnConflict(async () => {
-    const [{ books: stored, revision }, world] = await Promise.all([
-      store.fleet.books(),
-      lookAround(context, requests),
-    ]);
-    const before = stored ?? (await startBooks(context, world));
-    if (command?.kind === 'reset' && command.dismissHeld && !obey(before, command).trip)
-      await dismissHeld(context, before, command);
-    const after = await settle(context, command ? obey(before, command) : before, requests, world);
+    const [stored, world] = await Promise.all([store.fleet.books(), lookAround(context)]);
+    const before = await takeBack(context, stored.books ?? (await startBooks(context, world)), agenda, world);
+    const ordered = command ? await carryOut(context, before, command) : before;
+    const after = judge(ordered, requests, world);
+    await store.fleet.saveBooks(stored, after);
 
-    if (!stored || requests.length > 0 || canonical(after) !== canonical(stored))
-      await store.fleet.saveBooks(after, revision);
-    recordTrip(context, stored ?? EMPTY_BOOKS, after, command);
-    const unanswered = routine ? after.tickets.filter((ticket) => ticket.called).map((ticket) => ticket.node) : [];
-    await store.wakes.add(
-      [...new Set([...nodesToWake(before, after, requests), ...unanswered])],
-      'news from the breaker',
-    );
+    // Nodes that waited in books that are lost have to ask again.
+    const forgotten = !stored.books && after.trip ? await store.ledgers.openNames() : [];
+    const deaf = routine ? after.tickets.filter(({ calledAt = Infinity }) => world.now - calledAt > CALL_AGAIN_MS) : [];
+    const woken = [...nodesToWake(before, after, requests), ...deaf.map(({ node }) => node), ...forgotten];
+    await recordTrip(context, stored.books?.trip, after.trip, command);
+    await store.wakes.add([...new Set(woken)], 'news from the breaker');
     return {
-      answers: requests.map((request) => answerTo(request, after)),
-      anyWaiting: after.tickets.some((ticket) => ticket.grantedAt === undefined),
+      answers: answersTo(requests, after),
+      obeyed: ordered.trip !== before.trip,
+      anyWaiting: after.tickets.some(isWaiting),
       details: breakerMarkdown(breakerView(after, world.controls, world.now)),
     };
   });
 }
 
-async function lookAround({ store, nodes, policy }: Context, requests: PermitRequest[]): Promise<World> {
-  const [controls, faulty] = await Promise.all([store.fleet.controls(), store.ledgers.faultyNames()]);
-  const suspects = new Set([...faulty, ...requests.map((request) => request.node)]);
-  return {
-    fleet: nodes.fresh ? nodes.objects : undefined,
-    faulty: suspects,
-    controls,
-    policy: policy(),
-    now: Date.now(),
-  };
+async function lookAround(context: Context): Promise<World> {
+  const { store, nodes } = context;
+  const policy = context.policy();
+  const [controls, faulty] = await Promise.all([
+    store.fleet.controls(),
+    policy.budgets.some((budget) => budget.maxUnhealthy) ? store.ledgers.faultyNames() : [],
+  ]);
+  return { fleet: nodes.fresh ? nodes.objects : undefined, faulty: new Set(faulty), controls, policy, now: Date.now() };
 }
 
 async function startBooks({ store }: Context, { fleet, now }: World): Promise<Books> {
@@ -70,40 +73,59 @@ async function startBooks({ store }: Context, { fleet, now }: World): Promise<Bo
   return openBooks(fleet.values(), await store.ledgers.open(), now);
 }
 
-/** Taking permits back costs a read of their ledgers. Requests that pass without it are spared that. */
-async function settle({ store }: Context, books: Books, requests: PermitRequest[], world: World): Promise<Books> {
-  const quick = requests.length > 0 && judge(books, requests, world);
-  if (quick && requests.every((request) => answerTo(request, quick).granted)) return quick;
-  const claims = await store.ledgers.claims(books.tickets.map((ticket) => ticket.node));
-  return judge(reclaim(books, claims, world.policy.remediation.replacementCooldown, world.now), requests, world);
+/** Checks tickets against their ledgers. Outside the routine, that is only where there is a reason to doubt one. */
+async function takeBack({ store }: Context, books: Books, agenda: Agenda, { policy, now }: World): Promise<Books> {
+  const asked = byMachine(agenda.requests ?? []);
+  const returners = new Set(agenda.returners);
+  const doubted = books.tickets.filter((ticket) => {
+    const request = asked[ticket.gate].get(ticket.uid);
+    return agenda.routine || returners.has(ticket.node) || (request && !sameRequest(ticket, request));
+  });
+  const nodes = [...new Set(doubted.map(({ node }) => node))];
+  const found = nodes.length > 0 ? await store.ledgers.claims(nodes) : [];
+  // A node with no ledger claims nothing.
+  const claims = [...nodes.map((node) => ({ node })), ...found];
+  return reclaim(books, claims, policy.remediation.replacementCooldown, now);
 }
 
-function answerTo(request: PermitRequest, { tickets }: Books): Answer {
-  const ticket = tickets.find((candidate) => sameRequest(candidate, request));
-  return { node: request.node, granted: ticket?.grantedAt !== undefined, why: ticket?.refusal?.why };
-}
+/** Dismisses only on nodes that were never quarantined. One that is cordoned needs `lazaret release`. */
+async function carryOut({ store }: Context, books: Books, command: BreakerCommand): Promise<Books> {
+  const obeyed = obey(books, command);
+  if (obeyed === books || command.kind !== 'reset' || !command.dismissHeld) return obeyed;
 
-/** Only nodes that were never quarantined. One that is cordoned has been acted on, and needs `lazaret release`. */
-async function dismissHeld({ store }: Context, books: Books, { by, at }: BreakerCommand): Promise<void> {
-  const held = books.tickets.filter((ticket) => ticket.gate === 'quarantine' && ticket.grantedAt === undefined);
-  const text = `faults dismissed by ${by} with the breaker's reset`;
-  await Promise.all(
-    held.map(async ({ node, episode }) => {
-      const wake = { signal: 'wake', summary: text } as const;
-      await store.ledgers.update(node, (ledger) => dismiss(ledger, ledger.faults, stampAt(at + 1)), { wake });
-      store.history.addSoon([{ node, episode, at, kind: 'operator', by, text }]);
+  const { by, at, reason } = command;
+  const text = `faults dismissed with the breaker's reset: ${reason}`;
+  const held = new Set(books.tickets.filter((ticket) => ticket.gate === 'quarantine' && isWaiting(ticket)));
+  await new PQueue({ concurrency: DISMISSALS_AT_ONCE }).addAll(
+    [...held].map((ticket) => () => {
+      const { node, episode } = ticket;
+      return retryOnConflict(async () => {
+        const stored = await store.ledgers.read(node);
+        const { ledger } = stored;
+        if (!sameRequest(ticket, requestFor(ledger, 'quarantine')) || ledger.episode?.quarantinedAt) return;
+        const wake = { signal: 'wake', summary: `${by}: ${text}` } as const;
+        await store.ledgers.save(stored, dismiss(ledger, ledger.faults, stampAt(at + 1)), { wake });
+        store.history.addSoon([{ node, episode, at, kind: 'operator', by, text }]);
+      });
     }),
   );
+  return { ...obeyed, tickets: obeyed.tickets.filter((ticket) => !held.has(ticket)) };
 }
 
-function recordTrip({ store }: Context, before: Books, after: Books, command: BreakerCommand | undefined): void {
-  const entry = { node: '', at: Date.now(), kind: 'breaker' } as const;
-  if (command && before.trip && before.trip.at !== after.trip?.at) {
-    store.history.addSoon([{ ...entry, by: command.by, text: `breaker reset by ${command.by}: ${command.reason}` }]);
-  }
-  if (after.trip && before.trip?.at !== after.trip.at) {
-    store.history.addSoon([
-      { ...entry, by: after.trip.by, text: `breaker tripped by ${after.trip.by}: ${after.trip.reason}` },
-    ]);
-  }
+function answersTo(requests: PermitRequest[], books: Books): Answer[] {
+  const asking = new Set(requests.map(({ uid }) => uid));
+  const tickets = books.tickets.filter(({ uid }) => asking.has(uid));
+  return requests.map((request) => {
+    const ticket = tickets.find((candidate) => sameRequest(candidate, request));
+    return { node: request.node, granted: ticket?.grantedAt !== undefined, why: ticket?.refusal?.why };
+  });
+}
+
+async function recordTrip({ store }: Context, before?: Trip, after?: Trip, command?: BreakerCommand): Promise<void> {
+  const cause = after ?? command;
+  if (!cause || before?.at === after?.at) return;
+  const { by, reason } = cause;
+  const text = `breaker ${after ? 'tripped' : 'reset'} by ${by}: ${reason}`;
+  log.warn(text);
+  await store.history.add({ node: '', at: Date.now(), kind: 'breaker', by, text });
 }

@@ -1,5 +1,7 @@
 import * as commands from '../core/commands.js';
 import { requestFor, type Gate } from '../core/limits/books.js';
+import { MAX_TICKETS_PER_GATE } from '../core/limits/line.js';
+import { messageOf } from '../core/text.js';
 import { retryOnConflict } from '../store/documents.js';
 import { assess } from './assess.js';
 import type { Job } from './context.js';
@@ -7,8 +9,13 @@ import type { Job } from './context.js';
 /** The answer is for readers of the history. The permit itself is in the breaker's books. */
 export async function askPermit(job: Job, gate: Gate): Promise<string> {
   const request = requestFor((await job.store.ledgers.read(job.node)).ledger, gate);
-  const answer = request && (await job.breaker.ask(request));
-  return answer?.granted ? 'granted' : `refused: ${answer?.why ?? 'the episode has moved on'}`;
+  if (!request) return 'no longer wanted';
+  const answer = await job.breaker.ask(request).catch((cause: unknown) => {
+    throw new Error(`the breaker gave no answer: ${messageOf(rootOf(cause))}`, { cause });
+  });
+  if (answer?.granted) return 'granted';
+  if (answer?.why) return `refused: ${answer.why}`;
+  throw new Error(`the breaker gave no place in line; it keeps at most ${MAX_TICKETS_PER_GATE} nodes at a gate`);
 }
 
 export function givePermitsBack(job: Job): Promise<void> {
@@ -16,6 +23,11 @@ export function givePermitsBack(job: Job): Promise<void> {
     const { situation, step, save } = await assess(job);
     if (step.kind !== 'givePermitsBack') return;
     await save(commands.givePermitsBack(situation.ledger, step.gates));
-    job.breaker.nudge();
+    job.breaker.nudge(job.node);
   });
+}
+
+/** Temporal wraps the error that says what happened in several that do not. */
+function rootOf(error: unknown): unknown {
+  return error instanceof Error && error.cause ? rootOf(error.cause) : error;
 }

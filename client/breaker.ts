@@ -20,18 +20,24 @@ export class Breaker {
     return breakerView(books, controls, Date.now());
   }
 
-  trip(reason: string): Promise<void> {
+  /** False if it was tripped already. */
+  trip(reason: string): Promise<boolean> {
     return this.command({ kind: 'trip', by: this.by, at: Date.now(), reason });
   }
 
-  /** With `dismissHeld`, the faults of the nodes that still wait for quarantine are dismissed. */
-  reset(reason: string, { dismissHeld = false } = {}): Promise<void> {
-    return this.command({ kind: 'reset', by: this.by, at: Date.now(), reason, dismissHeld });
+  /**
+   * False if it was not tripped. A call that arrives late leaves a later trip alone.
+   * With `dismissHeld`, the faults of the nodes that still wait for quarantine are dismissed.
+   */
+  async reset(reason: string, { dismissHeld = false } = {}): Promise<boolean> {
+    const trip = (await this.store.fleet.state())?.trip;
+    if (!trip) return false;
+    return this.command({ kind: 'reset', by: this.by, at: Date.now(), reason, dismissHeld, tripAt: trip.at });
   }
 
-  private async command(command: BreakerCommand): Promise<void> {
+  private async command(command: BreakerCommand): Promise<boolean> {
     if (!this.temporal) throw new Error(`to ${command.kind} the breaker, give connect() a Temporal client`);
     const { BreakerHandle } = await import('../contract/breaker-handle.js');
-    await new BreakerHandle(this.temporal.client, this.temporal.taskQueue ?? 'lazaret').command(command);
+    return new BreakerHandle(this.temporal.client, this.temporal.taskQueue ?? 'lazaret').command(command);
   }
 }

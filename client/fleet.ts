@@ -28,14 +28,14 @@ export class Fleet {
   async pause(name: string, reason: string, selector = ''): Promise<Pause> {
     checkSelector(selector);
     const pause = { name, selector, reason, by: this.by, at: Date.now() };
-    await this.change(`pause ${name}${selector && ` for ${selector}`}: ${reason}`, ({ pauses }) => ({
+    await this.change(`pause ${name}${selector && ` for ${selector}`}`, reason, ({ pauses }) => ({
       pauses: [...pauses.filter((other) => other.name !== name), pause],
     }));
     return pause;
   }
 
-  resume(name: string): Promise<void> {
-    return this.change(`resume ${name}`, ({ pauses }) => ({
+  resume(name: string, reason = ''): Promise<void> {
+    return this.change(`resume ${name}`, reason, ({ pauses }) => ({
       pauses: without(pauses, 'pause', name, (pause) => pause.name),
     }));
   }
@@ -48,29 +48,40 @@ export class Fleet {
   async silence({ agent, check, selector = '', duration, reason = '' }: SilenceTerms): Promise<Silence> {
     checkSelector(selector);
     if (!agent && !check && !selector) throw new Error('a silence needs an agent, a check or a selector');
+    if (!(duration > 0 && Number.isFinite(duration))) throw new Error('a silence needs a duration above zero');
     const at = Date.now();
     const id = randomBytes(4).toString('hex');
-    const silence = { id, agent, check, selector, until: at + duration, reason, by: this.by, at };
+    const silence = {
+      id,
+      agent: agent || undefined,
+      check: check || undefined,
+      selector,
+      until: at + duration,
+      reason,
+      by: this.by,
+      at,
+    };
     const text = `silence ${id} of ${describeSilence(silence)} until ${timeText(silence.until)}`;
-    await this.change(reason ? `${text}: ${reason}` : text, (controls) => ({
+    await this.change(text, reason, (controls) => ({
       silences: [...activeSilences(controls, at), silence],
     }));
     return silence;
   }
 
-  unsilence(id: string): Promise<void> {
-    return this.change(`silence ${id} removed`, (controls) => ({
+  unsilence(id: string, reason = ''): Promise<void> {
+    return this.change(`silence ${id} removed`, reason, (controls) => ({
       silences: without(activeSilences(controls, Date.now()), 'silence', id, (silence) => silence.id),
     }));
   }
 
-  private async change(text: string, edit: (controls: Controls) => Partial<Controls>): Promise<void> {
+  private async change(what: string, reason: string, edit: (controls: Controls) => Partial<Controls>): Promise<void> {
     const at = Date.now();
     await this.store.fleet.updateControls((before) => {
       const after = { ...before, ...edit(before) };
       if (Math.max(after.pauses.length, after.silences.length) <= MAX_OF_EACH) return after;
       throw new Error(`there can be at most ${MAX_OF_EACH} pauses and ${MAX_OF_EACH} silences; remove some`);
     });
+    const text = reason ? `${what}: ${reason}` : what;
     await this.store.history.add({ node: '', at, kind: 'operator', by: this.by, text });
   }
 }

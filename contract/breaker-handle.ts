@@ -33,13 +33,17 @@ export class BreakerHandle {
     return this.update(askUpdate, requests);
   }
 
-  command(command: BreakerCommand): Promise<void> {
+  command(command: BreakerCommand): Promise<boolean> {
     return this.update(commandUpdate, command);
   }
 
-  async review(): Promise<void> {
+  async review(nodes: string[] = []): Promise<void> {
     await this.temporal.withDeadline(Date.now() + DEADLINE_MS, () =>
-      this.temporal.workflow.signalWithStart(BREAKER_WORKFLOW, { ...this.start, signal: reviewSignal, signalArgs: [] }),
+      this.temporal.workflow.signalWithStart(BREAKER_WORKFLOW, {
+        ...this.start,
+        signal: reviewSignal,
+        signalArgs: [nodes],
+      }),
     );
   }
 

@@ -10,6 +10,11 @@ export function breakerQueue(taskQueue: string): string {
   return `${taskQueue}-breaker`;
 }
 
+export interface BreakerInput {
+  /** The run continues as new at this many events. A worker that takes it over has to replay them. */
+  maxHistoryLength?: number;
+}
+
 export interface Answer {
   node: string;
   granted: boolean;
@@ -17,7 +22,9 @@ export interface Answer {
 }
 
 export const askUpdate = defineUpdate<Answer[], [PermitRequest[]]>('ask');
-export const commandUpdate = defineUpdate<void, [BreakerCommand]>('command');
 
-/** Room may have come free. */
-export const reviewSignal = defineSignal('review');
+/** Answers whether it changed anything. */
+export const commandUpdate = defineUpdate<boolean, [BreakerCommand]>('command');
+
+/** Room may have come free, and these nodes may have given permits back. */
+export const reviewSignal = defineSignal<[nodes?: string[]]>('review');

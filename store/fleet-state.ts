@@ -1,36 +1,81 @@
-import type { Collection, Db } from 'mongodb';
+import { randomUUID } from 'node:crypto';
+import type { Collection, Db, Document } from 'mongodb';
 import type { Controls } from '../core/controls.js';
-import type { Books } from '../core/limits/books.js';
+import { isWaiting, type Books } from '../core/limits/books.js';
 import type { Facts } from '../core/situation.js';
-import { checkFormat, compareAndSet, DURABLE, retryOnConflict, type Versioned } from './documents.js';
+import { changedFields, ticketsPath, unfile, type FiledBooks } from './books-document.js';
+import {
+  checkFormat,
+  compareAndSet,
+  Conflict,
+  DURABLE,
+  FORMAT,
+  isDuplicateKey,
+  retryOnConflict,
+  type Versioned,
+} from './documents.js';
 
 interface FleetDocument extends Versioned {
-  books?: Books;
+  books?: FiledBooks;
+  /** New with each write of the books. Unlike `revision`, it does not start over when they are lost. */
+  edition?: string;
+  awaitsChange?: boolean;
   controls?: Controls;
 }
+
+export type StoredBooks = { books: Books; edition: string } | { books?: undefined; edition?: undefined };
 
 const NO_CONTROLS: Controls = { pauses: [], silences: [] };
 
 /** The two documents that concern every node: the breaker's books, and the operators' pauses and silences. */
 export class FleetState {
   private readonly documents: Collection<FleetDocument>;
+  private lastSeen: StoredBooks = {};
 
   constructor(db: Db) {
     this.documents = db.collection('fleet');
   }
 
-  async books(): Promise<{ books?: Books; revision: number }> {
-    return (await this.read('breaker')) ?? { revision: 0 };
+  /** The books come over the wire only if this process has not seen their edition. */
+  async books(): Promise<StoredBooks> {
+    const known = this.lastSeen;
+    const { edition } = (await this.read('breaker', { edition: 1 })) ?? {};
+    if (edition === known.edition) return known;
+    const document = await this.read('breaker');
+    const { books, edition: latest } = document ?? {};
+    return (this.lastSeen = books && latest ? { books: unfile(books), edition: latest } : {});
   }
 
   /** For the breaker workflow alone. Even so it compares, since a terminated run's last write may still land. */
-  async saveBooks(books: Books, revision: number): Promise<void> {
-    await compareAndSet(this.documents, 'breaker', revision, { books }, DURABLE);
+  async saveBooks(before: StoredBooks, books: Books): Promise<void> {
+    const fields = changedFields(before.books, books);
+    if (fields.length === 0) return;
+    const edition = randomUUID();
+    const awaitsChange = books.blindSince !== undefined || books.tickets.some(isWaiting);
+    const removed = fields.filter(([, value]) => value === undefined).map(([path]) => [path, true] as const);
+    const update: Document = {
+      $set: { ...Object.fromEntries(fields), format: FORMAT, edition, awaitsChange },
+      $unset: Object.fromEntries(removed),
+      $inc: { revision: 1 },
+    };
+    const filter = { _id: 'breaker', edition: before.edition ?? { $exists: false } };
+    const result = await this.documents
+      .updateOne(filter, update, { ...DURABLE, upsert: !before.books })
+      .catch((error: unknown) => {
+        if (!isDuplicateKey(error)) throw error;
+      });
+    if (!result?.matchedCount && !result?.upsertedCount) throw new Conflict("the breaker's books have a second writer");
+    this.lastSeen = { books, edition };
   }
 
-  async hasTickets(): Promise<boolean> {
-    const filter = { _id: 'breaker', 'books.tickets.0': { $exists: true } };
-    return (await this.documents.findOne(filter, { projection: { _id: 1 } })) !== null;
+  /** The trip alone. Undefined if there are no books. */
+  async state(): Promise<Pick<Books, 'trip'> | undefined> {
+    return (await this.read('breaker', { 'books.trip': 1 }))?.books;
+  }
+
+  /** Whether a change of the fleet or the config could change what the breaker says. */
+  async awaitsChange(): Promise<boolean> {
+    return (await this.read('breaker', { awaitsChange: 1 }))?.awaitsChange ?? true;
   }
 
   async controls(): Promise<Controls> {
@@ -46,17 +91,16 @@ export class FleetState {
 
   /** The controls, the trip and one node's tickets, in one round trip. */
   async seenBy(node: string): Promise<Pick<Facts, 'controls' | 'breaker'>> {
-    const tickets = { $filter: { input: '$books.tickets', cond: { $eq: ['$$this.node', { $literal: node }] } } };
-    const projection = { format: 1, controls: 1, 'books.trip': 1, 'books.tickets': tickets };
+    const projection = { format: 1, controls: 1, 'books.trip': 1, [ticketsPath(node)]: 1 };
     const documents = await this.documents.find({}, { projection }).toArray();
     for (const document of documents) checkFormat(document, `the document ${document._id}`);
     const books = documents.find(({ _id }) => _id === 'breaker')?.books;
     const controls = documents.find(({ _id }) => _id === 'controls')?.controls ?? NO_CONTROLS;
-    return { controls, breaker: { trip: books?.trip, tickets: books?.tickets ?? [] } };
+    return { controls, breaker: { trip: books?.trip, tickets: books ? unfile(books).tickets : [] } };
   }
 
-  private async read(id: 'breaker' | 'controls'): Promise<FleetDocument | null> {
-    const document = await this.documents.findOne({ _id: id });
+  private async read(id: 'breaker' | 'controls', fields?: Document): Promise<FleetDocument | null> {
+    const document = await this.documents.findOne({ _id: id }, { projection: fields && { format: 1, ...fields } });
     checkFormat(document, `the document ${id}`);
     return document;
   }

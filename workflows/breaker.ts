@@ -9,20 +9,22 @@ import {
 } from '@temporalio/workflow';
 import type { Agenda, Minutes } from '../activities/breaker.js';
 import type { FleetActivities } from '../activities/index.js';
-import { askUpdate, commandUpdate, reviewSignal } from '../contract/breaker.js';
+import { askUpdate, commandUpdate, reviewSignal, type BreakerInput } from '../contract/breaker.js';
 
 const { keepBooks } = proxyLocalActivities<FleetActivities>({
   startToCloseTimeout: '15s',
   retry: { initialInterval: '100ms', maximumAttempts: 3 },
 });
 
-const WHILE_NODES_WAIT = '5s';
-const WHILE_IDLE = '1m';
+const MAX_HISTORY_LENGTH = 2000;
+const ROUTINE_WHILE_NODES_WAIT_MS = 5000;
+const ROUTINE_WHILE_IDLE_MS = 60_000;
 
 /** The one writer of the breaker's books. They are in MongoDB, so terminating this workflow loses nothing. */
-export async function breakerWorkflow(): Promise<void> {
-  let reviewAsked = true;
+export async function breakerWorkflow(input: BreakerInput = {}): Promise<void> {
+  let returners: string[] | undefined;
   let anyWaiting = false;
+  let lastRoutineAt = 0;
   let lastTurn: Promise<unknown> = Promise.resolve();
 
   /** Handlers run side by side, so each takes its turn. A failure goes to the caller, who asks again. */
@@ -33,24 +35,35 @@ export async function breakerWorkflow(): Promise<void> {
       setCurrentDetails(minutes.details);
       return minutes;
     });
-    lastTurn = turn.catch(() => undefined);
+    // After a failure the next routine look comes soon.
+    lastTurn = turn.catch(() => (anyWaiting = true));
     return turn;
   }
 
   setHandler(askUpdate, async (requests) => (await inTurn({ requests })).answers, { description: 'Ask for permits.' });
-  setHandler(commandUpdate, async (command) => void (await inTurn({ command })), { description: 'Trip or reset.' });
-  setHandler(reviewSignal, () => void (reviewAsked = true), { description: 'Look whether room has come free.' });
+  setHandler(commandUpdate, async (command) => (await inTurn({ command })).obeyed, { description: 'Trip or reset.' });
+  setHandler(reviewSignal, (nodes) => void (returners = (returners ?? []).concat(nodes ?? [])), {
+    description: 'Look whether room has come free.',
+  });
 
-  const isLong = (): boolean => workflowInfo().continueAsNewSuggested;
+  const routineAt = (): number => lastRoutineAt + (anyWaiting ? ROUTINE_WHILE_NODES_WAIT_MS : ROUTINE_WHILE_IDLE_MS);
+  const isLong = (): boolean => {
+    const { continueAsNewSuggested, historyLength } = workflowInfo();
+    return continueAsNewSuggested || historyLength >= (input.maxHistoryLength ?? MAX_HISTORY_LENGTH);
+  };
   while (!isLong()) {
-    const wasWaiting: boolean = anyWaiting;
-    const due = (): boolean => reviewAsked || isLong() || (anyWaiting && !wasWaiting);
-    const routine = !(await condition(due, wasWaiting ? WHILE_NODES_WAIT : WHILE_IDLE));
-    if (!routine && !reviewAsked) continue;
-    reviewAsked = false;
-    // After a failure the next look comes soon.
-    await inTurn({ routine }).catch(() => (anyWaiting = true));
+    const dueAt = routineAt();
+    const routine = Date.now() >= dueAt;
+    if (routine || returners) {
+      const agenda = routine ? { routine } : { returners };
+      returners = undefined;
+      await inTurn(agenda).catch(() => undefined);
+      if (routine) lastRoutineAt = Date.now();
+    } else {
+      await condition(() => returners !== undefined || routineAt() < dueAt || isLong(), dueAt - Date.now());
+    }
   }
+  // Nothing is carried over: the next run begins with a routine look, which covers any review that is still owed.
   await condition(allHandlersFinished);
-  await continueAsNew<typeof breakerWorkflow>();
+  await continueAsNew<typeof breakerWorkflow>(input);
 }

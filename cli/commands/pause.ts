@@ -1,3 +1,4 @@
+import { resumeCommand } from '../../core/controls.js';
 import { selector, signedCommand, text, type CommonOptions } from '../command.js';
 import { withLazaret } from '../connections.js';
 import { print } from '../output.js';
@@ -13,6 +14,6 @@ export default signedCommand(
   .action((name: string, options: CommonOptions & { reason: string; selector?: string }) =>
     withLazaret(options, async ({ fleet }) => {
       const pause = await fleet.pause(name, options.reason, options.selector);
-      print(options, pause, [`Paused. To go on: lazaret resume ${name}`]);
+      print(options, pause, [`Paused. To go on: ${resumeCommand(name)}`]);
     }),
   );

@@ -1,5 +1,7 @@
+import type { NodeView } from '../../client/index.js';
 import { describeSilence } from '../../core/controls.js';
 import { timeText } from '../../core/status.js';
+import { listSome } from '../../core/text.js';
 import { command, duration, group, selector, signedCommand, text, UsageError, type CommonOptions } from '../command.js';
 import { withLazaret } from '../connections.js';
 import { heading, print } from '../output.js';
@@ -23,10 +25,12 @@ const add = signedCommand('add', 'Stop faults from counting. Nodes held only for
   .action((options: AddOptions) => {
     const { agent, check, selector, reason } = options;
     if (!agent && !check && !selector) throw new UsageError('give --agent, --check or --selector');
-    return withLazaret(options, async ({ fleet }) => {
+    return withLazaret(options, async ({ fleet, nodes }) => {
+      const open = await nodes.open();
       const silence = await fleet.silence({ agent, check, selector, reason, duration: options.for });
       print(options, silence, [
         `Silenced ${describeSilence(silence)} until ${timeText(silence.until)}.`,
+        ...warnOfNoMatch(options, open),
         `To end it sooner: lazaret silence remove ${silence.id}`,
       ]);
     });
@@ -47,11 +51,23 @@ const remove = signedCommand(
   'silence remove 3fa81c07',
 )
   .argument('<id>', 'as silence list shows it', text)
-  .action((id: string, options: CommonOptions) =>
+  .option('--reason <text>', 'why, for the history', text)
+  .action((id: string, options: CommonOptions & { reason?: string }) =>
     withLazaret(options, async ({ fleet }) => {
-      await fleet.unsilence(id);
+      await fleet.unsilence(id, options.reason);
       print(options, { removed: id }, [`The silence ${id} has ended.`]);
     }),
   );
 
 export default group('silence', 'Stop faults from counting for a while.', EXAMPLE, add, list, remove);
+
+/** A misspelt name would silence nothing, in the middle of an incident. */
+function warnOfNoMatch({ agent, check }: AddOptions, open: NodeView[]): string[] {
+  const faults = open.flatMap((view) => view.faults);
+  const matches = faults.some(
+    (one) => (agent ?? one.agent) === one.agent && (check ?? one.checkName) === one.checkName,
+  );
+  if (matches || faults.length === 0) return [];
+  const known = new Set(faults.map((one) => `agent ${one.agent}, check ${one.checkName}`));
+  return [`No open node has such a fault. They have: ${listSome([...known].sort(), 5, '; ')}.`];
+}

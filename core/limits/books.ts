@@ -12,6 +12,8 @@ export interface Books {
   tickets: Ticket[];
   /** How much of each limit is in use, for people and metrics. */
   usage: Usage[];
+  /** Set while the node cache cannot be trusted. */
+  blindSince?: number;
 }
 
 export type Trip = Signature;
@@ -32,8 +34,10 @@ export interface Ticket extends PermitRequest {
   grantedAt?: number;
   refusal?: Refusal;
   place?: number;
-  /** Room is being kept for this node, which has only to ask again. */
-  called?: true;
+  /** Since then room has been kept for this node, which has only to ask again. */
+  calledAt?: number;
+  /** Its machine has been replaced, and the permit is kept for the cool-down. */
+  replacedAt?: number;
   /** The groups that the permit counts against. They outlast the Node. */
   groups: string[];
 }
@@ -54,6 +58,14 @@ export interface Usage {
 }
 
 export const EMPTY_BOOKS: Books = { window: [], tickets: [], usage: [] };
+
+export function isWaiting(ticket: Ticket): boolean {
+  return ticket.grantedAt === undefined;
+}
+
+export function utilization({ used, allowed }: Usage): number {
+  return allowed > 0 ? used / allowed : 1;
+}
 
 export function requestFor({ node, episode }: Pick<Ledger, 'node' | 'episode'>, gate: Gate): PermitRequest | undefined {
   if (!episode) return undefined;

@@ -1,107 +1,117 @@
-import { isControlPlane, isReady, type Node } from '../kubernetes.js';
-import { isMarked } from '../marks/record.js';
 import type { Budget, Limit } from '../policy.js';
-import { selects } from '../selector.js';
-import { plural } from '../text.js';
-import type { Gate, Refusal, Ticket, Usage } from './books.js';
+import { compareText, plural } from '../text.js';
+import { utilization, type Gate, type Refusal, type Ticket, type Usage } from './books.js';
+import { CONTROL_PLANE, type Census, type Group, type Member } from './census.js';
 
-/** One value of a budget's topology key, and who uses its room. */
-interface Group {
-  budget: Budget;
-  where: string;
-  size: number;
-  unhealthy: number;
-  /** UIDs. */
-  users: Record<Gate, Set<string>>;
-}
+type Bound = Exclude<Usage['bound'], 'window'>;
 
-const CONTROL_PLANE: Budget = { name: 'control plane', selector: '', maxDisrupting: { count: 1 } };
+const SETTING_OF = { unhealthy: 'maxUnhealthy', quarantined: 'maxQuarantined', disrupting: 'maxDisrupting' } as const;
+const BOUNDS = Object.keys(SETTING_OF) as Bound[];
+const BOUND_AT: Record<Gate, Bound> = { quarantine: 'quarantined', disrupt: 'disrupting' };
 
 /** In a small group one or two sick nodes are a large share, and still no sign of a common cause. */
 const SMALL_GROUP = 5;
+const GROUPS_SHOWN = 20;
 
-/** The use of every budget at one moment. */
+const CONTROL_PLANE_DOWN: Refusal = {
+  limit: 'control plane down',
+  why: 'another control-plane node is not Ready',
+  remedy: 'bring that node back, or delete its Node if it is gone for good',
+};
+
+/** The use of every budget during one walk along the line. */
 export class BudgetTally {
-  private readonly groups = new Map<string, Group>();
-  private readonly keysByUid = new Map<string, string[]>();
+  private readonly used = new Map<Group, Record<Bound, number>>();
+  private readonly refusals = new Map<Group, Partial<Record<Bound, Refusal>>>();
 
-  constructor(budgets: Budget[], nodes: Iterable<Node>, faulty: Set<string>) {
-    for (const node of nodes) {
-      const { uid, name, labels } = node.metadata;
-      const applying = budgets.filter(({ selector }) => selects(selector, labels));
-      if (isControlPlane(node)) applying.push(CONTROL_PLANE);
-      const keys = applying.map((budget) => {
-        const where = budget.topologyKey ? `${budget.topologyKey}=${labels?.[budget.topologyKey] ?? ''}` : '';
-        const key = `${budget === CONTROL_PLANE ? '' : budget.name}\n${where}`;
-        const group = this.groups.get(key) ?? {
-          budget,
-          where,
-          size: 0,
-          unhealthy: 0,
-          users: { quarantine: new Set(), disrupt: new Set() },
-        };
-        this.groups.set(key, group);
-        group.size++;
-        if (faulty.has(name) || !isReady(node)) group.unhealthy++;
-        if (isMarked(node)) group.users.quarantine.add(uid);
-        return key;
-      });
-      this.keysByUid.set(uid, keys);
+  constructor(
+    private readonly census: Census,
+    faulty: Iterable<string>,
+  ) {
+    for (const name of faulty) {
+      const member = census.members.get(name);
+      if (member?.ready) for (const group of member.groups) this.useOf(group).unhealthy++;
     }
   }
 
-  groupsOf(ticket: Ticket): string[] {
-    return this.keysByUid.get(ticket.uid) ?? ticket.groups;
+  take({ node, uid, gate, groups }: Ticket): void {
+    const member = this.census.members.get(node);
+    const present = member?.node.metadata.uid === uid;
+    if (present && isCounted(member, gate)) return;
+    for (const group of present ? member.groups : groups.map((key) => this.census.groups.get(key))) {
+      if (group) this.useOf(group)[BOUND_AT[gate]]++;
+    }
   }
 
-  take(ticket: Ticket): void {
-    for (const key of this.groupsOf(ticket)) this.groups.get(key)?.users[ticket.gate].add(ticket.uid);
-  }
-
-  refusalFor(ticket: Ticket): Refusal | undefined {
-    for (const key of this.groupsOf(ticket)) {
-      const group = this.groups.get(key);
-      const refusal = group && refuse(group, ticket);
-      if (refusal) return refusal;
+  refusalFor(member: Member, gate: Gate): Refusal | undefined {
+    if (isCounted(member, gate)) return undefined;
+    const bound = BOUND_AT[gate];
+    for (const group of member.groups) {
+      const used = this.useOf(group);
+      const suspicious = group.size > SMALL_GROUP && used.unhealthy > allowedIn(group, 'unhealthy');
+      if (gate === 'disrupt' && suspicious) return this.refusal(group, 'unhealthy');
+      if (used[bound] >= allowedIn(group, bound)) return this.refusal(group, bound);
+      // A failed repair gives its permit back, but its node may have stayed down, and the next would cost the quorum.
+      if (gate === 'disrupt' && group.budget === CONTROL_PLANE && member.ready && group.notReady > 0) {
+        return CONTROL_PLANE_DOWN;
+      }
     }
     return undefined;
   }
 
-  /** Every budget, and of one with a topology key each group that is in use. */
-  usage(): Usage[] {
-    return [...this.groups.values()].flatMap((group) =>
-      usageOf(group).filter(({ used }) => used > 0 || group.where === ''),
+  /** For each limit the fullest groups that are in use, or else one that is not. */
+  usage(budgets: Budget[]): Usage[] {
+    const groups = [...this.census.groups.values()];
+    return [...budgets, CONTROL_PLANE].flatMap((budget) =>
+      BOUNDS.filter((bound) => budget[SETTING_OF[bound]]).flatMap((bound) => {
+        const own = groups.filter((group) => group.budget === budget);
+        const inUse = own.filter((group) => this.useOf(group)[bound] > 0);
+        const rows = (inUse.length > 0 ? inUse : own).map((group): Usage => {
+          const used = this.useOf(group)[bound];
+          return { name: budget.name, group: group.where, bound, used, allowed: allowedIn(group, bound) };
+        });
+        rows.sort((a, b) => utilization(b) - utilization(a) || compareText(a.group, b.group));
+        return rows.slice(0, inUse.length > 0 ? GROUPS_SHOWN : 1);
+      }),
     );
   }
-}
 
-function refuse(group: Group, { gate, uid }: Ticket): Refusal | undefined {
-  const { budget, where, users } = group;
-  const name = budget === CONTROL_PLANE ? 'the control-plane guard' : `budget ${budget.name}`;
-  const place = where && ` in ${where}`;
-  for (const { bound, used, allowed } of usageOf(group)) {
-    const limit = `${name}${place} ${bound}`;
-    if (gate === 'disrupt' && bound === 'unhealthy' && group.size > SMALL_GROUP && used > allowed) {
-      const why = `more than ${plural(allowed, 'node')} of ${group.size}${place} are unhealthy (${name}), so the cause may not be the node`;
-      return { limit, why, remedy: 'look for a common cause, silence a monitor that is wrong, or raise maxUnhealthy' };
-    }
-    const applies = bound === (gate === 'quarantine' ? 'quarantined' : 'disrupting');
-    if (applies && used >= allowed && !users[gate].has(uid)) {
-      const why = `${name} allows ${plural(allowed, 'node')} ${bound}${place} at a time`;
-      return { limit, why, remedy: 'it clears as other nodes finish; lazaret breaker status shows its use' };
-    }
+  private useOf(group: Group): Record<Bound, number> {
+    let used = this.used.get(group);
+    if (!used) this.used.set(group, (used = { unhealthy: group.notReady, quarantined: group.marked, disrupting: 0 }));
+    return used;
   }
-  return undefined;
+
+  /** A whole line shares one. */
+  private refusal(group: Group, bound: Bound): Refusal {
+    let known = this.refusals.get(group);
+    if (!known) this.refusals.set(group, (known = {}));
+    return (known[bound] ??= explain(group, bound));
+  }
 }
 
-function usageOf({ budget, where, size, unhealthy, users }: Group): Usage[] {
-  const row = (bound: Usage['bound'], limit: Limit | undefined, used: number): Usage[] =>
-    limit ? [{ name: budget.name, group: where, bound, used, allowed: nodesAllowed(limit, size) }] : [];
-  return [
-    ...row('unhealthy', budget.maxUnhealthy, unhealthy),
-    ...row('quarantined', budget.maxQuarantined, users.quarantine.size),
-    ...row('disrupting', budget.maxDisrupting, users.disrupt.size),
-  ];
+/** A marked node counts as quarantined with or without a permit, since forced events and holds need none. */
+function isCounted(member: Member, gate: Gate): boolean {
+  return gate === 'quarantine' && member.marked;
+}
+
+function allowedIn({ budget, size }: Group, bound: Bound): number {
+  const limit = budget[SETTING_OF[bound]];
+  return limit ? nodesAllowed(limit, size) : Infinity;
+}
+
+function explain(group: Group, bound: Bound): Refusal {
+  const name = group.budget === CONTROL_PLANE ? 'the control-plane guard' : `budget ${group.budget.name}`;
+  const place = group.where && ` in ${group.where}`;
+  const limit = `${name}${place} ${bound}`;
+  const allowed = allowedIn(group, bound);
+  if (bound === 'unhealthy') {
+    const why = `more than ${allowed} of ${group.size} nodes${place} are unhealthy (${name}), so the cause may not be the node`;
+    return { limit, why, remedy: 'look for a common cause, silence a monitor that is wrong, or raise maxUnhealthy' };
+  }
+  const remedy =
+    allowed > 0 ? 'it clears as other nodes finish; see lazaret breaker status' : `raise ${SETTING_OF[bound]}`;
+  return { limit, why: `${name} allows ${plural(allowed, 'node')} ${bound}${place} at a time`, remedy };
 }
 
 export function nodesAllowed(limit: Limit, size: number): number {

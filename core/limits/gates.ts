@@ -1,4 +1,4 @@
-import type { Controls } from '../controls.js';
+import { resumeCommand, type Controls } from '../controls.js';
 import type { StringMap } from '../kubernetes.js';
 import type { Policy } from '../policy.js';
 import { selects } from '../selector.js';
@@ -29,7 +29,7 @@ export function disruptionStopped(
   const pause = controls.pauses.find(({ selector }) => selects(selector, labels));
   if (pause) {
     const why = `the pause ${pause.name} is on (${pause.by}: ${pause.reason})`;
-    return { limit: `pause ${pause.name}`, why, remedy: `lazaret resume ${pause.name}` };
+    return { limit: `pause ${pause.name}`, why, remedy: resumeCommand(pause.name) };
   }
   const opensAt = closedUntil(policy.maintenanceWindows, labels, now);
   if (opensAt === undefined) return undefined;

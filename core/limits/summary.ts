@@ -1,14 +1,22 @@
 import { activeSilences, type Controls, type Pause, type Silence } from '../controls.js';
 import { timeText } from '../status.js';
+import { clip } from '../text.js';
 import { code } from '../view.js';
-import { GATES, type Books, type Gate, type Usage } from './books.js';
+import { GATES, isWaiting, utilization, type Books, type Gate, type Usage } from './books.js';
+import { NO_FLEET } from './judge.js';
+
+export { utilization };
 
 /** The breaker as `lazaret breaker status` shows it. */
 export interface BreakerView {
   state: 'closed' | 'tripped';
   trip?: { by: string; at: string; reason: string };
+  /** Why nothing is granted although the breaker may be closed. */
+  problem?: string;
   permits: Record<Gate, number>;
   waiting: Record<Gate, number>;
+  /** Who has a disrupt permit. A replaced node has it until its cool-down ends. */
+  disrupting: { node: string; replacedAt?: string }[];
   usage: Usage[];
   pauses: Pause[];
   silences: Silence[];
@@ -16,33 +24,35 @@ export interface BreakerView {
 
 const ROWS_IN_DETAILS = 30;
 
-export function breakerView({ trip, tickets, usage }: Books, controls: Controls, now: number): BreakerView {
-  const count = (granted: boolean): Record<Gate, number> => {
-    const matching = tickets.filter((ticket) => (ticket.grantedAt !== undefined) === granted);
-    const at = (gate: Gate): number => matching.filter((ticket) => ticket.gate === gate).length;
-    return { quarantine: at('quarantine'), disrupt: at('disrupt') };
-  };
+export function breakerView({ trip, tickets, usage, blindSince }: Books, controls: Controls, now: number): BreakerView {
+  const permits = { quarantine: 0, disrupt: 0 };
+  const waiting = { quarantine: 0, disrupt: 0 };
+  for (const ticket of tickets) (isWaiting(ticket) ? waiting : permits)[ticket.gate]++;
   return {
     state: trip ? 'tripped' : 'closed',
     trip: trip && { ...trip, at: timeText(trip.at) },
-    permits: count(true),
-    waiting: count(false),
+    problem: blindSince === undefined ? undefined : `since ${timeText(blindSince)} ${NO_FLEET.why}`,
+    permits,
+    waiting,
+    disrupting: tickets
+      .filter((ticket) => ticket.gate === 'disrupt' && !isWaiting(ticket))
+      .map(({ node, replacedAt }) => ({
+        node,
+        replacedAt: replacedAt === undefined ? undefined : timeText(replacedAt),
+      })),
     usage,
     pauses: controls.pauses,
     silences: activeSilences(controls, now),
   };
 }
 
-export function utilization({ used, allowed }: Usage): number {
-  return allowed > 0 ? used / allowed : 1;
-}
-
 /** For the breaker's page in the Temporal UI. */
-export function breakerMarkdown({ trip, permits, waiting, usage, pauses }: BreakerView): string {
+export function breakerMarkdown({ trip, problem, permits, waiting, usage, pauses }: BreakerView): string {
   const fullest = usage.toSorted((a, b) => utilization(b) - utilization(a)).slice(0, ROWS_IN_DETAILS);
   const lines = [
+    ...(problem ? [`- nothing is granted: ${problem}`] : []),
     ...GATES.map((gate) => `- ${gate} gate: ${permits[gate]} permitted, ${waiting[gate]} waiting`),
-    ...pauses.slice(0, ROWS_IN_DETAILS).map(({ name, by }) => `- paused: ${code(`${name}, by ${by}`)}`),
+    ...pauses.slice(0, ROWS_IN_DETAILS).map(({ name, by }) => `- paused: ${code(clip(`${name}, by ${by}`, 100))}`),
     ...fullest.map(
       ({ name, group, bound, used, allowed }) => `- ${code(`${name} ${group}`.trim())}: ${used} of ${allowed} ${bound}`,
     ),

@@ -2,23 +2,29 @@ import type { Signature } from '../controls.js';
 import type { Node } from '../kubernetes.js';
 import type { Ledger } from '../ledger.js';
 import { isMarked } from '../marks/record.js';
-import { episodeOrders, isInFlight } from '../repair/order.js';
-import { EMPTY_BOOKS, requestFor, sameRequest, type Books, type Ticket } from './books.js';
+import { episodeOrders, isInFlight, lastRepair } from '../repair/order.js';
+import { EMPTY_BOOKS, isWaiting, requestFor, sameRequest, type Books, type Ticket } from './books.js';
 
 export type Claim = Pick<Ledger, 'node' | 'episode' | 'replaced'>;
 
 export type BreakerCommand = Signature & ({ kind: 'trip' } | { kind: 'reset'; dismissHeld: boolean; tripAt?: number });
 
-/** Takes back the tickets that their ledgers no longer claim. A replaced machine keeps its permit for a while. */
+/**
+ * Takes back the tickets that these ledgers no longer claim, and leaves other nodes' alone.
+ * A replaced machine keeps its disrupt permit for the cool-down.
+ */
 export function reclaim(books: Books, claims: Claim[], cooldown: number, now: number): Books {
   const byNode = new Map(claims.map((claim) => [claim.node, claim]));
-  const tickets = books.tickets.filter((ticket) => {
-    const claim = byNode.get(ticket.node);
-    if (!claim) return false;
-    const replacedAt = claim.replaced?.uid === ticket.uid ? claim.replaced.at : -Infinity;
-    const cooling = ticket.gate === 'disrupt' && ticket.grantedAt !== undefined && now < replacedAt + cooldown;
-    return cooling || sameRequest(ticket, requestFor(claim, ticket.gate));
-  });
+  const tickets = books.tickets
+    .map((ticket) => {
+      const claim = byNode.get(ticket.node);
+      if (!claim || ticket.replacedAt !== undefined || sameRequest(ticket, requestFor(claim, ticket.gate)))
+        return ticket;
+      const { replaced } = claim;
+      const cools = replaced?.uid === ticket.uid && ticket.gate === 'disrupt' && !isWaiting(ticket);
+      return cools ? { ...ticket, replacedAt: replaced.at } : undefined;
+    })
+    .filter((ticket): ticket is Ticket => ticket !== undefined && now < (ticket.replacedAt ?? Infinity) + cooldown);
   return { ...books, tickets };
 }
 
@@ -35,7 +41,8 @@ export function openBooks(fleet: Iterable<Node>, open: Ledger[], now: number): B
   if (![...fleet].some(isMarked)) return EMPTY_BOOKS;
   const tickets = open.flatMap((ledger): Ticket[] => {
     const request = requestFor(ledger, 'disrupt');
-    const busy = request && episodeOrders(ledger).some(isInFlight);
+    // A node may still be down from a repair that has finished. One that is parked gives the permit back.
+    const busy = request && (episodeOrders(ledger).some(isInFlight) || lastRepair(ledger));
     return busy ? [{ ...request, askedAt: now, grantedAt: now, groups: [] }] : [];
   });
   const trip = { by: 'lazaret', at: now, reason: 'its records were missing while nodes were quarantined' };

@@ -1,74 +1,90 @@
 import { formatDuration } from '../duration.js';
-import type { Node } from '../kubernetes.js';
 import type { Policy } from '../policy.js';
-import { selects } from '../selector.js';
 import { plural } from '../text.js';
 import type { Books, Usage } from './books.js';
 import { nodesAllowed } from './budgets.js';
+import type { Census, Member } from './census.js';
 
 interface Side {
+  size: number;
   allowed: number;
-  admitted: Map<string, number>;
+  admitted: number;
   /** Room kept for nodes that have waited longer and are about to ask. */
   reserved: number;
 }
 
 /** The breaker's sliding window. Nodes inside and outside its selector are counted apart. */
 export class SlidingWindow {
+  private readonly recent = new Map<string, Books['window'][number]>();
   private readonly inside: Side;
   private readonly outside: Side;
+  private changed: boolean;
 
   constructor(
     private readonly settings: Policy['breaker'],
-    entries: Books['window'],
-    nodes: Node[],
+    private readonly stored: Books['window'],
+    census: Census,
     private readonly now: number,
   ) {
-    const selected = nodes.filter((node) => selects(settings.nodeSelector, node.metadata.labels)).length;
-    const recent = entries.filter(({ at }) => now - at < settings.duration);
-    const side = (isInside: boolean, size: number): Side => {
-      const byShare = settings.percentage > 0 ? nodesAllowed({ percent: settings.percentage }, size) : Infinity;
-      const admitted = new Map(recent.filter((entry) => entry.selected === isInside).map(({ node, at }) => [node, at]));
-      return { allowed: Math.max(1, Math.min(byShare, settings.maxNodes || Infinity, size)), admitted, reserved: 0 };
+    const side = (size: number): Side => {
+      const byShare = nodesAllowed({ percent: settings.percentage }, size);
+      return { size, allowed: Math.max(1, Math.min(byShare, settings.maxNodes || Infinity)), admitted: 0, reserved: 0 };
     };
-    this.inside = side(true, selected);
-    this.outside = side(false, nodes.length - selected);
+    this.inside = side(census.selected);
+    this.outside = side(census.members.size - census.selected);
+    for (const entry of stored) if (now - entry.at < settings.duration) this.enter(entry);
+    this.changed = this.recent.size < stored.length;
   }
 
-  roomFor(node: Node): 'free' | 'reserved' | 'full' {
-    const { allowed, admitted, reserved } = this.sideOf(node);
-    if (!this.settings.enabled || admitted.has(node.metadata.name)) return 'free';
-    if (admitted.size >= allowed) return 'full';
-    return admitted.size + reserved >= allowed ? 'reserved' : 'free';
+  /** Whether this node would be the one too many. */
+  isFullFor(member: Member): boolean {
+    const { allowed, admitted } = this.sideOf(member);
+    return this.needsRoom(member) && admitted >= allowed;
   }
 
-  admit(node: Node): void {
-    if (this.settings.enabled) this.sideOf(node).admitted.set(node.metadata.name, this.now);
+  /** Whether nodes ahead of this one are about to use up the room, or to trip the breaker. */
+  isReservedAgainst(member: Member): boolean {
+    const { allowed, admitted, reserved } = this.sideOf(member);
+    return this.needsRoom(member) && reserved > 0 && admitted + reserved >= allowed;
   }
 
-  reserve(node: Node): void {
-    this.sideOf(node).reserved++;
+  admit({ node, selected }: Member): void {
+    if (!this.settings.enabled) return;
+    this.enter({ node: node.metadata.name, selected, at: this.now });
+    this.changed = true;
   }
 
-  reasonToTrip(node: Node): string {
-    const nodes = plural(this.sideOf(node).allowed, 'node');
-    return `${node.metadata.name} is faulty too, after ${nodes} in ${formatDuration(this.settings.duration)}`;
+  reserve(member: Member): void {
+    if (this.needsRoom(member)) this.sideOf(member).reserved++;
+  }
+
+  reasonToTrip(member: Member): string {
+    const nodes = plural(this.sideOf(member).admitted, 'node');
+    return `${member.node.metadata.name} is faulty too, after ${nodes} in ${formatDuration(this.settings.duration)}`;
   }
 
   entries(): Books['window'] {
-    return [this.inside, this.outside].flatMap((side) =>
-      [...side.admitted].map(([node, at]) => ({ node, at, selected: side === this.inside })),
-    );
+    return this.changed ? [...this.recent.values()] : this.stored;
   }
 
   usage(): Usage[] {
-    const row = ({ admitted, allowed }: Side, group: string): Usage => {
-      return { name: 'breaker', group, bound: 'window', used: admitted.size, allowed };
-    };
-    return this.settings.enabled ? [row(this.inside, 'selected nodes'), row(this.outside, 'other nodes')] : [];
+    const row = ({ size, admitted, allowed }: Side, group: string): Usage[] =>
+      size > 0 ? [{ name: 'breaker', group, bound: 'window', used: admitted, allowed }] : [];
+    return this.settings.enabled ? [...row(this.inside, 'selected nodes'), ...row(this.outside, 'other nodes')] : [];
   }
 
-  private sideOf(node: Node): Side {
-    return selects(this.settings.nodeSelector, node.metadata.labels) ? this.inside : this.outside;
+  private needsRoom({ node, selected }: Member): boolean {
+    return this.settings.enabled && this.recent.get(node.metadata.name)?.selected !== selected;
+  }
+
+  private enter(entry: Books['window'][number]): void {
+    const earlier = this.recent.get(entry.node);
+    if (earlier) this.sideOf(earlier).admitted--;
+    this.sideOf(entry).admitted++;
+    this.recent.set(entry.node, entry);
+  }
+
+  private sideOf({ selected }: { selected: boolean }): Side {
+    return selected ? this.inside : this.outside;
   }
 }

@@ -36,5 +36,6 @@ export function passGate(gate: Gate, current: Case): Step | undefined {
   };
   // The breaker calls a node when its turn comes. Asking again covers a lost call, and is spread out by name.
   const askAt = ticket.askedAt + ASK_AGAIN_MS + (parseInt(digest(ledger.node, 8), 16) % ASK_AGAIN_MS);
-  return ticket.called || now >= askAt ? { kind: 'askPermit', gate, explanation } : wait(explanation, askAt);
+  const due = ticket.calledAt !== undefined || now >= askAt;
+  return due ? { kind: 'askPermit', gate, explanation } : wait(explanation, askAt);
 }

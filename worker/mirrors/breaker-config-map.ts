@@ -17,7 +17,7 @@ export async function mirrorBreaker({ kube, store, breaker, namespace, policy }:
   if (policy().dryRun) return;
   const configMaps = { apiVersion: 'v1', plural: 'configmaps', namespace };
   const shown = await kube.find<ConfigMap>(pathOf(configMaps, NAME));
-  const { books } = await store.fleet.books();
+  const books = await store.fleet.state();
   if (!books) return;
 
   const read = (key: string): string | undefined => shown?.data?.[key]?.trim().toUpperCase();
@@ -29,15 +29,14 @@ export async function mirrorBreaker({ kube, store, breaker, namespace, policy }:
     reason: `its status was set to ${read('status')}`,
   };
   if (trip && shownTrip === trip && read('status') === 'CLOSED') {
-    return breaker.handle.command({
-      ...signature,
-      kind: 'reset',
-      dismissHeld: read('cursor') === 'CREATE',
-      tripAt: books.trip?.at,
-    });
+    const dismissHeld = read('cursor') === 'CREATE';
+    await breaker.handle.command({ ...signature, kind: 'reset', dismissHeld, tripAt: books.trip?.at });
+    return;
   }
-  if (!trip && !shownTrip && read('status') === 'TRIPPED')
-    return breaker.handle.command({ ...signature, kind: 'trip' });
+  if (!trip && !shownTrip && read('status') === 'TRIPPED') {
+    await breaker.handle.command({ ...signature, kind: 'trip' });
+    return;
+  }
 
   const status = trip ? 'TRIPPED' : 'CLOSED';
   if (read('status') === status && shownTrip === trip) return;
