@@ -23,6 +23,8 @@ rules:
   - { apiGroups: [''], resources: [pods], verbs: [list, watch, patch, delete] }
   - { apiGroups: [''], resources: [pods/eviction], verbs: [create] }
   - { apiGroups: [''], resources: [events], verbs: [create] }
+  # Who asks for a node's status.
+  - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   {{- range .Values.rbac.resources }}
   - { apiGroups: [{{ .apiGroup | quote }}], resources: {{ toJson .resources }}, verbs: [create, get, delete] }
   {{- end }}
