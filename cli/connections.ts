@@ -6,7 +6,7 @@ import type { Kube } from '../kube/api.js';
 import type { CommonOptions } from './command.js';
 
 /** Whoever sets one of these means a real installation. */
-const SERVER_SETTINGS = /^(MONGODB_URI|TEMPORAL_ADDRESS|LAZARET_(MONGODB|TEMPORAL|LISTEN)_.*)$/;
+const SERVER_SETTINGS = /^(MONGODB_URI|TEMPORAL_ADDRESS|LAZARET_(MONGODB|TEMPORAL|LISTEN|KUBERNETES)_.*)$/;
 
 export function namedConfigFile(options: CommonOptions): string | undefined {
   return options.config ?? (process.env.LAZARET_CONFIG || undefined);

@@ -20,11 +20,18 @@ export function announceSandbox(configFile: string): () => void {
 export function findSandbox(): SandboxPointer | undefined {
   try {
     const pointer = JSON.parse(readFileSync(pointerFile(), 'utf8')) as SandboxPointer;
-    // Signal 0 only asks whether the process exists.
-    process.kill(pointer.pid, 0);
-    return existsSync(pointer.configFile) ? pointer : undefined;
+    return isAlive(pointer.pid) && existsSync(pointer.configFile) ? pointer : undefined;
   } catch {
     return undefined;
+  }
+}
+
+export function isAlive(pid: number): boolean {
+  try {
+    // Signal 0 only asks whether the process exists.
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
   }
 }
 

@@ -12,12 +12,14 @@ export { freePort, LOOPBACK } from './ports.js';
 export type { ProgramName, Programs } from './programs.js';
 export { answersOk, StartError, untilReady } from './readiness.js';
 export type { ServerName } from './server.js';
-export { supervise, type Exit, type Supervised } from './supervise.js';
+export { describeExit, supervise, type Exit, type Supervised } from './supervise.js';
 
 export interface ServersOptions {
   /** Holds all data, credentials and logs. */
   dir: string;
   log?: (line: string) => void;
+  /** Kills the servers when it aborts, also while they are being installed or started. */
+  stop?: AbortSignal;
 }
 
 /** How to reach the servers. Plain data, so it can be passed to another process. */
@@ -43,12 +45,12 @@ export interface Servers extends Endpoints {
 const PORT_CLASH_TRIES = 3;
 
 /** Starts a Kubernetes control plane, Temporal and MongoDB on free loopback ports. */
-export async function startServers({ dir, log }: ServersOptions): Promise<Servers> {
-  const programs = await findPrograms(log);
+export async function startServers({ dir, log, stop }: ServersOptions): Promise<Servers> {
+  const programs = await findPrograms(log, process.env, stop);
   await mkdir(join(dir, 'logs'), { recursive: true, mode: 0o700 });
   for (let tries = 1; ; tries++) {
     try {
-      return await startOnFreePorts(resolve(dir), programs, log);
+      return await startOnFreePorts(programs, { dir: resolve(dir), log, stop });
     } catch (error) {
       if (!(error instanceof StartError && error.portClash) || tries === PORT_CLASH_TRIES) throw error;
       log?.('A port was taken meanwhile; starting again on others');
@@ -56,14 +58,14 @@ export async function startServers({ dir, log }: ServersOptions): Promise<Server
   }
 }
 
-async function startOnFreePorts(dir: string, programs: Programs, log: ServersOptions['log']): Promise<Servers> {
+async function startOnFreePorts(programs: Programs, { dir, log, stop }: ServersOptions): Promise<Servers> {
   const [kubernetes, temporal, mongo] = await Promise.all([planKubernetes(dir), planTemporal(dir), planMongo(dir)]);
   const servers = new Map<ServerName, Server>();
   let closed = false;
 
   async function start(spec: ServerSpec): Promise<void> {
     if (closed) return;
-    const server = new Server(spec, programs, dir);
+    const server = new Server(spec, programs, dir, stop);
     servers.set(spec.name, server);
     await server.start();
     log?.(`${spec.name} is ready`);

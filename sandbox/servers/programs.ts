@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { parse } from 'yaml';
 import { packageRoot } from './package-root.js';
-import { describeExit, supervise } from './supervise.js';
+import { describeExit, supervise, type SuperviseOptions } from './supervise.js';
 
 const PROGRAMS = [
   'etcd',
@@ -34,8 +34,13 @@ export interface Bundle<Name extends string> {
   names: readonly Name[];
 }
 
-export function findPrograms(log?: (line: string) => void, env = process.env): Promise<Programs> {
-  return findBundle({ title: 'servers', pinsFile: join(packageRoot(), 'environment.yml'), names: PROGRAMS }, log, env);
+export function findPrograms(log?: (line: string) => void, env = process.env, stop?: AbortSignal): Promise<Programs> {
+  return findBundle(
+    { title: 'servers', pinsFile: join(packageRoot(), 'environment.yml'), names: PROGRAMS },
+    log,
+    env,
+    stop,
+  );
 }
 
 /** Takes each program from PATH, else from a cache of the pinned versions, which it fills if need be. */
@@ -43,6 +48,7 @@ export async function findBundle<Name extends string>(
   bundle: Bundle<Name>,
   log?: (line: string) => void,
   env = process.env,
+  stop?: AbortSignal,
 ): Promise<Record<Name, string>> {
   const { title, names } = bundle;
   const pinned = await readFile(bundle.pinsFile, 'utf8');
@@ -62,7 +68,7 @@ export async function findBundle<Name extends string>(
       );
     }
     log?.(`Installing the ${title} into ${cache} with ${basename(installer)} (once, up to 2 GB)`);
-    await install(bundle, installer, pins, cache, env);
+    await install(bundle, installer, pins, cache, { env, stop });
   }
   return Object.fromEntries(names.map((name) => [name, locate(name, folders)])) as Record<Name, string>;
 }
@@ -73,7 +79,7 @@ async function install(
   installer: string,
   pins: Pins,
   cache: string,
-  env: NodeJS.ProcessEnv,
+  options: Pick<SuperviseOptions, 'env' | 'stop'>,
 ): Promise<void> {
   const isComplete = (folder: string): boolean => names.every((name) => locate(name, [join(folder, 'bin')]));
   await mkdir(dirname(cache), { recursive: true });
@@ -82,7 +88,7 @@ async function install(
   const prefix = join(attempt, 'env');
   const channels = pins.channels.flatMap((channel) => ['--channel', channel]);
   const args = ['create', '--yes', '--prefix', prefix, '--override-channels', ...channels, ...pins.dependencies];
-  const child = supervise(installer, args, { logFile: join(attempt, 'install.log'), env });
+  const child = supervise(installer, args, { logFile: join(attempt, 'install.log'), ...options });
   const exit = await child.exited;
   const logTail = child.logs(20);
 

@@ -24,6 +24,7 @@ export class Server {
     private readonly spec: ServerSpec,
     private readonly programs: Programs,
     private readonly dir: string,
+    private readonly stop?: AbortSignal,
   ) {}
 
   async start(): Promise<void> {
@@ -32,6 +33,7 @@ export class Server {
       logFile: join(this.dir, 'logs', `${name}.log`),
       env: Object.fromEntries(Object.entries(process.env).filter(([key]) => !FOREIGN_SETTING.test(key))),
       cwd: this.dir,
+      stop: this.stop,
     });
     this.child = child;
     await untilReady(name, child, () => this.spec.isReady(child));

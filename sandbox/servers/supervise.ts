@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { addAbortListener } from 'node:events';
 import { appendFileSync, closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
 
 export interface SuperviseOptions {
@@ -6,6 +7,8 @@ export interface SuperviseOptions {
   logFile: string;
   env?: NodeJS.ProcessEnv;
   cwd?: string;
+  /** Kills the program when it aborts. */
+  stop?: AbortSignal;
 }
 
 export interface Exit {
@@ -34,7 +37,8 @@ exec "$@" 3<&-
 `;
 
 /** Starts a program that cannot outlive this process. Having a group of its own, it does not see Ctrl-C. */
-export function supervise(program: string, args: string[], { logFile, env, cwd }: SuperviseOptions): Supervised {
+export function supervise(program: string, args: string[], { logFile, env, cwd, stop }: SuperviseOptions): Supervised {
+  stop?.throwIfAborted();
   const log = openSync(logFile, 'a');
   const earlierBytes = fstatSync(log).size;
   const child = spawn('/bin/sh', ['-c', LIFELINE, 'sh', program, ...args], {
@@ -45,6 +49,7 @@ export function supervise(program: string, args: string[], { logFile, env, cwd }
   });
   closeSync(log);
 
+  const stopping = stop && addAbortListener(stop, () => child.kill('SIGKILL'));
   let running = true;
   const exited = new Promise<Exit>((resolve) => {
     child.on('exit', (code, signal) => resolve({ code, signal }));
@@ -52,7 +57,10 @@ export function supervise(program: string, args: string[], { logFile, env, cwd }
       appendFileSync(logFile, `${error.message}\n`);
       resolve({ code: 127, signal: null });
     });
-  }).finally(() => (running = false));
+  }).finally(() => {
+    running = false;
+    stopping?.[Symbol.dispose]();
+  });
 
   return {
     pid: child.pid,

@@ -1,0 +1,72 @@
+import { InvalidArgumentError } from 'commander';
+import { plural } from '../../core/text.js';
+import type { Report } from '../../sandbox/replay/index.js';
+import { command, count, UsageError, type CommonOptions } from '../command.js';
+import { withKube } from '../connections.js';
+import { print, type Line } from '../output.js';
+import { readTrace } from '../trace-file.js';
+
+interface Options extends CommonOptions {
+  speed: number;
+  fleet?: number;
+}
+
+const MAX_FLEET = 10_000;
+/** Keeps the longest trace within what one timer can wait. */
+const SLOWEST_SPEED = 0.02;
+
+export default command('replay', 'Play a fault trace through a running sandbox.', 'replay examples/trace.json')
+  .argument('<trace>', 'fault_start and fault_end records; - for standard input')
+  .option('--speed <days>', 'days of the trace per second', speed, 3)
+  .option('--fleet <nodes>', 'the size of the fleet (default: twice the nodes that the trace names)', count)
+  .action(async (file: string, options: Options) => {
+    const trace = await readTrace(file);
+    const fleet = Math.max(options.fleet ?? Math.min(2 * trace.nodes.length, MAX_FLEET), trace.nodes.length);
+    if (fleet > MAX_FLEET)
+      throw new UsageError(`a sandbox takes ${MAX_FLEET} nodes, not ${fleet}; use lazaret simulate`);
+
+    const { findSandbox } = await import('../../sandbox/pointer.js');
+    const configFile = options.config ?? findSandbox()?.configFile;
+    if (!configFile) throw new Error('no sandbox is running; start one with lazaret sandbox');
+    const [{ loadConfig }, { replay }, { SingleBar }] = await Promise.all([
+      import('../../config/load.js'),
+      import('../../sandbox/replay/index.js'),
+      import('cli-progress'),
+    ]);
+    // Without the environment, which could send the faults to a real installation.
+    const config = loadConfig(configFile, {});
+
+    const format = '{bar} {value}/{total} records, {duration_formatted}';
+    const bar = new SingleBar({ format, noTTYOutput: true, notTTYSchedule: 10_000, linewrap: true });
+    bar.start(trace.entries.length, 0);
+    const report = await withKube(config, (kube) =>
+      replay(trace, config, kube, { speed: options.speed, fleet, onSent: () => bar.increment() }),
+    ).finally(() => bar.stop());
+    print(options, report, describe(report));
+    if (report.leftOver.length > 0) process.exitCode = 1;
+  });
+
+function speed(written: string): number {
+  if (Number(written) >= SLOWEST_SPEED) return Number(written);
+  throw new InvalidArgumentError(`It must be a number, at least ${SLOWEST_SPEED}.`);
+}
+
+function describe({ timeToCordonMs: time, leftOver, ...report }: Report): Line[] {
+  return [
+    ['Faults', `${report.faults} on ${plural(report.nodes, 'node')}, in ${report.seconds} s`],
+    ['Episodes', `${report.episodes}, with ${plural(report.cordons, 'cordon')}`],
+    ['Repairs', String(report.repairs)],
+    ['Time to cordon', time ? `median ${time.median} ms, P99 ${time.p99} ms, longest ${time.max} ms` : 'none'],
+    ['Breaker', report.breakerTripped ? { text: 'tripped; see lazaret breaker status', colour: 'yellow' } : 'closed'],
+    ['Left over', leftOver.length > 0 ? { text: plural(leftOver.length, 'node'), colour: 'red' } : 'nothing'],
+    ...leftOver.map(({ node, marked, workflowOpen, phase, waitingFor }) => {
+      const facts = [
+        marked && 'marked',
+        workflowOpen && 'workflow open',
+        phase,
+        waitingFor && `waiting for ${waitingFor}`,
+      ];
+      return `  ${node}: ${facts.filter(Boolean).join(', ')}`;
+    }),
+  ];
+}
