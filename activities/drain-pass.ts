@@ -1,8 +1,15 @@
-import { isLatecomer, planDrain, reportOn, type DrainContext, type PodPlan } from '../core/drain/plan.js';
-import { progressFor, type DrainProgress, type DrainReport, type DrainScope } from '../core/drain/progress.js';
+import {
+  drainContext,
+  isLatecomer,
+  planDrain,
+  podsInTheWay,
+  podsOwedNotice,
+  reportOn,
+  type PodPlan,
+} from '../core/drain/plan.js';
+import { withNotices, type DrainProgress, type DrainReport } from '../core/drain/progress.js';
 import type { Pod } from '../core/kubernetes.js';
 import { withEpisode, type Episode } from '../core/ledger.js';
-import type { Case } from '../core/situation.js';
 import { caseOf } from '../core/steps/next-step.js';
 import { podsOn, removePod } from '../kube/pods.js';
 import { assessAfterFolding } from './assess.js';
@@ -18,13 +25,6 @@ export interface Pass {
   wasFailing: boolean;
 }
 
-export function drainContext(current: Case, scope: DrainScope, pods: Pod[], ownNamespace: string): DrainContext {
-  const { node, episode, policy, now } = current;
-  const firstPods = pods.map((pod) => pod.metadata.uid);
-  const progress = progressFor(episode, scope) ?? { gpus: scope.gpus, startedAt: now, firstPods, latecomersRemoved: 0 };
-  return { node, scope, progress, settings: policy.drain, ownNamespace, forcedAt: episode.drainForcedAt, now };
-}
-
 /** Plans, removes the pods that are due, and reports what is left. Undefined if the drain is no longer wanted. */
 export async function drainOnce(job: Job): Promise<Pass | undefined> {
   // The pods come first, so that nothing lies between the last check and the evictions.
@@ -36,11 +36,17 @@ export async function drainOnce(job: Job): Promise<Pass | undefined> {
   const context = drainContext(current, step.scope, pods, job.namespace);
   const { progress } = context;
   const plans = planDrain(pods, context);
-  const inTheWay = plans.filter((plan) => plan.action !== 'leave').map((plan) => plan.pod);
-  const owesNotice = context.settings.notice && !progress.noticeAt && !context.forcedAt && inTheWay.length > 0;
+  const inTheWay = podsInTheWay(plans);
+  const unwarned = podsOwedNotice(plans, context);
   const begun = inTheWay.length > 0 ? progress : { ...progress, report: reportOn(plans, new Map()) };
-  await save(withEpisode(current.ledger, { drain: begun, ...(owesNotice && { noticeGiven: true }) }));
-  if (owesNotice) await giveNotice(job, inTheWay, context);
+  await save(withEpisode(current.ledger, { drain: begun, ...(unwarned.length > 0 && { noticeGiven: true }) }));
+
+  if (unwarned.length > 0) {
+    await giveNotice(job, unwarned, context);
+    await amendProgress(job, current.episode, progress, (stored) => withNotices(stored, pods, unwarned, context.now));
+    // Notice takes time, in which the drain may have been called off.
+    return drainOnce(job);
+  }
 
   const { refusals, removed, failure } = await removeDuePods(job, plans);
   const report = reportOn(plans, refusals);
@@ -50,7 +56,6 @@ export async function drainOnce(job: Job): Promise<Pass | undefined> {
       ...stored,
       report,
       latecomersRemoved: stored.latecomersRemoved + latecomers,
-      ...(owesNotice && { noticeAt: context.now }),
     }));
   }
   if (failure) throw failure.reason;

@@ -2,6 +2,7 @@ import { removalTime, type DrainContext } from '../core/drain/plan.js';
 import { podName } from '../core/drain/pods.js';
 import type { Pod } from '../core/kubernetes.js';
 import { timeText } from '../core/status.js';
+import { digest } from '../core/text.js';
 import { KubeError } from '../kube/errors.js';
 import { recordEvent } from '../kube/events.js';
 import { podPath } from '../kube/paths.js';
@@ -19,6 +20,13 @@ export async function giveNotice(job: Job, pods: Pod[], context: DrainContext): 
     const removeAt = removalTime(pod, context);
     return { pod, deadline: removeAt === undefined ? null : timeText(removeAt) };
   });
+  // The webhook goes first. While it fails the deadlines keep moving, and the pods should not be shown those.
+  const webhook = context.settings.notice?.webhook;
+  if (webhook) {
+    const id = `${occasion}-${digest(pods.map((pod) => pod.metadata.uid).join(), 8)}`;
+    const listed = notices.map(({ pod, deadline }) => ({ pod: podName(pod), deadline }));
+    await callWebhook(webhook, { type: 'drain-notice', id, node: job.node, pods: listed }, job.signal);
+  }
   await Promise.all(
     notices.map(async ({ pod, deadline }) => {
       const fate = deadline ? `will be removed at ${deadline}` : 'may run to its end';
@@ -28,12 +36,9 @@ export async function giveNotice(job: Job, pods: Pod[], context: DrainContext): 
       await recordEvent(job.kube, 'Pod', pod, event).catch(unlessPodIsGoing);
     }),
   );
-  const webhook = context.settings.notice?.webhook;
-  if (!webhook) return;
-  const listed = notices.map(({ pod, deadline }) => ({ pod: podName(pod), deadline }));
-  await callWebhook(webhook, { type: 'drain-notice', id: occasion, node: job.node, pods: listed }, job.signal);
 }
 
+/** Takes the annotations off the pods that are still there. */
 export async function retractNotice(job: Job): Promise<void> {
   const noticed = (await podsOn(job.kube, job.node, job.signal)).filter(
     (pod) => pod.metadata.annotations?.[NOTICE_ANNOTATION],

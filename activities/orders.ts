@@ -1,21 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { planDrain } from '../core/drain/plan.js';
+import { drainContext, planDrain, podsInTheWay } from '../core/drain/plan.js';
 import { podName } from '../core/drain/pods.js';
-import type { DrainScope } from '../core/drain/progress.js';
-import type { Pod } from '../core/kubernetes.js';
+import { WHOLE_NODE, type DrainScope } from '../core/drain/progress.js';
+import type { Node, Pod } from '../core/kubernetes.js';
 import { withEpisode, type Ledger } from '../core/ledger.js';
 import { afterObservation, finish, intend, REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
-import { isInFlight, withOrder, type Order } from '../core/repair/order.js';
-import type { Case } from '../core/situation.js';
+import { episodeOrders, isInFlight, lingers, withOrder, withoutIntent, type Order } from '../core/repair/order.js';
 import { caseOf } from '../core/steps/next-step.js';
+import { messageOf } from '../core/text.js';
+import { nodePath } from '../kube/paths.js';
 import { podsOn } from '../kube/pods.js';
 import { retryOnConflict } from '../store/documents.js';
 import { assess, assessAfterFolding } from './assess.js';
 import type { Job } from './context.js';
-import { drainContext } from './drain-pass.js';
 import { isLasting } from './failures.js';
 import { providerFor } from './providers/index.js';
 import { Refused } from './providers/provider.js';
+import { WebhookError } from './webhook-call.js';
 
 const FIRST_POLL_MS = 50;
 const SLOWEST_POLL_MS = 5000;
@@ -26,6 +27,7 @@ export async function placeOrder(job: Job): Promise<string> {
   const { ledger } = await job.store.ledgers.read(job.node);
   const unanswered = ledger.orders.find((order) => order.state === 'intended');
   if (unanswered && (await hasLanded(job, unanswered))) return `${unanswered.name} had arrived`;
+  await confirmExternalDrain(job, ledger);
 
   const intent = await retryOnConflict(() => storeIntent(job));
   if (!intent) return 'no longer wanted';
@@ -33,14 +35,14 @@ export async function placeOrder(job: Job): Promise<string> {
   try {
     await providerFor(order).request(order, { ...job, signal });
   } catch (error) {
-    // If an earlier request may still land, the order stays intended, whatever this one was told.
-    const final = order.number !== unanswered?.number;
-    if (error instanceof Refused) {
-      await amend(job, order, (stored) => finish(stored, 'refused', error.message, Date.now()));
-      return `refused: ${error.message}`;
+    const harmless = isLasting(error) || (error instanceof WebhookError && error.harmless);
+    if (error instanceof Refused || (harmless && order.purpose === 'collect-logs')) {
+      await amend(job, order, (stored) => finish(stored, 'refused', messageOf(error), Date.now()));
+      return `refused: ${messageOf(error)}`;
     }
-    if (final && isLasting(error))
-      await amend(job, order, (stored) => finish(stored, 'dropped', error.message, Date.now()));
+    // If an earlier request may still land, the order stays intended, whatever this one was told.
+    if (harmless && order.number !== unanswered?.number)
+      await job.store.ledgers.update(job.node, (stored) => withoutIntent(stored, order));
     throw error;
   }
   await amend(job, order, (stored) => ({ ...stored, state: 'running', leaseUntil: undefined }));
@@ -50,20 +52,35 @@ export async function placeOrder(job: Job): Promise<string> {
 /** Waits for the order in flight to end, and withdraws it if that is what the node needs. */
 export async function followOrder(job: Job): Promise<string> {
   for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 1.5, SLOWEST_POLL_MS)) {
-    const followed = await retryOnConflict(() => orderToFollow(job));
-    if (!followed) return 'no longer wanted';
-    const { order, node, wasFailing } = followed;
-    const provider = providerFor(order);
-    if (order.withdrawal) await provider.withdraw(order, job);
-    const askedAt = Date.now();
-    const seen = await provider.observe(order, job);
-    const next = afterObservation(order, seen, node, askedAt);
-    if (next.state !== order.state || !isInFlight(next) || wasFailing) {
-      await amend(job, order, (stored) => afterObservation(stored, seen, node, askedAt));
-      return `${order.name} is ${seen.state}`;
-    }
+    const news = await followOnce(job);
+    if (news) return news;
     await sleep(pause, undefined, { signal: job.signal });
   }
+}
+
+/** One look at the order in flight. Undefined if there is no news. */
+export function followOnce(job: Job): Promise<string | undefined> {
+  return retryOnConflict(() => advance(job));
+}
+
+async function advance(job: Job): Promise<string | undefined> {
+  const { situation, step, save } = await assess(job);
+  if (step.kind !== 'follow' && step.kind !== 'withdraw') return 'no longer wanted';
+  const { ledger, now } = situation;
+  let { order } = step;
+
+  if (step.kind === 'withdraw' && !order.withdrawal) {
+    // It may have ended while nobody looked, as when an outage outlasted its timeout.
+    const ended = order.state === 'running' && (await look(job, order));
+    if (ended && !isInFlight(ended(order))) return record(job, order, ended);
+    order = { ...order, state: step.verdict, why: step.why, withdrawal: { since: now, done: false } };
+  }
+  await save(withOrder(ledger, order));
+  if (order.withdrawal) await providerFor(order).withdraw(order, job);
+  const change = await look(job, order);
+  const next = change(order);
+  // Returning also tells the workflow that a failure is over.
+  return next.state !== order.state || !isInFlight(next) || ledger.problem ? record(job, order, change) : undefined;
 }
 
 async function storeIntent(job: Job): Promise<{ order: Order; signal: AbortSignal } | undefined> {
@@ -71,14 +88,15 @@ async function storeIntent(job: Job): Promise<{ order: Order; signal: AbortSigna
   const { situation, step, save } = await assessAfterFolding(job);
   const current = caseOf(situation);
   if (step.kind !== 'order' || !current) return undefined;
+  const inTheWay = (scope: DrainScope): Pod[] =>
+    podsInTheWay(planDrain(pods, drainContext(current, scope, pods, job.namespace)));
 
-  if (step.scope && !step.scope.skip && podsInTheWay(job, current, step.scope, pods).length > 0) {
+  if (step.scope && !step.scope.skip && inTheWay(step.scope).length > 0) {
     const { drain } = current.episode;
     await save(withEpisode(current.ledger, { drain: drain && { ...drain, report: undefined } }));
     return undefined;
   }
-  const wholeNode = { gpus: [], strict: false, evictAll: false, skip: false };
-  const listed = podsInTheWay(job, current, wholeNode, pods).slice(0, MAX_LISTED_PODS).map(podName);
+  const listed = inTheWay(WHOLE_NODE).slice(0, MAX_LISTED_PODS).map(podName);
   // The deadline starts before the lease does, so the request cannot outlast it.
   const signal = AbortSignal.any([job.signal, AbortSignal.timeout(REQUEST_DEADLINE_MS)]);
   const order = intend(current, step.plan, { namespace: job.namespace, pods: listed }, Date.now());
@@ -86,38 +104,39 @@ async function storeIntent(job: Job): Promise<{ order: Order; signal: AbortSigna
   return { order, signal };
 }
 
-function podsInTheWay(job: Job, current: Case, scope: DrainScope, pods: Pod[]): Pod[] {
-  const plans = planDrain(pods, drainContext(current, scope, pods, job.namespace));
-  return plans.filter((plan) => plan.action !== 'leave').map((plan) => plan.pod);
-}
-
 /** Whether a request that got no answer has turned out to have had an effect. */
 async function hasLanded(job: Job, order: Order): Promise<boolean> {
-  const askedAt = Date.now();
-  const seen = await providerFor(order).observe(order, job);
-  const { node } = (await assess(job)).situation;
-  if (['intended', 'dropped'].includes(afterObservation(order, seen, node, askedAt).state)) return false;
-  await amend(job, order, (stored) => afterObservation(stored, seen, node, askedAt));
+  const change = await look(job, order);
+  if (['intended', 'dropped'].includes(change(order).state)) return false;
+  await amend(job, order, change);
   return true;
 }
 
-async function orderToFollow(
-  job: Job,
-): Promise<{ order: Order; node?: Case['node']; wasFailing: boolean } | undefined> {
-  const { situation, step, save } = await assess(job);
-  if (step.kind !== 'follow' && step.kind !== 'withdraw') return undefined;
-  const { ledger, node, now } = situation;
-  const begins = step.kind === 'withdraw' && !step.order.withdrawal;
-  const order = begins
-    ? { ...step.order, state: step.verdict, why: step.why, withdrawal: { since: now, done: false } }
-    : step.order;
-  await save(withOrder(ledger, order));
-  return { order, node, wasFailing: ledger.problem !== undefined };
+/** If someone has deleted the external drain's resource, the other scheduler may be running work again. */
+async function confirmExternalDrain(job: Job, ledger: Ledger): Promise<void> {
+  const done = episodeOrders(ledger, 'external-drain').find((order) => order.state === 'succeeded' && lingers(order));
+  if (done && (await providerFor(done).observe(done, job)).state === 'absent')
+    await amend(job, done, (stored) => finish(stored, 'failed', 'its request was deleted', Date.now()));
+}
+
+/** Asks the provider, and returns what its answer does to the order. */
+async function look(job: Job, order: Order): Promise<(order: Order) => Order> {
+  const askedAt = Date.now();
+  const seen = await providerFor(order).observe(order, job);
+  // Only the Node can tell why a request is gone, and only if it is read afterwards.
+  const node =
+    seen.state === 'absent' ? await job.kube.find<Node>(nodePath(job.node), { signal: job.signal }) : undefined;
+  return (stored) => afterObservation(stored, seen, node, askedAt);
+}
+
+async function record(job: Job, order: Order, change: (stored: Order) => Order): Promise<string> {
+  await amend(job, order, change);
+  return `${order.name} is ${change(order).state}`;
 }
 
 /** Changes an order, unless someone else has moved it on since we read it. */
 async function amend(job: Job, read: Order, change: (stored: Order) => Order): Promise<void> {
-  await job.store.ledgers.update(job.node, (ledger: Ledger) => {
+  await job.store.ledgers.update(job.node, (ledger) => {
     const stored = ledger.orders.find(({ number }) => number === read.number);
     const unmoved = stored?.state === read.state && stored.withdrawal?.since === read.withdrawal?.since;
     return unmoved ? withOrder(ledger, change(stored)) : ledger;

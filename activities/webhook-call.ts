@@ -6,6 +6,7 @@ import { messageOf } from '../core/text.js';
 
 const ENCODED_SECRET = 'whsec_';
 const MAX_REPLY_BYTES = 65_536;
+const NEVER_CONNECTED = /^(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|UND_ERR_CONNECT_TIMEOUT|UNABLE_TO_\w+)$|CERT/;
 
 export class WebhookError extends Error {
   override readonly name = 'WebhookError';
@@ -13,7 +14,8 @@ export class WebhookError extends Error {
   constructor(
     message: string,
     readonly lasting: boolean,
-    readonly status?: number,
+    /** Whether the call is known to have had no effect. */
+    readonly harmless = lasting,
   ) {
     super(message);
   }
@@ -24,16 +26,16 @@ export async function callWebhook(
   endpoint: Endpoint,
   payload: { type: string; id: string; [field: string]: unknown },
   signal: AbortSignal,
+  messageId = payload.id,
 ): Promise<string> {
   const body = JSON.stringify(payload);
-  const id = `${payload.id}-${payload.type}`;
   const timestamp = String(Math.floor(Date.now() / 1000));
   const signature = createHmac('sha256', await keyFor(endpoint))
-    .update(`${id}.${timestamp}.${body}`)
+    .update(`${messageId}.${timestamp}.${body}`)
     .digest('base64');
   const headers = {
-    'content-type': 'application/json',
-    'webhook-id': id,
+    'content-type': 'specversion' in payload ? 'application/cloudevents+json' : 'application/json',
+    'webhook-id': messageId,
     'webhook-timestamp': timestamp,
     'webhook-signature': `v1,${signature}`,
   };
@@ -48,11 +50,12 @@ export async function callWebhook(
     throw new WebhookError(
       `${name} answered ${status} to ${payload.type}`,
       status < 500 && ![408, 409, 429].includes(status),
-      status,
     );
   } catch (error) {
     if (error instanceof WebhookError) throw error;
-    throw new WebhookError(`cannot reach ${name}: ${messageOf((error as Error).cause ?? error)}`, false);
+    const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+    const code = String(cause.code);
+    throw new WebhookError(`cannot reach ${name}: ${messageOf(cause) || code}`, false, NEVER_CONNECTED.test(code));
   }
 }
 

@@ -32,7 +32,14 @@ export interface Policy {
     replacementCooldown: number;
     collectLogs?: Task;
   };
-  recovery: { grace: number; timeout: number; settle: number; requireGpus: boolean; verify?: Task };
+  recovery: {
+    grace: number;
+    timeout: number;
+    settle: number;
+    requireGpus: boolean;
+    verify?: Task;
+    verifyGpuReset: boolean;
+  };
 }
 
 export interface Label {

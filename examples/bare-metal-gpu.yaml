@@ -57,18 +57,15 @@ remediation:
 
 recovery:
   settle: 5m
+  # The diagnostic takes every GPU, and after a reset the others are still in use.
+  verifyGpuReset: false
   verify:
     provider: job
     timeout: 20m
     template:
       spec:
-        backoffLimit: 0
         template:
           spec:
-            nodeName: '{{ node }}'
-            restartPolicy: Never
-            tolerations:
-              - operator: Exists
             containers:
               - name: diagnose
                 # Any image that holds DCGM.

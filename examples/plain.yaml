@@ -19,15 +19,9 @@ remediation:
       timeout: 20m
       template:
         spec:
-          # The reboot kills the first pod. The next one finds a new boot ID, and succeeds.
-          backoffLimit: 3
           template:
             spec:
-              nodeName: '{{ node }}'
               hostPID: true
-              restartPolicy: Never
-              tolerations:
-                - operator: Exists
               containers:
                 - name: reboot
                   image: busybox:1.37
@@ -41,6 +35,7 @@ remediation:
                     - -ec
                     - |
                       test -n "$OLD_BOOT_ID"
+                      # A kubelet may start the container again after the reboot.
                       if [ "$(cat /proc/sys/kernel/random/boot_id)" != "$OLD_BOOT_ID" ]; then exit 0; fi
                       nsenter -t 1 -m -p -- systemctl reboot
                       sleep 600

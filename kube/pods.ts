@@ -1,5 +1,5 @@
 import type { Pod } from '../core/kubernetes.js';
-import { clip } from '../core/text.js';
+import { clip, printable } from '../core/text.js';
 import type { Kube } from './api.js';
 import { KubeError } from './errors.js';
 import { podPath } from './paths.js';
@@ -46,6 +46,6 @@ function explainRefusal(error: KubeError): string | undefined {
   if (/more than one PodDisruptionBudget/i.test(error.detail))
     return 'cannot be evicted: more than one PodDisruptionBudget selects it';
   if (error.code === 429 || /admission webhook|AdmissionPolicy/.test(error.detail))
-    return `was refused: ${clip(error.detail, 200)}`;
+    return `was refused: ${clip(printable(error.detail), 200)}`;
   throw error;
 }

@@ -1,7 +1,8 @@
-import type { Node, Resource } from '../../core/kubernetes.js';
+import type { Resource } from '../../core/kubernetes.js';
 import type { Order } from '../../core/repair/order.js';
 import { timeText } from '../../core/status.js';
-import { nodePath, pathOf } from '../../kube/paths.js';
+import { pathOf } from '../../kube/paths.js';
+import { machineOf } from './objects.js';
 import { Refused, type Provider, type Tools } from './provider.js';
 
 const NODE_CLAIMS = { apiVersion: 'karpenter.sh/v1', plural: 'nodeclaims' };
@@ -30,11 +31,13 @@ export const karpenter: Provider<'karpenter'> = {
   },
 
   async observe(order, tools) {
+    // Karpenter deletes the Node early on, which saves listing every NodeClaim while it works.
+    if ((await machineOf(order, tools))?.metadata.deletionTimestamp) return { state: 'running' };
     const claims = await claimsOf(order, tools);
     if (claims.some((claim) => claim.metadata.deletionTimestamp)) return { state: 'running' };
-    const node = await tools.kube.find<Node>(nodePath(order.values.node), { signal: tools.signal });
-    if (node?.metadata.uid !== order.values.nodeUid) return { state: 'succeeded' };
-    return node.metadata.deletionTimestamp
+    const machine = await machineOf(order, tools);
+    if (!machine) return { state: 'succeeded' };
+    return machine.metadata.deletionTimestamp
       ? { state: 'running' }
       : { state: 'absent', why: 'the NodeClaim went and the node stayed' };
   },

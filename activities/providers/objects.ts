@@ -1,6 +1,8 @@
 import { PURPOSE_LABEL } from '../../core/drain/pods.js';
-import type { Condition, StringMap } from '../../core/kubernetes.js';
+import type { Condition, Node, StringMap } from '../../core/kubernetes.js';
 import type { Order } from '../../core/repair/order.js';
+import { nodePath } from '../../kube/paths.js';
+import type { Tools } from './provider.js';
 
 export const ORDER_LABEL = 'lazaret.dev/order';
 
@@ -23,6 +25,12 @@ export function metadataFor(order: Order, written: TemplateMetadata = {}): objec
     annotations: written.annotations,
     ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name: node, uid: nodeUid }],
   };
+}
+
+/** The Node that the order is for, unless it is gone or has been replaced. */
+export async function machineOf({ values }: Order, { kube, signal }: Tools): Promise<Node | undefined> {
+  const node = await kube.find<Node>(nodePath(values.node), { signal });
+  return node?.metadata.uid === values.nodeUid ? node : undefined;
 }
 
 export function describeCondition({ type, status, reason, message }: Condition): string {

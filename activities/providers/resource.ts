@@ -24,7 +24,7 @@ export const resource: Provider<'resource'> = {
     });
     if (!found) return { state: 'absent' };
     if (firstMet(order.task.success, found)) return { state: 'succeeded' };
-    const why = firstMet(order.task.failure, found) ?? (found.status?.completionTime && 'it finished without success');
+    const why = firstMet(order.task.failure, found) ?? (found.status?.completionTime && whyItEnded(found));
     return why ? { state: 'failed', why } : { state: 'running' };
   },
 
@@ -43,6 +43,11 @@ function homeOf({ task, values }: OrderFor<'resource'>, { kube, signal }: Tools)
     written?.namespace ?? values.namespace,
     signal,
   );
+}
+
+function whyItEnded({ status }: Resource): string {
+  const unmet = status?.conditions?.find((condition) => condition.status === 'False');
+  return `it finished without success${unmet ? `: ${describeCondition(unmet)}` : ''}`;
 }
 
 function firstMet(checks: StatusCheck[], found: Resource): string | undefined {

@@ -1,8 +1,9 @@
-import { conditionOf, type Resource } from '../../core/kubernetes.js';
+import { conditionOf, isReady, type Resource } from '../../core/kubernetes.js';
+import { hasRebooted } from '../../core/repair/lifecycle.js';
 import { timeText } from '../../core/status.js';
 import { collectionOf } from '../../kube/discovery.js';
 import { pathOf, type Collection } from '../../kube/paths.js';
-import { describeCondition, ORDER_LABEL, orderLabels } from './objects.js';
+import { describeCondition, machineOf, ORDER_LABEL, orderLabels } from './objects.js';
 import { Refused, type OrderFor, type Provider, type Tools } from './provider.js';
 
 const TIMED_OUT = 'remediation.medik8s.io/nhc-timed-out';
@@ -33,7 +34,10 @@ export const template: Provider<'template'> = {
     if (!ours) return { state: 'absent' };
     const verdict = conditionOf(ours.remediation, 'Succeeded');
     if (verdict?.status === 'False') return { state: 'failed', why: describeCondition(verdict) };
-    return { state: verdict?.status === 'True' ? 'succeeded' : 'running' };
+    if (verdict) return { state: verdict.status === 'True' ? 'succeeded' : 'running' };
+    // The condition is optional. Without it, only the Node can tell.
+    const node = await machineOf(order, tools);
+    return { state: node && isReady(node) && hasRebooted(order, node) ? 'succeeded' : 'running' };
   },
 
   async withdraw(order, tools) {

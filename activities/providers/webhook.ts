@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Observation } from '../../core/repair/lifecycle.js';
 import { callWebhook, WebhookError } from '../webhook-call.js';
 import type { OrderFor, Provider, Tools } from './provider.js';
@@ -9,12 +10,12 @@ export const webhook: Provider<'webhook'> = {
   },
 
   async observe(order, tools) {
-    const reply = await call('status', order, tools).catch(unlessUnknown);
-    return reply === undefined ? { state: 'absent', why: 'the webhook no longer knows the request' } : readReply(reply);
+    return readReply(await call('status', order, tools));
   },
 
   async withdraw(order, tools) {
-    await call('withdraw', order, tools).catch(unlessUnknown);
+    // A replacement that has removed the Node is left to finish.
+    if (order.state !== 'succeeded') await call('withdraw', order, tools);
   },
 };
 
@@ -23,24 +24,23 @@ function call(
   { task, name, values }: OrderFor<'webhook'>,
   { signal }: Tools,
 ): Promise<string> {
-  return callWebhook(task, { ...values, type, id: name }, signal);
+  // Receivers drop a message whose ID they have seen, which is right only for a request.
+  const messageId = type === 'request' ? name : `${name}-${randomUUID()}`;
+  return callWebhook(task, { ...values, type, id: name }, signal, messageId);
 }
 
-function unlessUnknown(error: unknown): undefined {
-  if (error instanceof WebhookError && error.status === 404) return undefined;
-  throw error;
-}
-
+/** Only the receiver's own word makes a request absent. A 404 may come from any proxy on the way. */
 function readReply(reply: string): Observation {
   try {
-    const { state, message } = JSON.parse(reply) as Record<string, unknown>;
+    const { state, message } = JSON.parse(reply.trim()) as Record<string, unknown>;
     const why = typeof message === 'string' ? message : undefined;
+    if (state === 'unknown') return { state: 'absent', why: 'the webhook no longer knows the request' };
     if (state === 'running' || state === 'succeeded' || state === 'failed') return { state, why };
   } catch {
     // The error below says what was expected.
   }
   throw new WebhookError(
-    'the webhook must answer a status call with {"state": "running" | "succeeded" | "failed"}',
+    'the webhook must answer a status call with {"state": "running" | "succeeded" | "failed" | "unknown"}',
     true,
   );
 }

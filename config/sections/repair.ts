@@ -19,6 +19,9 @@ import {
 import { BUILT_IN_ACTIONS, BUILT_IN_LADDERS } from './built-in-actions.js';
 import { byProvider, checkSecret, providerKeys } from './providers.js';
 
+/** The ledger remembers only so many attempts, and a ladder must end before it forgets. */
+const MAX_RUNGS = 20;
+
 function timeout(byDefault: string): Field<number> {
   return positiveDuration.prefault(byDefault).describe('After this long it has failed.');
 }
@@ -65,17 +68,19 @@ const actions = z
   })
   .transform((entries) => lookupTable<Action>(entries));
 
-const ladders = z.preprocess(withoutNulls, z.record(text, z.array(text))).transform(
-  readWith((entries) => {
-    const written = lookupTable<string[]>({});
-    for (const [key, steps] of Object.entries(entries)) {
-      const name = String(spelledAs(Object.keys(RECOMMENDED_ACTIONS), key));
-      if (name in written) throw new Error(`the ladder ${name} is given twice`);
-      written[name] = steps;
-    }
-    return lookupTable<string[]>({ ...structuredClone(BUILT_IN_LADDERS), ...written });
-  }),
-);
+const ladders = z
+  .preprocess(withoutNulls, z.record(text, z.array(text).max(MAX_RUNGS, `must have at most ${MAX_RUNGS} actions`)))
+  .transform(
+    readWith((entries) => {
+      const written = lookupTable<string[]>({});
+      for (const [key, steps] of Object.entries(entries)) {
+        const name = String(spelledAs(Object.keys(RECOMMENDED_ACTIONS), key));
+        if (name in written) throw new Error(`the ladder ${name} is given twice`);
+        written[name] = steps;
+      }
+      return lookupTable<string[]>({ ...structuredClone(BUILT_IN_LADDERS), ...written });
+    }),
+  );
 
 export const remediation = section({
   enabled: flag.prefault(true).describe('Whether drained nodes are repaired.'),
@@ -103,6 +108,7 @@ export const recovery = section({
   settle: duration.prefault('0s').describe('How long a node must stay healthy before its release.'),
   requireGpus: flag.prefault(true).describe('Whether a repaired node must offer as many GPUs as before.'),
   verify: task('30m').optional().describe('Must succeed after a repair, before the release.'),
+  verifyGpuReset: flag.prefault(true).describe('Whether verify also runs after a GPU reset, beside the other pods.'),
 });
 
 /** Senders choose the names that are looked up, and `constructor` must find nothing. */

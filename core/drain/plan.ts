@@ -1,9 +1,10 @@
 import { isReady, type Node, type Pod } from '../kubernetes.js';
 import type { DrainMode, DrainSettings } from '../policy.js';
 import { matchesGlob, selects } from '../selector.js';
+import type { Case } from '../situation.js';
 import { timeText } from '../status.js';
-import { gpusHeldBy, ownerKindOf, podName, reasonToLeave } from './pods.js';
-import type { DrainProgress, DrainReport, DrainScope } from './progress.js';
+import { deletionDeadline, gpusHeldBy, holdsAnyOf, ownerKindOf, podName, reasonToLeave } from './pods.js';
+import { progressFor, type DrainProgress, type DrainReport, type DrainScope } from './progress.js';
 
 export interface DrainContext {
   node: Node;
@@ -30,13 +31,21 @@ export const MAX_LATECOMERS = 10;
 const HOUR = 3_600_000;
 const NEVER_FINISH = ['ReplicaSet', 'StatefulSet'];
 
+/** The context of the drain under way, or of one that starts now. */
+export function drainContext(current: Case, scope: DrainScope, pods: Pod[], ownNamespace: string): DrainContext {
+  const { node, episode, policy, now } = current;
+  const firstPods = pods.flatMap((pod) => (reasonToLeave(pod, policy.drain, ownNamespace) ? [] : pod.metadata.uid));
+  const progress = progressFor(episode, scope) ?? { gpus: scope.gpus, startedAt: now, firstPods, latecomersRemoved: 0 };
+  return { node, scope, progress, settings: policy.drain, ownNamespace, forcedAt: episode.drainForcedAt, now };
+}
+
 /** What to do about each pod, and why. */
 export function planDrain(pods: Pod[], context: DrainContext): PodPlan[] {
   const { scope, settings, ownNamespace } = context;
   const workloads = pods.filter((pod) => !reasonToLeave(pod, settings, ownNamespace));
   const partial = scope.gpus.length > 0 && workloads.every((pod) => gpusHeldBy(pod));
   return pods.map((pod): PodPlan => {
-    const bystander = partial && !gpusHeldBy(pod)?.some((uuid) => scope.gpus.includes(uuid));
+    const bystander = partial && !holdsAnyOf(pod, scope.gpus);
     const why = reasonToLeave(pod, settings, ownNamespace) ?? (bystander ? 'does not hold the GPU' : undefined);
     return { pod, ...(why ? { action: 'leave', why } : treat(pod, context)) };
   });
@@ -52,6 +61,18 @@ export function reportOn(plans: PodPlan[], refusals: Map<string, string>): Drain
   };
 }
 
+export function podsInTheWay(plans: PodPlan[]): Pod[] {
+  return plans.filter((plan) => plan.action !== 'leave').map((plan) => plan.pod);
+}
+
+/** Also a pod that joins a drain late, as when that can no longer spare the other GPUs, gets its own notice. */
+export function podsOwedNotice(plans: PodPlan[], { settings, progress, forcedAt }: DrainContext): Pod[] {
+  if (!settings.notice || forcedAt !== undefined) return [];
+  return podsInTheWay(plans).filter(
+    ({ metadata }) => !metadata.deletionTimestamp && progress.notices?.[metadata.uid] === undefined,
+  );
+}
+
 export function isLatecomer(pod: Pod, progress: DrainProgress): boolean {
   return !progress.firstPods.includes(pod.metadata.uid);
 }
@@ -59,7 +80,10 @@ export function isLatecomer(pod: Pod, progress: DrainProgress): boolean {
 /** When the pod is to be removed, or undefined if it may run to its end. */
 export function removalTime(pod: Pod, context: DrainContext): number | undefined {
   const { mode, from, timeout } = termsFor(pod, context);
-  return { Immediate: from, DeleteAfterTimeout: from + timeout, AllowCompletion: undefined }[mode];
+  if (mode === 'AllowCompletion') return undefined;
+  const { settings, progress, now } = context;
+  const noticeEnds = settings.notice ? (progress.notices?.[pod.metadata.uid] ?? now) + settings.notice.period : 0;
+  return Math.max(noticeEnds, mode === 'Immediate' ? from : from + timeout);
 }
 
 function treat(pod: Pod, context: DrainContext): Treatment {
@@ -70,9 +94,12 @@ function treat(pod: Pod, context: DrainContext): Treatment {
 
   if (pod.metadata.deletionTimestamp) {
     const policyDeletes = mode === 'DeleteAfterTimeout' && now >= from + timeout;
-    return { ...treatTerminating(pod, policyDeletes, context), overdueAt };
+    const treatment = treatTerminating(pod, policyDeletes, context);
+    const changesAt = mode === 'DeleteAfterTimeout' && !policyDeletes ? from + timeout : undefined;
+    return { changesAt, ...treatment, overdueAt };
   }
-  if (isLatecomer(pod, progress) && progress.latecomersRemoved >= MAX_LATECOMERS && removeAt !== undefined) {
+  const toBeRemoved = removeAt !== undefined || forcedAt !== undefined;
+  if (isLatecomer(pod, progress) && progress.latecomersRemoved >= MAX_LATECOMERS && toBeRemoved) {
     return {
       action: 'wait',
       why: 'tolerates the cordon, and such pods keep coming back',
@@ -88,9 +115,8 @@ function treat(pod: Pod, context: DrainContext): Treatment {
 }
 
 function treatTerminating(pod: Pod, policyDeletes: boolean, { node, scope, forcedAt, now }: DrainContext): Treatment {
-  const { deletionTimestamp = '', deletionGracePeriodSeconds = 0, finalizers } = pod.metadata;
-  // The timestamp is cut to the second.
-  const deadline = Date.parse(deletionTimestamp) + 1000;
+  const { deletionGracePeriodSeconds = 0, finalizers } = pod.metadata;
+  const deadline = deletionDeadline(pod);
   const begunBeforeForce = forcedAt !== undefined && deadline - deletionGracePeriodSeconds * 1000 <= forcedAt;
   if (now < deadline && !begunBeforeForce) return { action: 'wait', why: 'is terminating', changesAt: deadline };
   if (!scope.strict && !isReady(node)) return { action: 'leave', why: 'is past its deadline on an unreachable node' };
@@ -102,7 +128,7 @@ function treatTerminating(pod: Pod, policyDeletes: boolean, { node, scope, force
 
 function termsFor(
   pod: Pod,
-  { scope, settings, progress, now }: DrainContext,
+  { scope, settings, progress }: DrainContext,
 ): { mode: DrainMode; from: number; timeout: number; why: string } {
   const owner = ownerKindOf(pod) ?? '';
   const policy = settings.policies.find(
@@ -118,7 +144,7 @@ function termsFor(
   const mode = keepsData ? 'AllowCompletion' : asked;
   return {
     mode,
-    from: settings.notice ? (progress.noticeAt ?? now) + settings.notice.period : progress.startedAt,
+    from: progress.startedAt + (settings.notice?.period ?? 0),
     timeout: policy?.timeout ?? settings.timeout ?? (mode === 'AllowCompletion' ? 24 * HOUR : HOUR),
     why: keepsData ? 'has data in an emptyDir, and may run to its end' : 'may run to its end',
   };

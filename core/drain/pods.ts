@@ -20,7 +20,7 @@ export function ownerKindOf({ metadata }: Pod): string | undefined {
 /** Why a drain has no business with the pod. */
 export function reasonToLeave(pod: Pod, settings: DrainSettings, ownNamespace: string): string | undefined {
   const { namespace = '', labels, annotations } = pod.metadata;
-  if (pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed') return 'has finished';
+  if (hasFinished(pod)) return 'has finished';
   if (annotations?.['kubernetes.io/config.mirror'] !== undefined) return 'is a mirror pod';
   if (ownerKindOf(pod) === 'DaemonSet') return 'belongs to a DaemonSet';
   if (settings.systemNamespaces.some((glob) => matchesGlob(glob, namespace))) return 'is in a system namespace';
@@ -31,8 +31,7 @@ export function reasonToLeave(pod: Pod, settings: DrainSettings, ownNamespace: s
 /** The UUIDs of the GPUs that the pod holds, or undefined if it may hold some and does not say which. */
 export function gpusHeldBy(pod: Pod): string[] | undefined {
   const listed = listedGpus(pod);
-  // A MIG slice or a bare index does not tell which card it is on.
-  if (listed.length > 0) return listed.every((id) => id.startsWith('GPU-')) ? listed.map(cardOf) : undefined;
+  if (listed.length > 0) return listed.every(isCardUuid) ? listed.map(cardOf) : undefined;
   const containers = [...pod.spec.containers, ...(pod.spec.initContainers ?? [])];
   const asksForGpus = containers.some(({ resources }) =>
     Object.entries({ ...resources?.requests, ...resources?.limits }).some(
@@ -40,6 +39,24 @@ export function gpusHeldBy(pod: Pod): string[] | undefined {
     ),
   );
   return asksForGpus || pod.spec.resourceClaims?.length ? undefined : [];
+}
+
+export function holdsAnyOf(pod: Pod, uuids: string[]): boolean {
+  return (gpusHeldBy(pod) ?? []).some((held) => uuids.some((uuid) => uuid.toLowerCase() === held.toLowerCase()));
+}
+
+/** A MIG slice or a bare index does not tell which card it is on. */
+export function isCardUuid(id: string): boolean {
+  return /^GPU-\S+$/i.test(id);
+}
+
+/** When a terminating pod should have gone. The timestamp is cut to the second. */
+export function deletionDeadline({ metadata }: Pod): number {
+  return metadata.deletionTimestamp ? Date.parse(metadata.deletionTimestamp) + 1000 : Infinity;
+}
+
+export function hasFinished({ status }: Pod): boolean {
+  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
 }
 
 /** A time-sliced GPU is listed as `<UUID>::<replica>`. */

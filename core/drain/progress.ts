@@ -1,6 +1,8 @@
 import { entityValues } from '../event.js';
-import type { Episode } from '../ledger.js';
-import type { RepairChoice } from '../repair/ladder.js';
+import type { Pod } from '../kubernetes.js';
+import type { Episode, Fault } from '../ledger.js';
+import type { Effect } from '../policy.js';
+import { isCardUuid } from './pods.js';
 
 /** What has to leave the node. */
 export interface DrainScope {
@@ -13,13 +15,16 @@ export interface DrainScope {
   skip: boolean;
 }
 
+export const WHOLE_NODE: DrainScope = { gpus: [], strict: false, evictAll: false, skip: false };
+
 export interface DrainProgress {
   gpus: string[];
   startedAt: number;
   /** The pods that were there at the start. Any other has come back or arrived past the cordon. */
   firstPods: string[];
   latecomersRemoved: number;
-  noticeAt?: number;
+  /** When each pod was given notice, by UID. */
+  notices?: Record<string, number>;
   report?: DrainReport;
 }
 
@@ -29,11 +34,13 @@ export interface DrainReport {
   overdueAt?: number;
 }
 
-export function scopeOf({ plan, served, unrepairable }: Omit<RepairChoice, 'exhausted'>): DrainScope {
+/** The drain for a repair with this effect. A fault that no repair serves takes the whole node. */
+export function scopeOf(effect: Effect | undefined, served: Fault[], unrepairable: Fault[]): DrainScope {
   const events = [...served, ...unrepairable].map((fault) => fault.event);
   const gpus = events.map((event) => entityValues(event, 'GPU_UUID'));
-  const strict = plan?.effect === 'gpu-reset';
-  const partial = strict && unrepairable.length === 0 && gpus.every((uuids) => uuids.length > 0);
+  const strict = effect === 'gpu-reset';
+  const known = gpus.every((uuids) => uuids.length > 0 && uuids.every(isCardUuid));
+  const partial = strict && known && unrepairable.length === 0;
   return {
     gpus: partial ? [...new Set(gpus.flat())].sort() : [],
     strict,
@@ -45,4 +52,13 @@ export function scopeOf({ plan, served, unrepairable }: Omit<RepairChoice, 'exha
 /** A drain of other GPUs, or of the whole node after one of a GPU, is a new drain with its own deadlines. */
 export function progressFor(episode: Episode, scope: DrainScope): DrainProgress | undefined {
   return episode.drain?.gpus.join() === scope.gpus.join() ? episode.drain : undefined;
+}
+
+/** Notes that the `warned` pods were given notice, and forgets those that are no longer `present`. */
+export function withNotices(progress: DrainProgress, present: Pod[], warned: Pod[], now: number): DrainProgress {
+  const entries = present.flatMap((pod): [string, number][] => {
+    const at = progress.notices?.[pod.metadata.uid] ?? (warned.includes(pod) ? now : undefined);
+    return at === undefined ? [] : [[pod.metadata.uid, at]];
+  });
+  return { ...progress, notices: Object.fromEntries(entries) };
 }

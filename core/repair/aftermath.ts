@@ -2,44 +2,64 @@ import type { Findings } from '../faults/findings.js';
 import { dismiss } from '../faults/fold.js';
 import { isOwn, raise } from '../faults/own-faults.js';
 import { conditionOf, gpusOf, isReady, type Node } from '../kubernetes.js';
-import { firstSeen, type Ledger } from '../ledger.js';
+import { firstSeen, lastSeen, type Ledger } from '../ledger.js';
 import type { Policy } from '../policy.js';
 import { millisecondsOf, stampAt } from '../stamp.js';
 import { ladderFor, spends } from './ladder.js';
 import { finish, hasRebooted } from './lifecycle.js';
-import { isInFlight, lastRepair, orderSinceRepair, wasRetried, withOrder, type Order } from './order.js';
+import { isCordonLent, isInFlight, lastRepair, orderSinceRepair, wasRetried, withOrder, type Order } from './order.js';
 
-/** Notes when the last repair took effect, and when a fault was first reported after that. */
+/** Notes when the last repair took effect, when a fault was first reported after that, and a lent cordon's return. */
 export function trackEffect(ledger: Ledger, node: Node, findings: Findings, now: number): Ledger {
   const repair = lastRepair(ledger);
   if (!repair) return ledger;
-  const effectAt = repair.effectAt ?? wentDownAt(repair, node, now) ?? repair.finishedAt;
+  // A provider may report a reboot as done before the node has gone down.
+  const mayYetGoDown = repair.effectAt === undefined || (repair.effect === 'reboot' && !repair.wentDown);
+  const downAt = mayYetGoDown ? wentDownAt(repair, node, now) : undefined;
+  const effectAt = downAt ?? repair.effectAt ?? repair.finishedAt;
   const since = findings.cordoning
     .flatMap(({ fault }) => fault.sightings.map(millisecondsOf))
     .filter((time) => time > (effectAt ?? Infinity));
-  const relapsedAt = since.length > 0 ? (repair.relapsedAt ?? since.reduce((a, b) => Math.min(a, b))) : undefined;
-  return withOrder(ledger, { ...repair, effectAt, relapsedAt });
+  const known = effectAt === repair.effectAt ? repair.relapsedAt : undefined;
+  const relapsedAt = since.length > 0 ? (known ?? since.reduce((a, b) => Math.min(a, b))) : undefined;
+  const cordonBack = isCordonLent(ledger) && repair.withdrawal?.done && node.spec.unschedulable;
+  return withOrder(ledger, {
+    ...repair,
+    effectAt,
+    relapsedAt,
+    ...(downAt !== undefined && { wentDown: true }),
+    ...(cordonBack && { cordonBack }),
+  });
 }
 
 /** Dismisses what the last repair has dealt with, among the faults that no monitor will ever clear. */
 export function clearByRepair(ledger: Ledger, node: Node, findings: Findings, policy: Policy): Ledger {
   const repair = lastRepair(ledger);
   if (repair?.state !== 'succeeded' || repair.effectAt === undefined) return ledger;
-  if (repair.effect === 'reboot' && !hasRebooted(repair, node)) return ledger;
+  if (awaitsNewBoot(repair, node)) return ledger;
   const before = stampAt(repair.effectAt + 1);
+  const answered = ledger.faults.filter((fault) =>
+    isOwn(fault, 'RepairRequested')
+      ? repair.request === lastSeen(fault)
+      : isOwn(fault) && repair.faultIds.includes(fault.id),
+  );
   const dealtWith = findings.counting.filter(({ fault, ruleSets }) => {
-    if (firstSeen(fault) >= before) return false;
-    if (isOwn(fault)) return repair.faultIds.includes(fault.id);
+    if (isOwn(fault) || firstSeen(fault) >= before) return false;
     const [rung] = ladderFor(fault, policy);
     const covered =
       repair.faultIds.includes(fault.id) || (repair.effect !== 'gpu-reset' && rung && spends(repair, rung));
     return covered && ruleSets.some((ruleSet) => ruleSet.clearedBy === 'repair');
   });
   return dismiss(
-    ledger,
+    dismiss(ledger, answered),
     dealtWith.map(({ fault }) => fault),
     before,
   );
+}
+
+/** Whether a repair that takes the machine down has yet to show that it did. */
+export function awaitsNewBoot(repair: Order, node: Node): boolean {
+  return (repair.effect === 'reboot' || repair.effect === 'replace') && !hasRebooted(repair, node);
 }
 
 /** What a repaired node still lacks before it can be verified or released. */
@@ -64,7 +84,7 @@ export function rejectUnverified(ledger: Ledger, node: Node, policy: Policy, now
   const verification = verificationOf(ledger);
   const lacking = shortfall(ledger, node, policy);
   let why: string | undefined;
-  if (verification && verification.state !== 'succeeded' && !isInFlight(verification)) {
+  if (verification?.state === 'failed' && !isInFlight(verification)) {
     why = `verification failed: ${verification.why ?? verification.name}`;
   } else if (lacking && now >= clearSince + policy.recovery.timeout) {
     why = `verification failed: waited in vain for ${lacking}`;

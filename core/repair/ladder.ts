@@ -2,7 +2,6 @@ import { actionAskedBy, OWN_AGENTS } from '../event.js';
 import { isOwn } from '../faults/own-faults.js';
 import { lastSeen, type Fault, type Ledger } from '../ledger.js';
 import { EFFECTS, type Action, type Effect, type Policy } from '../policy.js';
-import { millisecondsOf } from '../stamp.js';
 import { isAttempt, type Order, type OrderPlan } from './order.js';
 
 export interface Rung {
@@ -33,6 +32,7 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
   const served = open.filter(
     ({ next }) => chosen && spends({ action: chosen.next.name, effect: chosen.next.action.effect }, next),
   );
+  const request = served.find(({ fault }) => isOwn(fault, 'RepairRequested'))?.fault;
   return {
     plan: chosen && {
       purpose: 'repair',
@@ -41,6 +41,7 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
       effect: chosen.next.action.effect,
       ladder: actionAskedBy(chosen.fault.event),
       faultIds: served.map(({ fault }) => fault.id),
+      ...(request && { request: lastSeen(request) }),
     },
     served: served.map(({ fault }) => fault),
     unrepairable: climbs.filter(({ ladder }) => ladder.length === 0).map(({ fault }) => fault),
@@ -74,15 +75,16 @@ function climb(ladder: Rung[], attempts: Order[]): Rung | undefined {
   return ladder[height];
 }
 
+/** The window ends where the episode opened. Else a node that waits for a person would one day reboot under their hands. */
 function attemptsAgainst(fault: Fault, ledger: Ledger, policy: Policy, now: number): Order[] {
-  const from = isOwn(fault, 'RepairRequested') ? millisecondsOf(lastSeen(fault)) : 0;
+  const windowStart = (ledger.episode?.openedAt ?? now) - policy.remediation.attemptWindow;
   return ledger.orders.filter(
     (order) =>
       isAttempt(order) &&
       order.number > ledger.attemptsResetAt &&
-      order.createdAt >= from &&
+      (!isOwn(fault, 'RepairRequested') || order.request === lastSeen(fault)) &&
       order.values.nodeUid === ledger.machine?.uid &&
-      (order.episode === ledger.episode?.number || now - order.createdAt < policy.remediation.attemptWindow),
+      (order.episode === ledger.episode?.number || order.createdAt > windowStart),
   );
 }
 

@@ -1,9 +1,10 @@
 import { actionAskedBy, entityValues } from '../event.js';
 import { bootIdOf, isReady, type Node } from '../kubernetes.js';
+import type { Ledger } from '../ledger.js';
 import type { Case } from '../situation.js';
 import type { TemplateValues } from '../template.js';
-import { clip, digest } from '../text.js';
-import { episodeOrders, isAttempt, type Order, type OrderPlan, type OrderState } from './order.js';
+import { clip, digest, printable } from '../text.js';
+import { episodeOrders, isAttempt, lastRepair, type Order, type OrderPlan, type OrderState } from './order.js';
 
 /** A provider has this long to take a request. */
 export const REQUEST_DEADLINE_MS = 10_000;
@@ -16,6 +17,11 @@ export interface Observation {
   why?: string;
 }
 
+type FaultValues = Pick<
+  TemplateValues,
+  'agent' | 'checkName' | 'message' | 'recommendedAction' | 'errorCodes' | 'gpuUuids' | 'pciBusIds'
+>;
+
 /** The order to store before a provider is asked. An intent that got no answer is taken up again, name and all. */
 export function intend(
   current: Case,
@@ -26,19 +32,13 @@ export function intend(
   const { ledger, node, episode } = current;
   const leaseUntil = now + LEASE_MS;
   const unanswered = episodeOrders(ledger).find((order) => order.state === 'intended');
-  if (unanswered) return { ...unanswered, leaseUntil };
+  // Its time starts again, or after a long outage it would be requested and at once withdrawn.
+  if (unanswered) return { ...unanswered, createdAt: now, leaseUntil };
 
   const number = ledger.ordersPlaced + 1;
   const name = orderName(node, number);
-  const events = ledger.faults.filter((fault) => plan.faultIds.includes(fault.id)).map((fault) => fault.event);
-  const distinct = (texts: string[]): string[] =>
-    [...new Set(texts)]
-      .sort()
-      .slice(0, 64)
-      .map((text) => clip(text, 128));
-  const [first] = events;
-  const gpuUuids = events.map((event) => entityValues(event, 'GPU_UUID'));
   const values: TemplateValues = {
+    ...faultValues(ledger, plan),
     ...where,
     name,
     node: node.metadata.name,
@@ -47,14 +47,6 @@ export function intend(
     bootId: bootIdOf(node),
     action: plan.action,
     attempt: String(ledger.orders.filter(isAttempt).length + 1),
-    agent: clip(first?.agent ?? '', 256),
-    checkName: clip(first?.checkName ?? '', 256),
-    message: clip(first?.message ?? '', 1024),
-    recommendedAction: clip(first ? actionAskedBy(first) : '', 256),
-    errorCodes: distinct(events.flatMap((event) => event.errorCode)),
-    // An empty list means every GPU, which is right when a fault names none.
-    gpuUuids: gpuUuids.every((uuids) => uuids.length > 0) ? distinct(gpuUuids.flat()) : [],
-    pciBusIds: distinct(events.flatMap((event) => entityValues(event, 'PCI'))),
   };
   return {
     ...plan,
@@ -66,6 +58,30 @@ export function intend(
     createdAt: now,
     wasReady: isReady(node),
     leaseUntil,
+  };
+}
+
+/** What templates may say of the faults. Those of a verification are gone, so it takes them from the repair. */
+function faultValues(ledger: Ledger, plan: OrderPlan): FaultValues {
+  const repair = plan.purpose === 'verify' && lastRepair(ledger);
+  if (repair) return repair.values;
+  const events = ledger.faults.filter((fault) => plan.faultIds.includes(fault.id)).map((fault) => fault.event);
+  const distinct = (texts: string[]): string[] =>
+    [...new Set(texts)]
+      .sort()
+      .slice(0, 64)
+      .map((text) => clip(text, 128));
+  const [first] = events;
+  const gpuUuids = events.map((event) => entityValues(event, 'GPU_UUID'));
+  return {
+    agent: clip(first?.agent ?? '', 256),
+    checkName: clip(first?.checkName ?? '', 256),
+    message: clip(first?.message ?? '', 1024),
+    recommendedAction: clip(first ? actionAskedBy(first) : '', 256),
+    errorCodes: distinct(events.flatMap((event) => event.errorCode)),
+    // An empty list means every GPU, which is right when a fault names none.
+    gpuUuids: gpuUuids.every((uuids) => uuids.length > 0) ? distinct(gpuUuids.flat()) : [],
+    pciBusIds: distinct(events.flatMap((event) => entityValues(event, 'PCI'))),
   };
 }
 
@@ -93,6 +109,9 @@ export function afterObservation(order: Order, seen: Observation, node: Node | u
     case 'failed':
       return finish(order, seen.state, seen.why, askedAt);
     case 'absent':
+      // Kubernetes removes the request together with the Node.
+      if (order.state === 'running' && order.effect === 'replace' && node?.metadata.uid !== order.values.nodeUid)
+        return finish(order, 'succeeded', undefined, askedAt);
       if (order.state === 'running') return finish(order, 'failed', seen.why ?? 'its request was deleted', askedAt);
       if (hasRebooted(order, node))
         return finish(order, 'failed', 'the node rebooted and the request is gone', askedAt);
@@ -101,7 +120,7 @@ export function afterObservation(order: Order, seen: Observation, node: Node | u
 }
 
 export function finish(order: Order, state: OrderState, why: string | undefined, now: number): Order {
-  return { ...order, state, why: why && clip(why, 500), finishedAt: now, leaseUntil: undefined };
+  return { ...order, state, why: why && clip(printable(why), 500), finishedAt: now, leaseUntil: undefined };
 }
 
 export function hasRebooted(order: Order, node: Node | undefined): boolean {

@@ -1,5 +1,6 @@
 import type { Ledger } from '../ledger.js';
 import type { Effect, Task } from '../policy.js';
+import type { Stamp } from '../stamp.js';
 import type { TemplateValues } from '../template.js';
 
 export type Purpose = 'repair' | 'external-drain' | 'collect-logs' | 'verify';
@@ -14,6 +15,8 @@ export interface OrderPlan {
   effect?: Effect;
   ladder?: string;
   faultIds: string[];
+  /** The stamp of the person's request that it answers. It is from their clock, so it names and does not order. */
+  request?: Stamp;
 }
 
 /**
@@ -36,10 +39,14 @@ export interface Order extends OrderPlan {
   leaseUntil?: number;
   /** When the node went down for it, else when it finished. */
   effectAt?: number;
+  /** Whether `effectAt` is the time that the node went down. */
+  wentDown?: true;
   /** When a fault was first reported after that. */
   relapsedAt?: number;
   finishedAt?: number;
   withdrawal?: { since: number; done: boolean };
+  /** Whether the node has been seen cordoned since the withdrawal was done. */
+  cordonBack?: true;
 }
 
 const KEPT_REPAIRS = 100;
@@ -68,6 +75,12 @@ export function lastRepair(ledger: Ledger): Order | undefined {
   return episodeOrders(ledger).findLast(isAttempt);
 }
 
+/** medik8s' self-node remediator uncordons the node when its resource is deleted, and waits until that has held. */
+export function isCordonLent(ledger: Ledger): boolean {
+  const repair = lastRepair(ledger);
+  return repair?.task.provider === 'template' && repair.withdrawal !== undefined && !repair.cordonBack;
+}
+
 /** The latest order of a purpose that was placed since the last repair. */
 export function orderSinceRepair(ledger: Ledger, purpose: Purpose): Order | undefined {
   const after = lastRepair(ledger)?.number ?? 0;
@@ -91,4 +104,16 @@ export function withOrder(ledger: Ledger, changed: Order): Ledger {
     orders: orders.filter((order) => repairs.includes(order) || others.includes(order) || lingers(order)),
     ordersPlaced: Math.max(ledger.ordersPlaced, changed.number),
   };
+}
+
+/** Forgets an intent whose request is known to have had no effect. The next try reads the config anew. */
+export function withoutIntent(ledger: Ledger, intent: Order): Ledger {
+  const orders = ledger.orders.filter(
+    ({ number, state, leaseUntil }) =>
+      number !== intent.number || state !== 'intended' || leaseUntil !== intent.leaseUntil,
+  );
+  if (orders.length === ledger.orders.length) return ledger;
+  // The name is used again, so that an error that quotes it stays the same error.
+  const reusable = intent.number === ledger.ordersPlaced && intent.number > ledger.attemptsResetAt;
+  return { ...ledger, orders, ordersPlaced: ledger.ordersPlaced - Number(reusable) };
 }

@@ -5,6 +5,7 @@ import type { Case } from '../situation.js';
 import { listSome, plural } from '../text.js';
 import { tidyUp } from './orders.js';
 import { passGate } from './permits.js';
+import { forceCommand } from './remedies.js';
 import { park, wait, type Step } from './step.js';
 
 const BURST_SIZE = 20;
@@ -39,7 +40,11 @@ function drainExternally(current: Case): Step | undefined {
   if (last?.state === 'succeeded' && !last.withdrawal) return undefined;
   if (last && last.state !== 'succeeded' && !wasRetried(ledger, last)) {
     const waitingFor = `a person: the external drain failed: ${last.why ?? 'no reason given'}`;
-    return park({ phase: 'needs-attention', waitingFor, remedy: `lazaret retry ${ledger.node}` });
+    return park({
+      phase: 'needs-attention',
+      waitingFor,
+      remedy: `lazaret retry ${ledger.node}, or ${forceCommand(ledger.node)}`,
+    });
   }
   const faultIds = findings.cordoning.map(({ fault }) => fault.id);
   const plan: OrderPlan = { purpose: 'external-drain', action: 'external-drain', task: external.task, faultIds };
@@ -53,7 +58,7 @@ function drainPods({ ledger, episode, now }: Case, scope: DrainScope): Step | un
   if (report.blockers.length === 0) return undefined;
 
   const pods = `${plural(report.blockers.length, 'pod')}: ${listSome(report.blockers, 10, '; ')}`;
-  const remedy = `lazaret drain ${ledger.node} --force --reason TEXT`;
+  const remedy = forceCommand(ledger.node);
   const { overdueAt = Infinity } = report;
   if (now >= overdueAt) {
     return {

@@ -3,7 +3,7 @@ import { unmarkPatch } from '../marks/patch.js';
 import { isMarked, recordOn } from '../marks/record.js';
 import { episodeOrders } from '../repair/order.js';
 import type { Case, Situation } from '../situation.js';
-import { follow, followOrders, withdrawEverything } from './orders.js';
+import { follow, followOrders, reclaimCordon, withdrawEverything } from './orders.js';
 import { keepOnHold, quarantine } from './quarantine.js';
 import { recover } from './recover.js';
 import { repair } from './repair.js';
@@ -30,6 +30,7 @@ export function caseOf(situation: Situation): Case | undefined {
 function treat(current: Case): Step {
   return (
     standAside(current) ??
+    reclaimCordon(current) ??
     quarantine(current) ??
     followOrders(current) ??
     keepOnHold(current) ??
@@ -57,6 +58,7 @@ function settleIntentFirst(step: Step, { ledger }: Situation): Step {
     step.kind === 'order' &&
     step.plan.purpose === intent.purpose &&
     step.plan.action === intent.action &&
+    step.plan.request === intent.request &&
     step.plan.faultIds.join() === intent.faultIds.join();
   return same ? step : follow(intent);
 }

@@ -1,12 +1,23 @@
 import { formatDuration } from '../duration.js';
-import { episodeOrders, isInFlight, lingers, type Order, type OrderState, type Purpose } from '../repair/order.js';
+import { markPatch } from '../marks/patch.js';
+import { wantedMarks } from '../marks/wanted.js';
+import {
+  episodeOrders,
+  isCordonLent,
+  isInFlight,
+  lingers,
+  type Order,
+  type OrderState,
+  type Purpose,
+} from '../repair/order.js';
 import type { Case, Situation } from '../situation.js';
 import { timeText, type Phase } from '../status.js';
-import type { Step } from './step.js';
+import { abandonCommand, forceCommand, releaseCommand } from './remedies.js';
+import { park, type Step } from './step.js';
 
 const SLOW_WITHDRAWAL_MS = 60_000;
 
-export const PHASE_OF: Record<Purpose, Phase> = {
+const PHASE_OF: Record<Purpose, Phase> = {
   'external-drain': 'draining',
   'collect-logs': 'remediating',
   repair: 'remediating',
@@ -14,26 +25,54 @@ export const PHASE_OF: Record<Purpose, Phase> = {
 };
 
 /** Sees the order in flight to its end, and withdraws it if it runs too long or has lost its point. */
-export function followOrders({ ledger, findings, now }: Case): Step | undefined {
+export function followOrders({ ledger, episode, findings, now }: Case): Step | undefined {
   const order = episodeOrders(ledger).find((candidate) => isInFlight(candidate) && candidate.state !== 'intended');
   if (!order) return undefined;
   if (order.withdrawal) return withdraw(order, order.state, order.why, now);
-  if (now >= deadlineOf(order))
-    return withdraw(order, 'failed', `it timed out after ${formatDuration(order.task.timeout)}`, now);
 
   const faulty = findings.cordoning.length > 0;
-  if (order.purpose === 'repair') {
-    // A medik8s remediator need not report an end. Its contract is that we delete the request once the node is well.
-    return !faulty && order.task.provider === 'template' ? withdraw(order, 'succeeded', undefined, now) : follow(order);
-  }
-  const needed = order.purpose === 'verify' ? !faulty && !ledger.episode?.waived : faulty;
-  return needed ? follow(order) : withdraw(order, 'dropped', 'it is no longer needed', now);
+  const needed = {
+    repair: true,
+    verify: !faulty && !episode.waived,
+    'collect-logs': faulty,
+    'external-drain': faulty && !episode.stoodAside,
+  }[order.purpose];
+  if (!needed) return withdraw(order, 'dropped', 'it is no longer needed', now);
+  // A medik8s remediator need not report an end. Its contract is that we delete the request once the node is well.
+  if (!faulty && order.task.provider === 'template') return withdraw(order, 'succeeded', undefined, now);
+  if (now < deadlineOf(order)) return follow(order);
+  if (order.purpose !== 'external-drain')
+    return withdraw(order, 'failed', `it timed out after ${formatDuration(order.task.timeout)}`, now);
+
+  // Withdrawing it would let the other scheduler start new work.
+  const waitingFor = `an overdue external drain: ${order.name} has not finished`;
+  return { kind: 'follow', order, explanation: { phase: 'needs-attention', waitingFor, remedy: remedyFor(order) } };
+}
+
+/** Leaves the cordon off for as long as a remediator needs that, and then puts it back. */
+export function reclaimCordon(current: Case): Step | undefined {
+  const { ledger, node, record } = current;
+  if (!isCordonLent(ledger) || !record?.cordon || node.spec.unschedulable) return undefined;
+  const patch = markPatch(node, wantedMarks(current, true));
+  return followOrders(current) ?? (patch && { kind: 'quarantine', patch });
 }
 
 export function follow(order: Order): Step {
-  const waitingFor = `${order.action} ${order.name} to finish, until ${timeText(deadlineOf(order))}`;
   const until = order.state === 'intended' ? undefined : deadlineOf(order);
-  return { kind: 'follow', order, explanation: { phase: PHASE_OF[order.purpose], waitingFor }, until };
+  const news = until === undefined ? 'to be confirmed' : `to finish, until ${timeText(until)}`;
+  const waitingFor = `${order.action} ${order.name} ${news}`;
+  const explanation = { phase: PHASE_OF[order.purpose], waitingFor, remedy: remedyFor(order) };
+  return { kind: 'follow', order, explanation, until };
+}
+
+function remedyFor({ purpose, values }: Order): string {
+  if (purpose === 'external-drain') return forceCommand(values.node);
+  return purpose === 'verify' ? releaseCommand(values.node) : 'wait; it is withdrawn if it takes longer';
+}
+
+export function awaitPersonAfter(refused: Order): Step {
+  const waitingFor = `a person: ${refused.action} cannot be requested: ${refused.why ?? 'no reason given'}`;
+  return park({ phase: 'needs-attention', waitingFor, remedy: `lazaret retry ${refused.values.node}` });
 }
 
 /** Deletes a finished order's resource, where that is up to us. */
@@ -52,11 +91,13 @@ export function withdrawEverything(situation: Situation, ending: 'overridden' | 
 }
 
 function withdraw(order: Order, verdict: OrderState, why: string | undefined, now: number): Step {
-  const slowAt = (order.withdrawal?.since ?? now) + Math.min(SLOW_WITHDRAWAL_MS, order.task.timeout);
-  const waitingFor = `${order.action} ${order.name} to be withdrawn${why ? `: ${why}` : ''}`;
+  const since = order.withdrawal?.since ?? now;
+  const finishing = verdict === 'succeeded' && order.effect === 'replace';
+  const slowAt = Math.max(since + Math.min(SLOW_WITHDRAWAL_MS, order.task.timeout), finishing ? deadlineOf(order) : 0);
+  const waitingFor = `${order.action} ${order.name} to ${finishing ? 'finish' : 'be withdrawn'}${why ? `: ${why}` : ''}`;
   const step = { kind: 'withdraw', order, verdict, why } as const;
   if (now >= slowAt) {
-    const remedy = `check the ${order.task.provider} provider: the request has neither finished nor gone`;
+    const remedy = `check the ${order.task.provider} provider; once the request can no longer take effect, ${abandonCommand(order.values.node)}`;
     return { ...step, explanation: { phase: 'needs-attention', waitingFor, remedy } };
   }
   const explanation =

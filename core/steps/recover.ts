@@ -5,8 +5,8 @@ import { shortfall, verificationOf } from '../repair/aftermath.js';
 import { lastRepair } from '../repair/order.js';
 import type { Case } from '../situation.js';
 import { timeText } from '../status.js';
-import { tidyUp } from './orders.js';
-import { releaseCommand } from './repair.js';
+import { awaitPersonAfter, tidyUp } from './orders.js';
+import { releaseCommand } from './remedies.js';
 import { park, wait, type Step } from './step.js';
 
 /** For a node that no fault wants cordoned: settle, verify, release, close. */
@@ -50,7 +50,8 @@ function settle({ ledger, episode, policy, now }: Case): Step | undefined {
 }
 
 function verify({ ledger, node, episode, policy, now }: Case): Step | undefined {
-  if (!lastRepair(ledger)) return undefined;
+  const repair = lastRepair(ledger);
+  if (!repair) return undefined;
   const lacking = shortfall(ledger, node, policy);
   if (lacking) {
     const until = (episode.clearSince ?? now) + policy.recovery.timeout;
@@ -61,7 +62,10 @@ function verify({ ledger, node, episode, policy, now }: Case): Step | undefined 
     );
   }
   const task = policy.recovery.verify;
-  if (!task || verificationOf(ledger)?.state === 'succeeded') return undefined;
+  const verification = verificationOf(ledger);
+  const spared = repair.effect === 'gpu-reset' && !policy.recovery.verifyGpuReset;
+  if (!task || spared || verification?.state === 'succeeded') return undefined;
+  if (verification?.state === 'refused') return awaitPersonAfter(verification);
   const explanation = { phase: 'verifying', waitingFor: 'verification to be requested' } as const;
   return { kind: 'order', plan: { purpose: 'verify', action: 'verify', task, faultIds: [] }, explanation };
 }

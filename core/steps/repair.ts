@@ -1,17 +1,17 @@
 import { scopeOf } from '../drain/progress.js';
 import { actionAskedBy } from '../event.js';
 import { nameFaults } from '../faults/describe.js';
-import { isOwn } from '../faults/own-faults.js';
-import { lastSeen } from '../ledger.js';
-import { chooseRepair, type RepairChoice } from '../repair/ladder.js';
+import { isReady } from '../kubernetes.js';
+import { awaitsNewBoot } from '../repair/aftermath.js';
+import { chooseRepair, ladderFor, type RepairChoice } from '../repair/ladder.js';
 import { lastRepair, orderSinceRepair, wasRetried, type OrderPlan } from '../repair/order.js';
 import type { Case } from '../situation.js';
-import { millisecondsOf } from '../stamp.js';
 import { timeText, type Explanation } from '../status.js';
 import { clip, printable } from '../text.js';
 import { drain } from './drain.js';
-import { tidyUp } from './orders.js';
+import { awaitPersonAfter, tidyUp } from './orders.js';
 import { passGate } from './permits.js';
+import { releaseCommand } from './remedies.js';
 import { park, wait, type Step } from './step.js';
 
 /** For a node with faults that cordon it: wait for the last repair to tell, else drain and order the next. */
@@ -22,20 +22,16 @@ export function repair(current: Case): Step | undefined {
 
   if (!policy.remediation.enabled) {
     const waitingFor = `a healthy event for ${nameFaults(faults)}; remediation is switched off`;
-    const scope = scopeOf({ served: [], unrepairable: faults });
+    const scope = scopeOf(undefined, [], faults);
     return drain(current, scope) ?? park({ phase: 'quarantined', waitingFor, remedy: releaseCommand(ledger.node) });
   }
 
   const choice = chooseRepair(faults, ledger, policy, now);
-  const scope = scopeOf(choice);
-  const awaiting = awaitVerdict(current, choice);
+  const awaiting = awaitDeletion(current) ?? awaitVerdict(current, choice);
   if (awaiting) return awaiting;
-  if (!choice.plan) {
-    const explanation = explainDeadEnd(current, choice);
-    const draining = choice.unrepairable.length > 0 ? drain(current, scope) : undefined;
-    return draining ? alongside(explanation, draining) : park(explanation);
-  }
+  if (!choice.plan) return deadEnd(current, choice);
 
+  const scope = scopeOf(choice.plan.effect, choice.served, choice.unrepairable);
   const explanation: Explanation = { phase: 'remediating', waitingFor: `${choice.plan.action} to be requested` };
   return (
     awaitPersonAfterRefusal(current, choice.plan) ??
@@ -47,18 +43,30 @@ export function repair(current: Case): Step | undefined {
   );
 }
 
-export function releaseCommand(node: string): string {
-  return `lazaret release ${node} --reason TEXT`;
+/** Someone else is removing the machine, and drains it as they see fit. */
+function awaitDeletion({ node }: Case): Step | undefined {
+  const { name, deletionTimestamp } = node.metadata;
+  if (!deletionTimestamp) return undefined;
+  const remedy = `if it lasts, look at the finalizers: kubectl get node ${name} -o yaml`;
+  return park({ phase: 'quarantined', waitingFor: 'the deletion of the Node to finish', remedy });
+}
+
+/** With no repair to order, the node is drained all the same, unless a repair of this episode has seen to that. */
+function deadEnd(current: Case, choice: RepairChoice): Step {
+  const { exhausted, unrepairable } = choice;
+  const explanation = explainDeadEnd(current, choice);
+  if (unrepairable.length === 0 && lastRepair(current.ledger)) return park(explanation);
+  const rungs = exhausted.flatMap((fault) => ladderFor(fault, current.policy));
+  const onlyResets = rungs.length > 0 && rungs.every(({ action }) => action.effect === 'gpu-reset');
+  const draining = drain(current, scopeOf(onlyResets ? 'gpu-reset' : undefined, exhausted, unrepairable));
+  return draining ? alongside(explanation, draining) : park(explanation);
 }
 
 /** After a repair that succeeded, the monitors get time to say so. After one that failed, there is a pause. */
-function awaitVerdict({ ledger, policy, findings, now }: Case, choice: RepairChoice): Step | undefined {
+function awaitVerdict({ ledger, node, policy, findings, now }: Case, choice: RepairChoice): Step | undefined {
   const last = lastRepair(ledger);
   if (last?.finishedAt === undefined) return undefined;
-  const requested = choice.served.some(
-    (fault) => isOwn(fault, 'RepairRequested') && millisecondsOf(lastSeen(fault)) > last.createdAt,
-  );
-  if (requested) return undefined;
+  if (choice.plan?.request && choice.plan.request !== last.request) return undefined;
 
   if (last.state !== 'succeeded') {
     const until = last.finishedAt + policy.remediation.backoff;
@@ -67,11 +75,16 @@ function awaitVerdict({ ledger, policy, findings, now }: Case, choice: RepairCho
     return wait({ phase: 'remediating', waitingFor, remedy: `lazaret retry ${ledger.node}` }, until);
   }
 
-  const graceEnds = Math.max(last.relapsedAt ?? Infinity, last.finishedAt) + policy.recovery.grace;
+  // A GPU reset cannot have mended faults that it was not for, so those get no more than the grace.
+  const mayHaveHelped =
+    last.effect !== 'gpu-reset' || findings.cordoning.some(({ fault }) => last.faultIds.includes(fault.id));
+  const graceEnds =
+    Math.max(last.relapsedAt ?? (mayHaveHelped ? Infinity : 0), last.finishedAt) + policy.recovery.grace;
   const until = Math.min(graceEnds, last.finishedAt + policy.recovery.timeout);
   if (now >= until) return undefined;
   const faults = nameFaults(findings.cordoning.map(({ fault }) => fault));
-  const waitingFor = `a healthy event for ${faults} after ${last.action}, until ${timeText(until)}`;
+  const doubt = awaitsNewBoot(last, node) ? ' (the boot ID has not changed)' : '';
+  const waitingFor = `a healthy event for ${faults} after ${last.action}${doubt}, until ${timeText(until)}`;
   return wait({ phase: 'awaiting-healthy', waitingFor, remedy: releaseCommand(ledger.node) }, until);
 }
 
@@ -107,9 +120,7 @@ function alongside(explanation: Explanation, step: Step): Step {
 
 function awaitPersonAfterRefusal({ ledger }: Case, plan: OrderPlan): Step | undefined {
   const refused = orderSinceRepair(ledger, 'repair');
-  if (refused?.action !== plan.action || wasRetried(ledger, refused)) return undefined;
-  const waitingFor = `a person: ${plan.action} cannot be requested: ${refused.why ?? 'no reason given'}`;
-  return park({ phase: 'needs-attention', waitingFor, remedy: `lazaret retry ${ledger.node}` });
+  return refused?.action === plan.action && !wasRetried(ledger, refused) ? awaitPersonAfter(refused) : undefined;
 }
 
 function outwaitRelease({ episode, now }: Case): Step | undefined {
@@ -118,9 +129,10 @@ function outwaitRelease({ episode, now }: Case): Step | undefined {
 }
 
 /** Logs are collected once before each attempt. Failing to get them stops no repair. */
-function collectLogs({ ledger, policy }: Case, { faultIds }: OrderPlan): Step | undefined {
+function collectLogs({ ledger, node, policy }: Case, { faultIds }: OrderPlan): Step | undefined {
   const task = policy.remediation.collectLogs;
   if (!task || orderSinceRepair(ledger, 'collect-logs')) return undefined;
+  if (task.provider === 'job' && !isReady(node)) return undefined;
   const plan: OrderPlan = { purpose: 'collect-logs', action: 'collect-logs', task, faultIds };
   return { kind: 'order', plan, explanation: { phase: 'remediating', waitingFor: 'logs to be collected' } };
 }

@@ -37,6 +37,8 @@ export async function startGateway({ kube, secret, log }: GatewayOptions): Promi
 export class Gateway {
   /** Every request that it started, forgotten ones too. */
   readonly requests: GatewayRequest[] = [];
+  /** Requests for these nodes have no effect and get no answer. */
+  readonly unheard = new Set<string>();
   private readonly known = new Map<string, { request: GatewayRequest; task: Task }>();
   private readonly repliesToLose = new Set<string>();
   private readonly server = createServer((request, response) => {
@@ -81,10 +83,10 @@ export class Gateway {
     const call = parseCall(body);
     if (!call) return reply(400, { message: 'expected JSON with type (request, status or withdraw), id and node' });
 
+    if (call.type === 'request' && this.unheard.has(call.node)) return;
     const known = this.act(call);
     if (this.repliesToLose.delete(call.node)) return void response.destroy();
-    if (!known) return reply(404, { message: `there is no request ${call.id}` });
-    return reply(200, { state: known.state, message: known.message });
+    return reply(200, { state: known?.state ?? 'unknown', message: known?.message });
   }
 
   private act(call: Call): GatewayRequest | undefined {

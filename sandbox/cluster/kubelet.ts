@@ -1,14 +1,13 @@
+import { hasFinished, PURPOSE_LABEL } from '../../core/drain/pods.js';
 import { isReady, type Pod } from '../../core/kubernetes.js';
 import { podPath } from '../../kube/paths.js';
 import { Devices, DEVICES_ANNOTATION, devicesAnnotation, gpusWantedBy } from './devices.js';
 import { milliseconds, podKnobs } from './knobs.js';
 import { reboot, repair } from './machine.js';
-import { endedStatus, hasEnded, runningStatus } from './pod-status.js';
+import { endedStatus, runningStatus } from './pod-status.js';
 import type { Simulation } from './simulation.js';
 import type { Task } from './task.js';
 import { succeeds } from './verdict.js';
-
-const PURPOSE_LABEL = 'lazaret.dev/purpose';
 
 /** The kubelets of all nodes: they start, end and remove pods, but only while their node is Ready. */
 export function startKubelets(simulation: Simulation): void {
@@ -17,12 +16,12 @@ export function startKubelets(simulation: Simulation): void {
     kind: { apiVersion: 'v1', plural: 'pods' },
     wants(pod) {
       const deleted = pod.metadata.deletionTimestamp !== undefined;
-      if (!pod.spec.nodeName || (hasEnded(pod) && !deleted)) return false;
+      if (!pod.spec.nodeName || (hasFinished(pod) && !deleted)) return false;
       return JSON.stringify([deleted, podKnobs(pod)]);
     },
     run: (task, pod) => (pod.metadata.deletionTimestamp ? removePod(task, pod) : runPod(task, pod, devices)),
     onChange(before, after) {
-      const stillRuns = after && !hasEnded(after);
+      const stillRuns = after && !hasFinished(after);
       if (before && (!stillRuns || before.metadata.uid !== after.metadata.uid)) devices.release(before);
       if (stillRuns) devices.observe(after);
     },
@@ -57,7 +56,7 @@ async function removePod(task: Task, pod: Pod): Promise<void> {
   const { namespace, name, uid, finalizers } = pod.metadata;
   await task.sleep(milliseconds(podKnobs(pod)['terminate-ms']));
   // The Job controller may keep its finalizer on a pod until that has ended.
-  if (finalizers?.length && !hasEnded(pod)) await setStatus(task, pod, endedStatus(pod, false));
+  if (finalizers?.length && !hasFinished(pod)) await setStatus(task, pod, endedStatus(pod, false));
   await untilNodeIsReady(task, pod);
   await task.call((kube) => kube.remove(podPath(namespace, name), { gracePeriodSeconds: 0, preconditions: { uid } }));
 }

@@ -1,3 +1,4 @@
+import { OWN_AGENTS } from '../../core/event.js';
 import { bootIdOf, type Node } from '../../core/kubernetes.js';
 import { healthyFor, seenAgain, type SandboxEvent } from './events.js';
 import { nodeKnob } from './knobs.js';
@@ -32,5 +33,7 @@ export class Monitor {
 
 function faultsOf({ metadata }: Node): SandboxEvent[] {
   const faults = JSON.parse(metadata.annotations?.[FAULTS_ANNOTATION] ?? '[]') as SandboxEvent[];
-  return faults.map((fault) => ({ ...fault, nodeName: metadata.name }));
+  return faults
+    .filter(({ agent = '' }) => !Object.values<string>(OWN_AGENTS).includes(agent))
+    .map((fault) => ({ ...fault, nodeName: metadata.name }));
 }

@@ -1,10 +1,6 @@
 import type { Pod } from '../../core/kubernetes.js';
 import { condition, timestamp } from './status.js';
 
-export function hasEnded(pod: Pod): boolean {
-  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
-}
-
 export function runningStatus(pod: Pod, ready: boolean): object {
   const startedAt = timestamp();
   return { phase: 'Running', startTime: startedAt, ...containersIn(pod, { running: { startedAt } }, ready) };
