@@ -5,6 +5,7 @@ import { stringify } from 'yaml';
 import { sendEvents, type EventInput } from '../client/send.js';
 import type { Kube } from '../kube/api.js';
 import { openKube } from '../kube/kubeconfig.js';
+import { Store } from '../store/store.js';
 import { startCluster } from './cluster/index.js';
 import { createFolder, removeFolder } from './folder.js';
 import {
@@ -17,6 +18,7 @@ import {
   supervise,
   untilReady,
   type Endpoints,
+  type Supervised,
 } from './servers/index.js';
 
 export interface Sandbox extends Endpoints {
@@ -73,6 +75,7 @@ export async function withSandbox(
     const cluster = await startCluster({ kube, sendEvents: send, log: clusterLog });
     cleanups.push(cluster.stop);
     await untilReady('lazaret serve', serve, () => answersOk(`${url}/readyz`));
+    await untilActing(serve, servers.mongoUri);
     log('lazaret serve is ready');
 
     const serveEnded = new AbortController();
@@ -91,6 +94,13 @@ export async function withSandbox(
   } finally {
     for (const cleanup of cleanups.reverse()) await cleanup();
   }
+}
+
+/** `/readyz` only says that events are stored. The breaker's first books show that workflows run too. */
+async function untilActing(serve: Supervised, mongoUri: string): Promise<void> {
+  const store = await Store.open({ uri: mongoUri, database: 'lazaret', retention: 0 });
+  const hasBooks = async (): Promise<boolean> => (await store.fleet.books()).books !== undefined;
+  await untilReady('lazaret serve', serve, hasBooks).finally(() => store.close());
 }
 
 async function writeConfig(servers: Endpoints): Promise<{ configFile: string; url: string }> {

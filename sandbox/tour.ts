@@ -58,6 +58,8 @@ async function follow(kube: Kube, nodes: Nodes, story: Story, stop: AbortSignal)
     if (outcome) return outcome;
     if (Date.now() > trainingEndsAt) {
       trainingEndsAt = Infinity;
+      const { phase, waitingFor } = await nodes.status(BUSY_NODE);
+      story.add(Date.now(), 'lazaret', `still ${phase}: waiting for ${waitingFor}`);
       await finishTraining(kube);
     }
     story.tellUntil(Date.now() - LAG_MS);

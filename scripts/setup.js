@@ -1,7 +1,7 @@
 // Installs dependencies and builds, each only when its inputs changed. Plain JavaScript: it runs before `npm ci`.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -38,11 +38,27 @@ const sources = JSON.parse(readFileSync('tsconfig.json', 'utf8'))
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)))
   .filter((file) => file.endsWith('.ts'));
 
-await whenChanged('node_modules/.installed', ['package-lock.json'], 'Installing dependencies', () =>
-  run('npm', 'ci', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error'),
-);
+/** The compiler leaves the output of a deleted source, and a deleted command would still be offered. */
+function removeStaleOutput() {
+  for (const file of readdirSync('dist', { recursive: true })) {
+    const stem = /^(.+\/.+?)\.(js|js\.map|d\.ts)$/.exec(file)?.[1];
+    if (stem && !existsSync(`${stem}.ts`)) rmSync(join('dist', file));
+  }
+}
+
+// npm also runs this as `prepare` after its own install, which is how a package from a git URL gets built.
+const { npm_command: npmCommand, npm_config_omit: omitted = '', NODE_ENV } = process.env;
+const afterInstall = npmCommand === 'ci' || npmCommand === 'install';
+const hasCompiler = existsSync('node_modules/typescript');
+if (afterInstall && !hasCompiler && (omitted.includes('dev') || NODE_ENV === 'production')) process.exit(0);
+
+await whenChanged('node_modules/.installed', ['package-lock.json'], 'Installing dependencies', () => {
+  if (afterInstall && hasCompiler) return;
+  run('npm', 'ci', '--include=dev', '--global=false', '--no-audit', '--no-fund', '--loglevel=error');
+});
 await whenChanged('dist/.built', ['package-lock.json', 'tsconfig.json', ...sources], 'Building', async () => {
   run(process.execPath, 'node_modules/typescript/bin/tsc', '--noCheck', '--incremental');
+  removeStaleOutput();
   chmodSync('dist/cli/main.js', 0o755);
 });
 const workflowSources = sources.filter((file) => /^(workflows|contract)\//.test(file));

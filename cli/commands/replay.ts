@@ -8,7 +8,7 @@ import { readTrace } from '../trace-file.js';
 
 interface Options extends CommonOptions {
   speed: number;
-  fleet?: number;
+  spares?: number;
 }
 
 const MAX_FLEET = 10_000;
@@ -17,13 +17,14 @@ const SLOWEST_SPEED = 0.02;
 
 export default command('replay', 'Play a fault trace through a running sandbox.', 'replay examples/trace.json')
   .argument('<trace>', 'fault_start and fault_end records; - for standard input')
-  .option('--speed <days>', 'days of the trace per second', speed, 3)
-  .option('--fleet <nodes>', 'the size of the fleet (default: twice the nodes that the trace names)', count)
+  .option('--speed <days>', 'days of the trace per second', daysPerSecond, 3)
+  .option('--spares <count>', 'nodes that never fail (default: as many as the trace names)', count)
   .action(async (file: string, options: Options) => {
     const trace = await readTrace(file);
-    const fleet = Math.max(options.fleet ?? Math.min(2 * trace.nodes.length, MAX_FLEET), trace.nodes.length);
-    if (fleet > MAX_FLEET)
-      throw new UsageError(`a sandbox takes ${MAX_FLEET} nodes, not ${fleet}; use lazaret simulate`);
+    const { speed, spares = trace.nodes.length } = options;
+    if (trace.nodes.length + spares > MAX_FLEET) {
+      throw new UsageError(`a replay takes up to ${MAX_FLEET} nodes, spares included; for more, use lazaret simulate`);
+    }
 
     const { findSandbox } = await import('../../sandbox/pointer.js');
     const configFile = options.config ?? findSandbox()?.configFile;
@@ -40,13 +41,13 @@ export default command('replay', 'Play a fault trace through a running sandbox.'
     const bar = new SingleBar({ format, noTTYOutput: true, notTTYSchedule: 10_000, linewrap: true });
     bar.start(trace.entries.length, 0);
     const report = await withKube(config, (kube) =>
-      replay(trace, config, kube, { speed: options.speed, fleet, onSent: () => bar.increment() }),
+      replay(trace, config, kube, { speed, spares, onSent: () => bar.increment() }),
     ).finally(() => bar.stop());
     print(options, report, describe(report));
     if (report.leftOver.length > 0) process.exitCode = 1;
   });
 
-function speed(written: string): number {
+function daysPerSecond(written: string): number {
   if (Number(written) >= SLOWEST_SPEED) return Number(written);
   throw new InvalidArgumentError(`It must be a number, at least ${SLOWEST_SPEED}.`);
 }

@@ -16,8 +16,8 @@ import { addTraceNodes, requireSandbox } from './stage.js';
 export interface ReplayOptions {
   /** Days of the trace per second. */
   speed: number;
-  /** How many nodes the cluster is to have, at least. */
-  fleet: number;
+  /** Nodes that never fail. A trace does not name them, but the limits count them. */
+  spares: number;
   onSent: (entry: TraceEntry) => void;
 }
 
@@ -38,7 +38,7 @@ const SEND_PATIENCE_MS = 10_000;
 /** Plays a trace through the `serve` of a sandbox. */
 export async function replay(trace: Trace, config: Config, kube: Kube, options: ReplayOptions): Promise<Report> {
   await requireSandbox(kube);
-  await addTraceNodes(kube, trace.nodes, options.fleet);
+  await addTraceNodes(kube, trace.nodes, options.spares);
   const store = await Store.open(config.mongodb);
   const temporal = temporalClient(temporalTarget(config));
   const clock = new CordonClock(kube);

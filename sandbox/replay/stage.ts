@@ -17,17 +17,14 @@ export async function requireSandbox(kube: Kube): Promise<void> {
   }
 }
 
-/** Adds the trace's nodes, and spare ones up to `fleet`. Their monitors stay silent: the trace says when a fault ends. */
-export async function addTraceNodes(kube: Kube, names: string[], fleet: number): Promise<void> {
+/** Adds the nodes that are missing. The monitors of the trace's nodes stay silent: it says when a fault ends. */
+export async function addTraceNodes(kube: Kube, names: string[], spares: number): Promise<void> {
   const existing = new Set((await kube.list<Node>(nodePath())).map(({ metadata }) => metadata.name));
   const taken = new Set([...existing, ...names]);
-  const spares: string[] = [];
-  for (let number = 1; taken.size + spares.length < fleet; number++) {
-    if (!taken.has(`spare-${number}`)) spares.push(`spare-${number}`);
-  }
+  const spareNames = Array.from({ length: spares }, (_, index) => `spare-${index + 1}`);
   const knobs = { 'after-repair': 'silent' };
   await new PQueue({ concurrency: CONCURRENT_CALLS }).addAll([
     ...names.map((name) => () => (existing.has(name) ? setKnobs(kube, name, knobs) : addNode(kube, name, { knobs }))),
-    ...spares.map((name) => () => addNode(kube, name)),
+    ...spareNames.filter((name) => !taken.has(name)).map((name) => () => addNode(kube, name)),
   ]);
 }

@@ -97,7 +97,7 @@ describe('lazaret sandbox', () => {
       event_type: 'fault_start',
       fault_type: { Class: 'GPU', Desc: 'Lost' },
     };
-    const { code, stdout } = await user.lazaret(['replay', '-', '--fleet', '60'], JSON.stringify(fault));
+    const { code, stdout } = await user.lazaret(['replay', '-'], JSON.stringify(fault));
     expect(stdout).toContain('n1: marked, workflow open, awaiting-healthy');
     expect(code).toBe(1);
   });
