@@ -1,6 +1,71 @@
-# Lazaret's own config file, as in docs/configuration.md.
+# docs/deployment.md explains these.
+
+image:
+  # No image is published: build the Dockerfile and push it to your registry.
+  repository: lazaret
+  # Empty for the chart's appVersion.
+  tag: ''
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# Lazaret's own config file, as in docs/configuration.md. The chart sets `listen`.
 config:
+  # Read what `lazaret status` would have done, then set this to false.
   dryRun: true
+  auth:
+    mode: token
+
+# Its keys become environment variables: MONGODB_URI, TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and so on.
+connectionSecret: lazaret-connections
+
+# Secrets to mount, each at /etc/lazaret/secrets/<name>: certificates, webhook secrets and static tokens.
+mountSecrets: []
+
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# Takes in events. It cannot change the cluster.
+ingest:
+  replicas: 2
+  resources:
+    requests: { cpu: 100m, memory: 256Mi }
+    limits: { memory: 1Gi }
+
+# Acts on the cluster.
+worker:
+  replicas: 2
+  resources:
+    requests: { cpu: 250m, memory: 512Mi }
+    limits: { memory: 2Gi }
+
+# For all pods. Keep them off the nodes that Lazaret repairs, if you can.
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ''
+podAnnotations: {}
+
+service:
+  type: ClusterIP
+  annotations: {}
+
+monitoring:
+  # A PodMonitor and a PrometheusRule, for the Prometheus Operator.
+  operator: false
+  # Whatever labels your Prometheus selects those by.
+  labels: {}
+  # The PodMonitor's tlsConfig. Needed with config.auth.tls.
+  tlsConfig: null
+  # A ConfigMap that Grafana's sidecar picks up.
+  dashboard: false
+
+# Runs `lazaret validate` on a schedule; see docs/validate.md.
+validate:
+  enabled: false
+  schedule: '0 */3 * * *'
+  emitEvents: false
+  resources: {}
 
 # What the workers may create to get a node repaired. `lazaret doctor` names what the config needs and these lack.
 rbac:
