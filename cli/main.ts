@@ -1,14 +1,10 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { messageOf, printable } from '../core/text.js';
+import { manifest } from './manifest.js';
 
 const WRONG_USAGE = 2;
-
-const manifest = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
-  description: string;
-  version: string;
-};
 
 /** Each file in `commands/` exports one. It loads what it needs only when it runs. */
 async function loadCommands(): Promise<Command[]> {

@@ -30,9 +30,9 @@ export function nodeDetails(view: NodeView): Line[] {
   ];
 }
 
-function phaseCell({ phase, stuck }: NodeView): Cell {
-  if (stuck) return { text: phase, colour: 'red' };
-  return { text: phase, colour: phase === 'healthy' ? 'green' : phase === 'held' ? 'yellow' : undefined };
+function phaseCell({ phase, stuck, failing }: NodeView): Cell {
+  if (stuck) return { text: phase === 'needs-attention' ? phase : `${phase} (stuck)`, colour: 'red' };
+  return { text: phase, colour: phase === 'healthy' ? 'green' : phase === 'held' || failing ? 'yellow' : undefined };
 }
 
 function ageOf({ since }: NodeView): string {

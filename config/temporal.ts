@@ -1,6 +1,7 @@
 import { Client, Connection } from '@temporalio/client';
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf } from '../core/text.js';
+import { ConfigError } from './errors.js';
 import type { Config } from './schema.js';
 
 export interface TemporalTarget {
@@ -10,12 +11,20 @@ export interface TemporalTarget {
 
 /** The file comes first, then Temporal's standard environment, which also brings TLS and the API key. */
 export function temporalTarget({ temporal }: Config): TemporalTarget {
-  const standard = loadClientConnectConfig();
+  const standard = standardSettings();
   const address = temporal.address ?? standard.connectionOptions.address ?? '127.0.0.1:7233';
   return {
     connection: { ...standard.connectionOptions, address },
     namespace: temporal.namespace ?? standard.namespace ?? 'default',
   };
+}
+
+function standardSettings(): ClientConnectConfig {
+  try {
+    return loadClientConnectConfig();
+  } catch (error) {
+    throw new ConfigError(`Temporal's settings (TEMPORAL_* variables or temporal.toml): ${messageOf(error)}`);
+  }
 }
 
 /** It connects on first use, so it can be made while Temporal is down. */

@@ -39,8 +39,9 @@ export function withStatus(ledger: Ledger, step: Step, completed: StepKind | und
   };
 }
 
+/** In an outage a step and the next decision fail by turns. The clock runs from the first of them. */
 export function withProblem(ledger: Ledger, step: string, message: string, lasting: boolean, now: number): Ledger {
-  const since = ledger.problem?.step === step ? ledger.problem.since : now;
+  const since = ledger.problem?.since ?? now;
   return { ...ledger, urgent: false, problem: { step, message, lasting, since } };
 }
 

@@ -1,6 +1,7 @@
+import { formatDuration } from './duration.js';
 import { describeFault } from './faults/describe.js';
 import type { Ledger } from './ledger.js';
-import type { Order } from './repair/order.js';
+import type { Order, OrderState, Purpose } from './repair/order.js';
 import { waitText, type Outcome, type Phase } from './status.js';
 import { listSome } from './text.js';
 import { shownStatus } from './view.js';
@@ -9,12 +10,16 @@ export interface HistoryEntry {
   /** '' for what concerns the whole fleet. */
   node: string;
   at: number;
-  kind: 'fault' | 'clear' | 'phase' | 'order' | 'outcome' | 'operator' | 'breaker';
+  kind: 'fault' | 'clear' | 'phase' | 'failure' | 'drained' | 'order' | 'outcome' | 'operator' | 'breaker';
   text: string;
   episode?: number;
   phase?: Phase;
   outcome?: Outcome;
   by?: string;
+  /** For an order that has just ended. */
+  ended?: { purpose: Purpose; action: string; result: OrderState };
+  /** In milliseconds: how long the drain or the order took, or for an outcome, how long the node had our marks. */
+  took?: number;
 }
 
 type Change = Omit<HistoryEntry, 'node' | 'at' | 'episode'>;
@@ -22,7 +27,12 @@ type Change = Omit<HistoryEntry, 'node' | 'at' | 'episode'>;
 /** What a change of a ledger means to a reader. */
 export function changesBetween(before: Ledger, after: Ledger, now: number): HistoryEntry[] {
   const episode = (after.episode ?? before.episode)?.number;
-  const changes = [...faultChanges(before, after), ...orderChanges(before, after), ...phaseChanges(before, after, now)];
+  const changes = [
+    ...faultChanges(before, after),
+    ...drainChanges(before, after, now),
+    ...orderChanges(before, after, now),
+    ...(outcomeChange(before, after, now) ?? phaseChange(before, after, now) ?? failureChanges(before, after)),
+  ];
   return changes.map((change) => ({ node: after.node, at: now, episode, ...change }));
 }
 
@@ -35,13 +45,23 @@ function faultChanges(before: Ledger, after: Ledger): Change[] {
   return [...onlyIn('clear', before, after), ...onlyIn('fault', after, before)];
 }
 
-function orderChanges(before: Ledger, after: Ledger): Change[] {
+function drainChanges(before: Ledger, after: Ledger, now: number): Change[] {
+  const [was, is] = [before.episode?.drain, after.episode?.drain];
+  const wasDone = was?.startedAt === is?.startedAt && was?.report?.blockers.length === 0;
+  if (is?.report?.blockers.length !== 0 || wasDone) return [];
+  const took = now - is.startedAt;
+  const what = is.gpus.length > 0 ? listSome(is.gpus, 3) : 'the node';
+  return [{ kind: 'drained', took, text: `${what} is drained after ${formatDuration(took)}` }];
+}
+
+function orderChanges(before: Ledger, after: Ledger, now: number): Change[] {
   return after.orders.flatMap((order): Change[] => {
-    const earlier = before.orders.find(({ number }) => number === order.number);
-    const news = describeOrder(order);
-    return order.state === 'intended' || (earlier && describeOrder(earlier) === news)
-      ? []
-      : [{ kind: 'order', text: news }];
+    const { number, purpose, action, state } = order;
+    const earlier = before.orders.find((other) => other.number === number);
+    const text = describeOrder(order);
+    if (state === 'intended' || (earlier && describeOrder(earlier) === text)) return [];
+    if (state === 'running' || state === earlier?.state) return [{ kind: 'order', text }];
+    return [{ kind: 'order', text, ended: { purpose, action, result: state }, took: now - order.createdAt }];
   });
 }
 
@@ -49,15 +69,25 @@ function describeOrder({ action, name, state, why }: Order): string {
   return `${action} ${name} ${state === 'running' ? 'requested' : state}${why ? `: ${why}` : ''}`;
 }
 
-function phaseChanges(before: Ledger, after: Ledger, now: number): Change[] {
-  if (before.episode && !after.episode && after.lastEpisode) {
-    return [{ kind: 'outcome', outcome: after.lastEpisode.outcome, text: after.lastEpisode.outcome }];
-  }
+function outcomeChange(before: Ledger, after: Ledger, now: number): Change[] | undefined {
+  if (!before.episode || after.episode || !after.lastEpisode) return undefined;
+  const { outcome } = after.lastEpisode;
+  const { quarantinedAt } = before.episode;
+  if (quarantinedAt === undefined) return [{ kind: 'outcome', outcome, text: outcome }];
+  const took = now - quarantinedAt;
+  return [{ kind: 'outcome', outcome, took, text: `${outcome} after ${formatDuration(took)} in quarantine` }];
+}
+
+function phaseChange(before: Ledger, after: Ledger, now: number): Change[] | undefined {
   const was = before.status && shownStatus(before, now);
   const status = after.status && shownStatus(after, now);
-  if (!status) return [];
+  if (!status) return undefined;
   // While a node waits for a limit or a person, the reason is the news.
   const newReason = ['held', 'needs-attention'].includes(status.phase) && status.waitingFor !== was?.waitingFor;
-  if (status.phase === was?.phase && !newReason) return [];
+  if (status.phase === was?.phase && !newReason) return undefined;
   return [{ kind: 'phase', phase: status.phase, text: `${status.phase}: waiting for ${waitText(status)}` }];
+}
+
+function failureChanges(before: Ledger, { problem }: Ledger): Change[] {
+  return problem && !before.problem ? [{ kind: 'failure', text: `${problem.step} failed: ${problem.message}` }] : [];
 }

@@ -1,8 +1,9 @@
 import { actionAskedBy, type Entity } from './event.js';
 import { describeFault } from './faults/describe.js';
 import { firstSeen, lastSeen, type Ledger } from './ledger.js';
+import { latest, millisecondsOf, type Stamp } from './stamp.js';
 import { isStuck, timeText, waitText, type Outcome, type Phase, type Status } from './status.js';
-import { printable } from './text.js';
+import { clip, printable } from './text.js';
 
 /** A node as `lazaret status` shows it. Times are RFC 3339. */
 export interface NodeView {
@@ -13,6 +14,8 @@ export interface NodeView {
   remedy?: string;
   place?: number;
   stuck: boolean;
+  /** The step that keeps failing, if one does. */
+  failing?: { step: string; error: string; since: string };
   faults: FaultView[];
   /** How the last episode ended, while none is open. */
   outcome?: Outcome;
@@ -32,21 +35,36 @@ export interface FaultView {
   lastSeen: string;
 }
 
+/** The parts of a ledger that its status comes from. */
+export type Standing = Pick<Ledger, 'node' | 'status' | 'problem' | 'faulty' | 'hold'> & {
+  episode?: { openedAt: number };
+  faults: { sightings: Stamp[] }[];
+};
+
 /** The status with any failing step worked in, or undefined for a node that is not open. */
-export function shownStatus({ node, status, problem, faulty, hold }: Ledger, now: number): Status | undefined {
-  const unseen =
-    faulty || hold || problem ? { phase: 'pending' as const, waitingFor: 'a worker to look at it' } : undefined;
-  const base = status ?? (unseen && { ...unseen, since: problem?.since ?? now });
+export function shownStatus(standing: Standing, now: number): Status | undefined {
+  const { node, problem } = standing;
+  const base = standing.status ?? statusBeforeFirstLook(standing, now);
   if (!base || !problem) return base;
+  // It comes first, since a table shows only the start.
   const failure = `${problem.step} keeps failing: ${problem.message}`;
   const remedy = `mend the cause, then lazaret retry ${node}`;
-  if (problem.lasting)
-    return { phase: 'needs-attention', since: problem.since, waitingFor: `a person: ${failure}`, remedy };
-  return { ...base, waitingFor: `${base.waitingFor}; ${failure}`, remedy };
+  if (!problem.lasting) return { ...base, waitingFor: `${failure}; before that, ${base.waitingFor}`, remedy };
+  const since = base.phase === 'needs-attention' ? base.since : problem.since;
+  return { phase: 'needs-attention', since, waitingFor: `a person: ${failure}`, remedy };
+}
+
+function statusBeforeFirstLook({ problem, faulty, hold, episode, faults }: Standing, now: number): Status | undefined {
+  if (!faulty && !hold && !problem && !episode) return undefined;
+  const starts = faulty ? faults.flatMap(({ sightings }) => sightings.slice(0, 1)) : [];
+  const reportedAt = starts.length > 0 ? millisecondsOf(latest(starts)) : undefined;
+  const since = episode?.openedAt ?? reportedAt ?? problem?.since ?? now;
+  return { phase: 'pending', since, waitingFor: 'a worker to look at it' };
 }
 
 export function viewOf(ledger: Ledger, now: number): NodeView {
   const status = shownStatus(ledger, now);
+  const { problem } = ledger;
   const since = status?.since ?? ledger.lastEpisode?.endedAt;
   return {
     node: ledger.node,
@@ -55,7 +73,8 @@ export function viewOf(ledger: Ledger, now: number): NodeView {
     waitingFor: status ? waitText(status) : '',
     remedy: status?.remedy,
     place: status?.place,
-    stuck: isStuck(status, ledger.problem, now),
+    stuck: isStuck(status, problem, now),
+    failing: problem && { step: problem.step, error: problem.message, since: new Date(problem.since).toISOString() },
     outcome: status ? undefined : ledger.lastEpisode?.outcome,
     faults: ledger.faults.map((fault) => {
       const { agent, componentClass, checkName, errorCode, entitiesImpacted, isFatal, message } = fault.event;
@@ -74,17 +93,26 @@ const FAULTS_IN_DETAILS = 10;
 
 /** For the workflow's page in the Temporal UI. */
 export function detailsMarkdown(ledger: Ledger, status: Status): string {
-  const faults = ledger.faults.slice(0, FAULTS_IN_DETAILS).map(({ event }) => `- ${code(describeFault(event))}`);
+  const faults = ledger.faults
+    .slice(0, FAULTS_IN_DETAILS)
+    .map(({ event }) => code([describeFault(event), clip(event.message, 200)].filter(Boolean).join(': ')));
   const more = ledger.faults.length - faults.length;
+  if (more > 0) faults.push(`and ${more} more`);
   return [
     `**${status.phase}** since ${timeText(status.since)}`,
-    `Waiting for ${code(waitText(status))}`,
-    ...(status.remedy ? [`What you can do: ${code(status.remedy)}`] : []),
-    ...(faults.length > 0 ? ['Faults:', [...faults, ...(more > 0 ? [`- and ${more} more`] : [])].join('\n')] : []),
-  ].join('\n\n');
+    section('Waiting for', waitText(status).split('; ').map(code)),
+    section('What you can do', status.remedy?.split(', or ').map(code) ?? []),
+    section('Faults', faults),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
-/** Inside a code span nothing is a link, an image or HTML. */
+function section(title: string, items: string[]): string {
+  return items.length > 0 ? `${title}:\n\n${items.map((item) => `- ${item}`).join('\n')}` : '';
+}
+
+/** Inside a code span nothing is a link, an image or HTML. An empty one would run on into the next. */
 export function code(text: string): string {
-  return `\`${printable(text).replaceAll('`', "'")}\``;
+  return `\`${printable(text).replaceAll('`', "'") || ' '}\``;
 }

@@ -1,6 +1,6 @@
 import type { Collection, Db } from 'mongodb';
 import type { HistoryEntry } from '../core/history.js';
-import { log } from '../telemetry/log.js';
+import { announce } from '../telemetry/announce.js';
 import { failureLog } from '../telemetry/repeat.js';
 import { DURABLE, FORMAT, REPEATABLE } from './documents.js';
 
@@ -32,7 +32,7 @@ export class History {
 
   addSoon(entries: HistoryEntry[]): void {
     if (entries.length > 0 && this.waiting.length === 0) setTimeout(() => void this.flush(), FLUSH_AFTER_MS).unref();
-    for (const { node, episode, kind, text } of entries) log.info({ node, episode, kind }, text);
+    entries.forEach(announce);
     this.waiting.push(...entries);
   }
 

@@ -10,9 +10,17 @@ function gauge<Label extends string>(name: string, help: string, ...labelNames: 
   return new Gauge({ name: `lazaret_${name}`, help, labelNames, registers: [registry] });
 }
 
-function seconds(name: string, help: string, buckets: number[]): Histogram {
-  return new Histogram({ name: `lazaret_${name}_seconds`, help, buckets, registers: [registry] });
+function seconds<Label extends string>(
+  name: string,
+  help: string,
+  buckets: number[],
+  ...labelNames: Label[]
+): Histogram<Label> {
+  return new Histogram({ name: `lazaret_${name}_seconds`, help, buckets, labelNames, registers: [registry] });
 }
+
+/** From a second to a week. */
+const LONG_WAITS = [1, 5, 15, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14_400, 43_200, 86_400, 259_200, 604_800];
 
 /** No label takes a node name or a sender's text, so the number of series stays bounded. */
 export const metrics = {
@@ -23,9 +31,20 @@ export const metrics = {
   stepFailures: counter('step_failures_total', 'Failed attempts at a step.', 'step'),
   episodes: counter('episodes_total', 'Episodes that have ended.', 'outcome'),
   timeToCordon: seconds('time_to_cordon', "From a fault's stamp to the cordon.", exponentialBuckets(0.01, 2, 18)),
+  drainDuration: seconds('drain_duration', 'From the start of a drain until no pod is in the way.', LONG_WAITS),
+  orders: counter('orders_total', 'Requests to providers that have ended.', 'purpose', 'action', 'result'),
+  repairDuration: seconds('repair_duration', 'From the request for a repair to its success.', LONG_WAITS, 'action'),
+  outOfService: seconds('out_of_service', 'From the first marks to the end of the episode.', LONG_WAITS),
+  info: gauge('build_info', 'Always 1.', 'version', 'role'),
+  storeUp: gauge('store_up', '1 if this process could read MongoDB for this scrape.'),
+};
 
-  // These are read from MongoDB at each scrape, so every replica reports the same.
+/** These are read from MongoDB at each scrape, so every replica reports the same. */
+export const stateGauges = {
   nodes: gauge('nodes', 'Open nodes.', 'phase'),
+  oldestWait: gauge('oldest_wait_seconds', 'The longest that a node has been in its present phase.', 'phase'),
+  stuck: gauge('nodes_stuck', 'Nodes that need a person, or whose step has kept failing for five minutes.'),
+  failing: gauge('nodes_failing', 'Nodes whose last attempt at a step failed.'),
   backlogAge: gauge('backlog_age_seconds', 'Age of the oldest event that is not yet folded or signalled.'),
   breakerTripped: gauge('breaker_tripped', '1 while the breaker is tripped.'),
   utilization: gauge('limit_utilization', "Use of a limit's fullest group; 1 is full.", 'name', 'bound'),

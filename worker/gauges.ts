@@ -1,42 +1,79 @@
+import { once } from 'node:events';
 import { EMPTY_BOOKS, GATES } from '../core/limits/books.js';
-import { breakerView, utilization } from '../core/limits/summary.js';
-import { PHASES } from '../core/status.js';
+import { breakerView, utilization, type BreakerView } from '../core/limits/summary.js';
+import { isStuck, PHASES } from '../core/status.js';
+import { shownStatus, type Standing } from '../core/view.js';
+import { census } from '../store/census.js';
 import type { Store } from '../store/store.js';
-import { metrics } from '../telemetry/metrics.js';
+import { metrics, stateGauges as gauges } from '../telemetry/metrics.js';
 import { failureLog } from '../telemetry/repeat.js';
+
+/** Well within Prometheus' default of ten seconds, so that the process's own metrics still arrive. */
+const DEADLINE_MS = 5000;
 
 const report = failureLog('metrics');
 
-/** Reads the gauges from MongoDB. While that is down they keep their last values. */
+/** Reads the gauges from MongoDB. If that fails they are left out, so that an old value cannot outvote other replicas. */
 export async function refreshGauges(store: Store): Promise<void> {
-  await Promise.all([refreshNodes(store), refreshBacklog(store), refreshBreaker(store)]).catch(report);
-}
-
-async function refreshNodes(store: Store): Promise<void> {
-  const counts = await store.ledgers.countByPhase();
-  for (const phase of PHASES) metrics.nodes.set({ phase }, counts.get(phase) ?? 0);
-}
-
-async function refreshBacklog(store: Store): Promise<void> {
-  const [unfolded, unsent] = await Promise.all([store.journal.backlog(), store.wakes.due(1)]);
-  const times = [...unfolded.map(({ oldest }) => oldest.getTime()), ...unsent.map(({ wake }) => wake.at)];
-  const now = Date.now();
-  metrics.backlogAge.set((now - times.reduce((a, b) => Math.min(a, b), now)) / 1000);
-}
-
-async function refreshBreaker(store: Store): Promise<void> {
-  const [{ books = EMPTY_BOOKS }, controls] = await Promise.all([store.fleet.books(), store.fleet.controls()]);
-  const view = breakerView(books, controls, Date.now());
-  metrics.breakerTripped.set(Number(view.state === 'tripped'));
-  metrics.pauses.set(view.pauses.length);
-  metrics.silences.set(view.silences.length);
-  for (const gate of GATES) {
-    metrics.permits.set({ gate }, view.permits[gate]);
-    metrics.waiters.set({ gate }, view.waiting[gate]);
+  const reading = Promise.all([census(store.ledgers), oldestUnhandled(store), readBreaker(store)]);
+  const state = await Promise.race([reading, deadline()]).catch(report);
+  for (const gauge of Object.values(gauges)) {
+    gauge.reset();
+    gauge.remove({});
   }
-  metrics.utilization.reset();
+  metrics.storeUp.set(state ? 1 : 0);
+  if (!state) return;
+  const [standings, unhandledSince, breaker] = state;
+  showNodes(standings);
+  gauges.backlogAge.set(secondsSince(unhandledSince));
+  showBreaker(breaker);
+}
+
+async function deadline(): Promise<never> {
+  await once(AbortSignal.timeout(DEADLINE_MS), 'abort');
+  throw new Error(`MongoDB gave no answer in ${DEADLINE_MS} ms`);
+}
+
+async function oldestUnhandled(store: Store): Promise<number> {
+  const [unfolded, unsent] = await Promise.all([store.journal.backlog(), store.wakes.due(1)]);
+  return oldest([...unfolded.map(({ oldest }) => oldest.getTime()), ...unsent.map(({ wake }) => wake.at)]);
+}
+
+async function readBreaker(store: Store): Promise<BreakerView> {
+  const [{ books = EMPTY_BOOKS }, controls] = await Promise.all([store.fleet.books(), store.fleet.controls()]);
+  return breakerView(books, controls, Date.now());
+}
+
+function showNodes(standings: Standing[]): void {
+  const now = Date.now();
+  const nodes = standings.map((standing) => ({ status: shownStatus(standing, now), problem: standing.problem }));
+  for (const phase of PHASES) {
+    const starts = nodes.flatMap(({ status }) => (status?.phase === phase ? [status.since] : []));
+    gauges.nodes.set({ phase }, starts.length);
+    gauges.oldestWait.set({ phase }, secondsSince(oldest(starts)));
+  }
+  gauges.stuck.set(nodes.filter(({ status, problem }) => isStuck(status, problem, now)).length);
+  gauges.failing.set(nodes.filter(({ problem }) => problem).length);
+}
+
+function showBreaker(view: BreakerView): void {
+  gauges.breakerTripped.set(Number(view.state === 'tripped'));
+  gauges.pauses.set(view.pauses.length);
+  gauges.silences.set(view.silences.length);
+  for (const gate of GATES) {
+    gauges.permits.set({ gate }, view.permits[gate]);
+    gauges.waiters.set({ gate }, view.waiting[gate]);
+  }
   // The fullest group comes last, and so is the one that stays.
   for (const usage of view.usage.toSorted((a, b) => utilization(a) - utilization(b))) {
-    metrics.utilization.set({ name: usage.name, bound: usage.bound }, utilization(usage));
+    gauges.utilization.set({ name: usage.name, bound: usage.bound }, utilization(usage));
   }
+}
+
+function oldest(times: number[]): number {
+  return times.reduce((a, b) => Math.min(a, b), Infinity);
+}
+
+function secondsSince(time: number): number {
+  return Math.max(0, Date.now() - time) / 1000;
 }

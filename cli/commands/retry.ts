@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Nodes } from '../../client/index.js';
+import type { Nodes, NodeView } from '../../client/index.js';
 import { listSome, plural } from '../../core/text.js';
 import { count, nodeName, signedCommand, UsageError, type CommonOptions } from '../command.js';
 import { withLazaret } from '../connections.js';
@@ -13,7 +13,7 @@ interface Options extends CommonOptions {
 
 export default signedCommand('retry', 'Try failed or backed-off steps again now.', 'retry gpu-2', 'retry --all')
   .argument('[node]', 'the node', nodeName)
-  .option('--all', 'every open node')
+  .option('--all', 'every open node, those with a failing step first')
   .option('--reset-attempts', 'start the ladder again from its first rung')
   .option('--rate <count>', 'with --all, nodes per second', count, 20)
   .action((node: string | undefined, options: Options) => {
@@ -29,12 +29,14 @@ export default signedCommand('retry', 'Try failed or backed-off steps again now.
 /** Paced, so that a server that has just come back is not met by every node at once. */
 async function retryAll(nodes: Nodes, options: Options): Promise<string[]> {
   const retried: string[] = [];
-  for (const { node } of await nodes.open()) {
+  const need = ({ failing, stuck }: NodeView): number => (failing ? 2 : Number(stuck));
+  for (const { node } of (await nodes.open()).sort((a, b) => need(b) - need(a))) {
     if (retried.length > 0) await sleep(1000 / options.rate);
     try {
       await nodes.retry(node, options);
       retried.push(node);
     } catch (error) {
+      // Its episode may have ended while it waited for its turn.
       if ((await nodes.status(node)).phase !== 'healthy') throw error;
     }
   }

@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import type { Role } from '../../worker/serve.js';
 import { command, type CommonOptions } from '../command.js';
 import { namedConfigFile } from '../connections.js';
+import { manifest } from '../manifest.js';
 import { untilInterrupted } from '../terminal.js';
 
 export default command('serve', 'Run Lazaret. It logs JSON lines to standard error.', 'serve --config lazaret.yaml')
@@ -13,5 +14,7 @@ export default command('serve', 'Run Lazaret. It logs JSON lines to standard err
   .action(async (options: CommonOptions & { role: Role }) => {
     const stop = untilInterrupted();
     const { serve } = await import('../../worker/serve.js');
+    const { exportProcessMetrics } = await import('../../telemetry/process-metrics.js');
+    exportProcessMetrics(manifest.version, options.role);
     await serve(namedConfigFile(options), options.role, stop);
   });

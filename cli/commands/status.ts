@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Nodes } from '../../client/index.js';
-import { command, nodeName, type CommonOptions } from '../command.js';
+import { messageOf, printable } from '../../core/text.js';
+import { command, nodeName, UsageError, type CommonOptions } from '../command.js';
 import { withLazaret } from '../connections.js';
 import { nodeDetails, nodeTable } from '../node-table.js';
 import { print, toJson, type Line } from '../output.js';
@@ -22,14 +23,15 @@ export default command('status', 'Show the open nodes, or one node in full.', 's
   .argument('[node]', 'the node', nodeName)
   .option('--stuck', 'only nodes that need a person, or whose step has kept failing for five minutes')
   .option('-w, --watch', 'keep showing changes; with -o json, one line for each')
-  .action((node: string | undefined, options: Options) =>
-    withLazaret(options, async ({ nodes }) => {
+  .action((node: string | undefined, options: Options) => {
+    if (node && options.stuck) throw new UsageError('--stuck picks from all nodes; leave out the name');
+    return withLazaret(options, async ({ nodes }) => {
       const look = (): Promise<Snapshot> => (node ? lookAtOne(nodes, node) : lookAtAll(nodes, options));
       if (options.watch) return watch(look, options);
       const { json, lines } = await look();
       print(options, json, lines);
-    }),
-  );
+    });
+  });
 
 async function lookAtOne(nodes: Nodes, node: string): Promise<Snapshot> {
   const view = await nodes.status(node);
@@ -45,15 +47,18 @@ async function watch(look: () => Promise<Snapshot>, options: Options): Promise<v
   const signal = untilInterrupted();
   const redraws = process.stdout.isTTY && options.output === 'text';
   let shown = '';
-  while (!signal.aborted) {
-    const { json, lines } = await look();
+  const show = ({ json, lines }: Snapshot): void => {
     const state = toJson(json, 0);
-    if (redraws) console.clear();
-    if (redraws || state !== shown) {
-      if (options.output === 'json') console.log(state);
-      else print(options, json, [...lines, '']);
-    }
+    if (state === shown && !redraws) return;
     shown = state;
+    if (redraws) console.clear();
+    if (options.output === 'json') console.log(state);
+    else print(options, json, [...lines, '']);
+  };
+  // People watch during outages, so a failed look ends nothing.
+  const warn = (error: unknown): void => console.error(`lazaret: cannot refresh: ${printable(messageOf(error))}`);
+  while (!signal.aborted) {
+    await look().then(show, warn);
     await sleep(WATCH_PAUSE_MS, undefined, { signal }).catch(() => undefined);
   }
 }
