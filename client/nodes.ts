@@ -1,6 +1,8 @@
 import * as commands from '../core/commands.js';
 import type { HistoryEntry } from '../core/history.js';
 import type { Ledger } from '../core/ledger.js';
+import { abandonOrder } from '../core/repair/overrule.js';
+import { isNodeName } from '../core/selector.js';
 import { timeText } from '../core/status.js';
 import { clip } from '../core/text.js';
 import { viewOf, type NodeView } from '../core/view.js';
@@ -22,7 +24,7 @@ export class Nodes {
   ) {}
 
   async status(node: string): Promise<NodeView> {
-    return viewOf((await this.store.ledgers.read(node)).ledger, Date.now());
+    return viewOf(await this.read(node), Date.now());
   }
 
   /** Every node that is not healthy, by name. */
@@ -31,8 +33,8 @@ export class Nodes {
   }
 
   /** The latest entries for the node and for the whole fleet, oldest first. */
-  history(node: string, limit = 200): Promise<HistoryEntry[]> {
-    return this.store.history.of(node, limit);
+  async history(node: string, limit = 200): Promise<HistoryEntry[]> {
+    return this.store.history.of(checked(node), limit);
   }
 
   /** Tries a failed or backed-off step again now. */
@@ -42,7 +44,7 @@ export class Nodes {
   }
 
   async planRelease(names: string[]): Promise<ReleasePlan> {
-    const ledgers = await Promise.all(names.map(async (name) => (await this.store.ledgers.read(name)).ledger));
+    const ledgers = await Promise.all(names.map((name) => this.read(name)));
     const releasable = ledgers.filter((ledger) => !reasonNotToRelease(ledger));
     return {
       nodes: releasable.map((ledger) => viewOf(ledger, Date.now())),
@@ -88,6 +90,16 @@ export class Nodes {
     });
   }
 
+  /** Stops waiting for a request whose provider will not answer. */
+  abandon(node: string, reason: string): Promise<void> {
+    const change = (ledger: Ledger): Ledger => abandonOrder(ledger, this.by, Date.now());
+    return this.order(node, `abandon the request: ${reason}`, change, 'retry');
+  }
+
+  private async read(node: string): Promise<Ledger> {
+    return (await this.store.ledgers.read(checked(node))).ledger;
+  }
+
   private async order(
     node: string,
     text: string,
@@ -97,9 +109,15 @@ export class Nodes {
     const { by } = this;
     const at = Date.now();
     const wake = { signal, summary: clip(`${by}: ${text}`, 400) };
-    const { ledger } = await this.store.ledgers.update(node, change, { wake });
+    const { ledger } = await this.store.ledgers.update(checked(node), change, { wake });
     await this.store.history.add({ node, at, kind: 'operator', by, text, episode: ledger.episode?.number });
   }
+}
+
+/** A misspelt name would get a ledger of its own, and an order that no node ever follows. */
+function checked(node: string): string {
+  if (typeof node === 'string' && isNodeName(node)) return node;
+  throw new Error(`${clip(String(JSON.stringify(node)), 80)} is not a valid node name`);
 }
 
 function isOpen(ledger: Ledger): boolean {
