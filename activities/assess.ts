@@ -1,49 +1,69 @@
+import { sameValue } from '../core/equality.js';
 import type { Node } from '../core/kubernetes.js';
 import type { Ledger } from '../core/ledger.js';
 import { horizon, observe } from '../core/observe.js';
-import type { Situation } from '../core/situation.js';
+import type { Facts, Situation } from '../core/situation.js';
 import { nextStep } from '../core/steps/next-step.js';
 import type { Step } from '../core/steps/step.js';
-import { canonical } from '../core/text.js';
 import { nodePath } from '../kube/paths.js';
 import { foldPending } from '../store/fold-pending.js';
 import type { Stored } from '../store/ledgers.js';
 import type { Store } from '../store/store.js';
 import type { Job } from './context.js';
 
+/** The state that one decision rests on. */
+export interface Reading extends Omit<Facts, 'ledger' | 'policy'> {
+  stored: Stored;
+}
+
 export interface Assessment {
   situation: Situation;
   step: Step;
   /** Stores a ledger that is derived from `situation.ledger`. Throws `Conflict` if that is out of date. */
   save: (ledger: Ledger) => Promise<Stored>;
+  /** Spares the next `assess` its reading. Whatever else has changed meanwhile owes the workflow a signal. */
+  handOver: (news?: Partial<Reading>) => void;
 }
 
+export const READING_LIFETIME_MS = 3000;
 /** A flood of repeats never ends, so a step waits only for so many turns of it. */
 const MAX_FOLD_TURNS = 200;
 const URGENT_COUNT_LIFETIME_MS = 250;
 
 /** Reads the present state and works out the next step. Every activity starts here, so a late one does no harm. */
 export async function assess(job: Job): Promise<Assessment> {
-  const { store, kube, signal } = job;
-  const stored = await store.ledgers.read(job.node);
+  const { handedOver } = job;
+  job.handedOver = undefined;
+  const reading = handedOver && Date.now() - handedOver.now < READING_LIFETIME_MS ? handedOver : await read(job);
+  const { stored, ...facts } = reading;
+  const situation = observe({ ...facts, ledger: stored.ledger, policy: job.policy() });
+  let latest = stored;
+
+  async function save(ledger: Ledger): Promise<Stored> {
+    const changed = !sameValue({ ...ledger, faults: 0 }, { ...stored.ledger, faults: 0 });
+    const machine = ledger.machine && { ...ledger.machine, ...(changed && { seenAt: horizon(ledger, facts.now) }) };
+    const repeatable = commitsNothing(stored.ledger, ledger);
+    return (latest = await job.store.ledgers.save(stored, { ...ledger, machine }, { repeatable }));
+  }
+
+  const handOver: Assessment['handOver'] = (news) => void (job.handedOver = { ...reading, stored: latest, ...news });
+  return { situation, step: nextStep(situation), save, handOver };
+}
+
+async function read({ store, kube, node: name, signal }: Job): Promise<Reading> {
+  const stored = await store.ledgers.read(name);
   const now = Date.now();
   const [node, fleet, urgentNodes] = await Promise.all([
-    kube.find<Node>(nodePath(job.node), { signal }),
-    store.fleet.seenBy(job.node),
-    stored.ledger.episode && !stored.ledger.urgent ? countUrgent(store) : 0,
+    kube.find<Node>(nodePath(name), { signal }),
+    store.fleet.seenBy(name),
+    stored.ledger.faulty ? countUrgent(store) : 0,
   ]);
-  const situation = observe({ ledger: stored.ledger, node, policy: job.policy(), ...fleet, urgentNodes, now });
-
-  const save = (ledger: Ledger): Promise<Stored> => {
-    const changed = canonical({ ...ledger, faults: 0 }) !== canonical({ ...stored.ledger, faults: 0 });
-    const machine = changed && ledger.machine ? { ...ledger.machine, seenAt: horizon(ledger, now) } : ledger.machine;
-    return store.ledgers.save(stored, { ...ledger, machine }, { repeatable: commitsNothing(stored.ledger, ledger) });
-  };
-  return { situation, step: nextStep(situation), save };
+  return { stored, node, ...fleet, urgentNodes, now };
 }
 
 /** For steps that cannot be undone: events that are acknowledged but not yet folded count too. */
 export async function assessAfterFolding(job: Job): Promise<Assessment> {
+  job.handedOver = undefined;
   for (let turns = 0; turns < MAX_FOLD_TURNS && (await foldPending(job.store, job.node, job.policy())); turns++) {
     job.signal.throwIfAborted();
   }
@@ -52,17 +72,16 @@ export async function assessAfterFolding(job: Job): Promise<Assessment> {
 
 /** Whether the change would be made again from the Node if a crash of MongoDB lost it. */
 function commitsNothing(before: Ledger, after: Ledger): boolean {
-  const commitments = ({ orders, lastEpisode, episode }: Ledger): string =>
-    canonical([
-      orders,
-      lastEpisode,
-      episode?.ending,
-      episode?.stoodAside,
-      episode?.releaseLeaseUntil,
-      episode?.drain,
-      before.episode && episode?.rounds,
-    ]);
-  return commitments(before) === commitments(after);
+  const commitments = ({ orders, lastEpisode, episode }: Ledger): unknown[] => [
+    orders,
+    lastEpisode,
+    episode?.ending,
+    episode?.stoodAside,
+    episode?.releaseLeaseUntil,
+    episode?.drain,
+    before.episode && episode?.rounds,
+  ];
+  return sameValue(commitments(before), commitments(after));
 }
 
 const urgentCounts = new WeakMap<Store, { count: Promise<number>; at: number }>();

@@ -3,6 +3,7 @@ import type { Policy } from '../core/policy.js';
 import type { Kube } from '../kube/api.js';
 import type { NodeCache } from '../kube/node-cache.js';
 import type { Store } from '../store/store.js';
+import type { Reading } from './assess.js';
 import type { BreakerLine } from './breaker-line.js';
 
 /** What activities work with. */
@@ -22,4 +23,6 @@ export interface Context {
 export interface Job extends Context {
   node: string;
   signal: AbortSignal;
+  /** What the step before has just read or written. The next `assess` uses it up. */
+  handedOver?: Reading;
 }

@@ -1,14 +1,27 @@
 import { toDecision, withStatus, type Decision } from '../core/decision.js';
+import { requestFor } from '../core/limits/books.js';
 import type { StepKind } from '../core/steps/step.js';
 import { retryOnConflict } from '../store/documents.js';
-import { assess } from './assess.js';
+import { assess, type Assessment } from './assess.js';
 import type { Job } from './context.js';
 
 /** Works out the next step, and writes down what the node waits for. */
 export function decide(job: Job, completed?: StepKind): Promise<Decision> {
   return retryOnConflict(async () => {
-    const { situation, step, save } = await assess(job);
+    const { situation, step, save, handOver } = await askBreakerIfNeeded(job, await assess(job), completed);
     const { ledger } = await save(withStatus(situation.ledger, step, completed, situation.now));
+    if (step.kind === 'quarantine') handOver();
     return toDecision(ledger, step, Date.now());
   });
+}
+
+/** The breaker's answer is part of the decision. Only if there is none does asking become a step of its own. */
+async function askBreakerIfNeeded(job: Job, assessment: Assessment, completed?: StepKind): Promise<Assessment> {
+  const { situation, step, save, handOver } = assessment;
+  if (step.kind !== 'askPermit' || situation.ledger.problem || completed === 'askPermit') return assessment;
+  const { ledger } = await save(withStatus(situation.ledger, step, completed, situation.now));
+  const request = requestFor(ledger, step.gate);
+  if (request) await job.breaker.ask(request).catch(() => undefined);
+  handOver(await job.store.fleet.seenBy(job.node));
+  return assess(job);
 }

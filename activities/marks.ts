@@ -1,3 +1,4 @@
+import type { Node } from '../core/kubernetes.js';
 import { firstSeen, withEpisode } from '../core/ledger.js';
 import type { NodePatch } from '../core/marks/patch.js';
 import { LEASE_MS } from '../core/repair/lifecycle.js';
@@ -11,10 +12,10 @@ import type { Job } from './context.js';
 
 export function quarantine(job: Job): Promise<void> {
   return retryOnConflict(async () => {
-    const { situation, step, save } = await assess(job);
+    const { situation, step, save, handOver } = await assess(job);
     if (step.kind !== 'quarantine') return;
     await save(situation.ledger);
-    await patchNode(job, step.patch);
+    handOver({ now: Date.now(), node: await patchNode(job, step.patch) });
     const starts = situation.findings.cordoning.map(({ fault }) => firstSeen(fault));
     if (step.patch.spec.unschedulable && starts.length > 0) {
       metrics.timeToCordon.observe((Date.now() - millisecondsOf(earliest(starts))) / 1000);
@@ -36,9 +37,9 @@ export function release(job: Job): Promise<void> {
 }
 
 /** If the Node has changed or gone since it was read, everything is worked out again. */
-async function patchNode({ kube, node, signal }: Job, patch: NodePatch): Promise<void> {
+async function patchNode({ kube, node, signal }: Job, patch: NodePatch): Promise<Node> {
   try {
-    await kube.patch(nodePath(node), patch, { signal });
+    return await kube.patch<Node>(nodePath(node), patch, { signal });
   } catch (error) {
     const stale = error instanceof KubeError && (error.code === 409 || error.objectMissing);
     throw stale ? new Conflict(error.message) : error;

@@ -99,7 +99,7 @@ export class Connection {
     if (error instanceof KubeError) return error;
     const cause = error instanceof Error ? error.message || error.name : String(error);
     return new KubeError(
-      `cannot reach the Kubernetes API at ${this.server} (${call.method} ${call.path}): ${cause}`,
+      `cannot reach the Kubernetes API at ${this.server} (kubernetes.kubeconfig or KUBECONFIG) for ${call.method} ${call.path}: ${cause}`,
       0,
     );
   }

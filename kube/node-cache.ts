@@ -24,7 +24,7 @@ export function watchNodes(kube: Kube, listener: NodeListener): NodeCache {
   return new Watch(kube, { path: nodePath(), slim, onError: failureLog('node watch'), ...listener });
 }
 
-function slim(node: Node): CachedNode {
+export function slim(node: Node): CachedNode {
   const { name, uid, resourceVersion, creationTimestamp, labels } = node.metadata;
   const conditions = (node.status?.conditions ?? [])
     .filter((condition) => !isOwnCondition(condition))

@@ -1,4 +1,4 @@
-import { MongoServerError, type Collection, type Document } from 'mongodb';
+import { MongoBulkWriteError, MongoServerError, type Collection, type WriteError } from 'mongodb';
 
 /** Every document has this. A release that changes a layout raises it and reads the older ones too. */
 export const FORMAT = 1;
@@ -9,6 +9,7 @@ export const DURABLE = { writeConcern: { w: 'majority', journal: true } } as con
 /** For writes that are made again from durable state if a crash loses them. */
 export const REPEATABLE = { writeConcern: { w: 1, journal: false } } as const;
 
+const DUPLICATE_KEY = 11000;
 const MAX_CONFLICTS = 50;
 
 /** Someone else changed the document between our read and our write. */
@@ -23,7 +24,7 @@ export function checkFormat(document: { format: number } | null, what: string): 
 }
 
 export function isDuplicateKey(error: unknown): boolean {
-  return error instanceof MongoServerError && error.code === 11000;
+  return error instanceof MongoServerError && error.code === DUPLICATE_KEY;
 }
 
 /** Runs a read, decide and write again for as long as it loses the race. */
@@ -43,21 +44,54 @@ export interface Versioned {
   revision: number;
 }
 
-/** Sets fields if the document is still at `revision`, where 0 means that there is none. */
+export interface Change<T> {
+  id: string;
+  /** The revision that was read, where 0 means that there was no document. */
+  revision: number;
+  fields: Partial<T>;
+}
+
+export type Concern = typeof DURABLE | typeof REPEATABLE;
+
+/** Sets fields if the document is still at `revision`, and throws `Conflict` if it is not. */
 export async function compareAndSet<T extends Versioned>(
   collection: Collection<T>,
   id: string,
   revision: number,
   fields: Partial<T>,
-  concern: typeof DURABLE | typeof REPEATABLE,
+  concern: Concern,
 ): Promise<void> {
-  const update = { $set: { ...fields, format: FORMAT, revision: revision + 1 } };
+  const [error] = await compareAndSetEach(collection, [{ id, revision, fields }], concern);
+  if (error) throw error;
+}
+
+/** Returns each change's error, if any. They are upserts, because a duplicate key tells which one was too late. */
+export async function compareAndSetEach<T extends Versioned>(
+  collection: Collection<T>,
+  changes: Change<T>[],
+  concern: Concern,
+): Promise<(Error | undefined)[]> {
+  const writes = changes.map(({ id, revision, fields }) => {
+    const update = { $set: { ...fields, format: FORMAT, revision: revision + 1 } };
+    return { updateOne: { filter: { _id: id, revision }, update, upsert: true } };
+  });
   try {
-    const documents = collection as unknown as Collection<Document & { _id: string }>;
-    const result = await documents.updateOne({ _id: id, revision }, update, { ...concern, upsert: revision === 0 });
-    if (result.matchedCount + result.upsertedCount > 0) return;
+    await (collection as unknown as Collection<{ _id: string }>).bulkWrite(writes, { ...concern, ordered: false });
+    return [];
   } catch (error) {
-    if (!isDuplicateKey(error)) throw error;
+    const failures = failedWrites(error);
+    if (!failures) throw error;
+    return changes.map(({ id }, position) => {
+      const failure = failures.find(({ index }) => index === position);
+      if (failure?.code !== DUPLICATE_KEY) return failure && new Error(failure.errmsg);
+      return new Conflict(`${collection.collectionName}/${id} keeps being changed by others`);
+    });
   }
-  throw new Conflict(`${collection.collectionName}/${id} keeps being changed by others`);
+}
+
+/** The writes of a batch that failed, if all the others are known to be stored. */
+function failedWrites(error: unknown): WriteError[] | undefined {
+  if (!(error instanceof MongoBulkWriteError) || error.result.getWriteConcernError()) return undefined;
+  const failures = [error.writeErrors].flat();
+  return failures.length > 0 ? failures : undefined;
 }

@@ -34,7 +34,7 @@ export async function foldPending(
     const ledger = suspect ? { ...folded, faulty: true, urgent: folded.urgent || !folded.episode } : folded;
     const headStartMs = onOwed ? HEAD_START_MS : 0;
     const wake = summary ? { signal: 'healthEvent' as const, summary, headStartMs } : undefined;
-    const saved = await store.ledgers.save(before, ledger, { wake, repeatable: true });
+    const saved = await store.ledgers.save(before, ledger, { wake });
     if (saved.wake) onOwed?.({ node, revision: saved.revision, wake: saved.wake });
     return pending;
   });

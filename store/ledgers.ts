@@ -4,8 +4,17 @@ import { changesBetween } from '../core/history.js';
 import { emptyLedger, type Ledger } from '../core/ledger.js';
 import type { Claim } from '../core/limits/upkeep.js';
 import type { Phase } from '../core/status.js';
-import { canonical } from '../core/text.js';
-import { checkFormat, compareAndSet, DURABLE, REPEATABLE, retryOnConflict, type Versioned } from './documents.js';
+import { sameValue } from '../core/equality.js';
+import { batched } from './batched.js';
+import {
+  checkFormat,
+  compareAndSetEach,
+  DURABLE,
+  REPEATABLE,
+  retryOnConflict,
+  type Change,
+  type Versioned,
+} from './documents.js';
 import type { History } from './history.js';
 import { newWake, type Wake, type WakeReason } from './wakes.js';
 
@@ -43,6 +52,16 @@ export const OF_INTEREST: Filter<LedgerDocument> = {
 export class Ledgers {
   readonly documents: Collection<LedgerDocument>;
 
+  private readonly find = batched(async (nodes: string[]) => {
+    const found = await this.documents.find({ _id: { $in: nodes } }, { batchSize: nodes.length + 1 }).toArray();
+    const byNode = new Map(found.map((document) => [document._id, document]));
+    return nodes.map((node) => byNode.get(node));
+  });
+
+  private readonly write = batched((writes: (Change<LedgerDocument> & SaveOptions)[]) =>
+    compareAndSetEach(this.documents, writes, writes.every(({ repeatable }) => repeatable) ? REPEATABLE : DURABLE),
+  );
+
   constructor(
     db: Db,
     private readonly history: History,
@@ -60,7 +79,7 @@ export class Ledgers {
   }
 
   async read(node: string): Promise<Stored> {
-    const document = await this.documents.findOne({ _id: node });
+    const document = (await this.find(node)) ?? null;
     checkFormat(document, `the ledger of ${node}`);
     return document
       ? { ledger: document.ledger, revision: document.revision }
@@ -75,14 +94,15 @@ export class Ledgers {
   ): Promise<Stored & { wake?: Wake }> {
     if (!wake && sameLedger(before.ledger, ledger)) return before;
     const changes = changesBetween(before.ledger, ledger, Date.now());
-    const shows = changes.length > 0 || ledger.status?.waitingFor !== before.ledger.status?.waitingFor;
+    const shows = changes.length > 0 || shownOnNode(ledger) !== shownOnNode(before.ledger);
     const fields = {
       ledger,
       ...(wake && { wake: newWake(wake) }),
       ...(wake?.signal === 'retry' && { retry: true as const }),
       ...(shows && { unmirrored: randomUUID() }),
     };
-    await compareAndSet(this.documents, ledger.node, before.revision, fields, repeatable ? REPEATABLE : DURABLE);
+    const error = await this.write({ id: ledger.node, revision: before.revision, fields, repeatable });
+    if (error) throw error;
     this.history.addSoon(changes);
     return { ledger, revision: before.revision + 1, wake: fields.wake };
   }
@@ -151,8 +171,12 @@ export class Ledgers {
   }
 }
 
+function shownOnNode({ status, faults }: Ledger): string {
+  return `${status?.waitingFor} ${faults.filter(({ event }) => event.isFatal).length}`;
+}
+
 function sameLedger(a: Ledger, b: Ledger): boolean {
   return (Object.keys({ ...a, ...b }) as (keyof Ledger)[]).every(
-    (key) => a[key] === b[key] || canonical(a[key]) === canonical(b[key]),
+    (key) => a[key] === b[key] || sameValue(a[key], b[key]),
   );
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Collection, Filter } from 'mongodb';
 import { emptyLedger } from '../core/ledger.js';
+import { batched } from './batched.js';
 import { FORMAT, REPEATABLE } from './documents.js';
 import type { LedgerDocument } from './ledgers.js';
 
@@ -58,9 +59,13 @@ export class Wakes {
     );
   }
 
-  async markSent({ node, wake }: OwedSignal): Promise<void> {
-    const retryOwed = wake.signal === 'retry' ? {} : { retry: { $exists: false } };
-    const filter = { _id: node, 'wake.id': wake.id, ...retryOwed };
-    await this.documents.updateOne(filter, { $unset: { wake: true, retry: true } }, REPEATABLE);
-  }
+  readonly markSent = batched(async (sent: OwedSignal[]): Promise<void[]> => {
+    const filters = sent.map(({ node, wake }) => {
+      const retryOwed = wake.signal === 'retry' ? {} : { retry: { $exists: false } };
+      return { _id: node, 'wake.id': wake.id, ...retryOwed };
+    });
+    const filter = { _id: { $in: sent.map(({ node }) => node) }, $or: filters };
+    await this.documents.updateMany(filter, { $unset: { wake: true, retry: true } }, REPEATABLE);
+    return [];
+  });
 }

@@ -6,7 +6,7 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { NodeActivities } from '../activities/index.js';
+import type { Decided, NodeActivities, StepResult } from '../activities/index.js';
 import { healthEventSignal, PHASE_ATTRIBUTE, retrySignal, SINCE_ATTRIBUTE, wakeSignal } from '../contract/node.js';
 import type { Decision } from '../core/decision.js';
 import { keepTrying, tryLocally } from './calls.js';
@@ -19,54 +19,53 @@ const SLOWEST_REPEAT_MS = 30_000;
 export class NodeRun {
   private readonly renewAt = Date.now() + DAY_MS;
   private woken = false;
-  private retryAsked = false;
+  /** Counted, since a step and a decision made during it may both be waiting for the same one. */
+  private retries = 0;
+  private details = '';
   private completed?: Decision['kind'];
+  private next?: Decided;
   private streak = { key: '', length: 0 };
 
   constructor(private readonly node: string) {
     const wake = (): void => void (this.woken = true);
     setHandler(healthEventSignal, wake, { description: "The node's faults have changed." });
     setHandler(wakeSignal, wake, { description: 'Look at the node again.' });
-    setHandler(retrySignal, () => void (this.woken = this.retryAsked = true), {
-      description: 'Try the failing step again now.',
-    });
+    const retry = (): void => {
+      this.retries++;
+      wake();
+    };
+    setHandler(retrySignal, retry, { description: 'Try the failing step again now.' });
   }
 
   isDueForRenewal(): boolean {
     return workflowInfo().continueAsNewSuggested || Date.now() >= this.renewAt;
   }
 
-  async decide(): Promise<Decision> {
-    const input = { node: this.node, completed: this.completed };
-    const summary = 'Work out the next step';
-    this.completed = undefined;
-    for (;;) {
-      this.woken = this.retryAsked = false;
-      const decided =
-        (await tryLocally<Decision>('decide', input, summary)) ??
-        (await this.race(keepTrying<Decision>, ['decide', input, summary], (done) =>
-          condition(() => done() || this.retryAsked),
-        ));
-      if (decided) {
-        setCurrentDetails(decided.result.details);
-        return decided.result;
-      }
-    }
+  /** The decision that came with the last step's result, unless a signal has made it stale. */
+  async decide(): Promise<Decided> {
+    const decision = (this.woken ? undefined : this.next) ?? (await this.decideAfresh());
+    this.next = this.completed = undefined;
+    setCurrentDetails((this.details = decision.details));
+    return decision;
   }
 
   /** For a step that takes moments, unless something is wrong. */
   async quickly(step: Decision, activity: keyof NodeActivities, summary: string): Promise<void> {
-    await this.slowDownIfRepeating(step);
-    if (await tryLocally(activity, this.inputFor(step), summary)) this.completed = step.kind;
-    else await this.patiently(step, activity, summary);
+    if (this.countRepeats(step) > REPEATS_BEFORE_SLOWING) await this.slowDown();
+    const tried = await tryLocally<StepResult>(activity, this.inputFor(step), summary);
+    if ('lasting' in tried) return this.patiently(step, activity, summary);
+    this.completed = step.kind;
+    this.next = tried.result.next;
   }
 
   /** Runs a step for as long as it takes. Each signal and timer brings a new decision, which may end it. */
   async patiently(step: Decision, activity: keyof NodeActivities, summary: string): Promise<void> {
+    const { retries } = this;
+    const retried = (): boolean => this.retries > retries;
     const finished = await this.race(keepTrying, [activity, this.inputFor(step), summary], async (done) => {
-      for (let latest = step; latest.key === step.key; latest = await this.decide()) {
+      for (let latest = step; latest.key === step.key && !retried(); latest = await this.decide()) {
         await this.wait(latest, done);
-        if (done() || this.retryAsked || this.isDueForRenewal()) return;
+        if (done() || retried() || this.isDueForRenewal()) return;
       }
     });
     if (finished) this.completed = step.kind;
@@ -83,6 +82,22 @@ export class NodeRun {
   finish(step: Decision): boolean {
     if (!this.woken && workflowInfo().typedSearchAttributes.get(PHASE_ATTRIBUTE)) this.publish(step);
     return !this.woken;
+  }
+
+  private async decideAfresh(): Promise<Decided> {
+    const input = { node: this.node, completed: this.completed };
+    const summary = 'Work out the next step';
+    for (;;) {
+      this.woken = false;
+      const { retries } = this;
+      const tried = await tryLocally<Decided>('decide', input, summary);
+      if ('result' in tried) return tried.result;
+      this.showUndecided(tried.lasting);
+      const decided = await this.race(keepTrying<Decided>, ['decide', input, summary], (done) =>
+        condition(() => done() || this.retries > retries),
+      );
+      if (decided) return decided.result;
+    }
   }
 
   /** Starts an activity, and cancels it if `watch` returns before it has finished. */
@@ -104,8 +119,16 @@ export class NodeRun {
     return finished;
   }
 
+  /** With no decision there are no fresh details, and the page must not look as if all were well. */
+  private showUndecided(lasting: boolean): void {
+    const help = `The pending activity has the error. Mend its cause, then run \`lazaret retry ${this.node}\`.`;
+    setCurrentDetails(`**The next step cannot be worked out.** ${help}\n\n${this.details}`);
+    const phase = workflowInfo().typedSearchAttributes.get(PHASE_ATTRIBUTE);
+    if (lasting || !phase) this.publish({ phase: lasting ? 'needs-attention' : 'pending', since: Date.now() });
+  }
+
   /** Each update costs the Temporal server work, so phases that last only moments are not published. */
-  private publish({ phase, since }: Decision): void {
+  private publish({ phase, since }: Pick<Decision, 'phase' | 'since'>): void {
     if (workflowInfo().typedSearchAttributes.get(PHASE_ATTRIBUTE) === phase) return;
     upsertSearchAttributes([
       { key: PHASE_ATTRIBUTE, value: phase },
@@ -113,16 +136,18 @@ export class NodeRun {
     ]);
   }
 
+  private countRepeats({ key }: Decision): number {
+    this.streak = { key, length: key === this.streak.key ? this.streak.length + 1 : 1 };
+    return this.streak.length;
+  }
+
   /** A step that succeeds and is needed again, as when an admission webhook undoes our patch, must not spin. */
-  private async slowDownIfRepeating(step: Decision): Promise<void> {
-    const length = step.key === this.streak.key ? this.streak.length + 1 : 1;
-    this.streak = { key: step.key, length };
-    if (length <= REPEATS_BEFORE_SLOWING) return;
-    const pause = Math.min(SLOWEST_REPEAT_MS, 100 * 2 ** (length - REPEATS_BEFORE_SLOWING));
+  private async slowDown(): Promise<void> {
+    const pause = Math.min(SLOWEST_REPEAT_MS, 100 * 2 ** (this.streak.length - REPEATS_BEFORE_SLOWING));
     await condition(() => this.woken, pause, { summary: 'Slow down a step that keeps coming back' });
   }
 
-  private inputFor({ gate }: Decision): object {
-    return { node: this.node, gate };
+  private inputFor({ gate, readAt }: Decided): object {
+    return { node: this.node, gate, readAt };
   }
 }
