@@ -12,6 +12,6 @@ export function close(job: Job): Promise<void> {
     if (situation.ledger.episode?.noticeGiven && step.outcome !== 'node-gone') await retractNotice(job);
     await save(closeEpisode(situation.ledger, step.outcome, Date.now()));
     metrics.episodes.inc({ outcome: step.outcome });
-    job.breaker.nudge();
+    job.breaker.nudge(job.node);
   });
 }

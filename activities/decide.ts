@@ -1,9 +1,13 @@
 import { toDecision, withStatus, type Decision } from '../core/decision.js';
+import type { Ledger } from '../core/ledger.js';
 import { requestFor } from '../core/limits/books.js';
+import type { Outcome } from '../core/status.js';
 import type { StepKind } from '../core/steps/step.js';
 import { retryOnConflict } from '../store/documents.js';
 import { assess, type Assessment } from './assess.js';
 import type { Job } from './context.js';
+
+const RECENT_MS = 60_000;
 
 /** Works out the next step, and writes down what the node waits for. */
 export function decide(job: Job, completed?: StepKind): Promise<Decision> {
@@ -11,8 +15,14 @@ export function decide(job: Job, completed?: StepKind): Promise<Decision> {
     const { situation, step, save, handOver } = await askBreakerIfNeeded(job, await assess(job), completed);
     const { ledger } = await save(withStatus(situation.ledger, step, completed, situation.now));
     if (step.kind === 'quarantine') handOver();
-    return toDecision(ledger, step, Date.now());
+    const decision = toDecision(ledger, step, Date.now());
+    return step.kind === 'finish' ? { ...decision, outcome: recentOutcome(ledger, situation.now) } : decision;
   });
+}
+
+/** A signal that was under way when an episode ended starts one more run. The Temporal UI shows that run's result. */
+function recentOutcome({ lastEpisode, faults }: Ledger, now: number): Outcome | undefined {
+  return lastEpisode && faults.length === 0 && now - lastEpisode.endedAt < RECENT_MS ? lastEpisode.outcome : undefined;
 }
 
 /** The breaker's answer is part of the decision. Only if there is none does asking become a step of its own. */

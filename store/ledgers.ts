@@ -167,7 +167,9 @@ export class Ledgers {
   }
 
   private async names(filter: Filter<LedgerDocument>): Promise<string[]> {
-    return (await this.documents.find(filter, { projection: { _id: 1 } }).toArray()).map(({ _id }) => _id);
+    return (await this.documents.find(filter, { projection: { _id: 1 }, batchSize: 10_000 }).toArray()).map(
+      ({ _id }) => _id,
+    );
   }
 }
 

@@ -48,7 +48,7 @@ export async function nodeWorkflow({ node }: NodeInput): Promise<Outcome> {
         break;
       case 'finish':
         // No await between this look at the inbox and the return, or a signal could be lost.
-        if (run.finish(step)) return outcome;
+        if (run.finish(step)) return step.outcome ?? outcome;
     }
   }
   return continueAsNew<typeof nodeWorkflow>({ node });
