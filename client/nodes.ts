@@ -67,8 +67,8 @@ export class Nodes {
     return this.order(node, text, (ledger) => commands.hold(ledger, { ticket, by: this.by, until }));
   }
 
-  unhold(node: string): Promise<void> {
-    return this.order(node, 'unhold', (ledger) => {
+  unhold(node: string, reason = ''): Promise<void> {
+    return this.order(node, reason ? `unhold: ${reason}` : 'unhold', (ledger) => {
       if (!ledger.hold) throw new Error(`${node} is not on hold`);
       return commands.hold(ledger, undefined);
     });

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { EMPTY_BOOKS, GATES } from '../core/limits/books.js';
-import { breakerView, utilization, type BreakerView } from '../core/limits/summary.js';
+import { EMPTY_BOOKS, GATES, utilization } from '../core/limits/books.js';
+import { breakerView, type BreakerView } from '../core/limits/summary.js';
 import { isStuck, PHASES } from '../core/status.js';
 import { shownStatus, type Standing } from '../core/view.js';
 import { census } from '../store/census.js';
