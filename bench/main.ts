@@ -2,9 +2,15 @@ import { Argument, program } from 'commander';
 import { cpus } from 'node:os';
 import { report, type Figures } from './lab/figures.js';
 import { burst } from './workloads/burst.js';
+import { drain } from './workloads/drain.js';
+import { episode } from './workloads/episode.js';
+import { flood } from './workloads/flood.js';
+import { growth } from './workloads/growth.js';
 import { idle } from './workloads/idle.js';
+import { ingest } from './workloads/ingest.js';
+import { memory } from './workloads/memory.js';
 
-const WORKLOADS = { idle, burst };
+const WORKLOADS = { idle, burst, drain, ingest, flood, memory, growth, episode };
 type Name = keyof typeof WORKLOADS;
 
 program

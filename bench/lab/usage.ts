@@ -46,3 +46,7 @@ export async function untilQuiet() {
 export function peakResidentMegabytes(pid: number | undefined) {
   return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
 }
+
+export function labelled(label: string, used: Record<string, number>) {
+  return Object.fromEntries(Object.entries(used).map(([program, ms]) => [`${label}, ${program}, ms`, ms]));
+}

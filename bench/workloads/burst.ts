@@ -3,7 +3,7 @@ import { watchCordons, watchRepairRequests } from '../lab/arrivals.js';
 import type { Workload } from '../lab/figures.js';
 import { addFleet } from '../lab/fleet.js';
 import { inLab } from '../lab/lab.js';
-import { countCpu, untilQuiet } from '../lab/usage.js';
+import { countCpu, labelled, untilQuiet } from '../lab/usage.js';
 import { WARM_UP } from './idle.js';
 
 export const burst: Workload = {
@@ -14,8 +14,6 @@ export const burst: Workload = {
     const direct = await timeBurst(directPatches, count);
     const bare = await timeBurst(bareWorkflows, count);
     const ours = await timeBurst(lazaret, count);
-    const cpu = (label: string, used: object) =>
-      Object.fromEntries(Object.entries(used).map(([program, ms]) => [`${label}, ${program} CPU per node, ms`, ms]));
     return {
       'direct patches, s': direct.cordon,
       'bare workflows, s': bare.cordon,
@@ -23,9 +21,9 @@ export const burst: Workload = {
       'Lazaret, last repair request, s': ours.request,
       'last cordon over bare workflows': ours.cordon / bare.cordon,
       'last request over bare workflows': ours.request / bare.cordon,
-      ...cpu('bare', bare.cpuToCordon),
-      ...cpu('to cordon', ours.cpuToCordon),
-      ...cpu('to request', ours.cpuToRequest),
+      ...labelled('CPU per bare workflow', bare.cpuToCordon),
+      ...labelled('CPU per node to its cordon', ours.cpuToCordon),
+      ...labelled('CPU per node to its request', ours.cpuToRequest),
     };
   },
 };

@@ -1,0 +1,48 @@
+import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
+import { post } from '../contenders.js';
+import type { Workload } from '../lab/figures.js';
+import { inLab, inParallel, names } from '../lab/lab.js';
+import { openDatabase } from '../lab/progress.js';
+import { untilQuiet } from '../lab/usage.js';
+
+const SENDERS = 4;
+const DURABLE = { writeConcern: { w: 'majority', journal: true } } as const;
+
+export const ingest: Workload = {
+  title: 'Acknowledged ingest: 200,000 healthy events in batches of 100, each batch from one of 100 nodes',
+  targets: { 'share of insertMany': { atLeast: 0.25 } },
+  run: (scale) =>
+    inLab(async (lab) => {
+      const count = Math.ceil(2000 * scale);
+      const { db, untilFolded } = await openDatabase(lab);
+      const raw = await eventsPerSecond(batches(count), (batch) => db.collection('raw').insertMany(batch, DURABLE));
+
+      const { url } = await lab.startLazaret();
+      const bodies = (wanted: number) => batches(wanted).map((batch) => JSON.stringify(batch));
+      await eventsPerSecond(bodies(100), (body) => post(url, body), untilFolded);
+      const ours = await eventsPerSecond(bodies(count), (body) => post(url, body), untilFolded);
+      return {
+        'insertMany, events/s': raw,
+        'Lazaret, until all are folded, events/s': ours,
+        'share of insertMany': ours / raw,
+      };
+    }),
+};
+
+export function batches(count: number) {
+  const nodes = names('sender', 100);
+  return Array.from({ length: count }, (_, batch) =>
+    Array.from({ length: 100 }, (_, index) => {
+      const entitiesImpacted = [{ entityType: 'GPU', entityValue: String(index % 8) }];
+      return healthyFor(gpuFault(nodes[batch % nodes.length]!, { entitiesImpacted }));
+    }),
+  );
+}
+
+async function eventsPerSecond<T>(all: T[], store: (batch: T) => Promise<unknown>, finish?: () => Promise<void>) {
+  await untilQuiet();
+  const start = performance.now();
+  await inParallel(SENDERS, all, store);
+  await finish?.();
+  return (100 * all.length * 1000) / (performance.now() - start);
+}
