@@ -1,13 +1,15 @@
 import PQueue from 'p-queue';
 import type { Answer } from '../contract/breaker.js';
 import { dismiss } from '../core/faults/fold.js';
+import type { HistoryEntry } from '../core/history.js';
 import { isWaiting, requestFor, sameRequest, type Books, type PermitRequest, type Trip } from '../core/limits/books.js';
 import { judge, type World } from '../core/limits/judge.js';
 import { byMachine, nodesToWake } from '../core/limits/line.js';
 import { breakerMarkdown, breakerView } from '../core/limits/summary.js';
-import { obey, openBooks, reclaim, type BreakerCommand } from '../core/limits/upkeep.js';
+import { countAsDisrupting, obey, openBooks, reclaim, type BreakerCommand } from '../core/limits/upkeep.js';
 import { stampAt } from '../core/stamp.js';
 import { retryOnConflict } from '../store/documents.js';
+import { runningRepairs } from '../store/running-repairs.js';
 import { log } from '../telemetry/log.js';
 import type { Context } from './context.js';
 
@@ -38,16 +40,21 @@ export function keepBooks(context: Context, agenda: Agenda): Promise<Minutes> {
   const { requests = [], command, routine } = agenda;
   return retryOnConflict(async () => {
     const [stored, world] = await Promise.all([store.fleet.books(), lookAround(context)]);
-    const before = await takeBack(context, stored.books ?? (await startBooks(context, world)), agenda, world);
+    const checked = await takeBack(context, stored.books ?? (await startBooks(context, world)), agenda, world);
+    const before = routine ? await noticeAdopted(context, checked, world) : checked;
     const ordered = command ? await carryOut(context, before, command) : before;
     const after = judge(ordered, requests, world);
-    await store.fleet.saveBooks(stored, after);
+    const news = tripNews(stored.books?.trip, after.trip, command);
+    await store.fleet.saveBooks(stored, after, news);
+    for (const entry of news) {
+      log.warn(entry.text);
+      await store.history.add(entry);
+    }
 
     // Nodes that waited in books that are lost have to ask again.
     const forgotten = !stored.books && after.trip ? await store.ledgers.openNames() : [];
     const deaf = routine ? after.tickets.filter(({ calledAt = Infinity }) => world.now - calledAt > CALL_AGAIN_MS) : [];
     const woken = [...nodesToWake(before, after, requests), ...deaf.map(({ node }) => node), ...forgotten];
-    await recordTrip(context, stored.books?.trip, after.trip, command);
     await store.wakes.add([...new Set(woken)], 'news from the breaker');
     return {
       answers: answersTo(requests, after),
@@ -88,6 +95,13 @@ async function takeBack({ store }: Context, books: Books, agenda: Agenda, { poli
   return reclaim(books, claims, policy.remediation.replacementCooldown, now);
 }
 
+/** A repair that was taken over from NVSentinel never asked for a permit. */
+async function noticeAdopted({ store }: Context, books: Books, { now }: World): Promise<Books> {
+  const permitted = books.tickets.filter((ticket) => ticket.gate === 'disrupt' && !isWaiting(ticket));
+  const nodes = permitted.map(({ node }) => node);
+  return countAsDisrupting(books, await runningRepairs(store.ledgers, nodes), now);
+}
+
 /** Dismisses only on nodes that were never quarantined. One that is cordoned needs `lazaret release`. */
 async function carryOut({ store }: Context, books: Books, command: BreakerCommand): Promise<Books> {
   const obeyed = obey(books, command);
@@ -121,11 +135,10 @@ function answersTo(requests: PermitRequest[], books: Books): Answer[] {
   });
 }
 
-async function recordTrip({ store }: Context, before?: Trip, after?: Trip, command?: BreakerCommand): Promise<void> {
+function tripNews(before?: Trip, after?: Trip, command?: BreakerCommand): HistoryEntry[] {
   const cause = after ?? command;
-  if (!cause || before?.at === after?.at) return;
+  if (!cause || before?.at === after?.at) return [];
   const { by, reason } = cause;
   const text = `breaker ${after ? 'tripped' : 'reset'} by ${by}: ${reason}`;
-  log.warn(text);
-  await store.history.add({ node: '', at: Date.now(), kind: 'breaker', by, text });
+  return [{ node: '', at: Date.now(), kind: 'breaker', by, text }];
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Collection, Db, Document } from 'mongodb';
 import type { Controls } from '../core/controls.js';
+import type { HistoryEntry } from '../core/history.js';
 import { isWaiting, type Books } from '../core/limits/books.js';
 import type { Facts } from '../core/situation.js';
 import { changedFields, ticketsPath, unfile, type FiledBooks } from './books-document.js';
@@ -14,6 +15,7 @@ import {
   retryOnConflict,
   type Versioned,
 } from './documents.js';
+import { newsFields } from './news.js';
 
 interface FleetDocument extends Versioned {
   books?: FiledBooks;
@@ -23,14 +25,18 @@ interface FleetDocument extends Versioned {
   controls?: Controls;
 }
 
-export type StoredBooks = { books: Books; edition: string } | { books?: undefined; edition?: undefined };
+export interface StoredBooks {
+  books?: Books;
+  edition?: string;
+  revision: number;
+}
 
 const NO_CONTROLS: Controls = { pauses: [], silences: [] };
 
 /** The two documents that concern every node: the breaker's books, and the operators' pauses and silences. */
 export class FleetState {
   private readonly documents: Collection<FleetDocument>;
-  private lastSeen: StoredBooks = {};
+  private lastSeen: StoredBooks = { revision: 0 };
 
   constructor(db: Db) {
     this.documents = db.collection('fleet');
@@ -41,22 +47,29 @@ export class FleetState {
     const known = this.lastSeen;
     const { edition } = (await this.read('breaker', { edition: 1 })) ?? {};
     if (edition === known.edition) return known;
-    const document = await this.read('breaker');
-    const { books, edition: latest } = document ?? {};
-    return (this.lastSeen = books && latest ? { books: unfile(books), edition: latest } : {});
+    const latest = await this.read('breaker');
+    const books = latest?.books && unfile(latest.books);
+    return (this.lastSeen = { books, edition: latest?.edition, revision: latest?.revision ?? 0 });
   }
 
   /** For the breaker workflow alone. Even so it compares, since a terminated run's last write may still land. */
-  async saveBooks(before: StoredBooks, books: Books): Promise<void> {
+  async saveBooks(before: StoredBooks, books: Books, news: HistoryEntry[]): Promise<void> {
     const fields = changedFields(before.books, books);
     if (fields.length === 0) return;
     const edition = randomUUID();
+    const revision = before.revision + 1;
     const awaitsChange = books.blindSince !== undefined || books.tickets.some(isWaiting);
     const removed = fields.filter(([, value]) => value === undefined).map(([path]) => [path, true] as const);
     const update: Document = {
-      $set: { ...Object.fromEntries(fields), format: FORMAT, edition, awaitsChange },
+      $set: {
+        ...Object.fromEntries(fields),
+        ...newsFields(revision, news),
+        format: FORMAT,
+        revision,
+        edition,
+        awaitsChange,
+      },
       $unset: Object.fromEntries(removed),
-      $inc: { revision: 1 },
     };
     const filter = { _id: 'breaker', edition: before.edition ?? { $exists: false } };
     const result = await this.documents
@@ -65,7 +78,7 @@ export class FleetState {
         if (!isDuplicateKey(error)) throw error;
       });
     if (!result?.matchedCount && !result?.upsertedCount) throw new Conflict("the breaker's books have a second writer");
-    this.lastSeen = { books, edition };
+    this.lastSeen = { books, edition, revision };
   }
 
   /** The trip alone. Undefined if there are no books. */

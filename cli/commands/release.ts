@@ -31,11 +31,14 @@ export default signedCommand(
       const skipped = plan.skipped.map(({ why }) => why);
       if (node && skipped[0]) throw new Error(skipped[0]);
       const many = plural(plan.nodes.length, 'node');
-      if (!node && !options.yes && plan.nodes.length > 0) await confirm(nodeTable(plan.nodes), `Release ${many}?`);
+      const leftAlone = skipped.map((why) => `Left alone: ${why}`);
+      if (!node && !options.yes && plan.nodes.length > 0) {
+        await confirm([...nodeTable(plan.nodes), ...leftAlone], `Release ${many}?`);
+      }
       await plan.apply(options.reason);
       print(options, { released: plan.nodes.map((view) => view.node), skipped: plan.skipped }, [
         plan.nodes.length > 0 ? `Releasing ${node ?? many}.` : 'No node to release.',
-        ...skipped.map((why) => `Left alone: ${why}`),
+        ...leftAlone,
       ]);
     });
   });

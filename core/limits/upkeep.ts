@@ -39,12 +39,17 @@ export function obey(books: Books, command: BreakerCommand): Books {
 /** New books. If nodes are marked, there were books before, and what the window held cannot be known. */
 export function openBooks(fleet: Iterable<Node>, open: Ledger[], now: number): Books {
   if (![...fleet].some(isMarked)) return EMPTY_BOOKS;
-  const tickets = open.flatMap((ledger): Ticket[] => {
-    const request = requestFor(ledger, 'disrupt');
-    // A node may still be down from a repair that has finished. One that is parked gives the permit back.
-    const busy = request && (episodeOrders(ledger).some(isInFlight) || lastRepair(ledger));
-    return busy ? [{ ...request, askedAt: now, grantedAt: now, groups: [] }] : [];
-  });
   const trip = { by: 'lazaret', at: now, reason: 'its records were missing while nodes were quarantined' };
-  return { ...EMPTY_BOOKS, trip, tickets };
+  // A node may still be down from a repair that has finished. One that is parked gives the permit back.
+  const busy = open.filter((ledger) => episodeOrders(ledger).some(isInFlight) || lastRepair(ledger));
+  return countAsDisrupting({ ...EMPTY_BOOKS, trip }, busy, now);
+}
+
+/** Writes down disrupt permits for work that is under way without one. No limit can refuse what has begun. */
+export function countAsDisrupting(books: Books, claims: Claim[], now: number): Books {
+  const requests = claims.flatMap((claim) => requestFor(claim, 'disrupt') ?? []);
+  const machines = new Set(requests.map(({ uid }) => uid));
+  const others = books.tickets.filter(({ gate, uid }) => gate !== 'disrupt' || !machines.has(uid));
+  const permits = requests.map((request) => ({ ...request, askedAt: now, grantedAt: now, groups: [] }));
+  return { ...books, tickets: [...others, ...permits] };
 }
