@@ -12,6 +12,7 @@ import type { Pod } from '../core/kubernetes.js';
 import { withEpisode, type Episode } from '../core/ledger.js';
 import { caseOf } from '../core/steps/next-step.js';
 import { podsOn, removePod } from '../kube/pods.js';
+import { happenings } from '../telemetry/happenings.js';
 import { assessAfterFolding } from './assess.js';
 import type { Job } from './context.js';
 import { giveNotice } from './notice.js';
@@ -49,6 +50,10 @@ export async function drainOnce(job: Job): Promise<Pass | undefined> {
   }
 
   const { refusals, removed, failure } = await removeDuePods(job, plans);
+  for (const { pod, action } of plans) {
+    if (action === 'delete' && context.forcedAt === undefined && removed.includes(pod))
+      happenings.emit('podDeletedByPolicy', pod);
+  }
   const report = reportOn(plans, refusals);
   const latecomers = removed.filter((pod) => isLatecomer(pod, progress)).length;
   if (inTheWay.length > 0) {

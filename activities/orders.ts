@@ -18,8 +18,9 @@ import { providerFor } from './providers/index.js';
 import { Refused } from './providers/provider.js';
 import { WebhookError } from './webhook-call.js';
 
-const FIRST_POLL_MS = 50;
+const FIRST_POLL_MS = 200;
 const SLOWEST_POLL_MS = 5000;
+const ASSESS_AGAIN_MS = 10_000;
 const MAX_LISTED_PODS = 200;
 
 /** Stores the intent, and only then asks the provider. */
@@ -51,10 +52,17 @@ export async function placeOrder(job: Job): Promise<string> {
 
 /** Waits for the order in flight to end, and withdraws it if that is what the node needs. */
 export async function followOrder(job: Job): Promise<string> {
-  for (let pause = FIRST_POLL_MS; ; pause = Math.min(pause * 1.5, SLOWEST_POLL_MS)) {
+  for (let pause = FIRST_POLL_MS; ;) {
     const news = await followOnce(job);
     if (news) return news;
-    await sleep(pause, undefined, { signal: job.signal });
+    // Any other change comes as a signal, so in between it is enough to ask the provider.
+    const { ledger } = await job.store.ledgers.read(job.node);
+    const order = episodeOrders(ledger).find(isInFlight);
+    const assessAt = Date.now() + ASSESS_AGAIN_MS;
+    do {
+      await sleep(pause, undefined, { signal: job.signal });
+      pause = Math.min(pause * 2, SLOWEST_POLL_MS);
+    } while (order && Date.now() < assessAt && (await keepsRunning(job, order)));
   }
 }
 
@@ -102,6 +110,10 @@ async function storeIntent(job: Job): Promise<{ order: Order; signal: AbortSigna
   const order = intend(current, step.plan, { namespace: job.namespace, pods: listed }, Date.now());
   await save(withOrder(current.ledger, order));
   return { order, signal };
+}
+
+async function keepsRunning(job: Job, order: Order): Promise<boolean> {
+  return order.state === 'running' && (await providerFor(order).observe(order, job)).state === 'running';
 }
 
 /** Whether a request that got no answer has turned out to have had an effect. */
