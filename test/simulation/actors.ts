@@ -1,0 +1,130 @@
+import { Fleet } from '../../client/fleet.js';
+import { Nodes } from '../../client/nodes.js';
+import type { BreakerCommand } from '../../core/limits/upkeep.js';
+import { PROTECTED_LABEL } from '../../sandbox/simulate/world/cluster.js';
+import { PERFECT_NETWORK } from '../../sandbox/simulate/world/network.js';
+import type { Fate, Work } from '../../sandbox/simulate/world/work.js';
+import { eventOf, type Report } from './monitors.js';
+import type { Random } from './random.js';
+import { MINUTE, NODES, SECOND } from './setup.js';
+import { isOurs, type Witness } from './witness.js';
+
+/** The monitors, the operators and the hardware. Each tells the witness what it does. */
+export class Actors {
+  /** While it is, repairs fail or hang and reports come late. */
+  stormy = true;
+  readonly nodes: Nodes;
+  readonly fleet: Fleet;
+  private readonly takenBack = new Set<string>();
+
+  constructor(
+    readonly witness: Witness,
+    readonly random: Random,
+  ) {
+    const { world } = witness;
+    const { store } = world.contextOver(PERFECT_NETWORK.connect());
+    this.nodes = new Nodes(store, 'operator');
+    this.fleet = new Fleet(store, 'operator');
+    world.cluster.on('node', (node, after) => {
+      if (!after) this.mayDismiss(node);
+      if (!isOurs(after)) this.takenBack.delete(node);
+    });
+    // A new pod is waiting for each node that returns to service.
+    world.cluster.on('patched', (before, { metadata, spec }) => {
+      if (before.spec.unschedulable && !spec.unschedulable) this.schedule(metadata.name);
+    });
+    // Lazaret cannot know when a node was taken back, only that it has been.
+    world.database.on('ledger', ({ ledger: before }, { ledger: { node, episode } }) => {
+      if (this.takenBack.has(node) && episode?.ending && !before.episode?.ending) this.mayDismiss(node);
+    });
+  }
+
+  report(report: Omit<Report, 'at'>): void {
+    const { witness, random } = this;
+    if (!witness.world.cluster.nodes.has(report.node)) return;
+    const stamped = { ...report, at: witness.now };
+    const late = this.stormy && random.chance(0.15);
+    witness.world.clock.after(late ? random.below(2 * MINUTE) : 0, () => this.deliver(stamped));
+  }
+
+  deliver(report: Report): void {
+    const { witness } = this;
+    const { node, check, gpu, healthy, at } = report;
+    witness.note(node, `${healthy ? 'healthy' : 'fault'} ${check} GPU ${gpu ?? 'any'}, ${witness.now - at} ms old`);
+    witness.told.get(node)!.reports.push(report);
+    witness.world.send(eventOf(report));
+    witness.lookAgain([node]);
+  }
+
+  /** Someone removes a mark that may be ours. */
+  takeBack(node: string, patch: object): void {
+    const { cluster } = this.witness.world;
+    if (isOurs(cluster.nodes.get(node))) this.takenBack.add(node);
+    cluster.patchNode(node, patch);
+  }
+
+  async release(node: string): Promise<void> {
+    const plan = await this.nodes.planRelease([node]);
+    if (plan.nodes.length > 0) this.mayDismiss(node);
+    await plan.apply('simulation');
+  }
+
+  async tellBreaker(order: { kind: 'trip' } | { kind: 'reset'; dismissHeld: boolean }): Promise<void> {
+    const { world, now } = this.witness;
+    const command: BreakerCommand = { ...order, by: 'operator', at: now, reason: 'simulation' };
+    if (order.kind === 'reset' && order.dismissHeld) for (const node of NODES) this.mayDismiss(node);
+    await world.attempt(() => world.breaker.inTurn({ command }));
+  }
+
+  addMachine(node: string): void {
+    const { world, setup } = this.witness;
+    if (world.cluster.nodes.has(node)) return;
+    this.witness.note(node, 'a new machine joins');
+    world.cluster.addNode(node, setup.labelsOf(node));
+    world.cluster.addPod(node, 'DaemonSet');
+    this.schedule(node);
+  }
+
+  schedule(node: string): void {
+    const { random } = this;
+    const { cluster, clock } = this.witness.world;
+    if (!cluster.nodes.has(node) || !this.stormy) return;
+    const devices = JSON.stringify({ devices: { 'nvidia.com/gpu': [`GPU-${random.below(2)}`] } });
+    const pod = cluster.addPod(node, random.pick(['ReplicaSet', 'ReplicaSet', 'Job']), {
+      annotations: { 'dgxc.nvidia.com/devices': devices },
+      labels: random.chance(0.2) ? { [PROTECTED_LABEL]: 'true' } : {},
+    });
+    clock.after(random.below(10 * MINUTE), () => cluster.patchPod(pod, null));
+  }
+
+  fateOf(work: Work): Fate {
+    const { random, witness, stormy } = this;
+    const hangs = stormy && random.chance(0.08);
+    const succeeds = !stormy || random.chance(0.75);
+    return {
+      startsAfter: random.below(random.pick([SECOND, 20 * SECOND])),
+      takes: hangs ? 7 * MINUTE : random.below(random.pick([2 * SECOND, MINUTE])),
+      succeeds,
+      onFinish: () => {
+        witness.note(work.node, `${work.name} has ${work.phase}`);
+        if (succeeds && work.effect) this.afterRepair(work.node);
+      },
+    };
+  }
+
+  private afterRepair(node: string): void {
+    const { random, witness } = this;
+    // The time at which a node came back is known only to the second.
+    witness.told.get(node)!.repairedUpTo = witness.now + SECOND;
+    const outcome = random.pick(['cured', 'cured', 'relapsed', 'silent']);
+    const faults = outcome === 'silent' ? [] : witness.standing(node).filter(({ check }) => check !== 'Syslog');
+    witness.world.clock.after(random.below(30 * SECOND), () => {
+      for (const fault of faults) this.report({ ...fault, healthy: outcome === 'cured' });
+      this.addMachine(node);
+    });
+  }
+
+  private mayDismiss(node: string): void {
+    this.witness.told.get(node)!.dismissedUpTo = this.witness.now;
+  }
+}

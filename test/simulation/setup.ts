@@ -1,0 +1,82 @@
+import { parseConfig } from '../../config/load.js';
+import type { Random } from './random.js';
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+
+export const ZONE = 'topology.kubernetes.io/zone';
+export const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
+export const OPT_OUT = 'lazaret.dev/managed';
+export const BREAKER_WINDOW = 5 * MINUTE;
+
+export const NODES = ['a1', 'a2', 'a3', 'b1', 'b2', 'b3'];
+
+export type Setup = ReturnType<typeof drawSetup>;
+
+/** The numbers that the checks hold Lazaret to, and the config that says the same in its own words. */
+export function drawSetup(random: Random) {
+  const limits = {
+    perWindow: random.pick([2, 3, 6]),
+    quarantinedPerZone: random.pick([1, 2, 3, 3]),
+    disruptingPerZone: random.pick([1, 1, 2]),
+    disrupting: random.pick([1, 2, 6]),
+  };
+  const controlPlane = random.chance(0.3) ? ['a1', 'b1'] : [];
+  const sometimes = <T>(value: T) => (random.chance(0.35) ? value : undefined);
+  const task = {
+    template: { apiVersion: 'example.com/v1', kind: 'Task' },
+    success: [{ phase: 'Done' }],
+    timeout: '5m',
+  };
+  const cordon = { shouldCordon: true };
+  const on = (expression: string) => ({ all: [{ kind: 'HealthEvent', expression }] });
+
+  const policy = parseConfig({
+    quarantine: {
+      ruleSets: [
+        { name: 'fatal', match: on('event.isFatal'), cordon, taint: sometimes({ key: 'sick', value: 'yes' }) },
+        { name: 'once', match: on("event.checkName == 'Syslog'"), cordon, clearedBy: 'repair' },
+        { name: 'lasting', match: on("event.checkName == 'Flaky'"), cordon, for: '2m' },
+        {
+          name: 'hot',
+          match: on("event.checkName == 'Hot'"),
+          taint: { key: 'hot', value: 'yes' },
+          label: { key: 'hot', value: 'yes' },
+        },
+      ],
+    },
+    conditions: sometimes([{ type: 'Ready', status: 'Unknown', for: '2m', action: 'RESTART_VM' }]),
+    breaker: { percentage: 100, maxNodes: limits.perWindow, duration: `${BREAKER_WINDOW}ms` },
+    budgets: [
+      { name: 'fleet', maxDisrupting: limits.disrupting, maxUnhealthy: sometimes(4) },
+      {
+        name: 'zone',
+        topologyKey: ZONE,
+        maxQuarantined: limits.quarantinedPerZone,
+        maxDisrupting: limits.disruptingPerZone,
+      },
+    ],
+    drain: {
+      timeout: '6m',
+      policies: sometimes([{ ownerKinds: ['Job'], mode: 'DeleteAfterTimeout', timeout: '2m' }]),
+      notice: sometimes({ period: '30s' }),
+      external: sometimes({ ...task, nodeSelector: `${ZONE}=b` }),
+    },
+    remediation: {
+      actions: { reboot: { timeout: '5m' }, 'gpu-reset': { timeout: '5m' }, replace: { timeout: '5m' } },
+      ladders: { COMPONENT_RESET: ['gpu-reset', 'reboot'], REPLACE_VM: ['replace'] },
+      backoff: random.pick(['0s', '1m']),
+      replacementCooldown: '2m',
+      collectLogs: sometimes(task),
+    },
+    recovery: { grace: '30s', timeout: '3m', settle: sometimes('1m'), verify: sometimes(task) },
+  });
+  const labelsOf = (node: string) => ({
+    'nvidia.com/gpu.present': 'true',
+    [ZONE]: node[0]!,
+    ...(controlPlane.includes(node) && { [CONTROL_PLANE]: '' }),
+  });
+  /** The most times that the ladders above can ask one machine for each action. */
+  const rungs: Record<string, number> = { 'gpu-reset': 1, reboot: 2, replace: 1 };
+  return { policy, limits, rungs, labelsOf };
+}
