@@ -5,6 +5,7 @@ import { emptyLedger, type Ledger } from '../core/ledger.js';
 import type { Claim } from '../core/limits/upkeep.js';
 import type { Phase } from '../core/status.js';
 import { sameValue } from '../core/equality.js';
+import { happenings } from '../telemetry/happenings.js';
 import { batched } from './batched.js';
 import {
   checkFormat,
@@ -16,6 +17,7 @@ import {
   type Versioned,
 } from './documents.js';
 import type { History } from './history.js';
+import { newsFields } from './news.js';
 import { newWake, type Wake, type WakeReason } from './wakes.js';
 
 export interface LedgerDocument extends Versioned {
@@ -51,6 +53,8 @@ export const OF_INTEREST: Filter<LedgerDocument> = {
 
 export class Ledgers {
   readonly documents: Collection<LedgerDocument>;
+  /** Whether changes are kept on the ledger until they are announced. */
+  keepsNews = (): boolean => false;
 
   private readonly find = batched(async (nodes: string[]) => {
     const found = await this.documents.find({ _id: { $in: nodes } }, { batchSize: nodes.length + 1 }).toArray();
@@ -100,10 +104,12 @@ export class Ledgers {
       ...(wake && { wake: newWake(wake) }),
       ...(wake?.signal === 'retry' && { retry: true as const }),
       ...(shows && { unmirrored: randomUUID() }),
+      ...(this.keepsNews() && newsFields(before.revision, changes)),
     };
     const error = await this.write({ id: ledger.node, revision: before.revision, fields, repeatable });
     if (error) throw error;
     this.history.addSoon(changes);
+    happenings.emit('ledgerSaved', before.ledger, ledger);
     return { ledger, revision: before.revision + 1, wake: fields.wake };
   }
 

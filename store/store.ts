@@ -1,4 +1,4 @@
-import { MongoClient } from 'mongodb';
+import { MongoClient, type Db } from 'mongodb';
 import { messageOf } from '../core/text.js';
 import { FleetState } from './fleet-state.js';
 import { History } from './history.js';
@@ -14,6 +14,7 @@ export interface StoreSettings {
 
 /** Everything that Lazaret keeps in MongoDB. */
 export class Store {
+  readonly db: Db;
   readonly journal: Journal;
   readonly ledgers: Ledgers;
   readonly wakes: Wakes;
@@ -25,6 +26,7 @@ export class Store {
     private readonly settings: StoreSettings,
   ) {
     const db = client.db(settings.database);
+    this.db = db;
     this.history = new History(db, settings.retention);
     this.journal = new Journal(db, settings.retention);
     this.ledgers = new Ledgers(db, this.history);

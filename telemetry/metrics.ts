@@ -35,6 +35,8 @@ export const metrics = {
   orders: counter('orders_total', 'Requests to providers that have ended.', 'purpose', 'action', 'result'),
   repairDuration: seconds('repair_duration', 'From the request for a repair to its success.', LONG_WAITS, 'action'),
   outOfService: seconds('out_of_service', 'From the first marks to the end of the episode.', LONG_WAITS),
+  notifications: counter('notifications_total', 'Attempts to send a CloudEvent.', 'webhook', 'result'),
+  sourceReached: gauge('source_reached_timestamp_seconds', 'Up to when a store of events has been read.', 'source'),
   info: gauge('build_info', 'Always 1.', 'version', 'role'),
   storeUp: gauge('store_up', '1 if this process could read MongoDB for this scrape.'),
 };
