@@ -6,16 +6,18 @@ import { earliest, millisecondsOf } from '../core/stamp.js';
 import { KubeError } from '../kube/errors.js';
 import { nodePath } from '../kube/paths.js';
 import { Conflict, retryOnConflict } from '../store/documents.js';
+import { happenings } from '../telemetry/happenings.js';
 import { metrics } from '../telemetry/metrics.js';
 import { assess, assessAfterFolding } from './assess.js';
 import type { Job } from './context.js';
+import { retractNotice } from './notice.js';
 
 export function quarantine(job: Job): Promise<void> {
   return retryOnConflict(async () => {
     const { situation, step, save, handOver } = await assess(job);
-    if (step.kind !== 'quarantine') return;
+    if (step.kind !== 'quarantine' || !situation.node) return;
     await save(situation.ledger);
-    handOver({ now: Date.now(), node: await patchNode(job, step.patch) });
+    handOver({ now: Date.now(), node: await patchNode(job, situation.node, step.patch) });
     const starts = situation.findings.cordoning.map(({ fault }) => firstSeen(fault));
     if (step.patch.spec.unschedulable && starts.length > 0) {
       metrics.timeToCordon.observe((Date.now() - millisecondsOf(earliest(starts))) / 1000);
@@ -26,20 +28,23 @@ export function quarantine(job: Job): Promise<void> {
 export function release(job: Job): Promise<void> {
   return retryOnConflict(async () => {
     const { situation, step, save } = await assessAfterFolding(job);
-    if (step.kind !== 'release') return;
+    if (step.kind !== 'release' || !situation.node) return;
     await save(withEpisode(situation.ledger, { releaseLeaseUntil: Date.now() + LEASE_MS }));
-    await patchNode(job, step.patch);
+    await patchNode(job, situation.node, step.patch);
     if (situation.findings.counting.length > 0) {
       // The taints stay, so the episode goes on, and a later repair need not wait for the lease.
       await job.store.ledgers.update(job.node, (ledger) => withEpisode(ledger, { releaseLeaseUntil: undefined }));
+      if (situation.ledger.episode?.noticeGiven) await retractNotice(job);
     }
   });
 }
 
 /** If the Node has changed or gone since it was read, everything is worked out again. */
-async function patchNode({ kube, node, signal }: Job, patch: NodePatch): Promise<Node> {
+async function patchNode({ kube, signal }: Job, node: Node, patch: NodePatch): Promise<Node> {
   try {
-    return await kube.patch<Node>(nodePath(node), patch, { signal });
+    const patched = await kube.patch<Node>(nodePath(node.metadata.name), patch, { signal });
+    happenings.emit('nodePatched', node, patch);
+    return patched;
   } catch (error) {
     const stale = error instanceof KubeError && (error.code === 409 || error.objectMissing);
     throw stale ? new Conflict(error.message) : error;

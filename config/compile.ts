@@ -20,6 +20,7 @@ export const CROSS_CHECKS: CrossCheck[] = [
   { needs: ['drain', 'remediation'], problems: repairWithoutDrain },
   { needs: ['conditions', 'remediation'], problems: unknownConditionActions },
   { needs: ['conditions', 'quarantine'], problems: takenRuleSetNames },
+  { needs: ['quarantine'], problems: labelsThatOptOut },
 ];
 
 function unguardedListeners({ listen, auth }: Settings): Problem[] {
@@ -53,6 +54,15 @@ function takenRuleSetNames({ conditions, quarantine }: Settings): Problem[] {
   );
 }
 
+function labelsThatOptOut({ quarantine }: Settings): Problem[] {
+  const cause = 'is a key of skipNodeLabels; a node that Lazaret had opted out would never be released';
+  return quarantine.ruleSets.flatMap(({ label }, index) =>
+    quarantine.skipNodeLabels.some(({ key }) => key === label?.key)
+      ? [{ path: ['quarantine', 'ruleSets', index, 'label', 'key'], cause }]
+      : [],
+  );
+}
+
 function actionNamed(written: string, { actions }: Settings['remediation']): string {
   return written in actions ? written : String(spelledAs(RECOMMENDED, written));
 }
@@ -74,11 +84,19 @@ export function compile(settings: Settings, onRuleError?: OnRuleError): Config {
 
 /** Replaces each setting that names a file by what `locate` makes of it. */
 export function locateFiles(settings: Settings, locate: (file: string, path: KeyPath) => string): void {
-  const { kubernetes, drain, remediation } = settings;
-  const locateSecret = (endpoint: Endpoint | undefined, path: KeyPath): void => {
+  const { auth, kubernetes, drain, remediation, notifications } = settings;
+  const locateSecret = (endpoint: Pick<Endpoint, 'secretFile'> | undefined, path: KeyPath): void => {
     if (endpoint?.secretFile) endpoint.secretFile = locate(endpoint.secretFile, [...path, 'secretFile']);
   };
   if (kubernetes.kubeconfig) kubernetes.kubeconfig = locate(kubernetes.kubeconfig, ['kubernetes', 'kubeconfig']);
+  for (const key of ['certFile', 'keyFile'] as const) {
+    if (auth?.tls) auth.tls[key] = locate(auth.tls[key], ['auth', 'tls', key]);
+  }
+  for (const [name, token] of Object.entries(auth?.staticTokens ?? {}))
+    locateSecret(token, ['auth', 'staticTokens', name]);
+  for (const [name, webhook] of Object.entries(notifications.webhooks)) {
+    locateSecret(webhook, ['notifications', 'webhooks', name]);
+  }
   locateSecret(drain.notice?.webhook, ['drain', 'notice', 'webhook']);
   for (const [name, action] of Object.entries(remediation.actions)) {
     if (action.provider === 'webhook') locateSecret(action, ['remediation', 'actions', name]);

@@ -1,4 +1,4 @@
-import { OWN_AGENTS, type HealthEvent } from '../core/event.js';
+import { isOwnAgent, OWN_AGENTS, type HealthEvent } from '../core/event.js';
 import type { Node } from '../core/kubernetes.js';
 import type { ConditionPolicy, RuleSet, Verdict } from '../core/policy.js';
 import { clip } from '../core/text.js';
@@ -15,8 +15,6 @@ export interface Rule {
 
 export type WrittenRuleSet = Omit<RuleSet, 'evaluate'> & { match: { all: Rule[]; any: Rule[] } };
 
-const OWN_AGENT_NAMES: string[] = Object.values(OWN_AGENTS);
-
 export function compileRule(kind: Rule['kind'], expression: string): Rule {
   const test = compilePredicate(expression, kind === 'Node' ? 'node' : 'event');
   return { kind, test, shown: clip(expression.trim().replace(/\s+/g, ' '), 300) };
@@ -24,7 +22,7 @@ export function compileRule(kind: Rule['kind'], expression: string): Rule {
 
 export function compileRuleSet({ match, ...settings }: WrittenRuleSet, onRuleError?: OnRuleError): RuleSet {
   function evaluate(event: HealthEvent, node: Node | undefined): Verdict {
-    if (OWN_AGENT_NAMES.includes(event.agent)) {
+    if (isOwnAgent(event.agent)) {
       return { result: 'no-match', why: `rule sets do not apply to events from ${event.agent}` };
     }
     const judge = (rule: Rule): Verdict => {

@@ -24,6 +24,10 @@ export const PROCESSING_STRATEGIES = {
 /** Agents that only Lazaret speaks for. Ingest refuses them. */
 export const OWN_AGENTS = { requests: 'lazaret', conditions: 'lazaret-node-conditions' } as const;
 
+export function isOwnAgent(agent: string): boolean {
+  return agent === OWN_AGENTS.requests || agent === OWN_AGENTS.conditions;
+}
+
 export interface Entity {
   entityType: string;
   entityValue: string;

@@ -6,6 +6,7 @@ import { withoutMarks } from './marks/record.js';
 import { rankLabels, rankTaints } from './marks/wanted.js';
 import type { Policy, RuleSet, Verdict } from './policy.js';
 import { ladderFor } from './repair/ladder.js';
+import { stampAt } from './stamp.js';
 import { reasonToStandAside } from './steps/stand-aside.js';
 
 export interface EventExplanation {
@@ -26,6 +27,10 @@ export function explainEvent(event: HealthEvent, node: Node | undefined, policy:
     const cause =
       event.processingStrategy === 'EXECUTE_REMEDIATION' ? 'quarantineOverrides.skip' : event.processingStrategy;
     return { ...subject, ruleSets: [], outcome: [`It would only be recorded (${cause}).`] };
+  }
+  if (node && event.generatedTimestamp < stampAt(Date.parse(node.metadata.creationTimestamp))) {
+    const cause = `the Node was created after it, at ${node.metadata.creationTimestamp}`;
+    return { ...subject, ruleSets: [], outcome: [`It would only be recorded: ${cause}.`] };
   }
   if (event.isHealthy)
     return { ...subject, ruleSets: [], outcome: ['It would clear the earlier faults that it matches.'] };

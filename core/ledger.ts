@@ -1,6 +1,7 @@
 import type { DrainProgress } from './drain/progress.js';
 import type { Entity, HealthEvent } from './event.js';
 import type { Gate } from './limits/books.js';
+import type { MissingMarks } from './marks/record.js';
 import type { Order } from './repair/order.js';
 import { NEVER, type Stamp } from './stamp.js';
 import type { Outcome, Problem, Status } from './status.js';
@@ -38,6 +39,8 @@ export interface Fault {
   event: HealthEvent;
   /** The first and the latest few, oldest first. With these a late clear can tell when the fault came back. */
   sightings: Stamp[];
+  /** The latest sighting with another severity or action. A rule set is known to have matched only after it. */
+  changedAfter?: Stamp;
   /** Stands for faults that had no room of their own. */
   overflow?: true;
 }
@@ -82,6 +85,8 @@ export interface Episode {
   /** A person released the node, which skips settling and verification. */
   waived?: true;
   ending?: 'overridden' | 'node-gone';
+  /** Our marks that someone has removed. If they come back before we have let go, they are theirs. */
+  takenBack?: MissingMarks;
 }
 
 export function emptyLedger(node: string): Ledger {

@@ -3,9 +3,10 @@ import { dismiss, raiseFloor } from './faults/fold.js';
 import { foldConditions } from './faults/own-faults.js';
 import { gpusOf, type Node } from './kubernetes.js';
 import { lastSeen, withEpisode, type Ledger } from './ledger.js';
-import { isMarked, overrideOf, recordOn, withoutMarks } from './marks/record.js';
+import { isHeldByNvsentinel } from './marks/nvsentinel.js';
+import { isMarked, missingMarks, overrideOf, recordOn, withoutMarks } from './marks/record.js';
 import { clearByRepair, rejectUnverified, trackEffect } from './repair/aftermath.js';
-import { isInFlight, lastRepair } from './repair/order.js';
+import { isCordonLent, isInFlight, lastRepair } from './repair/order.js';
 import type { Facts, Situation } from './situation.js';
 import { latest, NEVER, nextStamp, stampAt, type Stamp } from './stamp.js';
 import { reasonToStandAside } from './steps/stand-aside.js';
@@ -14,7 +15,10 @@ import { reasonToStandAside } from './steps/stand-aside.js';
 export function observe(facts: Facts): Situation {
   const { node, policy, controls, now } = facts;
   let ledger = trackMachine(facts);
-  if (!node || ledger.episode?.ending) return { ...facts, ledger: { ...ledger, faulty: false }, findings: NO_FINDINGS };
+  if (!node || ledger.episode?.ending) {
+    if (node && ledger.episode?.ending === 'overridden') ledger = noteTakenBack(ledger, node);
+    return { ...facts, ledger: { ...ledger, faulty: false }, findings: NO_FINDINGS };
+  }
 
   const theirs = withoutMarks(node);
   let ruled: { faults: unknown; findings: Findings } | undefined;
@@ -43,7 +47,7 @@ export function horizon(ledger: Ledger, now: number): Stamp {
 }
 
 /** Faults belong to a machine. Creation times are cut to the second, so the last sight of the old one counts too. */
-function trackMachine({ ledger, node, now }: Facts): Ledger {
+export function trackMachine({ ledger, node, now }: Pick<Facts, 'ledger' | 'node' | 'now'>): Ledger {
   const { machine } = ledger;
   if (node && node.metadata.uid === machine?.uid) return ledger;
   const ended = withEpisode(ledger, ledger.episode?.machineUid === node?.metadata.uid ? {} : { ending: 'node-gone' });
@@ -57,7 +61,8 @@ function trackMachine({ ledger, node, now }: Facts): Ledger {
 }
 
 function openEpisode(ledger: Ledger, node: Node, findings: Findings, now: number): Ledger {
-  const called = findings.counting.length > 0 || findings.pending || ledger.hold || isMarked(node);
+  const showing = isMarked(node) || isHeldByNvsentinel(node);
+  const called = findings.counting.length > 0 || findings.pending || ledger.hold || showing;
   if (ledger.episode || !called) return ledger;
   const known = ledger.lastEpisode?.number ?? 0;
   const marked = recordOn(node)?.episode ?? 0;
@@ -79,9 +84,15 @@ function noticeOverride(ledger: Ledger, node: Node, standingAside: boolean): Led
   if (standingAside) return withEpisode(ledger, { stoodAside: true, drain: undefined });
   if (!overrideOf(node)) return withEpisode(ledger, { stoodAside: undefined });
   if (ledger.episode?.stoodAside) return ledger;
+  if (isCordonLent(ledger) && missingMarks(node).taints.length === 0) return ledger;
   // Whoever took the node back could only know of the faults on it. Any others start a new episode.
   const known = ledger.faults.filter((fault) => recordOn(node)?.faults.includes(fault.id));
-  return withEpisode({ ...dismiss(ledger, known), hold: undefined }, { ending: 'overridden' });
+  return noteTakenBack(withEpisode({ ...dismiss(ledger, known), hold: undefined }, { ending: 'overridden' }), node);
+}
+
+/** Withdrawing a repair takes time, in which someone may put back a mark that they have removed. */
+function noteTakenBack(ledger: Ledger, node: Node): Ledger {
+  return withEpisode(ledger, { takenBack: missingMarks(node, ledger.episode?.takenBack) });
 }
 
 function trackProgress(ledger: Ledger, node: Node, findings: Findings, now: number): Ledger {

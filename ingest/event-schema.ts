@@ -1,5 +1,5 @@
 import {
-  OWN_AGENTS,
+  isOwnAgent,
   PROCESSING_STRATEGIES,
   RECOMMENDED_ACTIONS,
   type Entity,
@@ -9,6 +9,7 @@ import {
 import type { StringMap } from '../core/kubernetes.js';
 import { isNodeName } from '../core/selector.js';
 import { clip, printable } from '../core/text.js';
+import { LIMITS } from './parse-limits.js';
 import { readStamp } from './parse-stamp.js';
 import {
   BadField,
@@ -26,7 +27,6 @@ import {
 } from './parse-values.js';
 
 const MAX_UINT32 = 2 ** 32 - 1;
-const OWN_AGENT_NAMES: string[] = Object.values(OWN_AGENTS);
 
 const readEventFields = objectWith([
   'version',
@@ -54,7 +54,7 @@ const readAction = enumOf(RECOMMENDED_ACTIONS);
 const readStrategy = enumOf(PROCESSING_STRATEGIES);
 
 /** Throws a `BadField` for the first field that is wrong. */
-export function readEvent(value: unknown): IncomingEvent {
+export function readEvent(value: unknown, ownNode?: string): IncomingEvent {
   const fields = readEventFields(value, '');
   const isHealthy = readFlag(fields.isHealthy, 'isHealthy');
   const strategy = readStrategy(fields.processingStrategy, 'processingStrategy');
@@ -62,7 +62,7 @@ export function readEvent(value: unknown): IncomingEvent {
     // Protobuf cannot tell 0 from unset, so both mean the first version.
     version: readInteger(fields.version, 'version', 0, MAX_UINT32) || 1,
     id: readText(fields.id, 'id'),
-    nodeName: readNodeName(fields.nodeName, 'nodeName'),
+    nodeName: readNodeName(readName(fields.nodeName, 'nodeName') || ownNode, 'nodeName'),
     agent: readAgent(fields.agent, 'agent'),
     componentClass: readName(fields.componentClass, 'componentClass'),
     checkName: readRequiredName(fields.checkName, 'checkName'),
@@ -76,6 +76,9 @@ export function readEvent(value: unknown): IncomingEvent {
     metadata: readMetadata(fields.metadata, 'metadata'),
     processingStrategy: strategy === 'UNSPECIFIED' ? 'EXECUTE_REMEDIATION' : strategy,
   };
+  if (event.errorCode.length > LIMITS.errorCodes) {
+    throw new BadField('errorCode', `has more than ${LIMITS.errorCodes} codes; send them in several events`);
+  }
   if (event.recommendedAction === 'CUSTOM' && event.customRecommendedAction === '') {
     throw new BadField('customRecommendedAction', 'is required when recommendedAction is CUSTOM');
   }
@@ -96,8 +99,7 @@ function readNodeName(value: unknown, field: string): string {
 
 function readAgent(value: unknown, field: string): string {
   const agent = readRequiredName(value, field);
-  if (OWN_AGENT_NAMES.includes(agent))
-    throw new BadField(field, `must not be ${agent}, which Lazaret keeps for itself`);
+  if (isOwnAgent(agent)) throw new BadField(field, `must not be ${agent}, which Lazaret keeps for itself`);
   return agent;
 }
 

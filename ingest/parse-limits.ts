@@ -4,6 +4,8 @@ export const LIMITS = {
   /** Parsing costs memory by the value, so tiny ones need a bound of their own. */
   batchValues: 2_000_000,
   eventBytes: 64 * 1024,
+  /** Each code is a fault of its own, with a copy of the event. */
+  errorCodes: 256,
   nesting: 32,
 } as const;
 

@@ -9,21 +9,21 @@ import { BadField, isObject } from './parse-values.js';
 export { BadEvents, LIMITS };
 
 /** Reads one event, an array, `{"events": [...]}` or JSON Lines. One bad event refuses them all. */
-export function parseEvents(body: Buffer): IncomingEvent[] {
+export function parseEvents(body: Buffer, ownNode?: string): IncomingEvent[] {
   const events: IncomingEvent[] = [];
   for (const document of jsonDocuments(textOf(body))) {
     const written = eventsIn(document);
     if (events.length + written.length > LIMITS.batchEvents) throw tooManyEvents();
-    for (const value of written) events.push(parseEvent(value, events.length));
+    for (const value of written) events.push(parseEvent(value, events.length, ownNode));
   }
   return events;
 }
 
-/** `index` is the event's place in its batch, for the error. */
-export function parseEvent(value: unknown, index: number): IncomingEvent {
+/** `index` is the event's place in its batch, for the error. `ownNode` stands in for a blank `nodeName`. */
+export function parseEvent(value: unknown, index: number, ownNode?: string): IncomingEvent {
   checkEventSize(value, index);
   try {
-    return readEvent(value);
+    return readEvent(value, ownNode);
   } catch (error) {
     throw error instanceof BadField ? new BadEvents(400, error.message, index, error.field || undefined) : error;
   }

@@ -6,7 +6,7 @@ import { log } from '../telemetry/log.js';
 import { metrics } from '../telemetry/metrics.js';
 import { failureLog } from '../telemetry/repeat.js';
 
-const READ_AT_START = ['listen', 'auth', 'temporal', 'mongodb', 'kubernetes'] as const;
+const READ_AT_START = ['listen', 'auth', 'temporal', 'mongodb', 'kubernetes', 'nvsentinel'] as const;
 
 /** The config, reloaded when its file changes or on SIGHUP. A bad one is refused, and the last good one stays. */
 export class LiveConfig {

@@ -1,4 +1,3 @@
-import { readFile } from 'node:fs/promises';
 import { plural } from '../../core/text.js';
 import { command, UsageError, type CommonOptions } from '../command.js';
 import { configFor } from '../connections.js';
@@ -10,6 +9,8 @@ interface Options extends CommonOptions {
   tokenFile?: string;
 }
 
+const MAX_TOKEN_BYTES = 2 ** 20;
+
 export default command('send', 'Send health events.', 'send examples/fault.json')
   .argument('<file>', 'one event, an array or JSON Lines; - for standard input')
   .option('--url <url>', 'where Lazaret listens (default: listen.http)')
@@ -19,13 +20,15 @@ export default command('send', 'Send health events.', 'send examples/fault.json'
     const { SendError, sendEvents } = await import('../../client/send.js');
     const url = options.url ?? (await listenUrl(options));
     if (!/^https?:\/\//.test(url) || !URL.canParse(url)) throw new UsageError('--url must be an http or https URL');
-    const token = options.tokenFile && (await readFile(options.tokenFile, 'utf8')).trim();
+    const token = options.tokenFile && (await readInput(options.tokenFile, MAX_TOKEN_BYTES)).toString().trim();
 
     const events = await readInput(file, LIMITS.batchBytes);
     const receipt = await sendEvents(url, events, { token, retryFor: 0 }).catch((error: unknown) => {
       if (!(error instanceof SendError)) throw error;
       const unreachable = `${error.message}; is lazaret serve running there (listen.http or --url)?`;
-      throw new Error(error.status ? `${file} was refused: ${error.message}` : unreachable);
+      throw new Error(
+        error.status ? `${file === '-' ? 'standard input' : file} was refused: ${error.message}` : unreachable,
+      );
     });
     const repeats = receipt.repeats > 0 ? `, of which Lazaret already had ${receipt.repeats}` : '';
     print(options, receipt, [`Stored ${plural(receipt.accepted, 'event')}${repeats}.`]);

@@ -1,6 +1,7 @@
+import type { IncomingEvent } from '../../core/event.js';
 import { explainEvent, type EventExplanation } from '../../core/explain.js';
 import { stampAt } from '../../core/stamp.js';
-import { command, type CommonOptions } from '../command.js';
+import { command, UsageError, type CommonOptions } from '../command.js';
 import { configFor, readNode } from '../connections.js';
 import { readInput } from '../input.js';
 import { print, type Line } from '../output.js';
@@ -13,15 +14,25 @@ export default command(
   .argument('<event>', 'a file of events; - for standard input')
   .option('--live', "read each event's Node from the cluster, for the rules that depend on it")
   .action(async (file: string, options: CommonOptions & { live?: boolean }) => {
-    const { LIMITS, parseEvents } = await import('../../ingest/parse.js');
     const config = await configFor(options);
     const explanations: EventExplanation[] = [];
-    for (const event of parseEvents(await readInput(file, LIMITS.batchBytes))) {
+    for (const event of await readEvents(file)) {
       const node = options.live ? await readNode(config, event.nodeName) : undefined;
       explanations.push(explainEvent({ generatedTimestamp: stampAt(Date.now()), ...event }, node, config));
     }
     print(options, explanations, explanations.flatMap(describe).slice(1));
   });
+
+async function readEvents(file: string): Promise<IncomingEvent[]> {
+  const { BadEvents, LIMITS, parseEvents } = await import('../../ingest/parse.js');
+  try {
+    return parseEvents(await readInput(file, LIMITS.batchBytes));
+  } catch (error) {
+    throw error instanceof BadEvents
+      ? new UsageError(`${file === '-' ? 'standard input' : file}: ${error.message}`)
+      : error;
+  }
+}
 
 function describe({ node, event, ruleSets, outcome }: EventExplanation): Line[] {
   const colours = { match: 'green', 'no-match': 'dim', unknown: 'yellow' } as const;

@@ -57,7 +57,7 @@ const ruleSet = section({
 
 export const quarantine = section({
   labelPrefix: textThat(
-    (prefix) => isLabelKey(`${prefix}uncordon-timestamp`),
+    (prefix) => isLabelKey(`${prefix}cordon-timestamp`),
     'the start of a label key, such as example.com/',
   )
     .prefault('k8saas.nvidia.com/')

@@ -1,5 +1,6 @@
-import type { HealthEvent } from '../event.js';
+import { actionAskedBy, type HealthEvent } from '../event.js';
 import type { Fault } from '../ledger.js';
+import { latest, NEVER } from '../stamp.js';
 import { canonical, compareText, digest } from '../text.js';
 
 export const MAX_FAULTS = 1000;
@@ -43,7 +44,9 @@ export class FaultTable {
     sightings.splice(1, sightings.length - MAX_SIGHTINGS);
     const order =
       (report.overflow && severity(report.event) - severity(known.event)) || recency(report.event, known.event);
-    this.put({ ...known, sightings, event: order > 0 ? report.event : known.event });
+    const [kept, passed] = order > 0 ? [report.event, known.event] : [known.event, report.event];
+    const change = !asksAlike(kept, passed) && latest([known.changedAfter ?? NEVER, passed.generatedTimestamp]);
+    this.put({ ...known, sightings, event: kept, ...(change && { changedAfter: change }) });
   }
 
   list(): Fault[] {
@@ -73,6 +76,10 @@ function sizeOf(fault: Fault | undefined): number {
 
 function severity(event: HealthEvent): number {
   return (event.quarantineOverrides?.force ? 2 : 0) + Number(event.isFatal);
+}
+
+function asksAlike(a: HealthEvent, b: HealthEvent): boolean {
+  return severity(a) === severity(b) && actionAskedBy(a) === actionAskedBy(b);
 }
 
 /** Reports with one stamp are told apart by content, so that the order of arrival never decides. */

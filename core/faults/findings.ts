@@ -4,7 +4,7 @@ import type { Node } from '../kubernetes.js';
 import { firstSeen, lastSeen, type Episode, type Fault, type Ledger } from '../ledger.js';
 import type { Policy, RuleSet } from '../policy.js';
 import { lastRepair } from '../repair/order.js';
-import { earliest, latest, millisecondsOf } from '../stamp.js';
+import { earliest, latest, millisecondsOf, NEVER, type Stamp } from '../stamp.js';
 
 export interface Counted {
   fault: Fault;
@@ -85,7 +85,12 @@ function extendStreak(episode: Episode | undefined, ruleSet: RuleSet, faults: Fa
   const unbroken = before && earliest(starts) <= before.through;
   return {
     ruleSet: ruleSet.name,
-    since: earliest(unbroken ? [before.since, ...starts] : starts),
+    since: earliest([...(unbroken ? [before.since] : []), ...faults.map(unchangedSince)]),
     through: latest(starts),
   };
+}
+
+/** An old warning that has just turned fatal has not matched a rule about fatal faults all along. */
+function unchangedSince(fault: Fault): Stamp {
+  return fault.sightings.find((stamp) => stamp > (fault.changedAfter ?? NEVER)) ?? lastSeen(fault);
 }

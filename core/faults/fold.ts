@@ -88,7 +88,8 @@ function clearFrom(event: HealthEvent): Clear {
   };
 }
 
-function remainderOf(fault: Fault, cutoff: Stamp): Fault[] {
+function remainderOf({ changedAfter, ...fault }: Fault, cutoff: Stamp): Fault[] {
   const sightings = fault.sightings.filter((stamp) => stamp >= cutoff);
-  return sightings.length > 0 ? [{ ...fault, sightings }] : [];
+  const change = changedAfter !== undefined && changedAfter >= cutoff && { changedAfter };
+  return sightings.length > 0 ? [{ ...fault, sightings, ...change }] : [];
 }

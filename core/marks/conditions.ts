@@ -1,4 +1,4 @@
-import { actionAskedBy, OWN_AGENTS, type HealthEvent } from '../event.js';
+import { actionAskedBy, isOwnAgent, type HealthEvent } from '../event.js';
 import { isOwnCondition } from '../faults/own-faults.js';
 import { conditionOf, type Condition, type Node } from '../kubernetes.js';
 import type { Fault } from '../ledger.js';
@@ -6,13 +6,13 @@ import { isLabelKey } from '../selector.js';
 import { timeText } from '../status.js';
 import { clip, printable } from '../text.js';
 
-const MAX_CONDITIONS = 32;
+const MAX_CONDITIONS = 64;
 const MAX_MESSAGE = 1024;
 const KUBELET_CONDITIONS = ['Ready', 'MemoryPressure', 'DiskPressure', 'PIDPressure', 'NetworkUnavailable'];
 
 /** The conditions to write so that the Node shows one for each check with a fatal fault. Others' are left alone. */
 export function conditionChanges(node: Node, faults: Fault[], watched: string[], now: number): Condition[] {
-  const events = reportedEvents(faults).filter((event) => event.isFatal);
+  const events = faults.flatMap((fault) => (isReported(fault) && fault.event.isFatal ? fault.event : []));
   const ours = (node.status?.conditions ?? []).filter(isOwnCondition).map((condition) => condition.type);
   const free = (type: string): boolean =>
     isLabelKey(type) && !conditionOf(node, type) && ![...KUBELET_CONDITIONS, ...watched].includes(type);
@@ -32,10 +32,9 @@ export function conditionChanges(node: Node, faults: Fault[], watched: string[],
   });
 }
 
-/** The faults that monitors sent, without those that Lazaret raised. */
-export function reportedEvents(faults: Fault[]): HealthEvent[] {
-  const own = Object.values<string>(OWN_AGENTS);
-  return faults.map((fault) => fault.event).filter((event) => !own.includes(event.agent));
+/** Whether a monitor sent it, and not Lazaret itself. */
+export function isReported({ event }: Fault): boolean {
+  return !isOwnAgent(event.agent);
 }
 
 /** In NVSentinel's layout, which its users' alerts parse. */

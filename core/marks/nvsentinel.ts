@@ -1,9 +1,11 @@
 import { toWire } from '../event.js';
-import type { StringMap, Taint } from '../kubernetes.js';
-import { firstSeen, type Fault } from '../ledger.js';
+import type { Node, StringMap, Taint } from '../kubernetes.js';
+import { firstSeen, type Fault, type Ledger } from '../ledger.js';
 import type { Counted } from '../faults/findings.js';
-import { timeText } from '../status.js';
+import { lastRepair } from '../repair/order.js';
+import { timeText, type Phase } from '../status.js';
 import { clip } from '../text.js';
+import { isMarked } from './record.js';
 
 /** Keys that NVSentinel's janitor and its users' dashboards read. */
 export const NVSENTINEL = {
@@ -18,6 +20,10 @@ export const NVSENTINEL = {
 } as const;
 
 const MAX_EVENTS_CHARS = 16_000;
+
+export function isHeldByNvsentinel(node: Node): boolean {
+  return !isMarked(node) && node.metadata.annotations?.[NVSENTINEL.events] !== undefined;
+}
 
 /** As many of the faults as fit, in the spelling of NVSentinel's annotation. */
 export function eventsAnnotation(faults: Fault[]): string {
@@ -47,6 +53,15 @@ export function cordonLabels(prefix: string, cordoning: Counted[], fallbackReaso
     [`${prefix}cordon-reason`]: labelValue(forced?.message || [...names].sort().join('-') || fallbackReason),
     [`${prefix}cordon-timestamp`]: timeText(now).replaceAll(':', '-'),
   };
+}
+
+/** The nearest of NVSentinel's states. */
+export function stateLabel(ledger: Ledger, phase: Phase): string {
+  const blocked = ledger.episode?.drain?.report?.blockers.length;
+  if (phase === 'needs-attention') return blocked ? 'draining' : 'remediation-failed';
+  if (phase === 'draining' || phase === 'remediating') return phase;
+  if (lastRepair(ledger)?.state === 'succeeded') return 'remediation-succeeded';
+  return blocked === 0 ? 'drain-succeeded' : 'quarantined';
 }
 
 export function labelValue(text: string): string {

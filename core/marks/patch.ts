@@ -3,13 +3,16 @@ import { canonical, digest } from '../text.js';
 import { NVSENTINEL } from './nvsentinel.js';
 import {
   filterMap,
+  hasTaint,
+  isMarked,
+  missingMarks,
   overrideOf,
   RECORD_ANNOTATION,
   RECORD_FORMAT,
   recordOn,
-  sameTaint,
   withoutMarks,
   type MarkRecord,
+  type MissingMarks,
 } from './record.js';
 import type { Marks } from './wanted.js';
 
@@ -55,16 +58,15 @@ export function markPatch(node: Node, marks: Marks): NodePatch | undefined {
 }
 
 /** The patch that takes all our marks off. After an override it leaves NVSentinel's note of that. */
-export function unmarkPatch(node: Node, overridden: boolean): NodePatch | undefined {
+export function unmarkPatch(node: Node, takenBack?: MissingMarks | boolean): NodePatch | undefined {
   const { metadata, spec } = withoutMarks(node);
+  const missing = takenBack === true ? missingMarks(node) : takenBack || undefined;
+  const override = missing && isMarked(node) && overrideOf(node, missing);
   return difference(node, {
-    cordoned: !!spec.unschedulable,
-    taints: spec.taints ?? [],
+    cordoned: !!(missing?.cordon ? node.spec : spec).unschedulable,
+    taints: [...(spec.taints ?? []), ...(missing?.taints.filter((taint) => hasTaint(node.spec.taints, taint)) ?? [])],
     labels: metadata.labels ?? {},
-    annotations: {
-      ...metadata.annotations,
-      ...(overridden && { [NVSENTINEL[overrideOf(node) ?? 'uncordoned']]: 'True' }),
-    },
+    annotations: { ...metadata.annotations, ...(override && { [NVSENTINEL[override]]: 'True' }) },
   });
 }
 
@@ -91,8 +93,8 @@ function difference(node: Node, target: Target): NodePatch | undefined {
   const labels = mapDifference(node.metadata.labels ?? {}, target.labels);
   const annotations = mapDifference(node.metadata.annotations ?? {}, target.annotations);
   const current = node.spec.taints ?? [];
-  const staying = current.filter((taint) => target.taints.some((wanted) => sameTaint(wanted, taint)));
-  const added = target.taints.filter((wanted) => !current.some((taint) => sameTaint(wanted, taint)));
+  const staying = current.filter((taint) => hasTaint(target.taints, taint));
+  const added = target.taints.filter((wanted) => !hasTaint(current, wanted));
   const taints = [...staying, ...added];
   const spec: NodePatch['spec'] = {
     ...(target.cordoned !== !!node.spec.unschedulable && { unschedulable: target.cordoned || null }),

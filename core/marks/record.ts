@@ -20,10 +20,17 @@ export interface MarkRecord {
   annotations: StringMap;
 }
 
+export interface MissingMarks {
+  cordon: boolean;
+  taints: Taint[];
+}
+
 /** The record, if there is one that we can read. */
 export function recordOn(node: Node): MarkRecord | undefined {
+  const written = node.metadata.annotations?.[RECORD_ANNOTATION];
+  if (written === undefined) return undefined;
   try {
-    const record = JSON.parse(node.metadata.annotations?.[RECORD_ANNOTATION] ?? 'null') as MarkRecord;
+    const record = JSON.parse(written) as MarkRecord;
     const lists = [record.faults, record.taints].every((list) => Array.isArray(list) && list.every(Boolean));
     const whole = lists && record.labels && record.annotations && Number.isInteger(record.episode);
     return record.format === RECORD_FORMAT && whole ? record : undefined;
@@ -42,7 +49,7 @@ export function withoutMarks(node: Node): Node {
   const record = recordOn(node);
   if (!record) return node;
   const { unschedulable, taints = [], ...spec } = node.spec;
-  const theirTaints = taints.filter((taint) => !record.taints.some((ours) => sameTaint(ours, taint)));
+  const theirTaints = taints.filter((taint) => !hasTaint(record.taints, taint));
   const labels = filterMap(node.metadata.labels, (key, value) => record.labels[key] !== value);
   const annotations = filterMap(
     node.metadata.annotations,
@@ -59,20 +66,30 @@ export function withoutMarks(node: Node): Node {
   };
 }
 
+/** Our cordon and taints that are not on the Node, or that were missing at an earlier look. */
+export function missingMarks(node: Node, earlier?: MissingMarks): MissingMarks {
+  const { cordon, taints = [] } = recordOn(node) ?? {};
+  return {
+    cordon: earlier?.cordon || (cordon === 'ours' && !node.spec.unschedulable),
+    taints: taints.filter((ours) => hasTaint(earlier?.taints, ours) || !hasTaint(node.spec.taints, ours)),
+  };
+}
+
 /** How someone has taken the node back, if they have. */
-export function overrideOf(node: Node): 'uncordoned' | 'untainted' | undefined {
-  const record = recordOn(node);
-  if (record?.cordon === 'ours' && !node.spec.unschedulable) return 'uncordoned';
-  const present = (ours: Taint): boolean => node.spec.taints?.some((taint) => sameTaint(ours, taint)) ?? false;
-  return record?.taints.every(present) === false ? 'untainted' : undefined;
+export function overrideOf(node: Node, earlier?: MissingMarks): 'uncordoned' | 'untainted' | undefined {
+  const { cordon, taints } = missingMarks(node, earlier);
+  if (cordon) return 'uncordoned';
+  return taints.length > 0 ? 'untainted' : undefined;
 }
 
 export function ownsAnnotation(record: MarkRecord, key: string, value: string): boolean {
   return Object.hasOwn(record.annotations, key) && record.annotations[key] === digest(value);
 }
 
-export function sameTaint(a: Taint, b: Taint): boolean {
-  return a.key === b.key && a.effect === b.effect && (a.value ?? '') === (b.value ?? '');
+export function hasTaint(taints: Taint[] | undefined, { key, value = '', effect }: Taint): boolean {
+  return (
+    taints?.some((taint) => taint.key === key && taint.effect === effect && (taint.value ?? '') === value) ?? false
+  );
 }
 
 export function filterMap(map: StringMap | undefined, keep: (key: string, value: string) => boolean): StringMap {

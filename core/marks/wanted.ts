@@ -5,7 +5,7 @@ import type { Label, RuleSet } from '../policy.js';
 import type { Case } from '../situation.js';
 import { digest } from '../text.js';
 import { cordonLabels, eventsAnnotation, NVSENTINEL, taintsAnnotation } from './nvsentinel.js';
-import { filterMap, ownsAnnotation, sameTaint, withoutMarks } from './record.js';
+import { filterMap, hasTaint, ownsAnnotation, withoutMarks } from './record.js';
 
 export interface Marks {
   episode: number;
@@ -21,10 +21,11 @@ const KARPENTER_POOL_LABEL = 'karpenter.sh/nodepool';
 const KARPENTER_HANDS_OFF = { 'karpenter.sh/do-not-disrupt': 'true', 'karpenter.sh/do-not-repair': 'true' };
 
 /** The marks that the counting faults ask for. With `keep`, the node is also cordoned and loses none that it has. */
-export function wantedMarks({ node, record, findings, policy, episode, ledger, now }: Case, keep: boolean): Marks {
+export function wantedMarks(current: Case, keep: boolean): Marks {
+  const { node, record, findings, policy, episode, ledger, now } = current;
   const { counting, cordoning } = findings;
   const theirs = withoutMarks(node);
-  const ruleSets = policy.quarantine.ruleSets.filter((set) => counting.some(({ ruleSets }) => ruleSets.includes(set)));
+  const ruleSets = ruleSetsInForce(current);
   const cordon = keep || cordoning.length > 0;
   const taints = rankTaints(ruleSets, (keep && record?.taints) || []);
   const labels = rankLabels(ruleSets);
@@ -38,7 +39,7 @@ export function wantedMarks({ node, record, findings, policy, episode, ledger, n
   );
   const fresh = cordonLabels(policy.quarantine.labelPrefix, cordoning, `hold-${ledger.hold?.ticket ?? ''}`, now);
   const settled = filterMap(record?.labels, (key) => key in fresh && (unchanged || key.endsWith('timestamp')));
-  const theirTaint = (taint: Taint): boolean => theirs.spec.taints?.some((other) => sameTaint(other, taint)) ?? false;
+  const theirTaint = (taint: Taint): boolean => hasTaint(theirs.spec.taints, taint);
 
   return {
     episode: episode.number,
@@ -62,6 +63,11 @@ export function wantedMarks({ node, record, findings, policy, episode, ledger, n
       ...(cordon && KARPENTER_POOL_LABEL in (node.metadata.labels ?? {}) && KARPENTER_HANDS_OFF),
     },
   };
+}
+
+/** In the order of the config, which breaks ties. */
+export function ruleSetsInForce({ policy, findings }: Case): RuleSet[] {
+  return policy.quarantine.ruleSets.filter((set) => findings.counting.some(({ ruleSets }) => ruleSets.includes(set)));
 }
 
 /** Among taints with one key and value, the highest priority picks the effect. A key and effect has one value. */

@@ -1,9 +1,9 @@
 import { nameFaults } from '../faults/describe.js';
 import type { Node } from '../kubernetes.js';
-import { NVSENTINEL } from '../marks/nvsentinel.js';
+import { isHeldByNvsentinel } from '../marks/nvsentinel.js';
 import { isMarked, RECORD_ANNOTATION, recordOn } from '../marks/record.js';
-import { wantedMarks } from '../marks/wanted.js';
-import type { Policy } from '../policy.js';
+import { rankLabels, ruleSetsInForce, wantedMarks } from '../marks/wanted.js';
+import type { Label, Policy } from '../policy.js';
 import { chooseRepair } from '../repair/ladder.js';
 import { selects } from '../selector.js';
 import type { Case } from '../situation.js';
@@ -13,10 +13,28 @@ import { park, type Step } from './step.js';
 
 type Reason = Explanation & { dryRun?: true };
 
+const LEFT_TO_NVSENTINEL: Explanation = {
+  phase: 'needs-attention',
+  waitingFor: 'NVSentinel, which has quarantined this node',
+  remedy: 'let it finish, or stop its modules and run lazaret adopt',
+};
+
+/** Whether the Node is neither opted out nor in a dry run. It reads only labels. */
+export function isManaged(node: Node, policy: Policy): boolean {
+  return !optOutOf(node, policy) && !policy.dryRun && selects(policy.enforceSelector, node.metadata.labels);
+}
+
+/** Whoever writes `False` means it too. */
+function optOutOf({ metadata: { labels = {} } }: Node, policy: Policy): Label | undefined {
+  return policy.quarantine.skipNodeLabels.find(
+    ({ key, value }) => Object.hasOwn(labels, key) && labels[key]?.toLowerCase() === value.toLowerCase(),
+  );
+}
+
 /** Why nothing may be done to this Node, release included. */
 export function reasonToStandAside(node: Node, policy: Policy): Reason | undefined {
-  const { name, labels, annotations } = node.metadata;
-  const optOut = policy.quarantine.skipNodeLabels.find(({ key, value }) => labels?.[key] === value);
+  const { name, labels } = node.metadata;
+  const optOut = optOutOf(node, policy);
   if (optOut) {
     const waitingFor = `the label ${optOut.key}=${optOut.value} to go`;
     return { phase: 'opted-out', waitingFor, remedy: `kubectl label node ${name} ${optOut.key}-` };
@@ -33,14 +51,7 @@ export function reasonToStandAside(node: Node, policy: Policy): Reason | undefin
       remedy: `upgrade Lazaret, or remove the marks by hand and run kubectl annotate node ${name} ${RECORD_ANNOTATION}-`,
     };
   }
-  if (!isMarked(node) && annotations?.[NVSENTINEL.events] !== undefined) {
-    return {
-      phase: 'needs-attention',
-      waitingFor: 'NVSentinel, which has quarantined this node',
-      remedy: `let it finish, or remove its annotation ${NVSENTINEL.events}`,
-    };
-  }
-  return undefined;
+  return isHeldByNvsentinel(node) ? LEFT_TO_NVSENTINEL : undefined;
 }
 
 export function standAside(current: Case): Step | undefined {
@@ -50,7 +61,9 @@ export function standAside(current: Case): Step | undefined {
   const { dryRun, ...explanation } = reason;
   const following = followOrders(current);
   if (following) return { ...following, explanation };
-  if (!isMarked(node) && findings.counting.length === 0 && !ledger.hold) return undefined;
+  if (!isMarked(node) && findings.counting.length === 0 && !ledger.hold) {
+    return isHeldByNvsentinel(node) ? park(dryRun ? LEFT_TO_NVSENTINEL : explanation) : undefined;
+  }
   return park(
     dryRun ? { ...explanation, waitingFor: `${explanation.waitingFor}: would ${intentions(current)}` } : explanation,
   );
@@ -63,11 +76,11 @@ export function intentions(current: Case): string {
   const { cordon, taints } = wantedMarks(current, ledger.hold !== undefined);
   const faults = ledger.hold ? [] : findings.cordoning.map(({ fault }) => fault);
   const { plan } = chooseRepair(faults, ledger, policy, now);
-  const labels = findings.counting.flatMap(({ ruleSets }) => ruleSets.flatMap((ruleSet) => ruleSet.label?.key ?? []));
+  const labels = rankLabels(ruleSetsInForce(current));
   const acts = [
     ...(cordon ? ['cordon'] : []),
     ...taints.map(({ key, value, effect }) => `taint ${key}=${value ?? ''}:${effect}`),
-    ...[...new Set(labels)].map((key) => `label ${key}`),
+    ...labels.map(({ key, value }) => `label ${key}=${value}`),
     ...(faults.length > 0 && policy.drain.enabled ? ['drain'] : []),
     ...(faults.length > 0 && policy.remediation.enabled ? [plan?.action ?? 'ask for a person'] : []),
   ];

@@ -1,0 +1,55 @@
+import { isOwnCondition } from '../faults/own-faults.js';
+import { conditionOf, type Node } from '../kubernetes.js';
+import { firstSeen, type Fault, type Ledger } from '../ledger.js';
+import { millisecondsOf } from '../stamp.js';
+import { waitText, type Status } from '../status.js';
+import { compareText } from '../text.js';
+import { conditionEntry, isReported } from './conditions.js';
+
+/** A Kubernetes Event to be. Those with the same reason and occasion are one. */
+interface Notice {
+  type: 'Normal' | 'Warning';
+  reason: string;
+  message: string;
+  occasion: string;
+}
+
+const MAX_FAULT_NOTICES = 10;
+const FLAPPING_PERIOD_MS = 10 * 60_000;
+const RECENT_MS = 60_000;
+
+/** For the newest faults that no condition shows. One that keeps coming back is one Event in ten minutes. */
+export function faultNotices(node: Node, faults: Fault[]): Notice[] {
+  const isShown = ({ event }: Fault): boolean => {
+    const condition = conditionOf(node, event.checkName);
+    return event.isFatal && condition !== undefined && isOwnCondition(condition);
+  };
+  return faults
+    .filter((fault) => isReported(fault) && !isShown(fault))
+    .sort((a, b) => compareText(firstSeen(b), firstSeen(a)))
+    .slice(0, MAX_FAULT_NOTICES)
+    .map((fault) => ({
+      type: 'Warning',
+      reason: `${fault.event.checkName}IsNotHealthy`,
+      message: conditionEntry(fault.event),
+      occasion: `${fault.id} ${Math.floor(millisecondsOf(firstSeen(fault)) / FLAPPING_PERIOD_MS)}`,
+    }));
+}
+
+/** For what the node waits for, or for how its episode has just ended. */
+export function episodeNotices({ episode, lastEpisode }: Ledger, status: Status | undefined, now: number): Notice[] {
+  if (status) {
+    const type = status.phase === 'held' || status.phase === 'needs-attention' ? 'Warning' : 'Normal';
+    const occasion = `${episode?.number} ${status.waitingFor}`;
+    return [{ type, reason: reasonFor(status.phase), message: `Waiting for ${waitText(status)}`, occasion }];
+  }
+  if (episode || !lastEpisode || now - lastEpisode.endedAt >= RECENT_MS) return [];
+  const { number, outcome } = lastEpisode;
+  const message = `Episode ${number} ended: ${outcome}`;
+  return [{ type: 'Normal', reason: reasonFor(outcome), message, occasion: String(number) }];
+}
+
+/** `needs-attention` becomes `LazaretNeedsAttention`. */
+function reasonFor(name: string): string {
+  return `Lazaret${name.replace(/(?:^|-)(\w)/g, (_match, letter: string) => letter.toUpperCase())}`;
+}

@@ -1,0 +1,39 @@
+import type { Collection } from 'mongodb';
+import { REPEATABLE } from './documents.js';
+import type { LedgerDocument } from './ledgers.js';
+
+/** In place of a token, for a Node that may not be written to for now. */
+const POSTPONED = '';
+
+export interface Unmirrored {
+  node: string;
+  token: string;
+}
+
+/** The ledgers that their Nodes do not yet show. Each change brings a new token, so none is ticked off unseen. */
+export class MirrorQueue {
+  constructor(private readonly documents: Collection<LedgerDocument>) {}
+
+  /** Nodes that are about to be marked are left out, since a write to them would only make that patch conflict. */
+  async due(limit: number): Promise<Unmirrored[]> {
+    const filter = { unmirrored: { $gt: POSTPONED }, 'ledger.urgent': false };
+    const documents = await this.documents.find(filter, { projection: { unmirrored: 1 }, limit }).toArray();
+    return documents.map(({ _id, unmirrored = '' }) => ({ node: _id, token: unmirrored }));
+  }
+
+  async done({ node, token }: Unmirrored): Promise<void> {
+    await this.documents.updateOne({ _id: node, unmirrored: token }, { $unset: { unmirrored: true } }, REPEATABLE);
+  }
+
+  async postpone({ node, token }: Unmirrored): Promise<void> {
+    await this.documents.updateOne({ _id: node, unmirrored: token }, { $set: { unmirrored: POSTPONED } }, REPEATABLE);
+  }
+
+  async resume(isFree: (node: string) => boolean): Promise<void> {
+    const postponed = await this.documents.find({ unmirrored: POSTPONED }, { projection: { _id: 1 } }).toArray();
+    const free = postponed.map(({ _id }) => _id).filter(isFree);
+    if (free.length === 0) return;
+    const filter = { _id: { $in: free }, unmirrored: POSTPONED };
+    await this.documents.updateMany(filter, { $set: { unmirrored: 'resumed' } }, REPEATABLE);
+  }
+}
