@@ -126,6 +126,7 @@ describe('an event', () => {
     [{ recommendedAction: 'constructor' }, 'recommendedAction'],
     [{ recommendedAction: 'CUSTOM' }, 'customRecommendedAction'],
     [{ errorCode: ['1', {}] }, 'errorCode[1]'],
+    [{ errorCode: Array(257).fill(1) }, 'errorCode'],
     [{ entitiesImpacted: [{ type: 'GPU' }] }, 'entitiesImpacted[0].entityType'],
     [{ metadata: { 'a\0': '' } }, 'metadata'],
     [{ generatedTimestamp: '2026-02-30T00:00:00Z' }, 'generatedTimestamp'],

@@ -1,0 +1,59 @@
+import type { Node, Taint } from '../../core/kubernetes.js';
+import { gpuFault, type SandboxEvent } from '../../sandbox/cluster/index.js';
+import type { Rig } from './rig.js';
+import { until } from './until.js';
+
+export const BROKEN: Taint = { key: 'example.com/broken', value: 'true', effect: 'NoSchedule' };
+export const DEGRADED: Taint = { key: 'example.com/degraded', effect: 'PreferNoSchedule' };
+export const OPT_OUT = 'lazaret.dev/managed';
+export const STATE_LABEL = 'dgxc.nvidia.com/nvsentinel-state';
+
+export function ruleSet(name: string, expression: string, settings: object = { cordon: { shouldCordon: true } }) {
+  return { name, match: { all: [{ kind: 'HealthEvent', expression }] }, ...settings };
+}
+
+/** No limits. The check of `gpuFault` cordons and taints, and the check `Degraded` only taints and labels. */
+export function configWith(...ruleSets: object[]) {
+  const always = [
+    ruleSet('broken GPU', "event.checkName == 'GpuXidError'", { cordon: { shouldCordon: true }, taint: BROKEN }),
+    ruleSet('degraded', "event.checkName == 'Degraded'", { taint: DEGRADED, label: { key: 'slow', value: 'yes' } }),
+  ];
+  return { breaker: { enabled: false }, budgets: [], quarantine: { ruleSets: [...always, ...ruleSets] } };
+}
+
+/** A fault that no repair can mend, so that its node stays in `needs-attention` until the test moves on. */
+export function lastingFault(node: string, fields: Partial<SandboxEvent> = {}) {
+  return gpuFault(node, { recommendedAction: 'CONTACT_SUPPORT', ...fields });
+}
+
+/** The parts of a Node that a quarantine writes to. */
+export function writtenParts({ metadata, spec }: Node) {
+  return { labels: metadata.labels ?? {}, annotations: metadata.annotations ?? {}, spec };
+}
+
+export function pathOfNode(name: string) {
+  return new RegExp(`/nodes/${name}$`);
+}
+
+/** Waits until the node's acknowledged events are all in its ledger, and returns its status. */
+export async function folded(rig: Rig, node: string) {
+  const events = rig.db.collection('events');
+  await until(`the events of ${node} to be folded`, async () => !(await events.findOne({ node, pending: true })));
+  return rig.status(node);
+}
+
+/** Waits until no step of the node's workflow runs or is being retried. */
+export async function idle(rig: Rig, node: string) {
+  const workflow = rig.temporal.workflow.getHandle(`node/${node}`);
+  await until(`the workflow of ${node} to be idle`, async () => {
+    const { pendingActivities, pendingWorkflowTask } = (await workflow.describe()).raw;
+    return !pendingActivities?.length && !pendingWorkflowTask;
+  });
+}
+
+/** Waits until the node's episode and its workflow have both ended, and returns the outcome. */
+export async function ended(rig: Rig, node: string) {
+  const outcome = await rig.outcome(node);
+  await rig.temporal.workflow.getHandle(`node/${node}`).result();
+  return outcome;
+}
