@@ -161,17 +161,6 @@ export class Ledgers {
     return new Map((await groups.toArray()).map(({ _id, count }) => [_id, count]));
   }
 
-  /** Nodes that are about to be marked are left out, since a write to them would only make that patch conflict. */
-  async unmirrored(limit: number): Promise<{ node: string; token: string }[]> {
-    const filter = { unmirrored: { $gt: '' }, 'ledger.urgent': false };
-    const documents = await this.documents.find(filter, { projection: { unmirrored: 1 }, limit }).toArray();
-    return documents.map(({ _id, unmirrored = '' }) => ({ node: _id, token: unmirrored }));
-  }
-
-  async markMirrored(node: string, token: string): Promise<void> {
-    await this.documents.updateOne({ _id: node, unmirrored: token }, { $unset: { unmirrored: true } }, REPEATABLE);
-  }
-
   private async names(filter: Filter<LedgerDocument>): Promise<string[]> {
     return (await this.documents.find(filter, { projection: { _id: 1 }, batchSize: 10_000 }).toArray()).map(
       ({ _id }) => _id,

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import PQueue from 'p-queue';
 import type { Context } from '../../activities/context.js';
 import type { Node } from '../../core/kubernetes.js';
@@ -14,23 +15,27 @@ import { nodePath } from '../../kube/paths.js';
 import { MirrorQueue } from '../../store/mirror-queue.js';
 import { failureLog } from '../../telemetry/repeat.js';
 
-const PAGE_SIZE = 100;
+const PAGE_SIZE = 20;
 const CONCURRENCY = 4;
 const BURST_SIZE = 20;
+const BUSY_SHARE = 0.6;
 const RESUME_EVERY_MS = 2000;
 
 const report = failureLog('node mirror');
 let resumedAt = 0;
+let lastTurn = performance.eventLoopUtilization();
 
 /** Shows ledgers on their Nodes: the state label, a condition per check, and Events. It is off the workflows' path. */
 export async function mirrorNodes(context: Context): Promise<void> {
   const { ledgers } = context.store;
+  const busy = performance.eventLoopUtilization(lastTurn).utilization > BUSY_SHARE;
+  lastTurn = performance.eventLoopUtilization();
   const queue = new MirrorQueue(ledgers.documents);
   await resumePostponed(context, queue);
   const page = await queue.due(PAGE_SIZE);
   if (page.length === 0) return;
-  // In a burst, cordons come first.
-  const share = (await ledgers.countUrgent()) >= BURST_SIZE ? page.slice(0, 1) : page;
+  // In a burst, cordons and repair requests come first.
+  const share = busy || (await ledgers.countUrgent()) >= BURST_SIZE ? page.slice(0, 1) : page;
   await new PQueue({ concurrency: CONCURRENCY }).addAll(
     share.map((entry) => async () => {
       try {
