@@ -15,7 +15,7 @@ export interface Player {
 const ROOMY_GAP_MS = 60_000;
 const PATIENCE_MS = 60_000;
 const CONCURRENT_NODES = 16;
-const POLL_MS = 100;
+const POLL_MS = 250;
 const WAITING_PHASES: NodeView['phase'][] = ['held', 'awaiting-healthy', 'needs-attention', 'opted-out'];
 
 /**

@@ -20,6 +20,8 @@ export interface ServersOptions {
   log?: (line: string) => void;
   /** Kills the servers when it aborts, also while they are being installed or started. */
   stop?: AbortSignal;
+  /** Each is passed as `--flag`. */
+  apiServerFlags?: string[];
 }
 
 /** How to reach the servers. Plain data, so it can be passed to another process. */
@@ -45,12 +47,13 @@ export interface Servers extends Endpoints {
 const PORT_CLASH_TRIES = 3;
 
 /** Starts a Kubernetes control plane, Temporal and MongoDB on free loopback ports. */
-export async function startServers({ dir, log, stop }: ServersOptions): Promise<Servers> {
+export async function startServers(options: ServersOptions): Promise<Servers> {
+  const { dir, log, stop } = options;
   const programs = await findPrograms(log, process.env, stop);
   await mkdir(join(dir, 'logs'), { recursive: true, mode: 0o700 });
   for (let tries = 1; ; tries++) {
     try {
-      return await startOnFreePorts(programs, { dir: resolve(dir), log, stop });
+      return await startOnFreePorts(programs, { ...options, dir: resolve(dir) });
     } catch (error) {
       if (!(error instanceof StartError && error.portClash) || tries === PORT_CLASH_TRIES) throw error;
       log?.('A port was taken meanwhile; starting again on others');
@@ -58,8 +61,13 @@ export async function startServers({ dir, log, stop }: ServersOptions): Promise<
   }
 }
 
-async function startOnFreePorts(programs: Programs, { dir, log, stop }: ServersOptions): Promise<Servers> {
-  const [kubernetes, temporal, mongo] = await Promise.all([planKubernetes(dir), planTemporal(dir), planMongo(dir)]);
+async function startOnFreePorts(programs: Programs, options: ServersOptions): Promise<Servers> {
+  const { dir, log, stop, apiServerFlags } = options;
+  const [kubernetes, temporal, mongo] = await Promise.all([
+    planKubernetes(dir, apiServerFlags),
+    planTemporal(dir),
+    planMongo(dir),
+  ]);
   const servers = new Map<ServerName, Server>();
   let closed = false;
 

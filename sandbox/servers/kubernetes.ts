@@ -27,7 +27,7 @@ export interface ControlPlane {
   stages: ServerSpec[][];
 }
 
-export async function planKubernetes(dir: string): Promise<ControlPlane> {
+export async function planKubernetes(dir: string, apiServerFlags: string[] = []): Promise<ControlPlane> {
   const etcdUrl = `http://${LOOPBACK}:${await freePort()}`;
   const peerUrl = `http://${LOOPBACK}:${await freePort()}`;
   const port = await freePort();
@@ -36,7 +36,7 @@ export async function planKubernetes(dir: string): Promise<ControlPlane> {
   const { kubeconfig } = credentials;
   const stages = [
     [etcd(dir, etcdUrl, peerUrl)],
-    [apiServer(port, etcdUrl, credentials)],
+    [apiServer(port, etcdUrl, credentials, apiServerFlags)],
     [controllerManager(kubeconfig), scheduler(kubeconfig)],
   ];
   return { kubeconfig, apiServerUrl, stages };
@@ -57,7 +57,7 @@ function etcd(dir: string, clientUrl: string, peerUrl: string): ServerSpec {
   };
 }
 
-function apiServer(port: number, etcdUrl: string, credentials: Credentials): ServerSpec {
+function apiServer(port: number, etcdUrl: string, credentials: Credentials, moreFlags: string[]): ServerSpec {
   return {
     name: 'kube-apiserver',
     flags: [
@@ -77,6 +77,7 @@ function apiServer(port: number, etcdUrl: string, credentials: Credentials): Ser
       // Nothing here would remove the not-ready taint that TaintNodesByCondition puts on a new node.
       'disable-admission-plugins=ServiceAccount,TaintNodesByCondition',
       'delete-collection-workers=8',
+      ...moreFlags,
     ],
     isReady: () => apiServerIsReady(credentials.kubeconfig),
   };

@@ -1,0 +1,51 @@
+import {
+  FAULT_TAINT,
+  RIVAL_KEY,
+  type ClusterChange,
+  type NodeChange,
+  type PodChange,
+  type RepairChange,
+} from './evidence.js';
+
+export interface Repair extends RepairChange {
+  /** The earliest time at which it can have ended. */
+  endedAfter?: number;
+}
+
+/** The cluster as it was at one revision. */
+export class Cluster {
+  readonly nodes = new Map<string, NodeChange>();
+  readonly firstVersions = new Map<string, NodeChange>();
+  readonly pods = new Map<string, PodChange>();
+  readonly repairs = new Map<string, Repair>();
+  readonly everQuarantined = new Set<string>();
+  /** The rival's writes carry the time at which they were sent, so every later revision came after that. */
+  notBefore = 0;
+
+  apply(change: ClusterChange) {
+    if (change.kind === 'pod') this.pods.set(change.name, change);
+    if (change.kind === 'repair') {
+      const earlier = this.repairs.get(change.uid);
+      if (earlier && earlier.state !== 'open') return;
+      this.repairs.set(change.uid, { ...change, endedAfter: change.state === 'open' ? undefined : this.notBefore });
+    }
+    if (change.kind === 'node') {
+      this.nodes.set(change.name, change);
+      if (!this.firstVersions.has(change.name)) this.firstVersions.set(change.name, change);
+      if (isQuarantined(change)) this.everQuarantined.add(change.name);
+      this.notBefore = Math.max(this.notBefore, Number(change.annotations[RIVAL_KEY] ?? 0));
+    }
+  }
+
+  repairsOf(node: string) {
+    return [...this.repairs.values()].filter((repair) => repair.node === node);
+  }
+
+  openRepairs() {
+    return [...this.repairs.values()].filter(({ state }) => state === 'open');
+  }
+}
+
+export function isQuarantined(node: NodeChange | undefined) {
+  return node !== undefined && FAULT_TAINT in node.taints;
+}

@@ -1,0 +1,54 @@
+import { Cluster, isQuarantined } from './cluster.js';
+import { RIVAL_KEY, type Evidence, type NodeChange, type Violation } from './evidence.js';
+import { judgeNode, judgePod, judgeRepair } from './rules.js';
+
+export interface Verdict {
+  violations: Violation[];
+  /** What the run put to the test. */
+  tally: { quarantines: number; repairs: number; mostQuarantined: number; mostRepairing: number };
+}
+
+/** Goes through the cluster's history one revision at a time, and then looks at how it ended. */
+export function judge(evidence: Evidence): Verdict {
+  const cluster = new Cluster();
+  const violations: Violation[] = [];
+  const tally = { quarantines: 0, repairs: 0, mostQuarantined: 0, mostRepairing: 0 };
+  for (const change of evidence.changes.toSorted((a, b) => a.revision - b.revision)) {
+    if (change.kind === 'node') violations.push(...judgeNode(change, cluster, evidence));
+    if (change.kind === 'pod') violations.push(...judgePod(change, cluster));
+    if (change.kind === 'repair') violations.push(...judgeRepair(change, cluster, evidence));
+    if (change.kind === 'node' && isQuarantined(change) && !isQuarantined(cluster.nodes.get(change.name))) {
+      tally.quarantines++;
+    }
+    cluster.apply(change);
+    tally.mostQuarantined = Math.max(tally.mostQuarantined, [...cluster.nodes.values()].filter(isQuarantined).length);
+    tally.mostRepairing = Math.max(tally.mostRepairing, cluster.openRepairs().length);
+  }
+  violations.push(...lostEvents(evidence), ...strandedNodes(cluster, evidence));
+  return { violations, tally: { ...tally, repairs: cluster.repairs.size } };
+}
+
+function* lostEvents({ acknowledged, stored, faults }: Evidence): Generator<Violation> {
+  const kept = new Set(stored);
+  for (const id of acknowledged) if (!kept.has(id)) yield { rule: 'lost event', text: `${id} is not in MongoDB` };
+  // A sender clears such a fault as soon as it sees the cure.
+  for (const { id, node, cure, acknowledgedAt, clearSentAt } of faults) {
+    if (acknowledgedAt !== undefined && clearSentAt === undefined) {
+      yield { rule: 'lost event', node, text: `fault ${id} never got its ${cure === 'reboot' ? 'reboot' : 'cordon'}` };
+    }
+  }
+}
+
+function* strandedNodes(cluster: Cluster, { openWorkflows }: Evidence): Generator<Violation> {
+  for (const [node, first] of cluster.firstVersions) {
+    const known = new Set(marksOf(first));
+    const left = marksOf(cluster.nodes.get(node) ?? first).filter((mark) => !known.has(mark));
+    if (left.length > 0) yield { rule: 'stranded', node, text: `it keeps ${left.join(', ')}` };
+  }
+  for (const node of openWorkflows) yield { rule: 'stranded', node, text: 'its workflow still runs' };
+}
+
+function marksOf({ cordoned, taints, labels, annotations }: NodeChange) {
+  const keys = [taints, labels, annotations].flatMap(Object.keys).filter((key) => key !== RIVAL_KEY);
+  return cordoned ? ['a cordon', ...keys] : keys;
+}

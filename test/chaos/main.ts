@@ -1,0 +1,50 @@
+import { randomInt } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { count } from '../../cli/command.js';
+import { startServers } from '../../sandbox/servers/index.js';
+import { crashPoints } from './drills/crash-points.js';
+import { crowd } from './drills/crowd.js';
+import { memory } from './drills/memory.js';
+import { outages } from './drills/outages.js';
+import { storm } from './storm.js';
+import { GAPLESS_WATCHES } from './witness.js';
+
+const PARTS = { outages, 'crash-points': crashPoints, crowd, memory, storm };
+const FEWEST_NODES = 12;
+
+function fleetSize(written: string) {
+  if (count(written) >= FEWEST_NODES) return count(written);
+  throw new InvalidArgumentError(`It must be at least ${FEWEST_NODES}.`);
+}
+
+const options = new Command('npm run chaos --')
+  .description('Fault runs on real servers, all on loopback.')
+  .option('--seed <number>', 'fixes the plan of faults and traffic, though not their timing', count, randomInt(1, 1e9))
+  .option('--nodes <count>', 'the size of the fleet', fleetSize, 200)
+  .option('--injections <count>', 'how many faults the storm injects', count, 100)
+  .option('--keep', 'keep the logs and data of a part that passes too')
+  .addOption(new Option('--only <parts...>').choices(Object.keys(PARTS)).default(Object.keys(PARTS)))
+  .parse()
+  .opts<{ seed: number; nodes: number; injections: number; keep?: boolean; only: (keyof typeof PARTS)[] }>();
+
+console.log(`Seed ${options.seed}`);
+for (const name of options.only) {
+  const startedAt = Date.now();
+  const seconds = () => `${Math.round((Date.now() - startedAt) / 1000)} s`;
+  const log = (line: string) => console.error(`  ${name}, ${seconds()}: ${line}`);
+  const dir = await mkdtemp(join(tmpdir(), `lazaret-chaos-${name}-`));
+  const servers = await startServers({ dir, apiServerFlags: name === 'storm' ? GAPLESS_WATCHES : [] });
+  try {
+    const findings = await PARTS[name]({ ...options, servers, log }).finally(servers.close);
+    console.log([`PASS ${name} (${seconds()})`, ...findings].join('\n  '));
+    if (!options.keep) await rm(dir, { recursive: true, force: true, maxRetries: 3 });
+  } catch (error) {
+    console.log(`FAIL ${name} (${seconds()}); logs and data are in ${dir}\n`, error);
+    process.exitCode = 1;
+  }
+}
+// After a failure, parts of a run may still be waiting for servers that are gone.
+process.exit();
