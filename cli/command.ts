@@ -38,6 +38,10 @@ export function group(name: string, description: string, example: string, ...mem
   return parent;
 }
 
+export function roleOption(description: string): Option {
+  return new Option('--role <role>', description).choices(['all', 'ingest', 'worker']).default('all');
+}
+
 // Readers of arguments and options.
 
 export function nodeName(written: string): string {

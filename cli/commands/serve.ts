@@ -1,16 +1,11 @@
-import { Option } from 'commander';
 import type { Role } from '../../worker/serve.js';
-import { command, type CommonOptions } from '../command.js';
+import { command, roleOption, type CommonOptions } from '../command.js';
 import { namedConfigFile } from '../connections.js';
 import { manifest } from '../manifest.js';
 import { untilInterrupted } from '../terminal.js';
 
 export default command('serve', 'Run Lazaret. It logs JSON lines to standard error.', 'serve --config lazaret.yaml')
-  .addOption(
-    new Option('--role <role>', 'take in events, act on the cluster, or both')
-      .choices(['all', 'ingest', 'worker'])
-      .default('all'),
-  )
+  .addOption(roleOption('take in events, act on the cluster, or both'))
   .action(async (options: CommonOptions & { role: Role }) => {
     const stop = untilInterrupted();
     const { serve } = await import('../../worker/serve.js');
