@@ -46,12 +46,17 @@ async function readBreaker(store: Store): Promise<BreakerView> {
 
 function showNodes(standings: Standing[]): void {
   const now = Date.now();
-  const nodes = standings.map((standing) => ({ status: shownStatus(standing, now), problem: standing.problem }));
+  const nodes = standings.flatMap((standing) => {
+    const status = shownStatus(standing, now);
+    return status ? [{ status, problem: standing.problem, seen: standing.status ?? standing.problem }] : [];
+  });
+  const longestWait = (some: typeof nodes): number => secondsSince(oldest(some.map(({ status }) => status.since)));
   for (const phase of PHASES) {
-    const starts = nodes.flatMap(({ status }) => (status?.phase === phase ? [status.since] : []));
-    gauges.nodes.set({ phase }, starts.length);
-    gauges.oldestWait.set({ phase }, secondsSince(oldest(starts)));
+    const inPhase = nodes.filter(({ status }) => status.phase === phase);
+    gauges.nodes.set({ phase }, inPhase.length);
+    gauges.oldestWait.set({ phase }, longestWait(inPhase));
   }
+  gauges.unseenAge.set(longestWait(nodes.filter(({ seen }) => !seen)));
   gauges.stuck.set(nodes.filter(({ status, problem }) => isStuck(status, problem, now)).length);
   gauges.failing.set(nodes.filter(({ problem }) => problem).length);
 }
