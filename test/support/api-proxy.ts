@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { parse } from 'yaml';
@@ -78,6 +78,13 @@ export class ApiProxy {
     const active: ActiveRule = { ...rule, hits: 0, remove: () => void this.rules.delete(active) };
     this.rules.add(active);
     return active;
+  }
+
+  /** Breaks every connection, watches included, and each new one. Returns the way to mend it. */
+  cutOff() {
+    const refuse = (socket: Socket) => socket.destroy();
+    this.server.on('connection', refuse).closeAllConnections();
+    return () => void this.server.off('connection', refuse);
   }
 
   callsTo(method: string, path: RegExp) {

@@ -34,11 +34,11 @@ export interface CliResult {
   stderr: string;
 }
 
-const MAIN = join(packageRoot(), 'dist/cli/main.js');
+export const MAIN = join(packageRoot(), 'dist/cli/main.js');
 const CLI_TIMEOUT_MS = 100_000;
 /** The developer's own settings must not reach the product under test. */
 const OUTSIDE_SETTING = /^(LAZARET_|TEMPORAL_|MONGODB_URI$|KUBECONFIG$)/;
-const CLEAN_ENV = Object.fromEntries(Object.entries(process.env).filter(([key]) => !OUTSIDE_SETTING.test(key)));
+export const CLEAN_ENV = Object.fromEntries(Object.entries(process.env).filter(([key]) => !OUTSIDE_SETTING.test(key)));
 
 /** The built `lazaret` command, with one config file and any number of `serve` processes. */
 export class Lazaret {
