@@ -44,7 +44,20 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
       return after;
     });
   };
+  // The one query that goes to the collection itself is that of `runningRepairs`.
+  const find = ({ _id }: { _id: { $nin: string[] } }): object => ({
+    toArray: async () => {
+      const running = await where(
+        ({ node, episode, orders }) =>
+          episode &&
+          !_id.$nin.includes(node) &&
+          orders.some(({ purpose, state }) => purpose === 'repair' && state === 'running'),
+      );
+      return running.map((ledger) => ({ ledger }));
+    },
+  });
   return {
+    documents: { find } as unknown as Store['ledgers']['documents'],
     read,
     save,
     update: (node, change, options) =>
