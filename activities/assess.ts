@@ -26,8 +26,6 @@ export interface Assessment {
 }
 
 export const READING_LIFETIME_MS = 3000;
-/** A flood of repeats never ends, so a step waits only for so many turns of it. */
-const MAX_FOLD_TURNS = 200;
 const URGENT_COUNT_LIFETIME_MS = 250;
 
 /** Reads the present state and works out the next step. Every activity starts here, so a late one does no harm. */
@@ -64,9 +62,7 @@ async function read({ store, kube, node: name, signal }: Job): Promise<Reading> 
 /** For steps that cannot be undone: events that are acknowledged but not yet folded count too. */
 export async function assessAfterFolding(job: Job): Promise<Assessment> {
   job.handedOver = undefined;
-  for (let turns = 0; turns < MAX_FOLD_TURNS && (await foldPending(job.store, job.node, job.policy())); turns++) {
-    job.signal.throwIfAborted();
-  }
+  await foldPending(job.store, job.node, job.policy());
   return assess(job);
 }
 

@@ -1,54 +1,79 @@
-import type { IncomingEvent } from '../core/event.js';
+import type { HealthEvent, IncomingEvent } from '../core/event.js';
 import type { Policy } from '../core/policy.js';
-import { foldPending } from '../store/fold-pending.js';
+import { checkFormat } from '../store/documents.js';
+import { foldEvents } from '../store/fold-pending.js';
+import type { JournalEntry } from '../store/journal.js';
 import type { Store } from '../store/store.js';
 import { metrics } from '../telemetry/metrics.js';
 import { failureLog } from '../telemetry/repeat.js';
-import { KeyedQueue } from './keyed-queue.js';
+import { NodeTurns } from './node-turns.js';
 import type { Signaller } from './signaller.js';
 
-const CONCURRENCY = 8;
-const MAX_WAITING_NODES = 200_000;
+/** Sizes of the events that wait in memory. Past the first, a sender waits for its own events to be folded. */
+const SLOW_DOWN_AT = 8_000_000;
+const REFUSE_AT = 128_000_000;
 const ABANDONED_AFTER_MS = 1000;
 
 /** The way in for every source of events: journal, then ledger, then signal. */
 export class Dispatcher {
-  private readonly folds: KeyedQueue<undefined>;
+  private readonly report = failureLog('fold');
+  private readonly folding = new Map<JournalEntry, Promise<void>>();
+  private readonly turns = new NodeTurns((node, events) =>
+    foldEvents(this.store, node, events, this.policy(), (owed) => this.signaller.send(owed)),
+  );
+  private waitingSize = 0;
 
   constructor(
     private readonly store: Store,
     private readonly signaller: Signaller,
     private readonly policy: () => Policy,
-  ) {
-    this.folds = new KeyedQueue(CONCURRENCY, (node) => this.foldTurn(node), failureLog('fold'));
-  }
+  ) {}
 
   get overloaded(): boolean {
-    return this.folds.size >= MAX_WAITING_NODES;
+    return this.waitingSize >= REFUSE_AT;
   }
 
   /** Once this returns, the events take effect whatever crashes. It returns how many of them were new. */
   async accept(events: IncomingEvent[], idempotencyKey?: string): Promise<number> {
-    const stored = await this.store.journal.append(events, idempotencyKey);
+    const entries = await this.store.journal.append(events, idempotencyKey);
+    const stored = entries.reduce((sum, entry) => sum + entry.events.length, 0);
     metrics.events.inc({ result: 'stored' }, stored);
     metrics.events.inc({ result: 'repeat' }, events.length - stored);
-    for (const node of new Set(events.map((event) => event.nodeName))) this.folds.add(node, undefined);
+    const folds = entries.filter(({ pending }) => pending).map((entry) => this.fold(entry));
+    if (this.waitingSize >= SLOW_DOWN_AT) await Promise.all(folds);
     return stored;
   }
 
-  /** Takes up what a crash, here or in another replica, has left unfolded. */
+  /** Takes up what a crash or an error, here or in another replica, has left unfolded. */
   async foldAbandoned(): Promise<void> {
-    for (const { node, oldest } of await this.store.journal.backlog()) {
-      if (Date.now() - oldest.getTime() >= ABANDONED_AFTER_MS && !this.folds.has(node)) this.folds.add(node, undefined);
+    const inHand = [...this.folding.keys()].map(({ _id }) => _id);
+    for await (const entry of this.store.journal.pendingSince(new Date(Date.now() - ABANDONED_AFTER_MS), inHand)) {
+      const folded = this.fold(entry);
+      if (this.waitingSize >= SLOW_DOWN_AT) await folded;
     }
   }
 
-  close(): Promise<void> {
-    return this.folds.close();
+  async close(): Promise<void> {
+    await Promise.all(this.folding.values());
   }
 
-  private async foldTurn(node: string): Promise<void> {
-    const more = await foldPending(this.store, node, this.policy(), (owed) => this.signaller.send(owed));
-    if (more) this.folds.add(node, undefined);
+  private fold(entry: JournalEntry): Promise<void> {
+    this.waitingSize += entry.size;
+    const folded = this.foldEachNode(entry)
+      .catch(this.report)
+      .finally(() => {
+        this.waitingSize -= entry.size;
+        this.folding.delete(entry);
+      });
+    this.folding.set(entry, folded);
+    return folded;
+  }
+
+  private async foldEachNode(entry: JournalEntry): Promise<void> {
+    checkFormat(entry, 'an entry of the journal');
+    const byNode = new Map(entry.nodes.map((node): [string, HealthEvent[]] => [node, []]));
+    for (const event of entry.events) byNode.get(event.nodeName)?.push(event);
+    await Promise.all([...byNode].map(([node, events]) => this.turns.add(node, events)));
+    await this.store.journal.markFolded(entry._id);
   }
 }

@@ -1,3 +1,4 @@
+import type { HealthEvent } from '../core/event.js';
 import { describeFault } from '../core/faults/describe.js';
 import { suspectLines } from '../core/faults/findings.js';
 import { fold } from '../core/faults/fold.js';
@@ -8,38 +9,32 @@ import { retryOnConflict } from './documents.js';
 import type { Store } from './store.js';
 import type { OwedSignal } from './wakes.js';
 
-/** One node's share of a turn, so that a noisy node cannot keep the others waiting. */
-const EVENTS_PER_TURN = 1000;
 const HEAD_START_MS = 3000;
 
-/** Folds a turn of a node's pending events into its ledger. Returns whether more may be waiting. */
-export async function foldPending(
+/** Brings a ledger up to date with every acknowledged event. The dispatcher's own fold then changes nothing. */
+export async function foldPending(store: Store, node: string, policy: Policy): Promise<void> {
+  const events = await store.journal.pendingFor(node);
+  if (events.length > 0) await foldEvents(store, node, events, policy);
+}
+
+/** Folds events into their node's ledger, durably, together with the signal that the workflow is owed for them. */
+export function foldEvents(
   store: Store,
   node: string,
+  events: HealthEvent[],
   policy: Policy,
   onOwed?: (owed: OwedSignal) => void,
-): Promise<boolean> {
-  const entries = await retryOnConflict(async () => {
-    const [pending, before] = await Promise.all([
-      store.journal.pendingFor(node, EVENTS_PER_TURN),
-      store.ledgers.read(node),
-    ]);
-    if (pending.length === 0) return pending;
-    const folded = fold(
-      before.ledger,
-      pending.map((entry) => entry.event),
-      policy.quarantine.serialEntityTypes,
-    );
+): Promise<void> {
+  return retryOnConflict(async () => {
+    const before = await store.ledgers.read(node);
+    const folded = fold(before.ledger, events, policy.quarantine.serialEntityTypes);
     const { summary, suspect } = newsIn(before.ledger, folded, policy);
     const ledger = suspect ? { ...folded, faulty: true, urgent: folded.urgent || !folded.episode } : folded;
     const headStartMs = onOwed ? HEAD_START_MS : 0;
     const wake = summary ? { signal: 'healthEvent' as const, summary, headStartMs } : undefined;
     const saved = await store.ledgers.save(before, ledger, { wake });
     if (saved.wake) onOwed?.({ node, revision: saved.revision, wake: saved.wake });
-    return pending;
   });
-  if (entries.length > 0) await store.journal.markFolded(entries);
-  return entries.length === EVENTS_PER_TURN;
 }
 
 /** The summary is empty if nothing has changed that a workflow could act on. */

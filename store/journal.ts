@@ -1,25 +1,35 @@
-import { MongoBulkWriteError, ObjectId, type Collection, type Db } from 'mongodb';
+import type { Collection, Db, ObjectId } from 'mongodb';
 import { isRecordOnly, type HealthEvent, type IncomingEvent } from '../core/event.js';
-import { latest, NEVER, nextStamp, stampAt, type Stamp } from '../core/stamp.js';
-import { canonical, digest } from '../core/text.js';
-import { checkFormat, DURABLE, FORMAT, REPEATABLE } from './documents.js';
+import { batched } from './batched.js';
+import { checkFormat, DURABLE, FORMAT, isDuplicateKey, REPEATABLE } from './documents.js';
+import { Receipts, type Receipt } from './receipts.js';
 
+/** Events that arrived together. One document for many costs MongoDB a tenth of a document for each. */
 export interface JournalEntry {
-  _id: string;
+  _id: ObjectId;
   format: number;
-  node: string;
   receivedAt: Date;
-  event: HealthEvent;
-  /** Until the event is folded. */
+  events: HealthEvent[];
+  /** What each event is known by. No two entries share a key. */
+  keys: string[];
+  nodes: string[];
+  /** Of the events as JSON, in characters. */
+  size: number;
+  /** Until the events are folded. */
   pending?: true;
   /** From then on. */
   expiresAt?: Date;
 }
 
+const MAX_ENTRY_EVENTS = 200;
+const MAX_ENTRY_SIZE = 1_000_000;
+const PENDING = { pending: true } as const;
+const OLDEST_FIRST = { sort: { receivedAt: 1 } } as const;
+
 /** Every event that was acknowledged. */
 export class Journal {
-  private readonly entries: Collection<JournalEntry>;
-  private lastArrival: Stamp = NEVER;
+  private readonly entries: Collection<Omit<JournalEntry, '_id'>>;
+  private readonly receipts = new Receipts();
 
   constructor(
     db: Db,
@@ -30,60 +40,77 @@ export class Journal {
 
   async createIndexes(): Promise<void> {
     await this.entries.createIndexes([
-      { key: { node: 1, receivedAt: 1 }, name: 'pending', partialFilterExpression: { pending: true } },
+      { key: { keys: 1 }, unique: true },
+      { key: { receivedAt: 1 }, name: 'pending', partialFilterExpression: PENDING },
       { key: { expiresAt: 1 }, expireAfterSeconds: 0, sparse: true },
     ]);
   }
 
-  /** Stores the events durably, and returns how many were new. `batchKey` is the sender's idempotency key. */
-  async append(events: IncomingEvent[], batchKey?: string): Promise<number> {
-    if (events.length === 0) return 0;
+  /** Stores durably the events that are new, and returns them. `batchKey` is the sender's idempotency key. */
+  async append(events: IncomingEvent[], batchKey?: string): Promise<JournalEntry[]> {
     const receivedAt = new Date();
-    const now = stampAt(receivedAt.getTime());
-    const entries = events.map((event, index): JournalEntry => {
-      const _id = identityOf(event, batchKey && `${batchKey}#${index}`);
-      const stamped = { ...event, generatedTimestamp: this.stampFor(event.generatedTimestamp, now) };
-      const fate = isRecordOnly(event) ? { expiresAt: this.expiry() } : { pending: true as const };
-      return { _id, format: FORMAT, node: event.nodeName, receivedAt, event: stamped, ...fate };
-    });
-    try {
-      await this.entries.insertMany(entries, { ...DURABLE, ordered: false });
-      return entries.length;
-    } catch (error) {
-      if (!(error instanceof MongoBulkWriteError) || !onlyRepeats(error)) throw error;
-      return error.insertedCount;
+    const stored: JournalEntry[] = [];
+    for (const part of inParts(this.receipts.issue(events, batchKey, receivedAt))) {
+      const entry = await this.insertNew(part, receivedAt);
+      if (entry) stored.push(entry);
     }
+    return stored;
   }
 
-  async pendingFor(node: string, limit: number): Promise<JournalEntry[]> {
-    const entries = await this.entries.find({ node, pending: true }, { limit, batchSize: limit }).toArray();
+  readonly markFolded = batched(async (ids: ObjectId[]): Promise<void[]> => {
+    const update = { $unset: PENDING, $set: { expiresAt: this.expiry() } };
+    await this.entries.updateMany({ _id: { $in: ids } }, update, REPEATABLE);
+    return [];
+  });
+
+  async pendingFor(node: string): Promise<HealthEvent[]> {
+    const entries = await this.entries.find({ ...PENDING, nodes: node }, OLDEST_FIRST).toArray();
     for (const entry of entries) checkFormat(entry, `an event of ${node}`);
-    return entries;
+    return entries.flatMap(({ events }) => events.filter(({ nodeName }) => nodeName === node));
   }
 
-  async markFolded(entries: JournalEntry[]): Promise<void> {
-    const update = { $unset: { pending: true as const }, $set: { expiresAt: this.expiry() } };
-    await this.entries.updateMany({ _id: { $in: entries.map((entry) => entry._id) } }, update, REPEATABLE);
+  /** Oldest first. */
+  pendingSince(before: Date, except: ObjectId[]): AsyncIterable<JournalEntry> {
+    const filter = { ...PENDING, receivedAt: { $lt: before }, _id: { $nin: except } };
+    return this.entries.find(filter, { ...OLDEST_FIRST, batchSize: 50 });
   }
 
-  /** Each node with events still to fold, and when the oldest of them arrived. */
-  async backlog(): Promise<{ node: string; oldest: Date }[]> {
-    const byNode = this.entries.aggregate<{ _id: string; oldest: Date }>(
-      [{ $match: { pending: true } }, { $group: { _id: '$node', oldest: { $min: '$receivedAt' } } }],
-      { hint: 'pending' },
-    );
-    return (await byNode.toArray()).map(({ _id, oldest }) => ({ node: _id, oldest }));
+  async oldestPending(): Promise<Date | undefined> {
+    return (await this.entries.findOne(PENDING, { ...OLDEST_FIRST, projection: { receivedAt: 1 } }))?.receivedAt;
   }
 
-  /** A missing or future stamp becomes the time of arrival, which never stands still or goes back. */
-  private stampFor(given: Stamp | undefined, now: Stamp): Stamp {
-    // The clock reads whole milliseconds, so a stamp within the current one is not in the future.
-    if (given !== undefined && given.slice(0, 23) <= now.slice(0, 23)) {
-      if (given > now) this.lastArrival = latest([this.lastArrival, given]);
-      return given;
+  async countPending(): Promise<number> {
+    const sum = [
+      { $match: PENDING },
+      { $sort: OLDEST_FIRST.sort },
+      { $group: { _id: null, count: { $sum: { $size: '$keys' } } } },
+    ];
+    return (await this.entries.aggregate<{ count: number }>(sum).next())?.count ?? 0;
+  }
+
+  private async insertNew(receipts: Receipt[], receivedAt: Date): Promise<JournalEntry | undefined> {
+    if (receipts.length === 0) return undefined;
+    const events = receipts.map(({ event }) => event);
+    const entry = {
+      format: FORMAT,
+      receivedAt,
+      events,
+      keys: receipts.map(({ key }) => key),
+      nodes: [...new Set(events.map(({ nodeName }) => nodeName))],
+      size: receipts.reduce((sum, { size }) => sum + size, 0),
+      ...(events.every(isRecordOnly) ? { expiresAt: this.expiry() } : PENDING),
+    };
+    try {
+      return { ...entry, _id: (await this.entries.insertOne(entry, DURABLE)).insertedId };
+    } catch (error) {
+      if (!isDuplicateKey(error)) throw error;
+      // An event counts as known only once no failover can take it away again.
+      const filter = { keys: { $in: entry.keys } };
+      const known = new Set(await this.entries.distinct('keys', filter, { readConcern: { level: 'majority' } }));
+      const others = receipts.filter(({ key }) => !known.has(key));
+      if (others.length === receipts.length) throw error;
+      return this.insertNew(others, receivedAt);
     }
-    this.lastArrival = now > this.lastArrival ? now : nextStamp(this.lastArrival);
-    return this.lastArrival;
   }
 
   private expiry(): Date {
@@ -91,14 +118,14 @@ export class Journal {
   }
 }
 
-/** Keys count per node and agent, so that one monitor's numbering cannot hide another's events. */
-function identityOf(event: IncomingEvent, batchKey: string | undefined): string {
-  const key = batchKey || event.metadata.idempotencyKey || event.id;
-  if (key) return digest(JSON.stringify([event.nodeName, event.agent, key]), 32);
-  return event.generatedTimestamp ? digest(canonical(event), 32) : new ObjectId().toHexString();
-}
-
-function onlyRepeats(error: MongoBulkWriteError): boolean {
-  const failures = [error.writeErrors].flat();
-  return failures.length > 0 && failures.every(({ code }) => code === 11000) && !error.result.getWriteConcernError();
+function* inParts(receipts: Receipt[]): Generator<Receipt[]> {
+  let [start, size] = [0, 0];
+  for (const [index, receipt] of receipts.entries()) {
+    if (index - start === MAX_ENTRY_EVENTS || size > MAX_ENTRY_SIZE) {
+      yield receipts.slice(start, index);
+      [start, size] = [index, 0];
+    }
+    size += receipt.size;
+  }
+  yield receipts.slice(start);
 }

@@ -35,8 +35,8 @@ async function deadline(): Promise<never> {
 }
 
 async function oldestUnhandled(store: Store): Promise<number> {
-  const [unfolded, unsent] = await Promise.all([store.journal.backlog(), store.wakes.due(1)]);
-  return oldest([...unfolded.map(({ oldest }) => oldest.getTime()), ...unsent.map(({ wake }) => wake.at)]);
+  const [unfolded, unsent] = await Promise.all([store.journal.oldestPending(), store.wakes.due(1)]);
+  return oldest([...(unfolded ? [unfolded.getTime()] : []), ...unsent.map(({ wake }) => wake.at)]);
 }
 
 async function readBreaker(store: Store): Promise<BreakerView> {

@@ -10,7 +10,7 @@ export async function openDatabase({ servers, atEnd }: Lab) {
   return {
     db,
     untilFolded: () =>
-      poll(async () => !(await db.collection('events').findOne({ pending: true }, { hint: 'pending' }))),
+      poll(async () => !(await db.collection('events').findOne({ pending: true }, { sort: { receivedAt: 1 } }))),
     untilEnded: (nodes: string[]) =>
       poll(async () => {
         const ended = { _id: { $in: nodes as never[] }, 'ledger.lastEpisode.outcome': 'released' };

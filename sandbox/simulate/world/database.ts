@@ -3,9 +3,7 @@ import type { Controls } from '../../../core/controls.js';
 import type { HealthEvent } from '../../../core/event.js';
 import { emptyLedger } from '../../../core/ledger.js';
 import type { Books } from '../../../core/limits/books.js';
-import { FORMAT } from '../../../store/documents.js';
 import type { StoredBooks } from '../../../store/fleet-state.js';
-import type { JournalEntry } from '../../../store/journal.js';
 import type { Stored } from '../../../store/ledgers.js';
 import type { WakeReason } from '../../../store/wakes.js';
 
@@ -23,7 +21,7 @@ const FLUSH_MS = 100;
 /** What MongoDB would hold. */
 export class Database extends EventEmitter<News> {
   readonly ledgers = new Map<string, Stored>();
-  readonly pending = new Map<string, JournalEntry>();
+  readonly pending = new Map<string, { node: string; event: HealthEvent }>();
   controls: Controls = { pauses: [], silences: [] };
   breaker: StoredBooks = {};
   private appended = 0;
@@ -35,9 +33,17 @@ export class Database extends EventEmitter<News> {
   }
 
   append(event: HealthEvent): void {
-    const _id = String(++this.appended);
-    this.pending.set(_id, { _id, format: FORMAT, node: event.nodeName, receivedAt: new Date(Date.now()), event });
+    this.pending.set(String(++this.appended), { node: event.nodeName, event });
     this.flush();
+  }
+
+  pendingFor(node: string): { id: string; event: HealthEvent }[] {
+    return [...this.pending].filter(([, entry]) => entry.node === node).map(([id, { event }]) => ({ id, event }));
+  }
+
+  markFolded(node: string, ids: string[]): void {
+    for (const id of ids) this.write(this.pending, id, undefined);
+    this.emit('folded', node);
   }
 
   /** A write that a restart loses, unless a durable one has followed it. */

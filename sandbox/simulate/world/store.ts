@@ -10,15 +10,7 @@ type Part<Name extends keyof Store> = Partial<Store[Name]>;
 /** The methods of `Store` that activities and operators use. */
 export function storeOver(database: Database, link: Link): Store {
   const journal: Part<'journal'> = {
-    pendingFor: (node, limit) =>
-      link.read(() => [...database.pending.values()].filter((entry) => entry.node === node).slice(0, limit)),
-    markFolded: (entries) =>
-      link.write(() => {
-        for (const { _id, node } of entries) {
-          database.write(database.pending, _id, undefined);
-          database.emit('folded', node);
-        }
-      }),
+    pendingFor: (node) => link.read(() => database.pendingFor(node).map(({ event }) => event)),
   };
   const history: Part<'history'> = { add: () => Promise.resolve(), addSoon: () => undefined };
   const [ledgers, wakes, fleet] = [ledgersOver, wakesOver, fleetOver].map((over) => over(database, link));

@@ -9,7 +9,7 @@ import { NodeChanges } from '../../../ingest/node-changes.js';
 import { KubeError } from '../../../kube/errors.js';
 import { slim, type CachedNode, type NodeCache } from '../../../kube/node-cache.js';
 import { Conflict } from '../../../store/documents.js';
-import { foldPending } from '../../../store/fold-pending.js';
+import { foldEvents } from '../../../store/fold-pending.js';
 import type { WakeReason } from '../../../store/wakes.js';
 import { PolicyChanges } from '../../../worker/policy-changes.js';
 import { BreakerWorkflow } from './breaker.js';
@@ -78,11 +78,24 @@ export class World {
 
   fold(node: string): void {
     this.clock.after(0, async () => {
-      const folded = await this.attempt(
-        ({ store }) => foldPending(store, node, this.policy),
-        this.options.network.connect(node),
-      );
-      if (!folded || folded.result) this.clock.after(RETRY_MS, () => this.fold(node));
+      const pending = this.database.pendingFor(node);
+      const link = this.options.network.connect(node);
+      const folded = await this.attempt(async ({ store }) => {
+        if (pending.length === 0) return;
+        await foldEvents(
+          store,
+          node,
+          pending.map(({ event }) => event),
+          this.policy,
+        );
+        await link.write(() =>
+          this.database.markFolded(
+            node,
+            pending.map(({ id }) => id),
+          ),
+        );
+      }, link);
+      if (!folded) this.clock.after(RETRY_MS, () => this.fold(node));
     });
   }
 

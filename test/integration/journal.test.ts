@@ -1,0 +1,81 @@
+import { MongoClient } from 'mongodb';
+import { afterAll, beforeAll, expect, inject, test } from 'vitest';
+import { loadConfig } from '../../config/load.js';
+import { Dispatcher } from '../../ingest/dispatcher.js';
+import { parseEvents } from '../../ingest/parse.js';
+import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
+import { Conflict } from '../../store/documents.js';
+import { foldPending } from '../../store/fold-pending.js';
+import { Store } from '../../store/store.js';
+import { log } from '../../telemetry/log.js';
+import { storedEvents } from '../support/journal.js';
+import { uniqueName } from '../support/workloads.js';
+
+const policy = loadConfig(undefined, {});
+const database = uniqueName('journal');
+const parsed = (...events) => parseEvents(Buffer.from(JSON.stringify(events)));
+const faultsOf = async (node) => (await store.ledgers.read(node)).ledger.faults;
+let store: Store;
+let mongo: MongoClient;
+let dispatcher: Dispatcher;
+
+beforeAll(async () => {
+  log.level = 'silent';
+  const uri = inject('servers').mongoUri;
+  [store, mongo] = await Promise.all([Store.open({ uri, database, retention: 60_000 }), MongoClient.connect(uri)]);
+  await store.createIndexes();
+  dispatcher = new Dispatcher(store, { send: () => undefined } as never, () => policy);
+});
+afterAll(() => dispatcher.close().then(() => Promise.all([store.close(), mongo.close()])));
+
+test('a batch that overlaps an earlier one, or itself, stores each event once', async () => {
+  const events = Array.from({ length: 500 }, () => gpuFault('overlap'));
+  expect(await dispatcher.accept(parsed(...events.slice(100, 300)))).toBe(200);
+  expect(await dispatcher.accept(parsed(...events, events[0]))).toBe(300);
+  expect(await dispatcher.accept(parsed(...events))).toBe(0);
+  expect(await storedEvents(mongo.db(database), 'overlap')).toHaveLength(500);
+});
+
+test('senders who race with the same events store them once between them', async () => {
+  const events = Array.from({ length: 20 }, () => gpuFault('race'));
+  const counts = await Promise.all(events.map((_, index) => dispatcher.accept(parsed(...events.slice(index)))));
+  expect(counts.reduce((a, b) => a + b)).toBe(20);
+});
+
+test('the order of fields and of metadata does not make a new event', async () => {
+  const fault = gpuFault('reordered', { metadata: { a: '1', b: '2' } });
+  const reordered = { ...Object.fromEntries(Object.entries(fault).reverse()), metadata: { b: '2', a: '1' } };
+  expect(await dispatcher.accept(parsed(fault, reordered))).toBe(1);
+});
+
+test('a batch of the largest events fits in MongoDB', async () => {
+  const errorCode = Array.from({ length: 10_000 }, () => 'x');
+  const large = () => healthyFor(gpuFault('large'), { errorCode, processingStrategy: 'STORE_ONLY' });
+  expect(await dispatcher.accept(parsed(...Array.from({ length: 150 }, large)))).toBe(150);
+});
+
+test('what a crash left unfolded counts before a repair, and is folded for every node by the next process', async () => {
+  await store.journal.append(parsed(gpuFault('left-1'), gpuFault('left-2')));
+  await foldPending(store, 'left-1', policy);
+  expect([await faultsOf('left-1'), await faultsOf('left-2')].map(({ length }) => length)).toEqual([1, 0]);
+
+  await expect.poll(() => dispatcher.foldAbandoned().then(() => store.journal.countPending())).toBe(0);
+  expect(await faultsOf('left-2')).toHaveLength(1);
+  expect(
+    await mongo
+      .db(database)
+      .collection('events')
+      .countDocuments({ expiresAt: { $exists: false } }),
+  ).toBe(0);
+});
+
+test('of two writes to one ledger that share a round trip, one wins, and other ledgers are not affected', async () => {
+  const reads = await Promise.all(['shared', 'shared', 'alone'].map((node) => store.ledgers.read(node)));
+  const saves = reads.map((before, index) => store.ledgers.save(before, { ...before.ledger, ordersPlaced: index + 1 }));
+  expect(await Promise.allSettled(saves)).toMatchObject([
+    { status: 'fulfilled' },
+    { reason: expect.any(Conflict) },
+    { status: 'fulfilled' },
+  ]);
+  expect((await store.ledgers.read('shared')).ledger.ordersPlaced).toBe(1);
+});
