@@ -46,7 +46,7 @@ function endEarly(situation: Situation): Step {
   const withdrawal = withdrawEverything(situation, outcome);
   if (withdrawal) return withdrawal;
   const current = outcome === 'overridden' ? caseOf(situation) : undefined;
-  const patch = node && current && unmarkPatch(node, current.record !== undefined);
+  const patch = node && current && unmarkPatch(node, current.episode.takenBack);
   return patch ? (standAside(current) ?? { kind: 'release', patch }) : { kind: 'close', outcome };
 }
 

@@ -23,8 +23,7 @@ export function recover(current: Case): Step {
     });
   }
 
-  const patch =
-    counting.length > 0 ? record.cordon && markPatch(node, wantedMarks(current, false)) : unmarkPatch(node, false);
+  const patch = counting.length > 0 ? record.cordon && markPatch(node, wantedMarks(current, false)) : unmarkPatch(node);
   if (!patch) {
     const waitingFor = `a healthy event for ${nameFaults(counting.map(({ fault }) => fault))}; no rule asks for a cordon`;
     return park({ phase: 'quarantined', waitingFor, remedy: releaseCommand(ledger.node) });
