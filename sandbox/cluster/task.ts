@@ -58,6 +58,15 @@ export class Task {
     await this.call((kube) => kube.patch(`${path}/status`, { metadata: { uid: metadata.uid }, status }));
   }
 
+  setFinalizer(kind: Collection, { metadata }: KubeObject, finalizer: string, present: boolean): Promise<void> {
+    const path = pathOf({ ...kind, namespace: metadata.namespace }, metadata.name);
+    return this.call(async (kube) => {
+      const { resourceVersion, finalizers = [] } = (await kube.get<KubeObject>(path)).metadata;
+      const others = finalizers.filter((other) => other !== finalizer);
+      await kube.patch(path, { metadata: { resourceVersion, finalizers: present ? [...others, finalizer] : others } });
+    });
+  }
+
   /** Reads from the API server, since the watch may not yet show a knob or cordon that was set just before. */
   readNode(name: string): Promise<Node | undefined> {
     return this.call((kube) => kube.find<Node>(nodePath(name)));

@@ -1,0 +1,302 @@
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll, describe, test } from 'vitest';
+import { parse } from 'yaml';
+import { bootIdOf, type Resource } from '../../core/kubernetes.js';
+import { pathOf } from '../../kube/paths.js';
+import {
+  addNodeClaim,
+  healthyFor,
+  KINDS,
+  startGateway,
+  type Gateway,
+  type Knobs,
+  type NodeKnob,
+} from '../../sandbox/cluster/index.js';
+import { freePort } from '../../sandbox/servers/index.js';
+import {
+  GATEWAY_SECRET,
+  JOBS,
+  providerSubjects,
+  REMEDIATION_TEMPLATE,
+  REMEDIATIONS,
+} from '../support/provider-subjects.js';
+import { faultFor, ledgerIn, orderLines, ordersIn, UNLIMITED } from '../support/repairs.js';
+import { startRig, type Rig } from '../support/rig.js';
+import { until } from '../support/until.js';
+import { uniqueName } from '../support/workloads.js';
+
+let rig: Rig;
+let gateway: Gateway;
+const subjects = Object.entries(
+  providerSubjects(
+    () => rig,
+    () => gateway,
+  ),
+);
+const startServe = () => rig.startServe({ env: { GATEWAY_SECRET, WRONG_SECRET: 'a guess' } });
+
+beforeAll(async () => {
+  rig = await startRig({}, { proxy: true, serve: false });
+  gateway = await startGateway({ kube: rig.kube, secret: GATEWAY_SECRET });
+  const { apiVersion, kind } = REMEDIATION_TEMPLATE;
+  const spec = { template: { spec: { remediationStrategy: 'Automatic' } } };
+  await rig.kube.create(pathOf(REMEDIATION_TEMPLATE), { apiVersion, kind, metadata: { name: 'fence' }, spec });
+
+  const actions = {
+    ...Object.fromEntries(subjects.map(([name, { action }]) => [name, action()])),
+    ...Object.fromEntries(subjects.map(([name, { action }]) => [`brief-${name}`, { ...action(), timeout: '2s' }])),
+    shipped: parse(readFileSync('examples/plain.yaml', 'utf8')).remediation.actions.reboot,
+    forced: { provider: 'karpenter', force: true },
+    echo: {
+      provider: 'job',
+      template: {
+        spec: {
+          template: {
+            spec: { containers: [{ name: 'main', image: 'simulated', args: ['{{ message }}', '$(KEPT)'] }] },
+          },
+        },
+      },
+    },
+    uninstalled: { template: { apiVersion: 'sandbox.lazaret.dev/v1', kind: 'Missing' }, success: [{ phase: 'Done' }] },
+    unsigned: { provider: 'webhook', url: gateway.url, secretEnv: 'WRONG_SECRET' },
+    closed: { provider: 'webhook', url: `http://127.0.0.1:${await freePort()}`, secretEnv: 'GATEWAY_SECRET' },
+  };
+  const ladders = {
+    ...Object.fromEntries(Object.keys(actions).map((name) => [name, [name]])),
+    'job-then-replace': ['brief-job', 'karpenter'],
+    'template-twice': ['template', 'template'],
+  };
+  const recovery = { grace: '0s', timeout: '30m' };
+  await rig.rewriteConfig({ ...UNLIMITED, remediation: { actions, ladders, backoff: '0s' }, recovery });
+  await startServe();
+});
+afterAll(async () => {
+  gateway.stop();
+  await rig.close();
+});
+
+async function addNode(knobs: Knobs<NodeKnob> = {}) {
+  return (await rig.addKarpenterNode(uniqueName('node'), { knobs })).metadata.name;
+}
+
+const running = (node: string) =>
+  until('the request to be taken', async () => (await ordersIn(rig, node)).find(({ state }) => state === 'running'));
+
+describe.concurrent.for(subjects)('the %s provider', ([name, subject]) => {
+  test('repairs the node with one request', async ({ expect }) => {
+    const node = await addNode();
+    await rig.send(faultFor(node, name));
+    expect(await rig.outcome(node)).toBe(subject.outcome);
+    expect(await orderLines(rig, node)).toEqual([`${name} succeeded`]);
+    expect(subject.taken(node)).toBe(1);
+  });
+
+  test('reports a failure with its cause, and the node stays cordoned', async ({ expect }) => {
+    const node = await addNode();
+    await subject.makeFail(node);
+    await rig.send(faultFor(node, name));
+    await rig.reaches(node, 'needs-attention', subject.failure);
+    expect(await ordersIn(rig, node)).toHaveLength(1);
+    expect((await rig.node(node)).spec.unschedulable).toBe(true);
+  });
+
+  test('has a request withdrawn at its timeout, and the node is not released before that is done', async ({
+    expect,
+  }) => {
+    const node = await addNode({ repair: 'hang' });
+    const fault = faultFor(node, `brief-${name}`);
+    await rig.send(fault);
+    await rig.reaches(
+      node,
+      'needs-attention',
+      `${subject.cancellable ? 'failed' : 'to be withdrawn'}: it timed out after 2s`,
+    );
+    expect(await ordersIn(rig, node)).toMatchObject([{ state: 'failed', withdrawal: { done: subject.cancellable } }]);
+
+    await rig.send(healthyFor(fault));
+    await until('the fault to clear', async () => (await ledgerIn(rig, node))?.faulty === false);
+    await rig.setKnobs(node, { repair: 'succeed' });
+    expect(await rig.outcome(node)).toBe(subject.outcome);
+    expect(subject.taken(node)).toBe(1);
+  });
+
+  test('is not asked twice when its reply is lost', async ({ expect }) => {
+    const node = await addNode();
+    subject.loseNextReply(node);
+    await rig.send(faultFor(node, name));
+    expect(await rig.outcome(node)).toBe(subject.outcome);
+    expect(await orderLines(rig, node)).toEqual([`${name} succeeded`]);
+    expect(subject.taken(node)).toBe(1);
+  });
+
+  test('has failed when its request is deleted by hand', async ({ expect }) => {
+    const node = await addNode({ repair: 'hang' });
+    await rig.send(faultFor(node, name));
+    await subject.deleteByHand(node, (await running(node)).name);
+    await rig.reaches(node, 'needs-attention', 'has been tried');
+    expect(await orderLines(rig, node)).toEqual([`${name} failed`]);
+    expect(subject.taken(node)).toBe(1);
+  });
+});
+
+describe.concurrent('in particular', () => {
+  test('Karpenter is kept off the node, and is given a deadline only when forced', async ({ expect }) => {
+    const [gentle, forced] = [await addNode({ repair: 'hang' }), await addNode({ repair: 'hang' })];
+    await rig.send(faultFor(gentle, 'karpenter'), faultFor(forced, 'forced'));
+    await Promise.all([running(gentle), running(forced)]);
+
+    const deadlineOf = async (node: string) =>
+      (await rig.kube.get<Resource>(pathOf(KINDS.NodeClaim, node))).metadata.annotations?.[
+        'karpenter.sh/nodeclaim-termination-timestamp'
+      ];
+    expect(await deadlineOf(gentle)).toBeUndefined();
+    expect(Date.parse((await deadlineOf(forced))!)).toBeLessThanOrEqual(Date.now());
+    expect((await rig.node(gentle)).metadata.annotations).toMatchObject({
+      'karpenter.sh/do-not-disrupt': 'true',
+      'karpenter.sh/do-not-repair': 'true',
+    });
+  });
+
+  test('a node with no NodeClaim needs a person, spends no attempt, and goes on after a retry', async ({ expect }) => {
+    const added = await rig.addNode(uniqueName('node'), { providerID: uniqueName('cloud://') });
+    const node = added.metadata.name;
+    await rig.send(faultFor(node, 'karpenter'));
+    await rig.reaches(node, 'needs-attention', 'no NodeClaim has');
+
+    await addNodeClaim(rig.kube, node, added);
+    await rig.json('retry', node);
+    expect(await rig.outcome(node)).toBe('node-gone');
+    expect(await orderLines(rig, node)).toEqual(['karpenter refused', 'karpenter succeeded']);
+  });
+
+  test("a medik8s remediator gets the template's spec, and its uncordon is not taken for a person's", async ({
+    expect,
+  }) => {
+    const node = await addNode({ 'after-repair': 'silent,healthy' });
+    await rig.send(faultFor(node, 'template-twice'));
+    await rig.reaches(node, 'awaiting-healthy');
+    await rig.send(faultFor(node, 'template-twice'));
+
+    expect(await rig.outcome(node)).toBe('released');
+    const remediation = { metadata: { name: node }, spec: { remediationStrategy: 'Automatic' }, deleted: true };
+    await expect.poll(() => rig.repairs(node)).toMatchObject([remediation, remediation]);
+    expect((await ledgerIn(rig, node))?.lastEpisode?.number).toBe(1);
+  });
+
+  test("someone else's remediation is neither adopted nor deleted", async ({ expect }) => {
+    const node = await addNode({ repair: 'hang' });
+    const { apiVersion, kind } = REMEDIATIONS;
+    await rig.kube.create(pathOf(REMEDIATIONS), { apiVersion, kind, metadata: { name: node } });
+    const fault = faultFor(node, 'template');
+    await rig.send(fault);
+    await rig.reaches(node, 'needs-attention', 'someone else already has a SelfNodeRemediation');
+
+    await rig.send(healthyFor(fault));
+    expect(await rig.outcome(node)).toBe('released');
+    expect((await rig.kube.get<Resource>(pathOf(REMEDIATIONS, node))).metadata.deletionTimestamp).toBeUndefined();
+  });
+
+  test('the shipped reboot Job runs once, on the node, and knows the old boot ID', async ({ expect }) => {
+    const node = await addNode();
+    const bootId = bootIdOf(await rig.node(node));
+    await rig.send(faultFor(node, 'shipped'));
+    expect(await rig.outcome(node)).toBe('released');
+
+    const job = await rig.kube.get<Resource>(pathOf(JOBS, (await ordersIn(rig, node))[0]?.name));
+    const pod = { nodeName: node, restartPolicy: 'Never', containers: [{ env: [{ value: bootId }] }] };
+    expect(job.spec).toMatchObject({ backoffLimit: 0, template: { spec: pod } });
+  });
+
+  test("a sender's text stays text in a Job", async ({ expect }) => {
+    const node = await addNode({ repair: 'hang' });
+    await rig.send(faultFor(node, 'echo', { message: '"], privileged: true {{ node }} $(TOKEN)' }));
+    const job = await rig.kube.get<Resource>(pathOf(JOBS, (await running(node)).name));
+    const args = ['"], privileged: true {{ node }} $$(TOKEN)', '$(KEPT)'];
+    expect(job.spec).toMatchObject({ template: { spec: { containers: [{ args }] } } });
+  });
+
+  test('a Job that an unreachable node never runs does not stop the ladder', async ({ expect }) => {
+    const node = await addNode();
+    await rig.setCondition(node, 'Ready', 'Unknown');
+    await rig.send(faultFor(node, 'job-then-replace'));
+    expect(await rig.outcome(node)).toBe('node-gone');
+    expect(await orderLines(rig, node)).toEqual(['brief-job failed', 'karpenter succeeded']);
+  });
+
+  test.for([
+    ['uninstalled', 'needs-attention', 'the cluster has no kind Missing'],
+    ['unsigned', 'needs-attention', 'answered 401'],
+    ['closed', 'remediating', 'ECONNREFUSED'],
+  ] as const)(
+    'a request that cannot arrive (%s) says why, and holds up no release',
+    async ([ladder, phase, why], { expect }) => {
+      const node = await addNode();
+      const fault = faultFor(node, ladder);
+      await rig.send(fault);
+      await rig.reaches(node, phase, why);
+      await rig.send(healthyFor(fault));
+      expect(await rig.outcome(node)).toBe('released');
+      expect(await ordersIn(rig, node)).toEqual([]);
+    },
+  );
+
+  test('a request that neither ends nor goes can be abandoned', async ({ expect }) => {
+    const node = await addNode({ repair: 'hang' });
+    const abandon = () => rig.cli('abandon', node, '--reason', 'Karpenter is uninstalled');
+    expect(await abandon()).toMatchObject({ code: 1, stderr: expect.stringContaining('has no stranded request') });
+    const fault = faultFor(node, 'brief-karpenter');
+    await rig.send(fault);
+    expect((await rig.reaches(node, 'needs-attention', 'to be withdrawn')).remedy).toContain(`lazaret abandon ${node}`);
+
+    await rig.send(healthyFor(fault));
+    expect((await abandon()).code).toBe(0);
+    expect(await rig.outcome(node)).toBe('released');
+  });
+});
+
+describe('across a crash', () => {
+  const stranded = new Map<string, { node: string; order: string }>();
+  let finishing: string;
+
+  beforeAll(async () => {
+    const ends = await Promise.all(
+      subjects.map(async ([name, subject]) => {
+        const node = await addNode();
+        const end = subject.swallowRequests(node);
+        await rig.send(faultFor(node, name));
+        const intent = await until('the intent', async () => (await ordersIn(rig, node))[0]);
+        stranded.set(name, { node, order: intent.name });
+        return end;
+      }),
+    );
+    finishing = await addNode({ repair: 'hang' });
+    await rig.send(faultFor(finishing, 'resource'));
+    const { name } = await running(finishing);
+
+    await rig.serve.kill();
+    for (const end of ends) end();
+    await rig.setKnobs(finishing, { repair: 'succeed' });
+    await until(
+      'the reboot',
+      async () => (await rig.kube.get<Resource>(pathOf(KINDS.RebootNode, name))).status?.completionTime,
+    );
+    // As if the outage had lasted an hour, which is twice the timeout.
+    const nodes = [finishing, ...[...stranded.values()].map(({ node }) => node)];
+    await rig.db
+      .collection<{ _id: string }>('ledgers')
+      .updateMany({ _id: { $in: nodes } }, { $inc: { 'ledger.orders.0.createdAt': -3_600_000 } });
+    await startServe();
+  });
+
+  test.for(subjects)('the %s provider is asked once, under the stored name', async ([name, subject], { expect }) => {
+    const { node, order } = stranded.get(name)!;
+    expect(await rig.outcome(node)).toBe(subject.outcome);
+    expect(await ordersIn(rig, node)).toMatchObject([{ name: order, state: 'succeeded' }]);
+    expect(subject.taken(node)).toBe(1);
+  });
+
+  test('a repair that succeeded meanwhile has not timed out', async ({ expect }) => {
+    expect(await rig.outcome(finishing)).toBe('released');
+    expect(await orderLines(rig, finishing)).toEqual(['resource succeeded']);
+  });
+});
