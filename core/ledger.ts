@@ -1,7 +1,7 @@
 import type { DrainProgress } from './drain/progress.js';
 import type { Entity, HealthEvent } from './event.js';
+import type { Taint } from './kubernetes.js';
 import type { Gate } from './limits/books.js';
-import type { MissingMarks } from './marks/record.js';
 import type { Order } from './repair/order.js';
 import { NEVER, type Stamp } from './stamp.js';
 import type { Outcome, Problem, Status } from './status.js';
@@ -87,6 +87,11 @@ export interface Episode {
   ending?: 'overridden' | 'node-gone';
   /** Our marks that someone has removed. If they come back before we have let go, they are theirs. */
   takenBack?: MissingMarks;
+}
+
+export interface MissingMarks {
+  cordon: boolean;
+  taints: Taint[];
 }
 
 export function emptyLedger(node: string): Ledger {

@@ -4,7 +4,7 @@ import { foldConditions } from './faults/own-faults.js';
 import { gpusOf, type Node } from './kubernetes.js';
 import { lastSeen, withEpisode, type Ledger } from './ledger.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
-import { isMarked, missingMarks, overrideOf, recordOn, withoutMarks } from './marks/record.js';
+import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks } from './marks/record.js';
 import { clearByRepair, rejectUnverified, trackEffect } from './repair/aftermath.js';
 import { isCordonLent, isInFlight, lastRepair } from './repair/order.js';
 import type { Facts, Situation } from './situation.js';
@@ -86,7 +86,8 @@ function noticeOverride(ledger: Ledger, node: Node, standingAside: boolean): Led
   if (ledger.episode?.stoodAside) return ledger;
   if (isCordonLent(ledger) && missingMarks(node).taints.length === 0) return ledger;
   // Whoever took the node back could only know of the faults on it. Any others start a new episode.
-  const known = ledger.faults.filter((fault) => recordOn(node)?.faults.includes(fault.id));
+  const record = recordOn(node);
+  const known = ledger.faults.filter((fault) => standsFor(record, fault));
   return noteTakenBack(withEpisode({ ...dismiss(ledger, known), hold: undefined }, { ending: 'overridden' }), node);
 }
 

@@ -1,4 +1,5 @@
 import type { Node, StringMap, Taint } from '../kubernetes.js';
+import type { MissingMarks } from '../ledger.js';
 import { canonical, digest } from '../text.js';
 import { NVSENTINEL } from './nvsentinel.js';
 import {
@@ -12,7 +13,6 @@ import {
   recordOn,
   withoutMarks,
   type MarkRecord,
-  type MissingMarks,
 } from './record.js';
 import type { Marks } from './wanted.js';
 
@@ -38,6 +38,7 @@ export function markPatch(node: Node, marks: Marks): NodePatch | undefined {
     format: RECORD_FORMAT,
     episode: marks.episode,
     faults: marks.faults,
+    through: marks.through,
     fingerprint: marks.fingerprint,
     ...(marks.cordon && { cordon: theirs.spec.unschedulable ? 'theirs' : 'ours' }),
     taints,

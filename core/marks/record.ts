@@ -1,4 +1,6 @@
 import type { Node, StringMap, Taint } from '../kubernetes.js';
+import { firstSeen, type Fault, type MissingMarks } from '../ledger.js';
+import type { Stamp } from '../stamp.js';
 import { digest } from '../text.js';
 
 export const RECORD_ANNOTATION = 'lazaret.dev/marks';
@@ -10,6 +12,8 @@ export interface MarkRecord {
   episode: number;
   /** The faults that the marks stand for. An override dismisses these. */
   faults: string[];
+  /** When the newest of them began. One that has cleared and come back since is another fault. */
+  through?: Stamp;
   /** Changes when what those faults ask for does. */
   fingerprint: string;
   /** `theirs` when we want a cordon and found one there. */
@@ -18,11 +22,6 @@ export interface MarkRecord {
   labels: StringMap;
   /** A digest of each value. */
   annotations: StringMap;
-}
-
-export interface MissingMarks {
-  cordon: boolean;
-  taints: Taint[];
 }
 
 /** The record, if there is one that we can read. */
@@ -80,6 +79,10 @@ export function overrideOf(node: Node, earlier?: MissingMarks): 'uncordoned' | '
   const { cordon, taints } = missingMarks(node, earlier);
   if (cordon) return 'uncordoned';
   return taints.length > 0 ? 'untainted' : undefined;
+}
+
+export function standsFor(record: MarkRecord | undefined, fault: Fault): boolean {
+  return !!record?.faults.includes(fault.id) && (record.through === undefined || firstSeen(fault) <= record.through);
 }
 
 export function ownsAnnotation(record: MarkRecord, key: string, value: string): boolean {

@@ -1,8 +1,10 @@
 import { actionAskedBy } from '../event.js';
 import type { Counted } from '../faults/findings.js';
 import type { StringMap, Taint } from '../kubernetes.js';
+import { firstSeen } from '../ledger.js';
 import type { Label, RuleSet } from '../policy.js';
 import type { Case } from '../situation.js';
+import { latest, type Stamp } from '../stamp.js';
 import { digest } from '../text.js';
 import { cordonLabels, eventsAnnotation, NVSENTINEL, taintsAnnotation } from './nvsentinel.js';
 import { filterMap, hasTaint, ownsAnnotation, withoutMarks } from './record.js';
@@ -10,6 +12,7 @@ import { filterMap, hasTaint, ownsAnnotation, withoutMarks } from './record.js';
 export interface Marks {
   episode: number;
   faults: string[];
+  through: Stamp;
   fingerprint: string;
   cordon: boolean;
   taints: Taint[];
@@ -44,6 +47,7 @@ export function wantedMarks(current: Case, keep: boolean): Marks {
   return {
     episode: episode.number,
     faults: counting.map(({ fault }) => fault.id),
+    through: latest(counting.map(({ fault }) => firstSeen(fault))),
     fingerprint,
     cordon,
     taints,

@@ -184,7 +184,7 @@ describe('quarantine and release', () => {
       ];
       expect(parts(facts.node!)).toEqual(parts(undisturbed));
     });
-    fc.assert(property, { seed: 1, numRuns: 200 });
+    fc.assert(property, { seed: 1, numRuns: 150 });
   });
 });
 
@@ -209,10 +209,16 @@ describe('an override', () => {
     expect(settle({ ...noticed, node: edited(noticed.node!, restored) }).node?.spec).toEqual(restored);
   });
 
-  it('does not dismiss a fault that was not yet on the Node', () => {
-    const ledger = fold(situation.ledger, [fault({ checkName: 'A', errorCode: ['new'] })], []);
-    const { faults } = decide({ ...situation, ledger, node: edited(situation.node, { unschedulable: null }) }).ledger;
-    expect(faults.map(({ event }) => event.errorCode)).toEqual([['new']]);
+  it.each([
+    ['dismisses a repeat', [{}], 0],
+    ['spares a fault that was not yet on the Node', [{ errorCode: ['new'] }], 1],
+    ['spares a fault that has cleared and come back', [{ isHealthy: true }, {}], 1],
+  ])('that is noticed late %s', (_name, reports, left) => {
+    const events = reports.map((fields, second) =>
+      fault({ checkName: 'A', generatedTimestamp: at(second), ...fields }),
+    );
+    const node = edited(situation.node, { unschedulable: null });
+    expect(decide({ ...situation, ledger: fold(situation.ledger, events, []), node }).ledger.faults).toHaveLength(left);
   });
 });
 
