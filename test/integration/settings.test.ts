@@ -111,9 +111,8 @@ describe('after a restart', () => {
     await rig.patchNode('untainted', { spec: { taints: null } });
     await Promise.all([rig.deleteNode('replaced'), rig.deleteNode('deleted')]);
     await rig.addNode('replaced');
-    // As if the crash had come before these were ticked off.
-    await rig.db.collection('events').updateMany({ 'event.isHealthy': false }, { $set: { pending: true } });
     await rig.startServe();
+    await rig.send(...mended.map((fault, index) => ({ ...fault, id: `replayed-${index}` })));
   });
 
   test.each([
@@ -136,7 +135,7 @@ describe('after a restart', () => {
     expect((await rig.status('replaced')).faults).toHaveLength(1);
   });
 
-  test('faults that are folded again do not reboot a mended node', async () => {
+  test('faults that are replayed do not reboot a mended node', async () => {
     expect(await folded(rig, 'mended')).toMatchObject({ phase: 'healthy', faults: [], outcome: 'released' });
     expect([await rig.pod(returned), rig.repairs('mended').length]).toEqual([returned, 1]);
   });
