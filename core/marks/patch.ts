@@ -6,7 +6,6 @@ import {
   filterMap,
   hasTaint,
   isMarked,
-  missingMarks,
   overrideOf,
   RECORD_ANNOTATION,
   RECORD_FORMAT,
@@ -58,10 +57,9 @@ export function markPatch(node: Node, marks: Marks): NodePatch | undefined {
   });
 }
 
-/** The patch that takes all our marks off. After an override it leaves NVSentinel's note of that. */
-export function unmarkPatch(node: Node, takenBack?: MissingMarks | boolean): NodePatch | undefined {
+/** The patch that takes all our marks off. An override leaves NVSentinel's note, and any `missing` mark that is back. */
+export function unmarkPatch(node: Node, missing?: MissingMarks): NodePatch | undefined {
   const { metadata, spec } = withoutMarks(node);
-  const missing = takenBack === true ? missingMarks(node) : takenBack || undefined;
   const override = missing && isMarked(node) && overrideOf(node, missing);
   return difference(node, {
     cordoned: !!(missing?.cordon ? node.spec : spec).unschedulable,

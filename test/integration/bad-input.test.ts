@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { gpuFault } from '../../sandbox/cluster/index.js';
 import { writeKubeconfig } from '../../sandbox/servers/credentials.js';
+import { storedEvents } from '../support/journal.js';
 import type { Serve } from '../support/lazaret.js';
 import { ruleSet } from '../support/quarantine.js';
 import { startRelay } from '../support/relay.js';
@@ -44,7 +45,7 @@ afterAll(async () => {
   for (const relay of [dead, toMongo]) relay.close();
 });
 
-const stored = (node: string) => rig.db.collection('events').countDocuments({ node });
+const stored = async (node: string) => (await storedEvents(rig.db, node)).length;
 
 async function post(body: unknown) {
   const text = typeof body === 'string' ? body : JSON.stringify(body);

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { conditionOf } from '../../core/kubernetes.js';
 import type { Phase } from '../../core/status.js';
 import { gpuFault, healthyFor, type NodeOptions, type SandboxEvent } from '../../sandbox/cluster/index.js';
+import { storedEvents } from '../support/journal.js';
 import {
   configWith,
   ended,
@@ -97,7 +98,7 @@ describe.concurrent('faults', () => {
       gpuFault('overrides', { processingStrategy: 'STORE_AND_ANALYSE' }),
     );
     expect(await folded(rig, 'overrides')).toMatchObject({ phase: 'healthy', faults: [] });
-    expect(await rig.db.collection('events').countDocuments({ node: 'overrides' })).toBe(3);
+    expect(await storedEvents(rig.db, 'overrides')).toHaveLength(3);
 
     await rig.send(lastingFault('overrides', { checkName: 'NoRule', quarantineOverrides: { force: true } }));
     await rig.reaches('overrides', 'needs-attention');
@@ -223,7 +224,7 @@ test('100,000 repeats from one node make one repair and a short history, and hid
   await Promise.all([rig.addNode('noisy'), rig.addNode('quiet')]);
   const batches = Array.from({ length: 10 }, () => Array.from({ length: 10_000 }, () => gpuFault('noisy')));
   const flood = batches.reduce((sent, batch) => sent.then(() => rig.send(...batch)), Promise.resolve());
-  await until('the flood to begin', async () => (await rig.status('noisy')).phase !== 'healthy');
+  await until('the flood to begin', async () => (await rig.status('noisy')).since);
   await rig.send(lastingFault('quiet'));
   await until('the other cordon', () => isCordoned('quiet'));
   await flood;

@@ -1,5 +1,6 @@
 import type { Node, Taint } from '../../core/kubernetes.js';
 import { gpuFault, type SandboxEvent } from '../../sandbox/cluster/index.js';
+import { Journal } from '../../store/journal.js';
 import type { Rig } from './rig.js';
 import { until } from './until.js';
 
@@ -37,8 +38,8 @@ export function pathOfNode(name: string) {
 
 /** Waits until the node's acknowledged events are all in its ledger, and returns its status. */
 export async function folded(rig: Rig, node: string) {
-  const events = rig.db.collection('events');
-  await until(`the events of ${node} to be folded`, async () => !(await events.findOne({ node, pending: true })));
+  const journal = new Journal(rig.db, 0);
+  await until(`the events of ${node} to be folded`, async () => (await journal.pendingFor(node)).length === 0);
   return rig.status(node);
 }
 
