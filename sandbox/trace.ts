@@ -3,7 +3,7 @@ import { decodeText } from '../config/decode.js';
 import { healthEvent, type HealthEvent } from '../core/event.js';
 import { isNodeName } from '../core/selector.js';
 import type { Stamp } from '../core/stamp.js';
-import { clip, messageOf } from '../core/text.js';
+import { clip, messageOf, printable } from '../core/text.js';
 
 export const TRACE_LIMITS = { bytes: 64 * 2 ** 20, records: 200_000, days: 36_500, textLength: 200 };
 export const DAY_MS = 24 * 60 * 60 * 1000;
@@ -33,7 +33,7 @@ export function parseTrace(bytes: Uint8Array): Trace {
   if (records.length > TRACE_LIMITS.records) throw new Error(`has more than ${TRACE_LIMITS.records} records`);
   // Starts come first in a tie, so that a fault of zero length ends whatever the order of the file.
   const sorted = records.map(readRecord).sort((a, b) => a.at - b.at || Number(b.starts) - Number(a.starts));
-  const entries = withoutIdleEnds(sorted);
+  const entries = withoutIdleEnds(inOneSpelling(sorted));
   const origin = entries[0]?.at;
   if (origin === undefined) throw new Error('has no fault_start record');
   return {
@@ -50,6 +50,24 @@ export function eventFor(entry: TraceEntry, generatedTimestamp: Stamp): HealthEv
   if (!entry.starts) return healthEvent({ ...check, isHealthy: true });
   const message = level ? `${level}: ${description}` : description;
   return healthEvent({ ...check, isFatal: true, recommendedAction: 'RESTART_BM', message });
+}
+
+/** An end must find its start, also where a person typed the two a little differently. The first spelling wins. */
+function inOneSpelling(entries: TraceEntry[]): TraceEntry[] {
+  const spellings = new Map<string, string>();
+  const spell = (text: string): string => {
+    const key = text
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/\s+|\.$/g, '');
+    if (!spellings.has(key)) spellings.set(key, text);
+    return spellings.get(key) ?? text;
+  };
+  return entries.map((entry) => ({
+    ...entry,
+    componentClass: spell(entry.componentClass),
+    description: spell(entry.description),
+  }));
 }
 
 /** Drops the end of a fault that began before the trace did, or that overlaps a longer one of the same kind. */
@@ -77,7 +95,7 @@ function parseJson(text: string, firstLine: number): unknown {
     const [problem = '', position] = messageOf(cause).split(/(?: in JSON)? at position (\d+)/);
     const line = firstLine + text.slice(0, Number(position ?? 0)).split('\n').length - 1;
     const where = position || !text.includes('\n') ? ` on line ${line}` : '';
-    throw new Error(`is not valid JSON${where}: ${clip(problem, 200)}`, { cause });
+    throw new Error(`is not valid JSON${where}: ${printable(clip(problem, 200))}`, { cause });
   }
 }
 
@@ -100,7 +118,7 @@ const NODE_NAME = 'a Kubernetes node name (letters, digits, - and .)';
 const DAYS = `a number of days from 0 to ${TRACE_LIMITS.days}`;
 const EVENT_TYPES = ['fault_start', 'fault_end'];
 
-const label = z.preprocess(asText, z.string(TEXT).trim().min(1).max(TRACE_LIMITS.textLength));
+const label = z.preprocess(asText, z.string(TEXT).overwrite(printable).trim().min(1).max(TRACE_LIMITS.textLength));
 const recordSchema = fields(
   {
     node_id: z.preprocess(asText, z.string(NODE_NAME).trim().toLowerCase().refine(isNodeName, NODE_NAME)),

@@ -22,6 +22,8 @@ export interface RigOptions {
   proxy?: boolean;
   /** Servers other than the shared ones, as for a test that kills one. */
   servers?: Endpoints;
+  /** Takes the complaints of the simulated cluster. */
+  log?: (line: string) => void;
 }
 
 export type Rig = Awaited<ReturnType<typeof assemble>>;
@@ -84,7 +86,11 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
   cleanups.push(() => lazaret.close());
   await lazaret.writeConfig(config);
 
-  const cluster = await startCluster({ kube, sendEvents: (events) => http.send(...events), log: console.error });
+  const cluster = await startCluster({
+    kube,
+    sendEvents: (events) => http.send(...events),
+    log: options.log ?? console.error,
+  });
   cleanups.push(cluster.stop);
   const { repairs, stop } = await startRepairLog(kube);
   cleanups.push(stop);

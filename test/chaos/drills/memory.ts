@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { peakResidentMegabytes } from '../../../bench/lab/usage.js';
+import { readFile } from 'node:fs/promises';
 import { podPath } from '../../../kube/paths.js';
 import { gpuFault } from '../../../sandbox/cluster/index.js';
 import { eventually } from '../patience.js';
@@ -7,12 +7,13 @@ import { inParallel, NO_LIMITS, nodeNames, onStage, type Run, type Stage } from 
 
 const LIMIT_MB = 1000;
 const MOST_GROWTH = 1.25;
+const PAST_EVENTS_PER_NODE = 200;
 
-/** `serve` starts against a large fleet, first with no past and then with a long one. */
+/** `serve` starts against a large fleet, first with no past and then with a long one. Linux only. */
 export function memory(run: Run) {
   // With the default size, 1,500 nodes, 3,000 pods and 300,000 events.
   const names = nodeNames(Math.ceil(7.5 * run.nodes));
-  const pastEvents = 200 * names.length;
+  const pastEvents = PAST_EVENTS_PER_NODE * names.length;
   return onStage(run, NO_LIMITS, async (stage) => {
     const { rig } = stage;
     await inParallel(names, async (nodeName) => {
@@ -22,7 +23,7 @@ export function memory(run: Run) {
         await rig.kube.create(podPath('default'), { metadata: { name }, spec });
     });
     const young = await peakForOneRepair(stage, 'first');
-    await copyPast(stage, names, pastEvents);
+    await addPast(stage, names);
     const old = await peakForOneRepair(stage, 'second');
 
     const figures = `${young} MB with no past, ${old} MB with ${pastEvents} events and as many history entries`;
@@ -36,20 +37,21 @@ async function peakForOneRepair({ rig, startServe }: Stage, node: string) {
   const serve = await startServe();
   await rig.send(gpuFault(node));
   assert.equal(await eventually(`the end of ${node}`, async () => (await rig.status(node)).outcome), 'released');
-  const peak = Math.round(peakResidentMegabytes(serve.pid));
+  const [, peakKiB] = /VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${serve.pid}/status`, 'utf8')) ?? [];
   await serve.kill('SIGTERM');
-  return peak;
+  return Math.round((Number(peakKiB) * 1024) / 1e6);
 }
 
-/** Gives every node the ledger, and many times the events and history, that the first repair left. */
-async function copyPast({ rig: { db } }: Stage, names: string[], count: number) {
-  const ledger = await db.collection('ledgers').findOne({ _id: 'first' as never });
-  const ledgers = names.map((node) => ({ ...ledger, _id: node as never, ledger: { ...ledger?.ledger, node } }));
-  await db.collection('ledgers').insertMany(ledgers);
-  for (const collection of [db.collection('events'), db.collection('history')]) {
-    const { _id, ...sample } = (await collection.findOne({ node: 'first' }))!;
-    for (let done = 0; done < count; done += names.length) {
-      await collection.insertMany(names.map((node) => ({ ...sample, node })));
-    }
+/** Gives every node many recorded events, and copies of the ledger and history that the first repair left. */
+async function addPast({ rig, startServe }: Stage, names: string[]) {
+  const [ledgers, history] = [rig.db.collection('ledgers'), rig.db.collection('history')];
+  const first = await ledgers.findOne({ _id: 'first' as never });
+  await ledgers.insertMany(names.map((node) => ({ ...first, _id: node as never, ledger: { ...first?.ledger, node } })));
+  const { _id, ...entry } = (await history.findOne({ node: 'first' }))!;
+  const ingest = await startServe({ role: 'ingest' });
+  for (let round = 0; round < PAST_EVENTS_PER_NODE; round++) {
+    await rig.send(...names.map((node) => gpuFault(node, { processingStrategy: 'STORE_ONLY' })));
+    await history.insertMany(names.map((node) => ({ ...entry, node })));
   }
+  await ingest.kill('SIGTERM');
 }

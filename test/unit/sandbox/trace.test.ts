@@ -50,6 +50,7 @@ describe('a trace', () => {
     ['UTF-16', Buffer.from(`\ufeff${plain}`, 'utf16le')],
     ['JSON Lines', `${JSON.stringify(start(1))}\r\n\r\n${JSON.stringify(end(2))}\r\n`],
     ['other letter case', plain.replace(/"(node_id|Class|n1|fault_end)"/g, (word) => word.toUpperCase())],
+    ['an end typed differently', JSON.stringify([start(1), end(2, { fault_type: { ...GPU, Class: 'gpu.\0' } })])],
     ['quoted numbers, padding and extra keys', JSON.stringify([start(' 1.0', { node_id: ' n1 ', rack: 4 }), end(2)])],
   ])('reads the same with %s', (_name, content) => {
     expect(parseTrace(Buffer.from(content))).toEqual(parseText(plain));
