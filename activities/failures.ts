@@ -1,5 +1,6 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import { withProblem } from '../core/decision.js';
+import type { Ledger } from '../core/ledger.js';
 import { clip, messageOf } from '../core/text.js';
 import { KubeError } from '../kube/errors.js';
 import { log } from '../telemetry/log.js';
@@ -18,20 +19,22 @@ export function isLasting(error: unknown): error is Error {
 export async function reportFailure({ store, node }: Job, step: string, error: unknown): Promise<ApplicationFailure> {
   const message = clip(messageOf(error), 600);
   const lasting = isLasting(error);
-  log.warn({ node, step, lasting }, message);
+  const { ledger } = (await store.ledgers.read(node).catch(() => undefined)) ?? {};
+  log.warn({ node, episode: ledger?.episode?.number, step, lasting }, message);
   metrics.stepFailures.inc({ step });
-  try {
-    const { problem } = (await store.ledgers.read(node)).ledger;
-    // The workflow shows the new phase. It cannot while `decide` is what fails.
-    const news = step !== 'decide' && lasting !== (problem?.lasting ?? false);
+  // MongoDB may be the very thing that is down. Temporal still shows the failure.
+  if (ledger) {
+    // The workflow shows the failure and the new phase. It cannot while `decide` is what fails.
+    const news = step !== 'decide' && lasting !== ledger.problem?.lasting;
     const wake = news ? ({ signal: 'wake', summary: `${step} is failing` } as const) : undefined;
-    await store.ledgers.update(node, (ledger) => withProblem(ledger, step, message, lasting, Date.now()), {
-      wake,
-      repeatable: true,
-    });
-  } catch {
-    // MongoDB may be the very thing that is down. Temporal still shows the failure.
+    const change = (stored: Ledger): Ledger => withProblem(stored, step, message, lasting, Date.now());
+    await store.ledgers.update(node, change, { wake, repeatable: true }).catch(() => undefined);
   }
   const type = error instanceof Error ? error.name : undefined;
-  return ApplicationFailure.create({ message, type, ...(lasting && { nextRetryDelay: SLOW_RETRY }) });
+  return ApplicationFailure.create({
+    message,
+    type,
+    details: [{ lasting }],
+    ...(lasting && { nextRetryDelay: SLOW_RETRY }),
+  });
 }

@@ -1,4 +1,4 @@
-import { formatDuration } from '../core/duration.js';
+import { spanText } from '../core/status.js';
 import { clip, listSome } from '../core/text.js';
 import type { NodeView } from '../core/view.js';
 import { heading, type Cell, type Line } from './output.js';
@@ -36,7 +36,5 @@ function phaseCell({ phase, stuck, failing }: NodeView): Cell {
 }
 
 function ageOf({ since }: NodeView): string {
-  const age = since === null ? 0 : Date.now() - Date.parse(since);
-  const unit = age < 3_600_000 ? 1000 : 60_000;
-  return formatDuration(Math.floor(age / unit) * unit);
+  return spanText(since === null ? 0 : Date.now() - Date.parse(since));
 }

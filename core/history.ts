@@ -1,8 +1,7 @@
-import { formatDuration } from './duration.js';
 import { describeFault } from './faults/describe.js';
 import type { Ledger } from './ledger.js';
 import type { Order, OrderState, Purpose } from './repair/order.js';
-import { waitText, type Outcome, type Phase } from './status.js';
+import { spanText, waitText, type Outcome, type Phase } from './status.js';
 import { listSome } from './text.js';
 import { shownStatus } from './view.js';
 
@@ -51,7 +50,7 @@ function drainChanges(before: Ledger, after: Ledger, now: number): Change[] {
   if (is?.report?.blockers.length !== 0 || wasDone) return [];
   const took = now - is.startedAt;
   const what = is.gpus.length > 0 ? listSome(is.gpus, 3) : 'the node';
-  return [{ kind: 'drained', took, text: `${what} is drained after ${formatDuration(took)}` }];
+  return [{ kind: 'drained', took, text: `${what} is drained after ${spanText(took)}` }];
 }
 
 function orderChanges(before: Ledger, after: Ledger, now: number): Change[] {
@@ -75,7 +74,7 @@ function outcomeChange(before: Ledger, after: Ledger, now: number): Change[] | u
   const { quarantinedAt } = before.episode;
   if (quarantinedAt === undefined) return [{ kind: 'outcome', outcome, text: outcome }];
   const took = now - quarantinedAt;
-  return [{ kind: 'outcome', outcome, took, text: `${outcome} after ${formatDuration(took)} in quarantine` }];
+  return [{ kind: 'outcome', outcome, took, text: `${outcome} after ${spanText(took)} in quarantine` }];
 }
 
 function phaseChange(before: Ledger, after: Ledger, now: number): Change[] | undefined {

@@ -1,3 +1,5 @@
+import { formatDuration } from './duration.js';
+
 export const PHASES = [
   'pending',
   'held',
@@ -48,4 +50,10 @@ export function waitText({ waitingFor, place }: Explanation): string {
 
 export function timeText(time: number): string {
   return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+/** To the second, and from an hour on to the minute. */
+export function spanText(milliseconds: number): string {
+  const unit = milliseconds < 3_600_000 ? 1000 : 60_000;
+  return formatDuration(Math.floor(milliseconds / unit) * unit);
 }

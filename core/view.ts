@@ -89,7 +89,8 @@ export function viewOf(ledger: Ledger, now: number): NodeView {
   };
 }
 
-const FAULTS_IN_DETAILS = 10;
+/** The UI passes the details in a URL, which a proxy in front of it may limit to 8 KB. */
+const FAULTS_IN_DETAILS = 5;
 
 /** For the workflow's page in the Temporal UI. */
 export function detailsMarkdown(ledger: Ledger, status: Status): string {

@@ -1,5 +1,5 @@
 import type { Standing } from '../core/view.js';
-import type { Ledgers } from './ledgers.js';
+import { OPEN, type Ledgers } from './ledgers.js';
 
 const FIELDS = ['node', 'status.phase', 'status.since', 'problem', 'faulty', 'hold', 'episode.openedAt'];
 const PROJECTION = {
@@ -12,7 +12,6 @@ const PROJECTION = {
 
 /** Just enough of each open node to tell its phase and age, since every replica reads this at every scrape. */
 export async function census(ledgers: Ledgers): Promise<Standing[]> {
-  const open = { _id: { $in: await ledgers.openNames() } };
-  const documents = await ledgers.documents.find(open, { projection: PROJECTION }).toArray();
+  const documents = await ledgers.documents.find(OPEN, { projection: PROJECTION }).toArray();
   return documents.map(({ ledger }) => ledger);
 }

@@ -3,7 +3,6 @@ import type { Collection, Db, Filter } from 'mongodb';
 import { changesBetween } from '../core/history.js';
 import { emptyLedger, type Ledger } from '../core/ledger.js';
 import type { Claim } from '../core/limits/upkeep.js';
-import type { Phase } from '../core/status.js';
 import { sameValue } from '../core/equality.js';
 import { happenings } from '../telemetry/happenings.js';
 import { batched } from './batched.js';
@@ -42,8 +41,13 @@ export interface SaveOptions {
 }
 
 const IN_EPISODE = { 'ledger.episode.number': { $gt: 0 } };
-const OPEN: Filter<LedgerDocument> = {
-  $or: [IN_EPISODE, { 'ledger.faulty': true }, { 'ledger.hold.ticket': { $type: 'string' } }],
+export const OPEN: Filter<LedgerDocument> = {
+  $or: [
+    IN_EPISODE,
+    { 'ledger.faulty': true },
+    { 'ledger.hold.ticket': { $type: 'string' } },
+    { 'ledger.problem.step': { $type: 'string' } },
+  ],
 };
 
 /** Nodes for which a change of rules, labels or silences could matter. */
@@ -74,7 +78,7 @@ export class Ledgers {
   }
 
   async createIndexes(): Promise<void> {
-    const present = ['ledger.episode.number', 'ledger.hold.ticket', 'wake.dueAt', 'unmirrored'];
+    const present = ['ledger.episode.number', 'ledger.hold.ticket', 'ledger.problem.step', 'wake.dueAt', 'unmirrored'];
     const flags = ['ledger.faulty', 'ledger.urgent'];
     await this.documents.createIndexes([
       ...present.map((field) => ({ key: { [field]: 1 }, sparse: true })),
@@ -148,17 +152,6 @@ export class Ledgers {
     const projection = Object.fromEntries(fields.map((field) => [`ledger.${field}`, 1]));
     const documents = await this.documents.find({ _id: { $in: nodes } }, { projection }).toArray();
     return documents.map(({ ledger }) => ledger);
-  }
-
-  async countByPhase(): Promise<Map<Phase, number>> {
-    const phase = {
-      $cond: ['$ledger.problem.lasting', 'needs-attention', { $ifNull: ['$ledger.status.phase', 'pending'] }],
-    };
-    const groups = this.documents.aggregate<{ _id: Phase; count: number }>([
-      { $match: OPEN },
-      { $group: { _id: phase, count: { $sum: 1 } } },
-    ]);
-    return new Map((await groups.toArray()).map(({ _id, count }) => [_id, count]));
   }
 
   private async names(filter: Filter<LedgerDocument>): Promise<string[]> {

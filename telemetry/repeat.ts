@@ -1,15 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { log } from './log.js';
 
-const REMINDER_MS = 30_000;
+const WINDOW_MS = 30_000;
+const LINES_PER_WINDOW = 10;
 
-/** Logs failures of one job, and the same failure only now and then. */
+/** Logs failures of one job. An outage fails it for every node, so each message comes once in a while, and only a few. */
 export function failureLog(job: string): (error: unknown) => void {
-  let last = { message: '', at: 0 };
+  const logged = new Set<string>();
+  let windowEnds = 0;
   return (error) => {
+    if (Date.now() >= windowEnds) {
+      logged.clear();
+      windowEnds = Date.now() + WINDOW_MS;
+    }
     const message = error instanceof Error ? error.message : String(error);
-    if (message === last.message && Date.now() - last.at < REMINDER_MS) return;
-    last = { message, at: Date.now() };
+    if (logged.has(message) || logged.size === LINES_PER_WINDOW) return;
+    logged.add(message);
     log.warn({ job }, message);
   };
 }

@@ -25,7 +25,8 @@ export async function tryLocally<Result>(
     return { result: await scheduleLocalActivity<Result>(name, [input], options) };
   } catch (error) {
     if (isCancellation(error)) throw error;
-    return { lasting: Boolean(failureIn(error)?.nextRetryDelay) };
+    const [details] = (failureIn(error)?.details ?? []) as { lasting?: boolean }[];
+    return { lasting: details?.lasting ?? false };
   }
 }
 

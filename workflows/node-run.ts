@@ -75,7 +75,7 @@ export class NodeRun {
     this.streak = { key: '', length: 0 };
     this.publish(step);
     const timeout = Math.max(1, Math.min(step.waitMs ?? Infinity, this.renewAt - Date.now()));
-    await condition(() => this.woken || done(), timeout, { summary: `Wait while ${step.phase}` });
+    await condition(() => this.woken || done(), timeout, { summary: `Wait for a change (${step.phase})` });
   }
 
   /** Whether the run may end, which it may not if a signal came after the last decision began. */
