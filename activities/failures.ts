@@ -6,12 +6,14 @@ import { KubeError } from '../kube/errors.js';
 import { log } from '../telemetry/log.js';
 import { metrics } from '../telemetry/metrics.js';
 import type { Job } from './context.js';
+import { Inconclusive } from './providers/provider.js';
 import { WebhookError } from './webhook-call.js';
 
 const SLOW_RETRY = '1m';
 
 /** Whether only a person can end this error. */
 export function isLasting(error: unknown): error is Error {
+  if (error instanceof Inconclusive) return true;
   return (error instanceof KubeError || error instanceof WebhookError) && error.lasting;
 }
 

@@ -79,7 +79,8 @@ async function advance(job: Job): Promise<string | undefined> {
 
   if (step.kind === 'withdraw' && !order.withdrawal) {
     // It may have ended while nobody looked, as when an outage outlasted its timeout.
-    const ended = order.state === 'running' && (await look(job, order));
+    const runsUnwatched = order.task.provider !== 'validator';
+    const ended = runsUnwatched && order.state === 'running' && (await look(job, order));
     if (ended && !isInFlight(ended(order))) return record(job, order, ended);
     order = { ...order, state: step.verdict, why: step.why, withdrawal: { since: now, done: false } };
   }

@@ -1,5 +1,6 @@
 import type { HealthEvent } from './event.js';
 import type { Node, Taint } from './kubernetes.js';
+import type { ValidationSettings } from './validation.js';
 
 /**
  * The settings that decisions read, as `config/` compiles them. docs/configuration.md describes each.
@@ -40,6 +41,7 @@ export interface Policy {
     verify?: Task;
     verifyGpuReset: boolean;
   };
+  validation: ValidationSettings;
 }
 
 export interface Label {
@@ -135,6 +137,8 @@ export interface ProviderSettings {
   template: { templateRef: { apiVersion: string; kind: string; name: string; namespace?: string } };
   job: { template: Manifest };
   webhook: Endpoint;
+  /** Only for verification. It takes its settings from `validation`. */
+  validator: object;
 }
 
 export type ProviderName = keyof ProviderSettings;

@@ -39,6 +39,14 @@ export const metrics = {
   sourceReached: gauge('source_reached_timestamp_seconds', 'Up to when a store of events has been read.', 'source'),
   info: gauge('build_info', 'Always 1.', 'version', 'role'),
   storeUp: gauge('store_up', '1 if this process could read MongoDB for this scrape.'),
+
+  // Workers read these from the summary of `lazaret validate`.
+  validationReady: gauge('validation_ready', '1 if the last validation found the cluster ready.'),
+  validationChecks: gauge('validation_check_status', '1 for a pass, 0 for a failure, else absent.', 'check'),
+  validationEndpoints: gauge('validation_endpoint_reachable', '1 if the endpoint answered.', 'endpoint', 'critical'),
+  validationPairs: gauge('validation_netpol_pair_passed', '1 if allowed.', 'pair', 'direction', 'policy_side'),
+  validationRanAt: gauge('validation_last_run_timestamp_seconds', 'When the last validation began; 0 if none has.'),
+  validationDuration: gauge('validation_last_run_duration_seconds', 'How long the last validation took.'),
 };
 
 /** These are read from MongoDB at each scrape, so every replica reports the same. */

@@ -16,6 +16,7 @@ import { failureLog, repeat } from '../telemetry/repeat.js';
 import type { LiveConfig } from './live-config.js';
 import { mirrorBreaker } from './mirrors/breaker-config-map.js';
 import { mirrorNodes } from './mirrors/nodes.js';
+import { validationMirror } from './mirrors/validation.js';
 import { PolicyChanges } from './policy-changes.js';
 import { prepareNamespace } from './temporal-setup.js';
 import { createWorkers, installRuntime } from './temporal-workers.js';
@@ -59,6 +60,7 @@ export class RepairWorker {
       repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
       repeat('node mirror', 200, signal, () => mirrorNodes(context)),
       repeat('breaker mirror', 1000, signal, () => mirrorBreaker(context)),
+      repeat('validation mirror', 5000, signal, validationMirror(context)),
     ];
     try {
       await this.poll(context, signal);

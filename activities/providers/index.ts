@@ -5,9 +5,17 @@ import { karpenter } from './karpenter.js';
 import type { Provider } from './provider.js';
 import { resource } from './resource.js';
 import { template } from './template.js';
+import { validator } from './validator.js';
 import { webhook } from './webhook.js';
 
-const PROVIDERS: { [Name in ProviderName]: Provider<Name> } = { resource, karpenter, template, job, webhook };
+const PROVIDERS: { [Name in ProviderName]: Provider<Name> } = {
+  resource,
+  karpenter,
+  template,
+  job,
+  webhook,
+  validator,
+};
 
 export function providerFor(order: Order): Provider {
   return PROVIDERS[order.task.provider];

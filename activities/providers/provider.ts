@@ -1,4 +1,4 @@
-import type { ProviderName, Task } from '../../core/policy.js';
+import type { Policy, ProviderName, Task } from '../../core/policy.js';
 import type { Observation } from '../../core/repair/lifecycle.js';
 import type { Order } from '../../core/repair/order.js';
 import type { Kube } from '../../kube/api.js';
@@ -8,6 +8,7 @@ export type OrderFor<Name extends ProviderName> = Order & { task: Task<Name> };
 export interface Tools {
   kube: Kube;
   signal: AbortSignal;
+  policy: () => Policy;
 }
 
 /** A way to get work done on a node. Each method may be called any number of times, by any worker. */
@@ -22,4 +23,9 @@ export interface Provider<Name extends ProviderName = ProviderName> {
 /** The request cannot be made for this node. Nothing has happened, and it is not tried again until a person says so. */
 export class Refused extends Error {
   override readonly name = 'Refused';
+}
+
+/** The work gave no result. That is not a failure: it is shown to a person, and tried again slowly. */
+export class Inconclusive extends Error {
+  override readonly name = 'Inconclusive';
 }

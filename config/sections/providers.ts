@@ -83,6 +83,7 @@ export const providerKeys = {
     template: jobManifest.superRefine(checkVariables).describe('The Job to run.'),
   },
   webhook: { provider: z.literal('webhook'), ...endpointKeys },
+  validator: { provider: z.literal('validator') },
 };
 
 type Variant = z.core.$ZodTypeDiscriminable;

@@ -26,10 +26,11 @@ function timeout(byDefault: string): Field<number> {
   return positiveDuration.prefault(byDefault).describe('After this long it has failed.');
 }
 
-function task(defaultTimeout: string): Field<Task> {
+function task(defaultTimeout: string, ...others: 'validator'[]): Field<Task> {
   return byProvider([
     knownKeys({ ...providerKeys.resource, timeout: timeout(defaultTimeout) }),
     knownKeys({ ...providerKeys.job, timeout: timeout(defaultTimeout) }),
+    ...others.map((name) => knownKeys({ ...providerKeys[name], timeout: timeout(defaultTimeout) })),
   ]);
 }
 
@@ -107,7 +108,7 @@ export const recovery = section({
   timeout: positiveDuration.prefault('30m').describe('How long to wait for healthy events after a repair.'),
   settle: duration.prefault('0s').describe('How long a node must stay healthy before its release.'),
   requireGpus: flag.prefault(true).describe('Whether a repaired node must offer as many GPUs as before.'),
-  verify: task('30m').optional().describe('Must succeed after a repair, before the release.'),
+  verify: task('30m', 'validator').optional().describe('Must succeed after a repair, before the release.'),
   verifyGpuReset: flag.prefault(true).describe('Whether verify also runs after a GPU reset, beside the other pods.'),
 });
 

@@ -3,7 +3,6 @@ import { z } from 'zod';
 import { isNodeName } from '../../core/selector.js';
 import { CHECK_NAMES, ROLES, type ReachableEndpoint, type ValidationSettings } from '../../core/validation.js';
 import {
-  anyText,
   choice,
   distinctList,
   duration,
@@ -129,7 +128,7 @@ export const validation: Field<ValidationSettings> = section({
     .prefault({})
     .describe('The ConfigMap that holds the last result.'),
   events: section({
-    action: anyText.prefault('CONTACT_SUPPORT').describe('The recommended action or ladder that a fault asks for.'),
+    action: text.prefault('CONTACT_SUPPORT').describe('The recommended action or ladder that a fault asks for.'),
     confirmAfter: duration.prefault('30s').describe('The pause before the second look that a fault needs.'),
   })
     .prefault({})

@@ -41,6 +41,8 @@ export function followOrders({ ledger, episode, findings, now }: Case): Step | u
   // A medik8s remediator need not report an end. Its contract is that we delete the request once the node is well.
   if (!faulty && order.task.provider === 'template') return withdraw(order, 'succeeded', undefined, now);
   if (now < deadlineOf(order)) return follow(order);
+  // The validator reports a broken node by itself. That it could not tell is no reason for another repair.
+  if (order.task.provider === 'validator') return withdraw(order, 'refused', 'the validator gave no result', now);
   if (order.purpose !== 'external-drain')
     return withdraw(order, 'failed', `it timed out after ${formatDuration(order.task.timeout)}`, now);
 

@@ -21,6 +21,8 @@ const NODE_DEFAULTS = {
   'collect-logs': 'succeed',
   /** DrainRequests: `succeed`, `fail` or `hang`. */
   'external-drain': 'succeed',
+  /** The validator's pods: `working`, `broken`, `no-ip`, `no-image` or `no-policies`. Counted with `repair`. */
+  network: 'working',
 };
 
 /** Knobs on a Pod, with their defaults. Changing one starts the pod's timers again. */

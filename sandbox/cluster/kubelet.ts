@@ -5,6 +5,7 @@ import { Devices, DEVICES_ANNOTATION, devicesAnnotation, gpusWantedBy } from './
 import { milliseconds, podKnobs } from './knobs.js';
 import { reboot, repair } from './machine.js';
 import { endedStatus, runningStatus } from './pod-status.js';
+import { isProbePod, probeStatus } from './probe-pods.js';
 import type { Simulation } from './simulation.js';
 import type { Task } from './task.js';
 import { succeeds } from './verdict.js';
@@ -29,6 +30,7 @@ export function startKubelets(simulation: Simulation): void {
 }
 
 async function runPod(task: Task, pod: Pod, devices: Devices): Promise<void> {
+  if (isProbePod(pod)) return setStatus(task, pod, await probeStatus(task, pod));
   const knobs = podKnobs(pod);
   const unlisted = gpusWantedBy(pod) > 0 && pod.metadata.annotations?.[DEVICES_ANNOTATION] === undefined;
   if (unlisted && knobs.devices !== 'false') {

@@ -1,0 +1,42 @@
+import { listSome, plural } from '../core/text.js';
+import type { Finding } from '../validator/finding.js';
+import type { Report, Row } from '../validator/report.js';
+import { heading, type Cell, type Colour, type Line } from './output.js';
+
+const COLOURS: Record<string, Colour> = { pass: 'green', warning: 'yellow', unknown: 'yellow', fail: 'red' };
+const SHOWN_PASSES = 4;
+
+export function validationTable(report: Report): Line[] {
+  return [heading('CHECK', 'RESULT', 'CRITICAL', 'DETAILS'), ...report.checks.flatMap(linesOf), '', [banner(report)]];
+}
+
+function linesOf({ name, result, critical, findings }: Row): Cell[][] {
+  const passes = [...new Set(findings.filter(({ remedy }) => !remedy).map(({ message }) => message))];
+  const notes = findings.filter(({ remedy }) => remedy);
+  const label = (finding: Finding): string => (finding.result === result ? '' : `${wordFor(finding)}: `);
+  const details: Cell[] = [
+    ...(result === 'pass' && passes.length > 0 ? [listSome(passes, SHOWN_PASSES, '; ')] : []),
+    ...[...new Map(notes.map((finding) => [finding.message, finding])).values()].flatMap((finding): Cell[] => [
+      label(finding) + finding.message,
+      { text: `  -> ${finding.remedy}`, colour: 'dim' },
+    ]),
+  ];
+  const word = wordFor({ result, warning: findings.find(({ warning }) => warning)?.warning });
+  const first: Cell[] = [name, { text: word, colour: COLOURS[word] ?? 'dim' }, critical ? 'yes' : 'no'];
+  return details.map((detail, index) => [...(index === 0 ? first : ['', '', '']), detail]);
+}
+
+function wordFor({ result, warning }: Pick<Finding, 'result' | 'warning'>): string {
+  if (result === 'not-applicable') return 'n/a';
+  return result === 'pass' && warning ? 'warning' : result;
+}
+
+function banner({ verdict, role, node, checks }: Report): Cell {
+  const subject = node ? `The node ${node}` : `This ${role} cluster`;
+  const count = (result: string): number => checks.filter((row) => row.result === result).length;
+  const warnings = checks.flatMap(({ findings }) => findings).filter(({ warning }) => warning).length;
+  const tally = `${count('fail')} failed, ${count('unknown')} unknown, ${plural(warnings, 'warning')}`;
+  if (verdict === 'ready') return { text: `${subject} is ready.`, colour: 'green' };
+  if (verdict === 'not-ready') return { text: `${subject} is NOT READY: ${tally}.`, colour: 'red' };
+  return { text: `${subject} is ready, with warnings: ${tally}.`, colour: 'yellow' };
+}

@@ -1,0 +1,168 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubeObject, StringMap } from '../../core/kubernetes.js';
+import { messageOf } from '../../core/text.js';
+import type { ProbeSettings } from '../../core/validation.js';
+import type { Kube } from '../../kube/api.js';
+import { KubeError } from '../../kube/errors.js';
+import { pathOf, type Collection } from '../../kube/paths.js';
+import { log } from '../../telemetry/log.js';
+import type { Run } from '../check.js';
+import { unknown, unobserved, warn, type Finding } from '../finding.js';
+import { DAEMON_SETS, NETWORK_POLICIES, PODS, type FullPod } from '../objects.js';
+import { PROBE_LABEL } from './pods.js';
+
+export interface Metadata {
+  name: string;
+  labels: StringMap;
+  annotations: StringMap;
+}
+
+export const EXPIRES_ANNOTATION = 'lazaret.dev/expires';
+
+const NAME_PREFIX = 'lazaret-probe-';
+/** In the order of their removal: the DaemonSet would bring its pods back. */
+const KINDS = [DAEMON_SETS, PODS, NETWORK_POLICIES];
+const SHORTEST_LIFE_MS = 10 * 60_000;
+const CLEAN_UP_MS = 30_000;
+const POLL_MS = { first: 50, slowest: 3000 };
+
+/** A create that the API server turned down, or did not answer. */
+class Refusal extends Error {}
+
+/** Runs `work` with a probe of its own, and removes what that made, however it ends. */
+export async function withProbe(run: Run, work: (probe: Probe) => Promise<Finding[]>): Promise<Finding[]> {
+  const probe = new Probe(run);
+  await probe.sweep();
+  const findings = await work(probe).catch((error: unknown) => [probe.explain(error)]);
+  return [...findings, ...(await probe.cleanUp())];
+}
+
+/** The objects of one live test. They share a label, and carry the time after which any run may remove them. */
+export class Probe {
+  readonly id = randomBytes(4).toString('hex');
+  readonly labels = { [PROBE_LABEL]: this.id };
+  readonly settings: ProbeSettings;
+  readonly namespace: string;
+  readonly kube: Kube;
+  readonly signal: AbortSignal;
+  private readonly expiresAt: number;
+  private readonly made = new Set<Collection>();
+  private serial = 0;
+
+  constructor({ kube, settings, namespace, signal }: Run) {
+    this.kube = kube;
+    this.signal = signal;
+    this.settings = settings.probe;
+    this.namespace = settings.probe.namespace ?? namespace;
+    this.expiresAt = Date.now() + Math.max(SHORTEST_LIFE_MS, 5 * settings.probe.timeout);
+  }
+
+  metadata(suffix: string): Metadata {
+    const annotations = { [EXPIRES_ANNOTATION]: new Date(this.expiresAt).toISOString() };
+    return { name: `${NAME_PREFIX}${this.id}-${suffix}`, labels: this.labels, annotations };
+  }
+
+  nextNumber(): number {
+    return ++this.serial;
+  }
+
+  /** An interrupt does not cut the call short, or the object could appear after the clean-up. */
+  async create(kind: Collection, body: object, query?: Record<string, string>): Promise<void> {
+    this.signal.throwIfAborted();
+    const wasFirst = !this.made.has(kind);
+    if (!query?.dryRun) this.made.add(kind);
+    await this.kube.create(this.path(kind), body, { query }).catch((error: unknown) => {
+      if (wasFirst && kind !== PODS && error instanceof KubeError && error.lasting) this.made.delete(kind);
+      throw new Refusal(error instanceof KubeError ? error.detail : messageOf(error));
+    });
+  }
+
+  async remove(kind: Collection, name: string): Promise<void> {
+    await this.kube.remove(this.path(kind, name), {}, { signal: this.signal });
+  }
+
+  list<T>(kind: Collection, query: Record<string, string>): Promise<T[]> {
+    const { signal } = this;
+    return persist(() => this.kube.list<T>(this.path(kind), { query, signal }), this.settings.timeout, signal);
+  }
+
+  pods(): Promise<FullPod[]> {
+    return this.list<FullPod>(PODS, { labelSelector: `${PROBE_LABEL}=${this.id}` });
+  }
+
+  /**
+   * Looks at the pods until `stepsLeft` is zero, or has not fallen for `patience` milliseconds.
+   * So a large cluster gets the time it needs, and a pod that is stuck at the end has been stuck that long.
+   */
+  async awaitPods(stepsLeft: (pods: FullPod[]) => number, patience: number): Promise<FullPod[]> {
+    let best = { left: Infinity, at: 0 };
+    for (let pause = POLL_MS.first; ; pause = Math.min(pause * 1.3, POLL_MS.slowest)) {
+      if (Date.now() > this.expiresAt) throw new Refusal('it took too long');
+      const askedAt = Date.now();
+      const pods = await this.pods();
+      const left = stepsLeft(pods);
+      if (left < best.left) best = { left, at: Date.now() };
+      if (left === 0 || askedAt - best.at >= patience) return pods;
+      await sleep(pause, undefined, { signal: this.signal });
+    }
+  }
+
+  explain(error: unknown): Finding {
+    if (!(error instanceof Refusal)) return unobserved(error);
+    const remedy = `let the validator run its pods in ${this.namespace}, or change validation.probe`;
+    return unknown(`the probe could not run: ${error.message}`, remedy);
+  }
+
+  /** Removes what killed runs left. A DaemonSet's pods can have no deadline of their own. */
+  async sweep(): Promise<void> {
+    const options = { query: { labelSelector: PROBE_LABEL }, signal: this.signal };
+    for (const kind of KINDS) {
+      // If the kind is out of reach, creating it will say so.
+      const found = await this.kube.list<KubeObject>(this.path(kind), options).catch(() => []);
+      const expired = found.filter(
+        ({ metadata: { name, annotations } }) =>
+          name.startsWith(NAME_PREFIX) && Date.parse(annotations?.[EXPIRES_ANNOTATION] ?? '') < Date.now(),
+      );
+      for (const id of new Set(expired.map(({ metadata }) => metadata.labels?.[PROBE_LABEL] ?? ''))) {
+        await this.removeAll(kind, id, this.signal).catch((error) => log.warn(`cannot sweep: ${messageOf(error)}`));
+      }
+    }
+  }
+
+  /** Has a deadline of its own, since it runs after an interrupt too. */
+  async cleanUp(): Promise<Finding[]> {
+    if (this.made.has(DAEMON_SETS)) this.made.add(PODS);
+    const deadline = AbortSignal.timeout(CLEAN_UP_MS);
+    const findings: Finding[] = [];
+    for (const kind of KINDS.filter((candidate) => this.made.has(candidate))) {
+      await persist(() => this.removeAll(kind, this.id, deadline), CLEAN_UP_MS, deadline).catch((error) => {
+        const remedy = `kubectl -n ${this.namespace} delete ${kind.plural} -l ${PROBE_LABEL}=${this.id}`;
+        findings.push(warn(`the probe's ${kind.plural} are left for a later run: ${messageOf(error)}`, remedy));
+      });
+    }
+    return findings;
+  }
+
+  private removeAll(kind: Collection, id: string, signal: AbortSignal): Promise<boolean> {
+    const query = { labelSelector: `${PROBE_LABEL}=${id}` };
+    return this.kube.remove(this.path(kind), { propagationPolicy: 'Background' }, { query, signal });
+  }
+
+  private path(kind: Collection, name?: string): string {
+    return pathOf({ ...kind, namespace: this.namespace }, name);
+  }
+}
+
+/** Tries again after passing errors. A 401 or 403 ends it at once. */
+async function persist<T>(call: () => Promise<T>, patience: number, signal: AbortSignal): Promise<T> {
+  const giveUpAt = Date.now() + patience;
+  for (let pause = POLL_MS.first; ; pause = Math.min(pause * 2, POLL_MS.slowest)) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof KubeError) || error.lasting || error.code === 401 || Date.now() > giveUpAt) throw error;
+      await sleep(pause, undefined, { signal });
+    }
+  }
+}
