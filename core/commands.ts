@@ -4,6 +4,7 @@ import { isOwn, raise } from './faults/own-faults.js';
 import { withEpisode, type Hold, type Ledger } from './ledger.js';
 import type { Gate } from './limits/books.js';
 import { episodeOrders, lastRepair } from './repair/order.js';
+import { overruleExternalDrain } from './repair/overrule.js';
 import type { Outcome } from './status.js';
 
 /** Changes that people and the workflow ask of a ledger. */
@@ -17,7 +18,9 @@ export function hold(ledger: Ledger, terms: Hold | undefined): Ledger {
 }
 
 export function requestRepair(ledger: Ledger, action: string, { by, at, reason }: Signature): Ledger {
-  return withEpisode(raise(ledger, 'RepairRequested', action, `${by}: ${reason}`, at), { retriedAt: at });
+  return withEpisode(raise(ledger, 'RepairRequested', action, `${by}: ${reason}`, at), {
+    retriedAt: retryTime(ledger, at),
+  });
 }
 
 /** Whether pods, or another scheduler, are what the node has waited for. */
@@ -28,18 +31,23 @@ export function isDraining(ledger: Ledger): boolean {
 
 export function forceDrain(ledger: Ledger, now: number): Ledger {
   const drain = ledger.episode?.drain && { ...ledger.episode.drain, latecomersRemoved: 0 };
-  return withEpisode(ledger, { drainForcedAt: now, drain });
+  return withEpisode(overruleExternalDrain(ledger, now), { drainForcedAt: now, drain });
 }
 
 /** Cuts back-offs short. A failed verification is run again, unless the whole ladder is to be. */
 export function retry(ledger: Ledger, resetAttempts: boolean, now: number): Ledger {
   const drain = ledger.episode?.drain && { ...ledger.episode.drain, latecomersRemoved: 0 };
-  const retried = withEpisode(ledger, { retriedAt: now, drain });
+  const retried = withEpisode(ledger, { retriedAt: retryTime(ledger, now), drain });
   if (resetAttempts) return { ...retried, attemptsResetAt: ledger.ordersPlaced };
   return dismiss(
     retried,
     ledger.faults.filter((fault) => isOwn(fault, 'VerificationFailed')),
   );
+}
+
+/** An operator's clock may be behind the workers', and a retry has to come after the failures that it is for. */
+function retryTime(ledger: Ledger, now: number): number {
+  return Math.max(now, ...episodeOrders(ledger).map(({ finishedAt = 0 }) => finishedAt));
 }
 
 export function givePermitsBack(ledger: Ledger, gates: Gate[]): Ledger {

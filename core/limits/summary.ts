@@ -5,8 +5,6 @@ import { code } from '../view.js';
 import { GATES, isWaiting, utilization, type Books, type Gate, type Usage } from './books.js';
 import { NO_FLEET } from './judge.js';
 
-export { utilization };
-
 /** The breaker as `lazaret breaker status` shows it. */
 export interface BreakerView {
   state: 'closed' | 'tripped';

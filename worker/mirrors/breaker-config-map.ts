@@ -35,6 +35,9 @@ export async function mirrorBreaker({ kube, store, breaker, namespace, policy }:
   }
   if (!trip && !shownTrip && read('status') === 'TRIPPED') {
     await breaker.handle.command({ ...signature, kind: 'trip' });
+    // Only the annotation, so that a status that has been set back meanwhile counts as a reset.
+    const annotations = { [TRIP_ANNOTATION]: new Date(signature.at).toISOString() };
+    await kube.patch(pathOf(configMaps, NAME), { metadata: { annotations } });
     return;
   }
 
