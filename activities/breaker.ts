@@ -83,10 +83,11 @@ async function startBooks({ store }: Context, { fleet, now }: World): Promise<Bo
 /** Checks tickets against their ledgers. Outside the routine, that is only where there is a reason to doubt one. */
 async function takeBack({ store }: Context, books: Books, agenda: Agenda, { policy, now }: World): Promise<Books> {
   const asked = byMachine(agenda.requests ?? []);
-  const returners = new Set(agenda.returners);
+  const leavingWindow = books.window.filter(({ at }) => now - at >= policy.breaker.duration).map(({ node }) => node);
+  const changing = new Set([...(agenda.returners ?? []), ...leavingWindow]);
   const doubted = books.tickets.filter((ticket) => {
     const request = asked[ticket.gate].get(ticket.uid);
-    return agenda.routine || returners.has(ticket.node) || (request && !sameRequest(ticket, request));
+    return agenda.routine || changing.has(ticket.node) || (request && !sameRequest(ticket, request));
   });
   const nodes = [...new Set(doubted.map(({ node }) => node))];
   const found = nodes.length > 0 ? await store.ledgers.claims(nodes) : [];

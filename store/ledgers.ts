@@ -147,7 +147,7 @@ export class Ledgers {
     const fields = [
       'node',
       'replaced',
-      ...['number', 'machineUid', 'openedAt', 'rounds'].map((field) => `episode.${field}`),
+      ...['number', 'machineUid', 'openedAt', 'quarantinedAt', 'rounds'].map((field) => `episode.${field}`),
     ];
     const projection = Object.fromEntries(fields.map((field) => [`ledger.${field}`, 1]));
     const documents = await this.documents.find({ _id: { $in: nodes } }, { projection }).toArray();

@@ -7,7 +7,7 @@ import { closedUntil } from '../windows.js';
 import type { Refusal, Ticket, Trip } from './books.js';
 
 /** A quarantine permit is counted in the window when it is granted, so it cannot be saved for later. */
-const PERMIT_LIFETIME_MS = 60_000;
+export const PERMIT_LIFETIME_MS = 60_000;
 
 export function isFresh(ticket: Ticket, now: number): boolean {
   return now - (ticket.grantedAt ?? 0) < PERMIT_LIFETIME_MS;

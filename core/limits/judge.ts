@@ -8,8 +8,6 @@ import { disruptionStopped, tripRefusal } from './gates.js';
 import { Line } from './line.js';
 import { SlidingWindow } from './window.js';
 
-export { nodesToWake } from './line.js';
-
 export interface World {
   /** By name. Undefined while the node cache is unsynced or stale. A Node that changes is a new object. */
   fleet: ReadonlyMap<string, Node> | undefined;

@@ -4,6 +4,7 @@ import type { Ledger } from '../ledger.js';
 import { isMarked } from '../marks/record.js';
 import { episodeOrders, isInFlight, lastRepair } from '../repair/order.js';
 import { EMPTY_BOOKS, isWaiting, requestFor, sameRequest, type Books, type Ticket } from './books.js';
+import { PERMIT_LIFETIME_MS } from './gates.js';
 
 export type Claim = Pick<Ledger, 'node' | 'episode' | 'replaced'>;
 
@@ -25,7 +26,24 @@ export function reclaim(books: Books, claims: Claim[], cooldown: number, now: nu
       return cools ? { ...ticket, replacedAt: replaced.at } : undefined;
     })
     .filter((ticket): ticket is Ticket => ticket !== undefined && now < (ticket.replacedAt ?? Infinity) + cooldown);
-  return { ...books, tickets };
+  return { ...books, tickets, window: dateByUse(books.window, tickets, byNode, now) };
+}
+
+/** After an outage a permit may be used well after it was granted. The window counts the node from then. */
+function dateByUse(
+  window: Books['window'],
+  tickets: Ticket[],
+  claims: Map<string, Claim>,
+  now: number,
+): Books['window'] {
+  const usedAt = new Map<string, number>();
+  for (const { node, gate, grantedAt } of tickets) {
+    const episode = claims.get(node)?.episode;
+    if (!episode || gate !== 'quarantine' || grantedAt === undefined) continue;
+    usedAt.set(node, Math.min(episode.quarantinedAt ?? now, grantedAt + PERMIT_LIFETIME_MS));
+  }
+  if (window.every(({ node, at }) => (usedAt.get(node) ?? at) <= at)) return window;
+  return window.map((entry) => ({ ...entry, at: Math.max(entry.at, usedAt.get(entry.node) ?? 0) }));
 }
 
 /** A reset that names a trip undoes only that one. */

@@ -1,11 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { resumeCommand } from '../../../core/controls.js';
+import { withEpisode } from '../../../core/ledger.js';
 import { nodesAllowed } from '../../../core/limits/budgets.js';
 import { CALL_LIFETIME_MS, FRONT_OF_LINE, MAX_TICKETS_PER_GATE } from '../../../core/limits/line.js';
 import { breakerMarkdown, breakerView } from '../../../core/limits/summary.js';
-import { countAsDisrupting, obey, openBooks } from '../../../core/limits/upkeep.js';
+import { countAsDisrupting, obey, openBooks, reclaim } from '../../../core/limits/upkeep.js';
 import { changedFields, ticketsPath } from '../../../store/books-document.js';
-import { decide, factsOf } from '../core/support.js';
+import { decide, factsOf, NOW } from '../core/support.js';
 import { Desk, names, request } from './desk.js';
 
 const MINUTE = 60_000;
@@ -40,6 +41,19 @@ describe('the window', () => {
     }
     desk.now += MINUTE;
     expect(desk.ask('quarantine', 'n2', 'n3')).toEqual(['n2']);
+  });
+
+  it.each([
+    ['was used late', 50_000, 50_000],
+    ['was never used', undefined, MINUTE],
+  ])('counts a node for longer if its permit %s', (_case, usedAfter, countedAfter) => {
+    const desk = new Desk({ breaker: { maxNodes: 1 } }, 2);
+    desk.ask('quarantine', 'n1');
+    const ledger = withEpisode(decide(factsOf()).ledger, { quarantinedAt: usedAfter && NOW + usedAfter });
+    desk.now += 5 * MINUTE;
+    desk.books = reclaim(desk.books, [ledger], 0, desk.now);
+    expect(desk.books.window).toMatchObject([{ node: 'n1', at: NOW + countedAfter }]);
+    expect(desk.ask('quarantine', 'n0')).toEqual([]);
   });
 
   it('after a reset calls as many as fit and one more, who trips it again', () => {
