@@ -29,6 +29,10 @@ export class Actors {
       if (!after) this.mayDismiss(node);
       if (!isOurs(after)) this.takenBack.delete(node);
     });
+    world.database.on('books', (before, { trip }) => {
+      const reset = () => this.stormy && this.tellBreaker({ kind: 'reset', dismissHeld: false });
+      if (trip && !before?.trip) world.clock.after(random.below(5 * MINUTE), reset);
+    });
     // A new pod is waiting for each node that returns to service.
     world.cluster.on('patched', (before, { metadata, spec }) => {
       if (before.spec.unschedulable && !spec.unschedulable) this.schedule(metadata.name);
@@ -45,6 +49,11 @@ export class Actors {
     const stamped = { ...report, at: witness.now };
     const late = this.stormy && random.chance(0.15);
     witness.world.clock.after(late ? random.below(2 * MINUTE) : 0, () => this.deliver(stamped));
+  }
+
+  heal(node: string): void {
+    const checks = new Set(this.witness.standing(node).map(({ check }) => check));
+    for (const check of checks) this.report({ node, check, healthy: true });
   }
 
   deliver(report: Report): void {

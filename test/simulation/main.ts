@@ -19,7 +19,7 @@ for (let seed = first; seed < first + runs; seed++) {
   await run.play().catch((error: unknown) => {
     failures++;
     console.log(`Seed ${seed}: ${messageOf(error)}`);
-    if (runs === 1) console.log(error instanceof Broken ? trailOf(run.witness, error.node) : error);
+    if (runs === 1) console.log(error instanceof Broken ? trailOf(run.witness, error) : error);
   });
   for (const [name, count] of Object.entries({ ...run.network.counts, ...run.counts }))
     totals[name] = (totals[name] ?? 0) + count;

@@ -9,7 +9,7 @@ const CHECK_WEIGHTS = { Xid: 6, Ecc: 4, Dead: 1, Cable: 1, Syslog: 2, Forced: 1,
 
 /** How often each move is made. */
 export const WEIGHTS = {
-  ...{ fault: 22, repeat: 6, clear: 16, redeliver: 8 },
+  ...{ fault: 20, repeat: 8, clear: 8, heal: 10, redeliver: 8 },
   ...{ release: 2, hold: 2, repair: 2, retry: 3, forceDrain: 2, pause: 2, silence: 1, breaker: 4, dryRun: 1 },
   ...{ cordon: 2, uncordon: 3, taint: 3, label: 3, optOut: 2, schedule: 10, deleteRequest: 1 },
   ...{ flap: 3, replace: 2, terminate: 3, strayActivity: 6, restartDatabase: 2 },
@@ -31,15 +31,15 @@ function monitors(node: string, actors: Actors) {
   const { random, witness } = actors;
   const any = <T>(items: T[], act: (item: T) => void) => items.length > 0 && act(random.pick(items));
   const { reports } = witness.told.get(node)!;
-  const repeat = () => any(reports, (old) => actors.report(old));
   return {
     fault: () =>
       actors.report({ node, check: random.weighted<Check>(CHECK_WEIGHTS), gpu: random.below(2), healthy: false }),
-    repeat,
+    repeat: () => any(reports.slice(-3), (old) => actors.report({ ...old, gpu: old.gpu ?? 0, healthy: false })),
     clear: () =>
       any(witness.standing(node), ({ check, gpu }) =>
         actors.report({ node, check, gpu: random.pick([gpu, undefined]), healthy: true }),
       ),
+    heal: () => actors.heal(node),
     redeliver: () => any(reports, (old) => actors.deliver(old)),
   };
 }

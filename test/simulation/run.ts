@@ -2,10 +2,8 @@ import { sweep } from '../../activities/sweep.js';
 import { viewOf } from '../../core/view.js';
 import { Clock } from '../../sandbox/simulate/world/clock.js';
 import { World } from '../../sandbox/simulate/world/world.js';
-import { log } from '../../telemetry/log.js';
 import { Actors } from './actors.js';
 import { FlakyNetwork } from './flaky-network.js';
-import type { Check } from './monitors.js';
 import { movesOn, WEIGHTS, type Move } from './moves.js';
 import { deliveryDoesNotMatter, faultsHaveTakenEffect, nothingIsLost } from './promises/events.js';
 import { limitsDelayedNoRelease, limitsHold } from './promises/limits.js';
@@ -17,10 +15,8 @@ import { drawSetup, MINUTE, NODES, SECOND } from './setup.js';
 import { keepTrail } from './trail.js';
 import { Witness } from './witness.js';
 
-log.level = 'silent';
-
 const START = Date.parse('2026-01-05T00:00:00Z');
-const MOVES = 100;
+const MOVES = 150;
 
 /** One seeded run: a storm, a calm, a recovery under closed limits, and the end. It throws `Broken`. */
 export class Run {
@@ -48,8 +44,12 @@ export class Run {
     const witness = (this.witness = new Witness(this.world, setup));
     this.actors = new Actors(witness, random);
     this.weights =
-      weights ?? Object.fromEntries(Object.entries(WEIGHTS).filter(([move]) => move === 'fault' || random.chance(0.7)));
+      weights ?? Object.fromEntries(Object.entries(WEIGHTS).filter(([move]) => move === 'fault' || random.chance(0.6)));
     network.interfere = (node) => this.move(node);
+    network.startElsewhere = (node) => {
+      movesOn(node, this.actors).terminate();
+      this.world.database.emit('wake', node, 'wake');
+    };
 
     keepTrail(witness, this.counts);
     const checks = [
@@ -76,9 +76,9 @@ export class Run {
 
   private async storm(): Promise<void> {
     const { random } = this;
-    this.network.trouble = random.pick([0.005, 0.02, 0.04]);
-    const targets = NODES.slice(random.pick([0, 0, 2, 4]));
-    for (let moves = 0; moves < MOVES; moves++) {
+    this.network.trouble = random.pick([0.01, 0.03, 0.06]);
+    const targets = NODES.slice(random.pick([0, 0, 3, 5]));
+    while (this.counts.moves < MOVES) {
       await this.step(() => this.move(random.pick(targets)), random.below(random.pick([SECOND, 20 * SECOND, MINUTE])));
     }
     this.network.trouble = 0;
@@ -107,8 +107,7 @@ export class Run {
     );
     await this.step(async () => {
       for (const node of NODES) {
-        const checks = new Set<Check>(witness.standing(node).map(({ check }) => check));
-        for (const check of checks) actors.report({ node, check, healthy: true });
+        actors.heal(node);
         if (witness.ledger(node).hold) await actors.nodes.unhold(node);
       }
     }, 10 * MINUTE);
@@ -149,6 +148,7 @@ export class Run {
   }
 
   private move(node: string): void {
+    if (!this.actors.stormy) return;
     const move = this.random.weighted(this.weights);
     this.counts.moves++;
     this.world.clock.after(0, () => {

@@ -1,7 +1,9 @@
 import { changesBetween } from '../../core/history.js';
-import { isOurs, type Witness } from './witness.js';
+import { isOurs, type Broken, type Witness } from './witness.js';
 
-const LINES_SHOWN = 60;
+const LINES_SHOWN = 100;
+const FLEET_WIDE = /^move: (pause|silence|dryRun|restartDatabase)/;
+const DEED = /\(begun |outcome: /;
 
 /** Writes down and counts what Lazaret does, for whoever has to understand a failed run. */
 export function keepTrail(
@@ -36,10 +38,13 @@ export function keepTrail(
   });
 }
 
-/** The last of what happened to a node, and to the whole fleet. */
-export function trailOf({ trail }: Witness, node: string): string {
-  const concerns = (line: (typeof trail)[number]) =>
-    line.node === node || line.node === '' || /^move: (pause|silence|dryRun|restartDatabase)/.test(line.text);
-  const lines = trail.filter(concerns).slice(-LINES_SHOWN);
-  return lines.map(({ at, text }) => `${new Date(at).toISOString().slice(11, 23)} ${text}`).join('\n');
+/** The last of what happened to the node, and to the whole fleet. For a limit, what was done to others counts too. */
+export function trailOf({ trail }: Witness, { node, promise }: Broken): string {
+  const lines = trail.filter(
+    (line) => line.node === node || !line.node || FLEET_WIDE.test(line.text) || (promise === 6 && DEED.test(line.text)),
+  );
+  const shown = lines.slice(-LINES_SHOWN);
+  return shown
+    .map(({ at, node, text }) => `${new Date(at).toISOString().slice(11, 23)} ${node.padEnd(2)} ${text}`)
+    .join('\n');
 }

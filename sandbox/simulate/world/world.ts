@@ -11,6 +11,7 @@ import { slim, type CachedNode, type NodeCache } from '../../../kube/node-cache.
 import { Conflict } from '../../../store/documents.js';
 import { foldEvents } from '../../../store/fold-pending.js';
 import type { WakeReason } from '../../../store/wakes.js';
+import { log } from '../../../telemetry/log.js';
 import { PolicyChanges } from '../../../worker/policy-changes.js';
 import { BreakerWorkflow } from './breaker.js';
 import type { Clock } from './clock.js';
@@ -50,6 +51,8 @@ export class World {
     readonly options: WorldOptions,
   ) {
     const { clock, network } = options;
+    // Activities would log with the virtual time, in the middle of a command's output.
+    log.level = 'silent';
     this.clock = clock;
     this.policy = simulated(policy);
     this.cluster = new Cluster(clock);
