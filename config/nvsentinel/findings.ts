@@ -1,0 +1,88 @@
+import { z } from 'zod';
+import { printable } from '../../core/text.js';
+import { formatPath, isMapping } from '../errors.js';
+import { plainWords, section, type Field } from '../fields.js';
+
+export type Mapping = Record<string, unknown>;
+
+/** How a module is deployed, which has no bearing on what it does to nodes. */
+const DEPLOYMENT =
+  /^(global|replicaCount|image|resources|affinity|tolerations|nodeSelector|topologySpread|pod(?!Drain)|serviceAccount|securityContext|priorityClass|(full)?nameOverride|log(Level|ging)|metrics|clientCert|qps|burst|updateRetry|requeueBackoff|extra|env$|(live|readi)ness|startupProbe|strategy|rbac|leaderElection|rateLimit)/i;
+/** An unknown key with such a word may be what keeps a fleet safe. */
+const BEHAVIOUR =
+  /rule|polic|drain|evict|remediat|breaker|limit|max|skip|exclu|selector|namespace|cordon|taint|window|dry/i;
+
+/** What an import has to tell: differences in behaviour, and problems that stop it. */
+export class Findings {
+  readonly differences = new Set<string>();
+  readonly problems: string[] = [];
+
+  /** `ignored` names the settings that the user is content to lose. */
+  constructor(private readonly ignored: string[]) {}
+
+  differ(text: string): void {
+    this.differences.add(printable(text));
+  }
+
+  /** For a safety setting that cannot be carried over. */
+  block(key: string, cause: string): void {
+    if (this.ignored.includes(key)) this.differ(`${key} is left out on request: ${cause}.`);
+    else this.problems.push(`${key}: ${cause}; to import without it, add --ignore ${key}`);
+  }
+
+  /** Reads one module's settings. Returns undefined if they are wrong. */
+  read<Shape extends z.ZodRawShape>(
+    module: string,
+    shape: Shape,
+    written: Mapping,
+  ): z.output<z.ZodObject<Shape>> | undefined {
+    const settings = respelled(written, Object.keys(shape));
+    for (const [key, value] of Object.entries(settings).filter(([key]) => !Object.hasOwn(shape, key))) {
+      delete settings[key];
+      if (DEPLOYMENT.test(key) || isBlank(value)) continue;
+      if (BEHAVIOUR.test(key)) this.block(`${module}.${key}`, 'is not understood, and may limit what is done to nodes');
+      else this.differ(`${module}.${key} is not understood, and is left out.`);
+    }
+    const parsed = section(shape).safeParse(settings, { error: plainWords, reportInput: true });
+    for (const { path, message } of parsed.error?.issues ?? []) {
+      this.problems.push(...message.split('\n').map((cause) => `${formatPath([module, ...path])}: ${cause}`));
+    }
+    return parsed.data;
+  }
+}
+
+/** A part of their settings. Their TOML reader ignores letter case, and some keys have hyphens there. */
+export function theirSection<Shape extends z.ZodRawShape>(shape: Shape): Field<z.output<z.ZodObject<Shape>>> {
+  return z.preprocess((value) => (isMapping(value) ? respelled(value, Object.keys(shape)) : value), section(shape));
+}
+
+export function respelled(written: Mapping, names: string[]): Mapping {
+  const bare = (key: string): string => key.replace(/[_-]/g, '').toLowerCase();
+  const bySpelling = new Map(names.map((name) => [bare(name), name]));
+  return Object.fromEntries(Object.entries(written).map(([key, value]) => [bySpelling.get(bare(key)) ?? key, value]));
+}
+
+/** As Helm lays one file of values over another: mappings merge, and all else is replaced. */
+export function merged(base: Mapping, over: Mapping): Mapping {
+  const entries = Object.entries(over).map(([key, value]): [string, unknown] => {
+    const below = Object.hasOwn(base, key) ? base[key] : undefined;
+    return [key, isMapping(below) && isMapping(value) ? merged(below, value) : value];
+  });
+  return { ...base, ...Object.fromEntries(entries) };
+}
+
+export function mappingAt(parent: Mapping, key: string): Mapping {
+  const value = parent[key];
+  return isMapping(value) ? value : {};
+}
+
+/** The name, or else the name with the first number that is free. */
+export function freeName(name: string, isTaken: (name: string) => boolean): string {
+  let free = name;
+  for (let number = 2; isTaken(free); number++) free = `${name}-${number}`;
+  return free;
+}
+
+function isBlank(value: unknown): boolean {
+  return !value || (typeof value === 'object' && Object.keys(value).length === 0);
+}
