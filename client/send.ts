@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import http from 'node:http';
+import https from 'node:https';
+import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { HealthEvent } from '../core/event.js';
-import { messageOf } from '../core/text.js';
 
 type Essential = 'nodeName' | 'agent' | 'componentClass' | 'checkName';
 
@@ -11,6 +13,8 @@ export type EventInput = Pick<HealthEvent, Essential> & Partial<HealthEvent>;
 export interface SendOptions {
   /** A service-account token or a static one. */
   token?: string;
+  /** The certificates to trust, in PEM, in place of the system's. */
+  ca?: string;
   /** For how many milliseconds to try again while Lazaret is down or busy. The default is a minute. */
   retryFor?: number;
 }
@@ -40,14 +44,16 @@ const SLOWEST_RETRY_MS = 5000;
 export async function sendEvents(
   url: string,
   events: EventInput[] | Uint8Array,
-  { token, retryFor = 60_000 }: SendOptions = {},
+  { token, ca, retryFor = 60_000 }: SendOptions = {},
 ): Promise<Receipt> {
+  if (token && !/^[\x21-\x7e]+$/.test(token))
+    throw new SendError('the token must be one word of ASCII characters', 401);
   const body = Array.isArray(events) ? JSON.stringify(events) : events;
   const headers = { ...keyFor(events), ...(token && { authorization: `Bearer ${token}` }) };
   const giveUpAt = Date.now() + retryFor;
   for (let pause = 100; ; pause = Math.min(2 * pause, SLOWEST_RETRY_MS)) {
     try {
-      return await post(new URL('v1/events', url.replace(/\/?$/, '/')), headers, body);
+      return await post(new URL('v1/events', url.replace(/\/?$/, '/')), { headers, ca }, body);
     } catch (error) {
       const passing = error instanceof SendError && ((error.status ?? 500) >= 500 || error.status === 429);
       if (!passing || Date.now() + pause > giveUpAt) throw error;
@@ -62,14 +68,27 @@ function keyFor(events: EventInput[] | Uint8Array): Record<string, string> {
   return anonymous ? { 'idempotency-key': randomUUID() } : {};
 }
 
-async function post(url: URL, headers: Record<string, string>, body: string | Uint8Array): Promise<Receipt> {
+async function post(url: URL, options: https.RequestOptions, body: string | Uint8Array): Promise<Receipt> {
+  const { status, reply } = await exchange(url, options, body).catch((error: NodeJS.ErrnoException) => {
+    throw new SendError(`cannot reach Lazaret at ${url.origin}: ${error.message || error.code}`);
+  });
+  if (status === 202 && reply) return reply;
+  throw new SendError(reply?.error ?? `${url.origin} answered ${status}`, status);
+}
+
+/** Not `fetch`, which cannot be told whom to trust. */
+async function exchange(
+  url: URL,
+  options: https.RequestOptions,
+  body: string | Uint8Array,
+): Promise<{ status?: number; reply?: Receipt & { error?: string } }> {
   const signal = AbortSignal.timeout(REQUEST_DEADLINE_MS);
-  const response = await fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' }).catch(
-    (error: Error) => {
-      throw new SendError(`cannot reach Lazaret at ${url.origin}: ${messageOf(error.cause ?? error)}`);
-    },
-  );
-  const reply = (await response.json().catch(() => undefined)) as (Receipt & { error?: string }) | undefined;
-  if (response.status === 202 && reply) return reply;
-  throw new SendError(reply?.error ?? `${url.origin} answered ${response.status}`, response.status);
+  const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+    const transport = url.protocol === 'https:' ? https : http;
+    transport
+      .request(url, { ...options, method: 'POST', signal }, resolve)
+      .on('error', reject)
+      .end(body);
+  });
+  return { status: response.statusCode, reply: (await json(response).catch(() => undefined)) as Receipt | undefined };
 }

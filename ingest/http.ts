@@ -1,61 +1,59 @@
-import type { FastifyError, FastifyInstance, FastifyReply } from 'fastify';
-import { messageOf } from '../core/text.js';
+import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { log } from '../telemetry/log.js';
 import { metrics } from '../telemetry/metrics.js';
-import { failureLog } from '../telemetry/repeat.js';
-import type { Dispatcher } from './dispatcher.js';
+import type { Authenticator } from './auth/authenticator.js';
+import { Refusal, type Sender } from './auth/sender.js';
+import type { Intake } from './intake.js';
 import { BadEvents, LIMITS, parseEvents } from './parse.js';
 
-const MAX_BYTES_IN_FLIGHT = 4 * LIMITS.batchBytes;
-const IDEMPOTENCY_KEY = /^[\w.:-]{1,128}$/;
-
 /** `POST /v1/events`. */
-export function routeEvents(app: FastifyInstance, dispatcher: Dispatcher): void {
-  const report = failureLog('journal');
-  let bytesInFlight = 0;
-
+export function routeEvents(app: FastifyInstance, intake: Intake, authenticator: Authenticator): void {
   // Senders use every content type, curl's default included.
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+  app.decorateRequest('sender', null);
 
   app.post<{ Body?: Buffer }>('/v1/events', {
     bodyLimit: LIMITS.batchBytes,
 
-    onRequest(request, reply, proceed) {
+    // All this comes before the body is read.
+    async onRequest(request, reply) {
       // Otherwise any web page could have its visitor's browser post a fault to a port on loopback.
-      if (request.headers.origin !== undefined) return refuse(reply, 403, 'requests from a browser are not accepted');
+      if (request.headers.origin !== undefined) throw new Refusal(403, 'requests from a browser are not accepted');
+      request.setDecorator('sender', await authenticator.identify(request.headers.authorization));
       const bytes = Math.min(Number(request.headers['content-length'] ?? LIMITS.batchBytes / 16), LIMITS.batchBytes);
-      if (dispatcher.overloaded || bytesInFlight + bytes > MAX_BYTES_IN_FLIGHT)
-        return refuse(reply, 503, 'overloaded; try again');
-      bytesInFlight += bytes;
-      reply.raw.once('close', () => (bytesInFlight -= bytes));
-      proceed();
+      // A caller that hung up meanwhile would never give its room back.
+      if (!request.socket.destroyed) reply.raw.once('close', intake.reserve(bytes));
     },
 
     async handler(request, reply) {
-      const key = request.headers['idempotency-key']?.toString();
-      if (key !== undefined && !IDEMPOTENCY_KEY.test(key)) {
-        throw new BadEvents(400, 'Idempotency-Key must be 1 to 128 letters, digits or . _ : -');
-      }
-      const events = parseEvents(request.body ?? Buffer.alloc(0));
-      const stored = await dispatcher.accept(events, key);
-      return reply.code(202).send({ accepted: events.length, repeats: events.length - stored });
+      const sender = request.getDecorator<Sender>('sender');
+      const events = parseEvents(request.body ?? Buffer.alloc(0), sender.ownNode);
+      return reply.code(202).send(await intake.store(sender, events, request.headers['idempotency-key']?.toString()));
     },
 
-    errorHandler(error: FastifyError, _request, reply) {
-      if (error instanceof BadEvents)
-        return refuse(reply, error.status, error.message, { index: error.index, field: error.field });
-      if (error.statusCode === 413)
-        return refuse(reply, 413, `the batch is larger than ${LIMITS.batchBytes / 2 ** 20} MiB; send it in parts`);
-      if (error.statusCode !== undefined && error.statusCode < 500)
-        return refuse(reply, error.statusCode, error.message);
-      report(error);
-      refuse(reply, 503, `cannot store events in MongoDB: ${messageOf(error)}`);
+    errorHandler(error, request, reply) {
+      answerError(error, request, reply);
+      metrics.refusedBatches.inc({ status: reply.statusCode });
     },
   });
 }
 
-function refuse(reply: FastifyReply, status: number, error: string, details?: object): void {
-  metrics.refusedBatches.inc({ status });
+export function answerError(error: FastifyError, _request: FastifyRequest, reply: FastifyReply): void {
+  const { status, ...body } = explain(error);
+  if (status === 401) reply.header('WWW-Authenticate', 'Bearer');
   if (status === 503) reply.header('Retry-After', '1');
-  reply.code(status).send({ error, ...details });
+  reply.code(status).send(body);
+}
+
+function explain(error: FastifyError): { status: number; error: string; index?: number; field?: string } {
+  const { message, statusCode = 500 } = error;
+  if (error instanceof BadEvents)
+    return { status: error.status, error: message, index: error.index, field: error.field };
+  if (error instanceof Refusal) return { status: error.status, error: message };
+  if (statusCode === 413) {
+    return { status: 413, error: `the batch is larger than ${LIMITS.batchBytes / 2 ** 20} MiB; send it in parts` };
+  }
+  if (statusCode >= 500) log.warn({ job: 'http' }, message);
+  return { status: statusCode < 500 ? statusCode : 503, error: message };
 }

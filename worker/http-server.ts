@@ -1,13 +1,29 @@
 import { fastify, type FastifyInstance } from 'fastify';
+import type { Server } from 'node:tls';
 import { messageOf } from '../core/text.js';
 import { viewOf } from '../core/view.js';
+import type { Authenticator } from '../ingest/auth/authenticator.js';
+import type { Certificate } from '../ingest/auth/certificate.js';
+import { checkNode } from '../ingest/auth/sender.js';
+import { answerError } from '../ingest/http.js';
 import type { Store } from '../store/store.js';
 import { registry } from '../telemetry/metrics.js';
 import { refreshGauges } from './gauges.js';
 
 /** The routes that every role has. `checkReady` throws while the process cannot do its job. */
-export function createHttpServer(store: Store, checkReady: () => Promise<void>): FastifyInstance {
-  const app = fastify({ requestTimeout: 60_000, routerOptions: { maxParamLength: 253 } });
+export function createHttpServer(
+  store: Store,
+  checkReady: () => Promise<void>,
+  authenticator: Authenticator,
+  certificate: Certificate | undefined,
+): FastifyInstance {
+  const app = fastify({
+    requestTimeout: 60_000,
+    routerOptions: { maxParamLength: 253 },
+    ...(certificate && { https: certificate.pair }),
+  });
+  certificate?.keepCurrent(app.server as unknown as Server);
+  app.setErrorHandler(answerError);
   app.get('/healthz', () => 'ok\n');
   app.get('/readyz', (_request, reply) =>
     checkReady().then(
@@ -19,7 +35,8 @@ export function createHttpServer(store: Store, checkReady: () => Promise<void>):
     await refreshGauges(store);
     return reply.type(registry.contentType).send(await registry.metrics());
   });
-  app.get<{ Params: { name: string } }>('/v1/nodes/:name', async ({ params }) => {
+  app.get<{ Params: { name: string } }>('/v1/nodes/:name', async ({ params, headers }) => {
+    checkNode(await authenticator.identify(headers.authorization), params.name);
     return viewOf((await store.ledgers.read(params.name)).ledger, Date.now());
   });
   return app;

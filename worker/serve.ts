@@ -1,13 +1,14 @@
 import { setMaxListeners } from 'node:events';
 import { explainTemporalError, temporalClient, temporalTarget } from '../config/temporal.js';
 import { Dispatcher } from '../ingest/dispatcher.js';
-import { routeEvents } from '../ingest/http.js';
+import { Intake } from '../ingest/intake.js';
 import { Signaller } from '../ingest/signaller.js';
 import { Store } from '../store/store.js';
 import { log } from '../telemetry/log.js';
 import { failureLog, repeat } from '../telemetry/repeat.js';
-import { createHttpServer, listen } from './http-server.js';
+import { Listeners } from './listeners.js';
 import { LiveConfig } from './live-config.js';
+import { prepareNeighbours } from './neighbours.js';
 
 export type Role = 'all' | 'ingest' | 'worker';
 
@@ -20,6 +21,7 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
   const settings = config.current;
   const target = temporalTarget(settings);
   const repairs = role === 'ingest' ? undefined : new (await import('./repair-worker.js')).RepairWorker(config, target);
+  const listeners = await Listeners.prepare(settings);
   const store = await Store.open(settings.mongodb);
   const temporal = temporalClient(target);
 
@@ -28,11 +30,11 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
     reportSignals(explainTemporalError(target, error)),
   );
   const dispatcher = new Dispatcher(store, signaller, () => config.current);
-  const app = createHttpServer(store, async () => {
+  const checkReady = async (): Promise<void> => {
     await store.ping();
     if (role === 'worker' && !repairs?.polling) throw new Error('not polling Temporal yet');
-  });
-  if (role !== 'worker') routeEvents(app, dispatcher);
+  };
+  const services = { store, checkReady, intake: role === 'worker' ? undefined : new Intake(dispatcher) };
 
   const ending = new AbortController();
   const signal = AbortSignal.any([stop, ending.signal]);
@@ -40,8 +42,11 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
   let jobs: Promise<void>[] = [];
   try {
     await store.createIndexes();
-    log.info({ role, address: await listen(app, settings.listen.http), dryRun: settings.dryRun }, 'serving');
+    const neighbours = await prepareNeighbours({ ...services, config: () => config.current, isWorker: !!repairs });
+    log.info({ role, address: await listeners.open(services), dryRun: settings.dryRun }, 'serving');
     jobs = [
+      ...neighbours.map((job) => job(signal)),
+      listeners.maintain(services, signal),
       repeat('signals', SIGNAL_POLL_MS, signal, () => signaller.sendDue()),
       repeat('backlog', BACKLOG_POLL_MS, signal, () => dispatcher.foldAbandoned()),
       ...(repairs ? [repairs.run({ store, temporal, signaller }, signal)] : []),
@@ -50,7 +55,7 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
   } finally {
     ending.abort();
     config.stop();
-    await Promise.allSettled([app.close(), ...jobs]);
+    await Promise.allSettled([listeners.close(), ...jobs]);
     await Promise.all([dispatcher.close(), signaller.close()]);
     await Promise.allSettled([store.close(), temporal.connection.close()]);
   }

@@ -1,0 +1,94 @@
+/** The jobs that follow or inform other systems. None of them is in a workflow's way. */
+import type { Config } from '../config/schema.js';
+import type { TheirStoreSettings } from '../config/sections/neighbours.js';
+import type { Sender } from '../ingest/auth/sender.js';
+import type { Intake } from '../ingest/intake.js';
+import { Follower } from '../ingest/nvsentinel/follower.js';
+import { openTheirStore } from '../ingest/nvsentinel/their-store.js';
+import { Duty } from '../store/duty.js';
+import { Bookmarks } from '../store/nvsentinel.js';
+import { Outbox } from '../store/outbox.js';
+import type { Store } from '../store/store.js';
+import { repeat } from '../telemetry/repeat.js';
+import { Notifier } from './notifier.js';
+
+export interface Neighbourhood {
+  store: Store;
+  config: () => Config;
+  /** Present in a process that takes events. */
+  intake?: Intake;
+  isWorker: boolean;
+}
+
+type Job = (signal: AbortSignal) => Promise<void>;
+
+/** Their connectors have checked each sender already. */
+const THEIR_STORE: Sender = { name: "NVSentinel's store", nodes: ['*'], mayForce: true };
+
+/** Each job runs until its signal aborts. */
+export async function prepareNeighbours(around: Neighbourhood): Promise<Job[]> {
+  const { store, config, intake, isWorker } = around;
+  const { nvsentinel, mongodb } = config();
+  const outbox = new Outbox(store.db, mongodb.retention);
+  const duty = new Duty(store.db, 'neighbours');
+  await outbox.createIndexes();
+  store.ledgers.keepsNews = () => Object.keys(config().notifications.webhooks).length > 0;
+
+  const jobs: Job[] = [];
+  if (isWorker) jobs.push(keepDuty(duty), notify(new Notifier(outbox, () => config().notifications), duty));
+  if (nvsentinel.store && intake) jobs.push(follow(nvsentinel.store, intake, around));
+  if (nvsentinel.store?.writeStatus && isWorker) jobs.push(await writeStatus(nvsentinel.store, duty, around));
+  if (nvsentinel.metrics) jobs.push(await showTheirMetrics(duty, around));
+  return jobs;
+}
+
+function keepDuty(duty: Duty): Job {
+  return async (signal) => {
+    await repeat('duty', 1500, signal, () => duty.claim());
+    await duty.giveUp();
+  };
+}
+
+function notify(notifier: Notifier, duty: Duty): Job {
+  return async (signal) => {
+    await repeat('notifications', 250, signal, async () => duty.isOurs && notifier.work(signal));
+    await notifier.idle();
+  };
+}
+
+function follow(settings: TheirStoreSettings, intake: Intake, { store, config }: Neighbourhood): Job {
+  const theirs = openTheirStore(settings);
+  const follower = new Follower(theirs.events, new Bookmarks(store.db), {
+    accept: (events) => intake.store(THEIR_STORE, events, undefined),
+    // Otherwise the cancellations are our own.
+    heedsCancellations: () => !settings.writeStatus || config().dryRun,
+  });
+  return (signal) =>
+    repeat('NVSentinel store', 1000, signal, () => follower.follow(signal)).finally(() => theirs.close());
+}
+
+async function writeStatus(settings: TheirStoreSettings, duty: Duty, { store, config }: Neighbourhood): Promise<Job> {
+  const [{ StatusWriter }, { openKube }] = await Promise.all([
+    import('./nvsentinel/status-writer.js'),
+    import('../kube/kubeconfig.js'),
+  ]);
+  const theirs = openTheirStore(settings);
+  const kube = openKube(config().kubernetes.kubeconfig);
+  const writer = new StatusWriter(theirs.events, store, kube, config);
+  return async (signal) => {
+    const mayWrite = (): boolean => duty.isOurs && !signal.aborted;
+    await repeat('NVSentinel status', 250, signal, async () => mayWrite() && writer.work(mayWrite));
+    kube.close();
+    await theirs.close();
+  };
+}
+
+async function showTheirMetrics(duty: Duty, { store, config }: Neighbourhood): Promise<Job> {
+  const [{ countAsNvsentinel }, { hideGauges, showGauges }] = await Promise.all([
+    import('./nvsentinel/counters.js'),
+    import('./nvsentinel/gauges.js'),
+  ]);
+  countAsNvsentinel(config);
+  return (signal) =>
+    repeat('NVSentinel metrics', 1000, signal, async () => (duty.isOurs ? showGauges(store, config()) : hideGauges()));
+}
