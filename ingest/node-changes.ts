@@ -1,4 +1,5 @@
 import { faultyConditions } from '../core/faults/own-faults.js';
+import { isHeldByNvsentinel } from '../core/marks/nvsentinel.js';
 import { isMarked } from '../core/marks/record.js';
 import type { Policy } from '../core/policy.js';
 import type { CachedNode } from '../kube/node-cache.js';
@@ -28,7 +29,7 @@ export class NodeChanges {
   }
 
   noteShowing(node: CachedNode): void {
-    if (isMarked(node) || faultyConditions(node, this.policy().conditions).length > 0)
+    if (isMarked(node) || isHeldByNvsentinel(node) || faultyConditions(node, this.policy().conditions).length > 0)
       this.showing.add(node.metadata.name);
   }
 

@@ -1,5 +1,6 @@
 import { isOwnCondition } from '../core/faults/own-faults.js';
 import { bootIdOf, gpusOf, type Node } from '../core/kubernetes.js';
+import { isHeldByNvsentinel, NVSENTINEL } from '../core/marks/nvsentinel.js';
 import { isMarked, overrideOf, RECORD_ANNOTATION, withoutMarks } from '../core/marks/record.js';
 import { digest } from '../core/text.js';
 import { failureLog } from '../telemetry/repeat.js';
@@ -35,7 +36,8 @@ export function slim(node: Node): CachedNode {
     [!!theirs.spec.unschedulable, theirs.spec.taints ?? [], overrideOf(node)],
     [conditions, bootIdOf(node), gpusOf(node)],
   ];
-  const annotations = isMarked(node) ? { [RECORD_ANNOTATION]: '' } : undefined;
+  const owner = isMarked(node) ? RECORD_ANNOTATION : isHeldByNvsentinel(node) && NVSENTINEL.events;
+  const annotations = owner ? { [owner]: '' } : undefined;
   return {
     metadata: { name, uid, resourceVersion, creationTimestamp, labels, annotations },
     spec: {},
