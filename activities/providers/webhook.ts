@@ -32,7 +32,8 @@ function call(
 /** Only the receiver's own word makes a request absent. A 404 may come from any proxy on the way. */
 function readReply(reply: string): Observation {
   try {
-    const { state, message } = JSON.parse(reply.trim()) as Record<string, unknown>;
+    const { state: written, message } = JSON.parse(reply.trim()) as Record<string, unknown>;
+    const state = String(written).toLowerCase();
     const why = typeof message === 'string' ? message : undefined;
     if (state === 'unknown') return { state: 'absent', why: 'the webhook no longer knows the request' };
     if (state === 'running' || state === 'succeeded' || state === 'failed') return { state, why };

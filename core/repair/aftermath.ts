@@ -102,6 +102,6 @@ export function rejectUnverified(ledger: Ledger, node: Node, policy: Policy, now
 function wentDownAt(repair: Order, node: Node, now: number): number | undefined {
   if (!hasRebooted(repair, node) && !(repair.wasReady && !isReady(node))) return undefined;
   // Transitions are cut to the second. Rounding up errs towards waiting, never towards a second reboot.
-  const transition = Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '') + 1000;
-  return transition > repair.createdAt ? Math.min(transition, now) : now;
+  const transition = Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '');
+  return transition > repair.createdAt ? Math.min(transition + 1000, now) : now;
 }

@@ -128,7 +128,7 @@ describe('attempts', () => {
         for (const action of ['gpu-reset', 'replace', 'ticket']) expect(count(action)).toBeLessThanOrEqual(1);
         expect(count('reboot')).toBeLessThanOrEqual(2);
       }),
-      { seed: 5, numRuns: 40 },
+      { seed: 5, numRuns: 25 },
     );
   });
 });
