@@ -28,7 +28,7 @@ interface FleetDocument extends Versioned {
 export interface StoredBooks {
   books?: Books;
   edition?: string;
-  revision: number;
+  revision?: number;
 }
 
 const NO_CONTROLS: Controls = { pauses: [], silences: [] };
@@ -36,7 +36,7 @@ const NO_CONTROLS: Controls = { pauses: [], silences: [] };
 /** The two documents that concern every node: the breaker's books, and the operators' pauses and silences. */
 export class FleetState {
   private readonly documents: Collection<FleetDocument>;
-  private lastSeen: StoredBooks = { revision: 0 };
+  private lastSeen: StoredBooks = {};
 
   constructor(db: Db) {
     this.documents = db.collection('fleet');
@@ -49,7 +49,7 @@ export class FleetState {
     if (edition === known.edition) return known;
     const latest = await this.read('breaker');
     const books = latest?.books && unfile(latest.books);
-    return (this.lastSeen = { books, edition: latest?.edition, revision: latest?.revision ?? 0 });
+    return (this.lastSeen = { books, edition: latest?.edition, revision: latest?.revision });
   }
 
   /** For the breaker workflow alone. Even so it compares, since a terminated run's last write may still land. */
@@ -57,7 +57,7 @@ export class FleetState {
     const fields = changedFields(before.books, books);
     if (fields.length === 0) return;
     const edition = randomUUID();
-    const revision = before.revision + 1;
+    const revision = (before.revision ?? 0) + 1;
     const awaitsChange = books.blindSince !== undefined || books.tickets.some(isWaiting);
     const removed = fields.filter(([, value]) => value === undefined).map(([path]) => [path, true] as const);
     const update: Document = {

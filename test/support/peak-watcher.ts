@@ -8,7 +8,8 @@ import type { Kube } from '../../kube/api.js';
  */
 export async function watchPeaks<T extends KubeObject>(kube: Kube, path: string, groupsOf: (object: T) => string[]) {
   const stopping = new AbortController();
-  const input = await kube.stream(path, { query: { watch: 'true', timeoutSeconds: '900' }, signal: stopping.signal });
+  const query = { watch: 'true', resourceVersion: '0', timeoutSeconds: '900' };
+  const input = await kube.stream(path, { query, signal: stopping.signal });
   const current = new Map<string, string[]>();
   const peaks: Record<string, number> = {};
   const everCounted = new Set<string>();
@@ -16,6 +17,7 @@ export async function watchPeaks<T extends KubeObject>(kube: Kube, path: string,
   async function follow() {
     for await (const line of createInterface({ input })) {
       const { type, object } = JSON.parse(line) as { type: string; object: T };
+      if (type === 'ERROR') throw new Error(line);
       const groups = type === 'DELETED' ? [] : groupsOf(object);
       current.set(object.metadata.uid, groups);
       for (const group of groups) {
@@ -25,17 +27,16 @@ export async function watchPeaks<T extends KubeObject>(kube: Kube, path: string,
       }
     }
   }
-  let broken = false;
-  const end = () => (broken = !stopping.signal.aborted);
+  let failure: Error | undefined;
+  const end = (cause: unknown) => (failure = new Error(`the watch of ${path} broke off`, { cause }));
   follow().then(end, end);
 
   return {
-    everCounted,
-    /** Ends the watch, and returns the highest count of each group. */
-    stop() {
-      stopping.abort();
-      if (broken) throw new Error(`the watch of ${path} broke off, so it may have missed a peak`);
-      return peaks;
+    /** How many objects have counted so far, and the highest count of each group. */
+    seen() {
+      if (failure) throw failure;
+      return { total: everCounted.size, peaks };
     },
+    stop: () => stopping.abort(),
   };
 }
