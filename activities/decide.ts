@@ -12,8 +12,16 @@ const RECENT_MS = 60_000;
 /** Works out the next step, and writes down what the node waits for. */
 export function decide(job: Job, completed?: StepKind): Promise<Decision> {
   return retryOnConflict(async () => {
-    const { situation, step, save, handOver } = await askBreakerIfNeeded(job, await assess(job), completed);
-    const { ledger } = await save(withStatus(situation.ledger, step, completed, situation.now));
+    let assessment = await assess(job);
+    if (await askBreakerIfNeeded(job, assessment, completed)) {
+      assessment.handOver(await job.store.fleet.seenBy(job.node));
+      assessment = await assess(job);
+    }
+    const { situation, step, save, handOver } = assessment;
+    const ledger = withStatus(situation.ledger, step, completed, situation.now);
+    // Between the permit and the cordon there is nothing worth the time of a write.
+    const hurried = step.kind === 'quarantine' && situation.ledger.urgent && situation.ledger.status;
+    if (!hurried) await save(ledger);
     if (step.kind === 'quarantine') handOver();
     const decision = toDecision(ledger, step, Date.now());
     return step.kind === 'finish' ? { ...decision, outcome: recentOutcome(ledger, situation.now) } : decision;
@@ -26,12 +34,11 @@ function recentOutcome({ lastEpisode, faults }: Ledger, now: number): Outcome | 
 }
 
 /** The breaker's answer is part of the decision. Only if there is none does asking become a step of its own. */
-async function askBreakerIfNeeded(job: Job, assessment: Assessment, completed?: StepKind): Promise<Assessment> {
-  const { situation, step, save, handOver } = assessment;
-  if (step.kind !== 'askPermit' || situation.ledger.problem || completed === 'askPermit') return assessment;
+export async function askBreakerIfNeeded(job: Job, assessment: Assessment, completed?: StepKind): Promise<boolean> {
+  const { situation, step, save } = assessment;
+  if (step.kind !== 'askPermit' || situation.ledger.problem || completed === 'askPermit') return false;
   const { ledger } = await save(withStatus(situation.ledger, step, completed, situation.now));
   const request = requestFor(ledger, step.gate);
   if (request) await job.breaker.ask(request).catch(() => undefined);
-  handOver(await job.store.fleet.seenBy(job.node));
-  return assess(job);
+  return true;
 }

@@ -34,8 +34,11 @@ export const bareWorkflows: Contender = async ({ dir, servers, atEnd }) => {
 
 export const lazaret: Contender = async (lab) => reportTo((await lab.startLazaret()).url);
 
-export function reportTo(url: string): Report {
-  return (nodes) => inParallel(SENDERS, nodes, (node) => post(url, JSON.stringify(gpuFault(node))));
+/** For faults that ask for no repair, after which Lazaret is idle again. */
+export const NO_REPAIR = { recommendedAction: 'NONE' };
+
+export function reportTo(url: string, overrides: object = {}): Report {
+  return (nodes) => inParallel(SENDERS, nodes, (node) => post(url, JSON.stringify(gpuFault(node, overrides))));
 }
 
 export async function post(url: string, body: string) {

@@ -33,7 +33,7 @@ export function foldEvents(
     const headStartMs = onOwed ? HEAD_START_MS : 0;
     const wake = summary ? { signal: 'healthEvent' as const, summary, headStartMs } : undefined;
     const saved = await store.ledgers.save(before, ledger, { wake });
-    if (saved.wake) onOwed?.({ node, revision: saved.revision, wake: saved.wake });
+    if (saved.wake) onOwed?.({ node, revision: saved.revision, wake: saved.wake, urgent: ledger.urgent });
   });
 }
 

@@ -1,5 +1,5 @@
 import { gpuFault } from '../../sandbox/cluster/index.js';
-import { post, reportTo } from '../contenders.js';
+import { NO_REPAIR, post, reportTo } from '../contenders.js';
 import { watchCordons } from '../lab/arrivals.js';
 import { median, type Workload } from '../lab/figures.js';
 import { addFleet } from '../lab/fleet.js';
@@ -15,7 +15,7 @@ export const flood: Workload = {
       const [noisy = '', ...nodes] = await addFleet(lab, 'node', 400);
       const cordoned = await watchCordons(lab);
       const { url } = await lab.startLazaret();
-      const report = reportTo(url);
+      const report = reportTo(url, NO_REPAIR);
       const warmUp = [noisy, ...nodes.splice(0, WARM_UP)];
       await Promise.all([report(warmUp), cordoned(warmUp)]);
       await untilQuiet();

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { bareWorkflows, directPatches, lazaret, type Contender, type Report } from '../contenders.js';
+import { bareWorkflows, directPatches, NO_REPAIR, reportTo, type Contender, type Report } from '../contenders.js';
 import { watchCordons, type Arrival } from '../lab/arrivals.js';
 import { median, percentile, type Workload } from '../lab/figures.js';
 import { addFleet } from '../lab/fleet.js';
@@ -9,7 +9,7 @@ import { untilQuiet } from '../lab/usage.js';
 export const WARM_UP = 30;
 const SAMPLES = 100;
 /** Time for the work that follows a cordon to end, so that each fault meets an idle system. */
-const GAP_MS = 200;
+const GAP_MS = 300;
 
 export const idle: Workload = {
   title: 'Event to cordon, idle, 5,000 nodes',
@@ -25,7 +25,8 @@ export const idle: Workload = {
         await untilQuiet();
         return timeOneByOne(nodes.splice(0, SAMPLES * Math.max(scale, 0.4)), report, cordoned);
       };
-      const [direct, bare, ours] = [await time(directPatches), await time(bareWorkflows), await time(lazaret)];
+      const [direct, bare] = [await time(directPatches), await time(bareWorkflows)];
+      const ours = await time(async () => reportTo((await lab.startLazaret()).url, NO_REPAIR));
       return {
         'direct patch P50, ms': median(direct),
         'bare workflow P50, ms': median(bare),
