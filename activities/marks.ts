@@ -1,8 +1,9 @@
 import type { Node } from '../core/kubernetes.js';
 import { firstSeen, withEpisode } from '../core/ledger.js';
 import type { NodePatch } from '../core/marks/patch.js';
-import { LEASE_MS } from '../core/repair/lifecycle.js';
+import { LEASE_MS, REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
 import { earliest, millisecondsOf } from '../core/stamp.js';
+import { withDeadline } from '../kube/deadline.js';
 import { KubeError } from '../kube/errors.js';
 import { nodePath } from '../kube/paths.js';
 import { Conflict, retryOnConflict } from '../store/documents.js';
@@ -29,8 +30,10 @@ export function release(job: Job): Promise<void> {
   return retryOnConflict(async () => {
     const { situation, step, save } = await assessAfterFolding(job);
     if (step.kind !== 'release' || !situation.node) return;
+    // The deadline starts before the lease does, so the patch cannot outlast it.
+    const signal = withDeadline(job.signal, REQUEST_DEADLINE_MS);
     await save(withEpisode(situation.ledger, { releaseLeaseUntil: Date.now() + LEASE_MS }));
-    await patchNode(job, situation.node, step.patch);
+    await patchNode({ ...job, signal }, situation.node, step.patch);
     if (situation.findings.counting.length > 0) {
       // The taints stay, so the episode goes on, and a later repair need not wait for the lease.
       await job.store.ledgers.update(job.node, (ledger) => withEpisode(ledger, { releaseLeaseUntil: undefined }));
