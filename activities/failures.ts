@@ -27,9 +27,11 @@ export async function reportFailure({ store, node }: Job, step: string, error: u
   // MongoDB may be the very thing that is down. Temporal still shows the failure.
   if (ledger) {
     // The workflow shows the failure and the new phase. It cannot while `decide` is what fails.
-    const news = step !== 'decide' && lasting !== ledger.problem?.lasting;
+    // A new problem always wakes it, since this may be the failure of a step that it no longer waits for.
+    const news = !ledger.problem || (step !== 'decide' && lasting !== ledger.problem.lasting);
     const wake = news ? ({ signal: 'wake', summary: `${step} is failing` } as const) : undefined;
-    const change = (stored: Ledger): Ledger => withProblem(stored, step, message, lasting, Date.now());
+    const change = (stored: Ledger): Ledger =>
+      news || stored.problem ? withProblem(stored, step, message, lasting, Date.now()) : stored;
     await store.ledgers.update(node, change, { wake, repeatable: true }).catch(() => undefined);
   }
   const type = error instanceof Error ? error.name : undefined;

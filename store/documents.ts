@@ -48,6 +48,8 @@ export interface Change<T> {
   id: string;
   /** The revision that was read, where 0 means that there was no document. */
   revision: number;
+  /** Other fields that must still be as they were read. */
+  unchanged?: object;
   fields: Partial<T>;
 }
 
@@ -71,9 +73,9 @@ export async function compareAndSetEach<T extends Versioned>(
   changes: Change<T>[],
   concern: Concern,
 ): Promise<(Error | undefined)[]> {
-  const writes = changes.map(({ id, revision, fields }) => {
+  const writes = changes.map(({ id, revision, unchanged, fields }) => {
     const update = { $set: { ...fields, format: FORMAT, revision: revision + 1 } };
-    return { updateOne: { filter: { _id: id, revision }, update, upsert: true } };
+    return { updateOne: { filter: { ...unchanged, _id: id, revision }, update, upsert: true } };
   });
   try {
     await (collection as unknown as Collection<{ _id: string }>).bulkWrite(writes, { ...concern, ordered: false });

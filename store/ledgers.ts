@@ -21,6 +21,8 @@ import { newWake, type Wake, type WakeReason } from './wakes.js';
 
 export interface LedgerDocument extends Versioned {
   ledger: Ledger;
+  /** New with each save. A revision can come twice, if a crash of MongoDB loses the first write that had it. */
+  edition?: string;
   /** A signal that is owed to the node's workflow. */
   wake?: Wake;
   /** Kept apart from `wake`, which the next reason overwrites. */
@@ -32,6 +34,7 @@ export interface LedgerDocument extends Versioned {
 export interface Stored {
   ledger: Ledger;
   revision: number;
+  edition?: string;
 }
 
 export interface SaveOptions {
@@ -90,7 +93,7 @@ export class Ledgers {
     const document = (await this.find(node)) ?? null;
     checkFormat(document, `the ledger of ${node}`);
     return document
-      ? { ledger: document.ledger, revision: document.revision }
+      ? { ledger: document.ledger, revision: document.revision, edition: document.edition }
       : { ledger: emptyLedger(node), revision: 0 };
   }
 
@@ -105,16 +108,18 @@ export class Ledgers {
     const shows = changes.length > 0 || shownOnNode(ledger) !== shownOnNode(before.ledger);
     const fields = {
       ledger,
+      edition: randomUUID(),
       ...(wake && { wake: newWake(wake) }),
       ...(wake?.signal === 'retry' && { retry: true as const }),
       ...(shows && { unmirrored: randomUUID() }),
       ...(this.keepsNews() && newsFields(before.revision, changes)),
     };
-    const error = await this.write({ id: ledger.node, revision: before.revision, fields, repeatable });
+    const unchanged = { edition: before.edition ?? null };
+    const error = await this.write({ id: ledger.node, revision: before.revision, unchanged, fields, repeatable });
     if (error) throw error;
     this.history.addSoon(changes);
     happenings.emit('ledgerSaved', before.ledger, ledger);
-    return { ledger, revision: before.revision + 1, wake: fields.wake };
+    return { ledger, revision: before.revision + 1, edition: fields.edition, wake: fields.wake };
   }
 
   update(node: string, change: (ledger: Ledger) => Ledger, options?: SaveOptions): Promise<Stored> {

@@ -79,3 +79,17 @@ test('of two writes to one ledger that share a round trip, one wins, and other l
   ]);
   expect((await store.ledgers.read('shared')).ledger.ordersPlaced).toBe(1);
 });
+
+test('a write that rests on a save which MongoDB has lost does not overwrite what was folded since', async () => {
+  const ledgers = store.ledgers.documents;
+  await store.ledgers.update('lost', (ledger) => ({ ...ledger, ordersPlaced: 1 }));
+  const onDisk = await ledgers.findOne({ _id: 'lost' });
+  const lost = await store.ledgers.update('lost', (ledger) => ({ ...ledger, urgent: true }), { repeatable: true });
+  await ledgers.replaceOne({ _id: 'lost' }, onDisk);
+
+  await store.journal.append(parsed(gpuFault('lost')));
+  await foldPending(store, 'lost', policy);
+  expect((await store.ledgers.read('lost')).revision).toBe(lost.revision);
+  await expect(store.ledgers.save(lost, { ...lost.ledger, urgent: false })).rejects.toThrow(Conflict);
+  expect(await faultsOf('lost')).toHaveLength(1);
+});

@@ -24,7 +24,7 @@ export class Database extends EventEmitter<News> {
   readonly pending = new Map<string, { node: string; event: HealthEvent }>();
   controls: Controls = { pauses: [], silences: [] };
   breaker: StoredBooks = {};
-  private appended = 0;
+  private ids = 0;
   /** Undoes the writes that are not yet on disk. */
   private unflushed: { at: number; undo: () => void }[] = [];
 
@@ -32,8 +32,12 @@ export class Database extends EventEmitter<News> {
     return this.ledgers.get(node) ?? { ledger: emptyLedger(node), revision: 0 };
   }
 
+  newId(): string {
+    return String(++this.ids);
+  }
+
   append(event: HealthEvent): void {
-    this.pending.set(String(++this.appended), { node: event.nodeName, event });
+    this.pending.set(this.newId(), { node: event.nodeName, event });
     this.flush();
   }
 

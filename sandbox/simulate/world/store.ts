@@ -27,8 +27,8 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
   const save: Store['ledgers']['save'] = async (before, ledger, { wake, repeatable } = {}) => {
     if (!wake && sameValue(before.ledger, ledger)) return before;
     return link.write(() => {
-      if (database.stored(ledger.node).revision !== before.revision) throw new Conflict(`ledgers/${ledger.node}`);
-      const after = { ledger, revision: before.revision + 1 };
+      if (database.stored(ledger.node).edition !== before.edition) throw new Conflict(`ledgers/${ledger.node}`);
+      const after = { ledger, revision: before.revision + 1, edition: database.newId() };
       database.write(database.ledgers, ledger.node, after);
       if (!repeatable) database.flush();
       database.emit('ledger', before, after);
@@ -85,7 +85,7 @@ function fleetOver(database: Database, link: Link): Part<'fleet'> {
       link.write(() => {
         if (sameValue(before.books, books)) return;
         if (before.edition !== database.breaker.edition) throw new Conflict('fleet/breaker');
-        database.breaker = { books, edition: String(Number(before.edition ?? 0) + 1) };
+        database.breaker = { books, edition: database.newId() };
         database.flush();
         database.emit('books', before.books, books);
       }),
