@@ -49,9 +49,9 @@ test('the order of fields and of metadata does not make a new event', async () =
 });
 
 test('a batch of the largest events fits in MongoDB', async () => {
-  const errorCode = Array.from({ length: 10_000 }, () => 'x');
-  const large = () => healthyFor(gpuFault('large'), { errorCode, processingStrategy: 'STORE_ONLY' });
-  expect(await dispatcher.accept(parsed(...Array.from({ length: 150 }, large)))).toBe(150);
+  const message = 'x'.repeat(60_000);
+  const large = () => healthyFor(gpuFault('large'), { message, processingStrategy: 'STORE_ONLY' });
+  expect(await dispatcher.accept(parsed(...Array.from({ length: 275 }, large)))).toBe(275);
 });
 
 test('what a crash left unfolded counts before a repair, and is folded for every node by the next process', async () => {
