@@ -1,5 +1,8 @@
-import type { Decision } from '../../core/decision.js';
+import type { Job } from '../../activities/context.js';
+import { decide } from '../../activities/decide.js';
 import { isDraining } from '../../core/commands.js';
+import type { Decision } from '../../core/decision.js';
+import { GATES } from '../../core/limits/books.js';
 import { ACTIVITIES } from '../../sandbox/simulate/world/workflow.js';
 import type { Actors } from './actors.js';
 import type { Check } from './monitors.js';
@@ -66,7 +69,11 @@ function operators(node: string, actors: Actors) {
       if (resetAttempts) told.forgivenUpTo = ledger.ordersPlaced;
       return nodes.retry(node, { resetAttempts });
     },
-    forceDrain: () => isDraining(ledger) && nodes.forceDrain(node, 'simulation'),
+    forceDrain: () => {
+      if (!isDraining(ledger)) return;
+      for (const { metadata } of world.cluster.podsOn(node)) told.condemned.add(metadata.uid);
+      return nodes.forceDrain(node, 'simulation');
+    },
     pause: () => {
       const name = `pause-${witness.trail.length}`;
       soon(() => fleet.resume(name));
@@ -136,11 +143,11 @@ function mishaps(node: string, actors: Actors) {
     },
     /** As after a workflow reset, or when Temporal wrongly takes a worker for dead. */
     strayActivity: () => {
-      const [kind, activity] = random.pick(Object.entries(ACTIVITIES));
+      const activity = random.pick([...Object.values(ACTIVITIES), (job: Job) => decide(job)]);
+      const step = { gate: random.pick(GATES) } as Decision;
       const signal = new AbortController().signal;
-      if (kind === 'askPermit') return undefined;
       return world.attempt(
-        (context) => activity({ ...context, node, signal }, {} as Decision),
+        (context) => activity({ ...context, node, signal }, step),
         world.options.network.connect(node),
       );
     },

@@ -27,6 +27,8 @@ class Told {
   readonly askedFor: string[] = [];
   /** A person has restarted the ladder after the order with this number. */
   forgivenUpTo = 0;
+  /** The pods that a person has ordered off the node. */
+  readonly condemned = new Set<string>();
 }
 
 /** What the checks share: the world as it is, what Lazaret was told, and since when things have been so. */
@@ -98,7 +100,7 @@ export class Witness {
   }
 
   pending(node: string) {
-    return [...this.world.database.pending.values()].filter((entry) => entry.node === node).map(({ event }) => event);
+    return [...this.world.database.pendingFor(node).values()];
   }
 
   standing(node: string): Report[] {

@@ -1,3 +1,5 @@
+import { withDeadline } from '../../../kube/deadline.js';
+
 interface Timer {
   at: number;
   action: () => unknown;
@@ -28,18 +30,19 @@ export class Clock {
   }
 
   /**
-   * Lets time pass. Meanwhile `Date.now` and `AbortSignal.timeout` follow this clock, since activities use them.
+   * Lets time pass. Meanwhile `Date.now`, `setTimeout` and `AbortSignal.timeout` follow this clock, since activities use them.
    * The event loop gets no turn, so nothing else in the process can notice.
    */
   async run(duration: number, afterEachTimer?: () => void): Promise<void> {
     const end = this.now + duration;
+    const setTimer = (action: () => void, delay: number): object => {
+      this.after(delay, action);
+      return { unref: () => undefined };
+    };
     const restore = [
       replace(Date, 'now', () => this.now),
-      replace(AbortSignal, 'timeout', (delay) => {
-        const deadline = new AbortController();
-        this.after(delay, () => deadline.abort());
-        return deadline.signal;
-      }),
+      replace(globalThis, 'setTimeout', setTimer as typeof setTimeout),
+      replace(AbortSignal, 'timeout', (delay) => withDeadline(new AbortController().signal, delay)),
     ];
     try {
       for (let timer = this.timers.at(-1); timer && timer.at <= end; timer = this.timers.at(-1)) {

@@ -21,7 +21,7 @@ const FLUSH_MS = 100;
 /** What MongoDB would hold. */
 export class Database extends EventEmitter<News> {
   readonly ledgers = new Map<string, Stored>();
-  readonly pending = new Map<string, { node: string; event: HealthEvent }>();
+  private readonly pending = new Map<string, HealthEvent>();
   controls: Controls = { pauses: [], silences: [] };
   breaker: StoredBooks = {};
   private ids = 0;
@@ -37,12 +37,13 @@ export class Database extends EventEmitter<News> {
   }
 
   append(event: HealthEvent): void {
-    this.pending.set(this.newId(), { node: event.nodeName, event });
+    this.pending.set(this.newId(), event);
     this.flush();
   }
 
-  pendingFor(node: string): { id: string; event: HealthEvent }[] {
-    return [...this.pending].filter(([, entry]) => entry.node === node).map(([id, { event }]) => ({ id, event }));
+  /** By ID. */
+  pendingFor(node: string): Map<string, HealthEvent> {
+    return new Map([...this.pending].filter(([, event]) => event.nodeName === node));
   }
 
   markFolded(node: string, ids: string[]): void {

@@ -10,7 +10,7 @@ type Part<Name extends keyof Store> = Partial<Store[Name]>;
 /** The methods of `Store` that activities and operators use. */
 export function storeOver(database: Database, link: Link): Store {
   const journal: Part<'journal'> = {
-    pendingFor: (node) => link.read(() => database.pendingFor(node).map(({ event }) => event)),
+    pendingFor: (node) => link.read(() => [...database.pendingFor(node).values()]),
   };
   const history: Part<'history'> = { add: () => Promise.resolve(), addSoon: () => undefined };
   const [ledgers, wakes, fleet] = [ledgersOver, wakesOver, fleetOver].map((over) => over(database, link));

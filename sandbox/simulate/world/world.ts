@@ -82,21 +82,11 @@ export class World {
   fold(node: string): void {
     this.clock.after(0, async () => {
       const pending = this.database.pendingFor(node);
+      if (pending.size === 0) return;
       const link = this.options.network.connect(node);
       const folded = await this.attempt(async ({ store }) => {
-        if (pending.length === 0) return;
-        await foldEvents(
-          store,
-          node,
-          pending.map(({ event }) => event),
-          this.policy,
-        );
-        await link.write(() =>
-          this.database.markFolded(
-            node,
-            pending.map(({ id }) => id),
-          ),
-        );
+        await foldEvents(store, node, [...pending.values()], this.policy);
+        await link.write(() => this.database.markFolded(node, [...pending.keys()]));
       }, link);
       if (!folded) this.clock.after(RETRY_MS, () => this.fold(node));
     });

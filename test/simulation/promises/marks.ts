@@ -1,5 +1,5 @@
 import type { Node } from '../../../core/kubernetes.js';
-import type { Witness } from '../witness.js';
+import { isOurs, type Witness } from '../witness.js';
 
 /** NVSentinel's users expect its note of an override to stay. */
 const MAY_STAY = /^annotation quarantinedNodeUn\w+Manually=/;
@@ -20,6 +20,14 @@ function marksOn({ metadata, spec }: Node): string[] {
 export function onlyOurMarksAreUndone(witness: Witness): (node: Node) => string[] {
   const added = new Map<string, string[]>();
   const oursOn = (node: Node) => marksOn(node).filter((mark) => added.get(node.metadata.uid)?.includes(mark));
+  // Removed by someone else since we added it. If they put it back, Lazaret may or may not have seen it missing.
+  const disputed = new Set<string>();
+  witness.world.cluster.on('node', (_name, node) => {
+    if (!node) return;
+    const present = marksOn(node);
+    for (const mark of added.get(node.metadata.uid) ?? [])
+      if (!present.includes(mark)) disputed.add(`${node.metadata.uid} ${mark}`);
+  });
   const wasHandsOff = witness.spell((node) => witness.isHandsOff(node));
 
   witness.world.cluster.on('patched', (before, after, since) => {
@@ -28,10 +36,11 @@ export function onlyOurMarksAreUndone(witness: Witness): (node: Node) => string[
     const harmed = was.find((mark) => !is.includes(mark) && !ours.includes(mark));
     witness.expect(!harmed, 3, name, `has lost someone else's ${harmed}`);
     witness.expect(!wasHandsOff(name, since), 3, name, 'was changed despite an opt-out or a dry run');
-    added.set(
-      uid,
-      is.filter((mark) => ours.includes(mark) || !was.includes(mark)),
-    );
+    const fresh = is.filter((mark) => !was.includes(mark));
+    for (const mark of fresh) disputed.delete(`${uid} ${mark}`);
+    // What the release has left of a disputed mark is the other writer's from now on.
+    const kept = ours.filter((mark) => is.includes(mark) && (isOurs(after) || !disputed.has(`${uid} ${mark}`)));
+    added.set(uid, [...kept, ...fresh]);
   });
   return (node) => oursOn(node).filter((mark) => !MAY_STAY.test(mark));
 }

@@ -28,7 +28,9 @@ export function noRepairUnderWork(witness: Witness): void {
     if (metadata.ownerReferences?.[0]?.kind === 'DaemonSet' || (arrivals.get(metadata.uid) ?? Infinity) >= since)
       return false;
     if (effect === 'gpu-reset') return gpus.some((gpu) => JSON.stringify(metadata.annotations ?? {}).includes(gpu));
-    const overdue = Date.parse(metadata.deletionTimestamp ?? '') < witness.now;
+    // On a node that is not Ready, no kubelet will confirm that a pod has gone.
+    const graceEnds = Date.parse(metadata.deletionTimestamp ?? '');
+    const overdue = graceEnds < (witness.told.get(node)!.condemned.has(metadata.uid) ? Infinity : witness.now);
     return !overdue || wasReady(node, since);
   };
 
