@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 
-export const manifest = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8')) as {
+export const manifest = createRequire(import.meta.url)('lazaret/package.json') as {
   description: string;
   version: string;
 };

@@ -76,6 +76,11 @@ describe.concurrent('doctor', () => {
     expect(new Set(granted)).toEqual(new Set(needed));
   });
 
+  test("says that a standalone mongod cannot be NVSentinel's store", async () => {
+    const findings = await examine(configOf({ nvsentinel: { store: { uri: servers.mongoUri } } }), 'ingest');
+    expect(failures(findings)).toEqual([expect.stringMatching(/^NVSentinel's store: .*replica set/)]);
+  });
+
   test('only warns of what a first start brings', async () => {
     const findings = await examine(configOf({ dryRun: true }), 'all');
     const odd = findings.filter(({ result }) => result !== 'ok').map(({ check, result }) => `${result} ${check}`);

@@ -4,7 +4,7 @@ import type { Role } from '../serve.js';
 import { examineCluster } from './cluster.js';
 import { check, fail, ok, warn, type Finding } from './finding.js';
 import { secretsNeeded, type SecretSource } from './needs.js';
-import { examineMongo, examineTemporal } from './servers.js';
+import { examineMongo, examineTemporal, examineTheirStore } from './servers.js';
 
 export type { Finding } from './finding.js';
 
@@ -14,6 +14,7 @@ export async function examine(config: Config, role: Role, account?: string): Pro
   const findings = await Promise.all([
     examineMongo(config),
     examineTemporal(config),
+    config.nvsentinel.store ? examineTheirStore(config.nvsentinel.store) : [],
     examineCluster(config, role, account),
     ...secretsNeeded(config, role).map(([owner, source]) => examineSecret(owner, source)),
   ]);

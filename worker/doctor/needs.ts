@@ -49,10 +49,11 @@ export function kindsNeeded(config: Config, role: Role, namespace: string): [str
 
 export function secretsNeeded(config: Config, role: Role): [string, SecretSource][] {
   const tokens = config.auth?.mode === 'token' ? Object.entries(config.auth.staticTokens) : [];
+  const webhooks = role === 'ingest' ? [] : Object.entries(config.notifications.webhooks);
   const sources: [string, SecretSource | false | undefined][] = [
     ...tasksInUse(config, role).map(([owner, task]) => pair(owner, task.provider === 'webhook' && task)),
     pair('drain.notice', role !== 'ingest' && config.drain.notice?.webhook),
-    ...Object.entries(config.notifications.webhooks).map(([name, webhook]) => pair(`webhook ${name}`, webhook)),
+    ...webhooks.map(([name, webhook]) => pair(`webhook ${name}`, webhook)),
     ...tokens.map(([name, token]) => pair(`token ${name}`, token)),
   ];
   return sources.flatMap(([owner, source]) => (source ? [pair(owner, source)] : []));

@@ -93,6 +93,22 @@ groups:
           summary: 'The rule set {{ $labels.rule_set }} fails on some events, which then do not match.'
           runbook: docs/monitoring.md#lazaretruleerrors
 
+      - alert: LazaretSourceStalled
+        expr: time() - max without (instance, pod) (lazaret_source_reached_timestamp_seconds) > 300
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: 'Events from {{ $labels.source }} have not been read for {{ $value | humanizeDuration }}.'
+          runbook: docs/monitoring.md#lazaretsourcestalled
+
+      - alert: LazaretNotificationsFailing
+        expr: sum without (instance, pod) (rate(lazaret_notifications_total{result="failed"}[10m])) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The webhook {{ $labels.webhook }} does not take its notifications.'
+          runbook: docs/monitoring.md#lazaretnotificationsfailing
+
       - alert: LazaretValidationFailing
         expr: >-
           max without (instance, pod) (lazaret_validation_ready) == 0
