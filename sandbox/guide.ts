@@ -1,4 +1,4 @@
-import { join, relative } from 'node:path';
+import { basename, delimiter, dirname, join, relative } from 'node:path';
 import { BUSY_NODE } from './fleet.js';
 import { packageRoot } from './servers/index.js';
 import type { Sandbox } from './start.js';
@@ -6,8 +6,7 @@ import type { Sandbox } from './start.js';
 /** How to reach a sandbox and what to try: lines of text, and rows of two columns. */
 export function guideTo(sandbox: Sandbox): (string | string[])[] {
   const kubectl = `${shellWord(sandbox.programs.kubectl)} --kubeconfig ${shellWord(sandbox.kubeconfig)}`;
-  // Under npm or npx the command is most likely not on the user's PATH.
-  const lazaret = process.env.npm_command ? 'npx lazaret' : 'lazaret';
+  const lazaret = ownCommand();
   const example = (name: string): string => shellWord(shortPath(join(packageRoot(), 'examples', name)));
   return [
     '',
@@ -27,6 +26,14 @@ export function guideTo(sandbox: Sandbox): (string | string[])[] {
     [`  ${lazaret} resume demo`, '# let it be repaired'],
     [`  ${lazaret} replay ${example('trace.json')}`, '# a month of faults'],
   ];
+}
+
+/** How the user started this process, and so can start another. */
+function ownCommand(): string {
+  if (process.env.npm_command) return 'npx lazaret';
+  const script = process.argv[1] ?? 'lazaret';
+  const onPath = process.env.PATH?.split(delimiter).includes(dirname(script));
+  return onPath ? basename(script) : `node ${shellWord(shortPath(script))}`;
 }
 
 function shortPath(path: string): string {

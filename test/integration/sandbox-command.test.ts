@@ -54,7 +54,7 @@ describe('lazaret sandbox', () => {
     user = await newUser();
     parent = user.start('/bin/sh', '-c', '"$0" "$1" sandbox & wait', process.execPath, MAIN);
     const guide = new Promise((resolve) =>
-      parent.child.stdout.on('data', () => parent.output.stdout.includes('lazaret replay') && resolve(undefined)),
+      parent.child.stdout.on('data', () => parent.output.stdout.includes('a month of faults') && resolve(undefined)),
     );
     expect(await Promise.race([guide, parent.done])).toBeUndefined();
   }, 300_000);
