@@ -14,6 +14,8 @@ export interface Request {
   node?: string;
   /** Adds the per-node checks to either role, and the nodes that Lazaret has quarantined to those checks. */
   forEvents?: boolean;
+  /** Names a task that may be tried again. Each try removes at once what a killed one left. */
+  task?: string;
 }
 
 export interface Run extends Request {

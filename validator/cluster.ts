@@ -24,7 +24,7 @@ export class Cluster {
 
   /** All nodes, or just the one that is named. */
   async nodes(only?: string): Promise<FullNode[]> {
-    if (only === undefined) return this.list<FullNode>(NODES);
+    if (only === undefined) return this.once('nodes', () => this.listNodes());
     const node = await this.find<FullNode>(NODES, only);
     return node ? [node] : [];
   }
@@ -39,6 +39,18 @@ export class Cluster {
   async versionsOf(group: string): Promise<string[]> {
     const found = await this.discover<{ versions: { groupVersion: string }[] }>(`/apis/${group}`);
     return found?.versions.map(({ groupVersion }) => groupVersion) ?? [];
+  }
+
+  /** Most of a Node is its images and managed fields, and a worker may verify many nodes at once. */
+  private async listNodes(): Promise<FullNode[]> {
+    const nodes: FullNode[] = [];
+    for await (const { items } of this.kube.pages<FullNode>(pathOf(NODES), { signal: this.signal })) {
+      for (const { metadata, spec, status: { conditions, capacity, allocatable } = {} } of items) {
+        const { managedFields, ...essentials } = metadata as typeof metadata & { managedFields?: unknown };
+        nodes.push({ metadata: essentials, spec, status: { conditions, capacity, allocatable } });
+      }
+    }
+    return nodes;
   }
 
   private discover<T>(path: string): Promise<T | undefined> {

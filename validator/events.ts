@@ -8,7 +8,7 @@ import { nameOf } from './objects.js';
 import { nodeFindings, type Report } from './report.js';
 import { validate } from './validate.js';
 
-export const AGENT = 'lazaret-validator';
+const AGENT = 'lazaret-validator';
 
 /** Each becomes the type of a Node condition. */
 const CHECKS: Partial<Record<CheckName, { checkName: string; componentClass: string }>> = {

@@ -14,9 +14,8 @@ export const validator: Provider<'validator'> = {
     if (order.withdrawal) return { state: 'absent' };
     if (order.state === 'intended') return { state: 'running' };
     const { node, namespace } = order.values;
-    const problems = blockers(
-      (await validate({ kube, signal, namespace, node, settings: policy().validation })).checks,
-    );
+    const report = await validate({ kube, signal, namespace, node, task: order.name, settings: policy().validation });
+    const problems = blockers(report.checks);
     // Only a failure that is the node's own is worth another repair.
     const own = problems.filter(({ nodes }) => nodes?.includes(node));
     if (own.length > 0) return { state: 'failed', why: own.map(({ message }) => message).join('; ') };

@@ -49,9 +49,10 @@ const addRule = (rule: Parameters<ApiProxy['addRule']>[0]) => onTestFinished(pro
 const addPolicy = (spec: object) =>
   rig.kube.create(pathOf({ ...NETWORK_POLICIES, namespace }), { metadata: { name: 'theirs' }, spec });
 
-async function run(check: CheckName, validation: object = {}) {
+async function run(check: CheckName, validation: object = {}, task?: string) {
   const settings = parseConfig({ validation }).validation;
-  const [row] = (await validate({ kube, settings, namespace, signal: new AbortController().signal }, [check])).checks;
+  const [row] = (await validate({ kube, settings, namespace, task, signal: new AbortController().signal }, [check]))
+    .checks;
   const nodes = Object.fromEntries([...nodeFindings(row)].map(([node, { result }]) => [node, result]));
   return { result: row.result, nodes, text: row.findings.map(({ message }) => message).join('\n') };
 }
@@ -167,7 +168,7 @@ describe('the node-to-node probe', () => {
     const isLastLook = async () => (await rig.pods('d')).some(({ status }) => status?.phase === 'Failed');
     addRule({
       method: 'GET',
-      path: /nodes$/,
+      path: /nodes\/d$/,
       before: async () => (await isLastLook()) && rig.setCondition('d', 'Ready', false),
     });
     const { result, nodes } = await run('node_to_node');
@@ -195,6 +196,18 @@ describe('the node-to-node probe', () => {
     await addNodes(WORKING);
     addRule(rule);
     expect(await probe()).toMatchObject({ result: 'unknown', nodes: {} });
+  });
+
+  test('says what it could not remove, which the next try at the same task does', async () => {
+    await addNodes(WORKING);
+    addRule({ method: 'DELETE', path: /daemonsets$/, status: 403, times: 1 });
+    expect(await run('node_to_node', {}, 'verify')).toMatchObject({
+      result: 'pass',
+      text: saying('daemonsets are left'),
+    });
+    expect(await probeObjects(rig.kube, namespace)).not.toEqual([]);
+    await run('node_to_node', {}, 'verify');
+    await nothingLeft();
   });
 
   test('cleans up when it is interrupted', async () => {

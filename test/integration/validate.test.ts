@@ -46,7 +46,7 @@ const validate = (...args: string[]) => startValidate(['-c', rig.configFile, ...
 const resultsOf = ({ checks }: Report) => Object.fromEntries(checks.map(({ name, result }) => [name, result]));
 
 describe('lazaret validate', () => {
-  test.concurrent('reports on a compute plane, and serve republishes the summary', async () => {
+  test.concurrent('reports on a compute plane, and serve republishes the summary', async ({ expect }) => {
     const { code, stdout, stderr } = await validate('--require-summary');
     expect([code, stderr]).toEqual([0, '']);
     expect(stdout).toMatch(/^gpu_resources +pass +yes +24 GPUs on 3 nodes$/m);

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../core/duration.js';
 import { isReady } from '../../core/kubernetes.js';
-import { nodePath } from '../../kube/paths.js';
-import { DAEMON_SETS, nameOf, NETWORK_POLICIES, PODS, startErrorOf, type FullNode, type FullPod } from '../objects.js';
+import { Cluster } from '../cluster.js';
+import { DAEMON_SETS, nameOf, NETWORK_POLICIES, PODS, startErrorOf, type FullPod } from '../objects.js';
 import type { Placement } from './participants.js';
 import { listenerPod, listenerSet, openPolicy, PART_LABEL } from './pods.js';
 import type { Probe } from './probe.js';
@@ -12,6 +12,8 @@ export interface Listeners {
   noAddress: string[];
   untested: Map<string, string>;
 }
+
+const READ_ONE_BY_ONE = 8;
 
 export async function startListeners(probe: Probe, nodes: string[], placement: Placement): Promise<Listeners> {
   // A pod that admission refuses the DaemonSet controller would show only as a long silence.
@@ -27,18 +29,18 @@ export async function startListeners(probe: Probe, nodes: string[], placement: P
 
   const result: Listeners = { listeners: new Map(), noAddress: [], untested: new Map() };
   const waited = formatDuration(probe.settings.timeout);
-  const stuck: [string, FullPod][] = [];
+  const stuck = new Map<string, FullPod>();
   for (const node of nodes) {
     const pod = pods.get(node);
     if (!pod) result.untested.set(node, `no listener was created and scheduled in ${waited}`);
     else if (isListening(pod)) result.listeners.set(node, pod);
     else if (troubleWith(pod) ?? pod.status?.podIP) {
       result.untested.set(node, `the listener ${troubleWith(pod) ?? `did not start in ${waited}`}`);
-    } else stuck.push([node, pod]);
+    } else stuck.set(node, pod);
   }
-  if (stuck.length === 0) return result;
+  if (stuck.size === 0) return result;
 
-  const [pulling, ready] = await Promise.all([podsThatPulled(probe), readyNodes(probe)]);
+  const [pulling, ready] = await Promise.all([podsThatPulled(probe), readyAmong([...stuck.keys()], probe)]);
   for (const [node, { metadata }] of stuck) {
     if (!ready.has(node)) result.untested.set(node, 'the node went down during the probe');
     else if (pulling.has(metadata.uid)) result.untested.set(node, `the image was not pulled in ${waited}`);
@@ -49,7 +51,7 @@ export async function startListeners(probe: Probe, nodes: string[], placement: P
 
 /** The nodes that are still Ready, and whose listener has run all along. */
 export async function stillListening(probe: Probe, listeners: Map<string, FullPod>): Promise<Set<string>> {
-  const [pods, ready] = await Promise.all([probe.pods(), readyNodes(probe)]);
+  const [pods, ready] = await Promise.all([probe.pods(), readyAmong([...listeners.keys()], probe)]);
   const running = new Set(pods.filter(isListening).map(({ metadata }) => metadata.uid));
   return new Set(
     [...listeners].filter(([node, pod]) => ready.has(node) && running.has(pod.metadata.uid)).map(([node]) => node),
@@ -87,6 +89,11 @@ async function podsThatPulled(probe: Probe): Promise<Set<string>> {
   return new Set(events.map(({ involvedObject }) => involvedObject.uid));
 }
 
-async function readyNodes({ kube, signal }: Probe): Promise<Set<string>> {
-  return new Set((await kube.list<FullNode>(nodePath(), { signal })).filter(isReady).map(nameOf));
+async function readyAmong(names: string[], { kube, signal }: Probe): Promise<Set<string>> {
+  const now = new Cluster(kube, signal);
+  const nodes =
+    names.length > READ_ONE_BY_ONE
+      ? await now.nodes()
+      : (await Promise.all(names.map((name) => now.nodes(name)))).flat();
+  return new Set(nodes.filter(isReady).map(nameOf));
 }

@@ -1,7 +1,7 @@
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeObject, StringMap } from '../../core/kubernetes.js';
-import { messageOf } from '../../core/text.js';
+import { digest, messageOf } from '../../core/text.js';
 import type { ProbeSettings } from '../../core/validation.js';
 import type { Kube } from '../../kube/api.js';
 import { KubeError } from '../../kube/errors.js';
@@ -40,17 +40,22 @@ export async function withProbe(run: Run, work: (probe: Probe) => Promise<Findin
 
 /** The objects of one live test. They share a label, and carry the time after which any run may remove them. */
 export class Probe {
-  readonly id = randomBytes(4).toString('hex');
-  readonly labels = { [PROBE_LABEL]: this.id };
+  readonly id: string;
+  readonly labels: StringMap;
   readonly settings: ProbeSettings;
   readonly namespace: string;
   readonly kube: Kube;
   readonly signal: AbortSignal;
+  /** The start of `id`, which earlier tries at the same task share. */
+  private readonly lineage: string;
   private readonly expiresAt: number;
   private readonly made = new Set<Collection>();
   private serial = 0;
 
-  constructor({ kube, settings, namespace, signal }: Run) {
+  constructor({ kube, settings, namespace, signal, task = randomUUID() }: Run) {
+    this.lineage = digest(task, 8);
+    this.id = this.lineage + digest(randomUUID(), 4);
+    this.labels = { [PROBE_LABEL]: this.id };
     this.kube = kube;
     this.signal = signal;
     this.settings = settings.probe;
@@ -73,13 +78,15 @@ export class Probe {
     const wasFirst = !this.made.has(kind);
     if (!query?.dryRun) this.made.add(kind);
     await this.kube.create(this.path(kind), body, { query }).catch((error: unknown) => {
-      if (wasFirst && kind !== PODS && error instanceof KubeError && error.lasting) this.made.delete(kind);
+      // A create that got no clear refusal may have landed.
+      if (wasFirst && error instanceof KubeError && error.lasting) this.made.delete(kind);
       throw new Refusal(error instanceof KubeError ? error.detail : messageOf(error));
     });
   }
 
   async remove(kind: Collection, name: string): Promise<void> {
-    await this.kube.remove(this.path(kind, name), {}, { signal: this.signal });
+    const query = { fieldSelector: `metadata.name=${name}` };
+    await this.kube.remove(this.path(kind), {}, { query, signal: this.signal });
   }
 
   list<T>(kind: Collection, query: Record<string, string>): Promise<T[]> {
@@ -120,11 +127,8 @@ export class Probe {
     for (const kind of KINDS) {
       // If the kind is out of reach, creating it will say so.
       const found = await this.kube.list<KubeObject>(this.path(kind), options).catch(() => []);
-      const expired = found.filter(
-        ({ metadata: { name, annotations } }) =>
-          name.startsWith(NAME_PREFIX) && Date.parse(annotations?.[EXPIRES_ANNOTATION] ?? '') < Date.now(),
-      );
-      for (const id of new Set(expired.map(({ metadata }) => metadata.labels?.[PROBE_LABEL] ?? ''))) {
+      const stale = found.filter((object) => this.isStale(object));
+      for (const id of new Set(stale.map(({ metadata }) => metadata.labels?.[PROBE_LABEL] ?? ''))) {
         await this.removeAll(kind, id, this.signal).catch((error) => log.warn(`cannot sweep: ${messageOf(error)}`));
       }
     }
@@ -144,13 +148,18 @@ export class Probe {
     return findings;
   }
 
+  private isStale({ metadata: { name, annotations } }: KubeObject): boolean {
+    const expired = Date.parse(annotations?.[EXPIRES_ANNOTATION] ?? '') < Date.now();
+    return name.startsWith(NAME_PREFIX + (expired ? '' : this.lineage));
+  }
+
   private removeAll(kind: Collection, id: string, signal: AbortSignal): Promise<boolean> {
     const query = { labelSelector: `${PROBE_LABEL}=${id}` };
     return this.kube.remove(this.path(kind), { propagationPolicy: 'Background' }, { query, signal });
   }
 
-  private path(kind: Collection, name?: string): string {
-    return pathOf({ ...kind, namespace: this.namespace }, name);
+  private path(kind: Collection): string {
+    return pathOf({ ...kind, namespace: this.namespace });
   }
 }
 

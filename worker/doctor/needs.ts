@@ -2,6 +2,7 @@
 import type { Config } from '../../config/schema.js';
 import { BUILT_IN_ACTIONS } from '../../config/sections/built-in-actions.js';
 import type { Endpoint, Task } from '../../core/policy.js';
+import { RESET_NAME } from '../../validator/summary.js';
 import type { Role } from '../serve.js';
 
 export interface Permission {
@@ -38,7 +39,26 @@ export function permissionsNeeded(config: Config, role: Role, namespace: string)
     { verbs: ['create'], resource: 'events' },
     { verbs: ['create'], resource: 'configmaps', namespace },
     { verbs: ['get', 'patch'], resource: 'configmaps', namespace, name: 'circuit-breaker' },
+    ...validatorPermissions(config, namespace),
   ];
+}
+
+function validatorPermissions({ validation: { summary, probe }, recovery }: Config, namespace: string): Permission[] {
+  const toRepublish = [summary.name, RESET_NAME].map((name) => ({
+    verbs: ['get'],
+    resource: 'configmaps',
+    namespace: summary.namespace ?? namespace,
+    name,
+  }));
+  if (recovery.verify?.provider !== 'validator') return toRepublish;
+  const verbs = ['create', 'list', 'deletecollection'];
+  const toProbe = [
+    { verbs, resource: 'pods' },
+    { verbs, group: 'apps', resource: 'daemonsets' },
+    { verbs, group: 'networking.k8s.io', resource: 'networkpolicies' },
+    { verbs: ['list'], resource: 'events' },
+  ];
+  return [...toRepublish, ...toProbe.map((permission) => ({ ...permission, namespace: probe.namespace ?? namespace }))];
 }
 
 export function kindsNeeded(config: Config, role: Role, namespace: string): [string, KindNeed][] {

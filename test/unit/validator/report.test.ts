@@ -67,9 +67,7 @@ describe('the verdict', () => {
   });
 
   test('with the API server down, nothing passes and nothing fails', async () => {
-    const request = requestFor({}, { role: 'control-plane' });
-    const down = () => Promise.reject(new Error('no answer'));
-    Object.assign(request.kube, { get: down, find: down, list: down, stream: down });
+    const request = requestFor({ '*': 0 }, { role: 'control-plane' });
     const { verdict, checks } = await validate({ ...request, forEvents: true });
     expect([verdict, new Set(checks.map(({ result }) => result))]).toEqual([
       'not-ready',

@@ -8,7 +8,7 @@ import { KubeError } from '../../../kube/errors.js';
 import type { Request } from '../../../validator/check.js';
 import { validate } from '../../../validator/validate.js';
 
-/** What the API server answers, by the end of the path. A number is an error status. */
+/** What the API server answers, by the end of the path or for `*`. A number is an error status. */
 export type Answers = Record<string, unknown>;
 
 /** `warning` is a pass with one. The text is part of some finding. */
@@ -18,7 +18,7 @@ export type Case = [title: string, answers: Answers, result: Expected, text: str
 /** For states that real controllers would not leave alone. Lists are empty and objects missing, unless given. */
 export function cannedKube(answers: Answers): Kube {
   const answer = async (path: string, otherwise?: unknown) => {
-    const key = Object.keys(answers).find((end) => path.endsWith(`/${end}`));
+    const key = Object.keys(answers).find((end) => end === '*' || path.endsWith(`/${end}`));
     const found = key === undefined ? otherwise : answers[key];
     if (typeof found === 'number') throw new KubeError(`Kubernetes answered ${found} to GET ${path}`, found);
     return found;
@@ -28,6 +28,9 @@ export function cannedKube(answers: Answers): Kube {
     get: (path: string) => answer(path, 404),
     find: (path: string) => answer(path),
     stream: (path: string) => answer(path).then(() => ({ destroy() {} })),
+    pages: async function* (path: string) {
+      yield { items: await answer(path, []) };
+    },
     list: async (path: string, { query }: { query?: Record<string, string> } = {}) =>
       ((await answer(path, [])) as KubeObject[]).filter(({ metadata }) =>
         selects(query?.labelSelector ?? '', metadata.labels),

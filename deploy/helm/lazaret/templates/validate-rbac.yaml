@@ -40,7 +40,7 @@ subjects:
 - { apiGroups: [''], resources: [pods], verbs: [create, list, deletecollection] }
 - { apiGroups: [''], resources: [events], verbs: [list] }
 - { apiGroups: [apps], resources: [daemonsets], verbs: [create, list, deletecollection] }
-- { apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, list, delete, deletecollection] }
+- { apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, list, deletecollection] }
 ` }}
 {{- include "lazaret.validationRole" (list . "probe" $probeNamespace $probers $rules) }}
 {{- end }}
