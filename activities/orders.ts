@@ -8,6 +8,7 @@ import { afterObservation, finish, intend, REQUEST_DEADLINE_MS } from '../core/r
 import { episodeOrders, isInFlight, lingers, withOrder, withoutIntent, type Order } from '../core/repair/order.js';
 import { caseOf } from '../core/steps/next-step.js';
 import { messageOf } from '../core/text.js';
+import { withDeadline } from '../kube/deadline.js';
 import { nodePath } from '../kube/paths.js';
 import { podsOn } from '../kube/pods.js';
 import { retryOnConflict } from '../store/documents.js';
@@ -85,6 +86,7 @@ async function advance(job: Job): Promise<string | undefined> {
     order = { ...order, state: step.verdict, why: step.why, withdrawal: { since: now, done: false } };
   }
   await save(withOrder(ledger, order));
+  if (order.withdrawal && now < (order.echoUntil ?? 0)) return undefined;
   if (order.withdrawal) await providerFor(order).withdraw(order, job);
   const change = await look(job, order);
   const next = change(order);
@@ -107,7 +109,7 @@ async function storeIntent(job: Job): Promise<{ order: Order; signal: AbortSigna
   }
   const listed = inTheWay(WHOLE_NODE).slice(0, MAX_LISTED_PODS).map(podName);
   // The deadline starts before the lease does, so the request cannot outlast it.
-  const signal = AbortSignal.any([job.signal, AbortSignal.timeout(REQUEST_DEADLINE_MS)]);
+  const signal = withDeadline(job.signal, REQUEST_DEADLINE_MS);
   const order = intend(current, step.plan, { namespace: job.namespace, pods: listed }, Date.now());
   await save(withOrder(current.ledger, order));
   return { order, signal };

@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import type { Endpoint } from '../core/policy.js';
 import { REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
 import { messageOf } from '../core/text.js';
+import { withDeadline } from '../kube/deadline.js';
 
 const ENCODED_SECRET = 'whsec_';
 const MAX_REPLY_BYTES = 65_536;
@@ -42,7 +43,7 @@ export async function callWebhook(
   // A path or a query may hold a token.
   const name = `the webhook at ${new URL(endpoint.url).origin}`;
   try {
-    const deadline = AbortSignal.any([signal, AbortSignal.timeout(REQUEST_DEADLINE_MS)]);
+    const deadline = withDeadline(signal, REQUEST_DEADLINE_MS);
     const response = await fetch(endpoint.url, { method: 'POST', headers, body, redirect: 'manual', signal: deadline });
     const reply = await readStart(response);
     if (response.ok) return reply;

@@ -33,7 +33,7 @@ export function intend(
   const leaseUntil = now + LEASE_MS;
   const unanswered = episodeOrders(ledger).find((order) => order.state === 'intended');
   // Its time starts again, or after a long outage it would be requested and at once withdrawn.
-  if (unanswered) return { ...unanswered, createdAt: now, leaseUntil };
+  if (unanswered) return { ...unanswered, createdAt: now, leaseUntil, echoUntil: leaseUntil };
 
   const number = ledger.ordersPlaced + 1;
   const name = orderName(node, number);
@@ -93,7 +93,8 @@ export function orderName(node: Node, number: number): string {
 
 /** The order after its provider was asked about it at `askedAt`. */
 export function afterObservation(order: Order, seen: Observation, node: Node | undefined, askedAt: number): Order {
-  const mayStillLand = seen.state === 'absent' && askedAt < (order.leaseUntil ?? 0);
+  const echoing = askedAt < (order.echoUntil ?? 0);
+  const mayStillLand = echoing || (seen.state === 'absent' && askedAt < (order.leaseUntil ?? 0));
   if (order.withdrawal) {
     // A finished resource is harmless, except that a medik8s remediator acts until its resource is gone.
     const over = seen.state === 'absent' || (seen.state !== 'running' && order.task.provider !== 'template');
@@ -109,6 +110,7 @@ export function afterObservation(order: Order, seen: Observation, node: Node | u
     case 'failed':
       return finish(order, seen.state, seen.why, askedAt);
     case 'absent':
+      if (echoing) return order;
       // Kubernetes removes the request together with the Node.
       if (order.state === 'running' && order.effect === 'replace' && node?.metadata.uid !== order.values.nodeUid)
         return finish(order, 'succeeded', undefined, askedAt);

@@ -37,6 +37,8 @@ export interface Order extends OrderPlan {
   wasReady: boolean;
   /** Until then a request that got no answer may still land. */
   leaseUntil?: number;
+  /** It was asked for twice, so until then the other copy may land. Its resource keeps that out, and so must stay. */
+  echoUntil?: number;
   /** When the node went down for it, else when it finished. */
   effectAt?: number;
   /** Whether `effectAt` is the time that the node went down. */

@@ -32,6 +32,14 @@ describe('an intent that got no answer', () => {
     expect(story.ledger.orders.filter(isAttempt)).toEqual([]);
   });
 
+  test('that was asked for twice is not gone until the other copy can no longer land', () => {
+    const story = intended().intend().hear('running').hear('absent');
+    expect(story.order.state).toBe('running');
+    story.node = undefined;
+    expect(story.hear('absent').next().kind).toBe('withdraw');
+    expect(story.wait(LEASE_MS).hear('absent').says()).toBe('finish');
+  });
+
   test('counts as an attempt if the node has rebooted', () => {
     expect(intended().reboot().hear('absent').order.state).toBe('failed');
   });
