@@ -12,6 +12,8 @@ import type { Decision } from '../core/decision.js';
 import { keepTrying, tryLocally } from './calls.js';
 
 const DAY_MS = 86_400_000;
+/** A worker that takes over replays every open run at once, and each replay must fit into one workflow task. */
+const MAX_HISTORY_LENGTH = 120;
 const REPEATS_BEFORE_SLOWING = 5;
 const SLOWEST_REPEAT_MS = 30_000;
 
@@ -38,7 +40,8 @@ export class NodeRun {
   }
 
   isDueForRenewal(): boolean {
-    return workflowInfo().continueAsNewSuggested || Date.now() >= this.renewAt;
+    const { continueAsNewSuggested, historyLength } = workflowInfo();
+    return continueAsNewSuggested || historyLength >= MAX_HISTORY_LENGTH || Date.now() >= this.renewAt;
   }
 
   /** The decision that came with the last step's result, unless a signal has made it stale. */
