@@ -166,6 +166,14 @@ describe('budgets', () => {
     expect(desk.ask('quarantine', 'n1', 'n2')).toEqual(['n1']);
   });
 
+  it.each([
+    [1, []],
+    [2, ['n1']],
+  ])('with room for %i, judge a node that the cache still shows as marked like any other', (room, granted) => {
+    const desk = new Desk({ budgets: [{ maxQuarantined: room }] }, 2, () => ({ marked: true }));
+    expect(desk.ask('quarantine', 'n1')).toEqual(granted);
+  });
+
   it('count a repair that began with no permit', () => {
     const desk = new Desk(ONE_AT_A_TIME, 2);
     desk.books = countAsDisrupting(desk.books, [decide(factsOf()).ledger], desk.now);

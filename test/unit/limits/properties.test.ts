@@ -123,7 +123,7 @@ describe('whatever happens to the fleet', () => {
             if (gate === 'disrupt') {
               expect(among(group, gate).length).toBeLessThanOrEqual(share(maxDisrupting, group.length));
               if (group.length > 5) expect(sick.length).toBeLessThanOrEqual(share(maxUnhealthy, group.length));
-            } else if (!marked.includes(granted)) {
+            } else {
               const quarantined = new Set([...marked, ...among(group, gate)]);
               expect(quarantined.size).toBeLessThanOrEqual(share(maxQuarantined, group.length));
             }
