@@ -28,17 +28,19 @@ export async function mirrorBreaker({ kube, store, breaker, namespace, policy }:
     at: Date.now(),
     reason: `its status was set to ${read('status')}`,
   };
+  // This leaves the status alone, so that a second edit that follows at once is obeyed too.
+  const acknowledge = async (obeyedTrip: string | null): Promise<void> => {
+    const metadata = { annotations: { [TRIP_ANNOTATION]: obeyedTrip } };
+    await kube.patch(pathOf(configMaps, NAME), { metadata, ...(!obeyedTrip && { data: { cursor: 'RESUME' } }) });
+  };
   if (trip && shownTrip === trip && read('status') === 'CLOSED') {
     const dismissHeld = read('cursor') === 'CREATE';
     await breaker.handle.command({ ...signature, kind: 'reset', dismissHeld, tripAt: books.trip?.at });
-    return;
+    return acknowledge(null);
   }
   if (!trip && !shownTrip && read('status') === 'TRIPPED') {
     await breaker.handle.command({ ...signature, kind: 'trip' });
-    // Only the annotation, so that a status that has been set back meanwhile counts as a reset.
-    const annotations = { [TRIP_ANNOTATION]: new Date(signature.at).toISOString() };
-    await kube.patch(pathOf(configMaps, NAME), { metadata: { annotations } });
-    return;
+    return acknowledge(new Date(signature.at).toISOString());
   }
 
   const status = trip ? 'TRIPPED' : 'CLOSED';
