@@ -33,9 +33,9 @@ const method = (definitions[SERVICE] as ServiceDefinition).HealthEventOccurredV1
 /** `HealthEventOccurredV1`. */
 export function serveEvents(server: Server, intake: Intake, identify: Identify): void {
   async function receive({ request, metadata }: ServerUnaryCall<Buffer, object>): Promise<void> {
+    const sender = await identify(header(metadata, 'authorization'));
     const free = intake.reserve(request.length);
     try {
-      const sender = await identify(header(metadata, 'authorization'));
       await intake.store(sender, decode(request, sender), header(metadata, 'idempotency-key'));
     } finally {
       free();

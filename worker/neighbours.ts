@@ -36,7 +36,7 @@ export async function prepareNeighbours(around: Neighbourhood): Promise<Job[]> {
 
   const jobs: Job[] = [];
   if (isWorker) jobs.push(keepDuty(duty), notify(new Notifier(outbox, () => config().notifications), duty));
-  if (nvsentinel.store && intake) jobs.push(follow(nvsentinel.store, intake, around));
+  if (nvsentinel.store && intake) jobs.push(await follow(nvsentinel.store, intake, around));
   if (nvsentinel.store?.writeStatus && isWorker) jobs.push(await writeStatus(nvsentinel.store, duty, around));
   if (nvsentinel.metrics) jobs.push(await showTheirMetrics(duty, around));
   return jobs;
@@ -56,9 +56,12 @@ function notify(notifier: Notifier, duty: Duty): Job {
   };
 }
 
-function follow(settings: TheirStoreSettings, intake: Intake, { store, config }: Neighbourhood): Job {
+async function follow(settings: TheirStoreSettings, intake: Intake, { store, config }: Neighbourhood): Promise<Job> {
   const theirs = openTheirStore(settings);
-  const follower = new Follower(theirs.events, new Bookmarks(store.db), {
+  const bookmarks = new Bookmarks(store.db);
+  // Once the process is ready, no event of theirs is too early for us.
+  await bookmarks.open(theirs.events.namespace);
+  const follower = new Follower(theirs.events, bookmarks, {
     accept: (events) => intake.store(THEIR_STORE, events, undefined),
     // Otherwise the cancellations are our own.
     heedsCancellations: () => !settings.writeStatus || config().dryRun,

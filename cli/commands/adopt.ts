@@ -1,6 +1,6 @@
 import type { Handover } from '../../ingest/nvsentinel/handover.js';
 import { messageOf, plural } from '../../core/text.js';
-import { nodeName, selector, signedCommand, type CommonOptions } from '../command.js';
+import { nodeName, selector, signedCommand, UsageError, type CommonOptions } from '../command.js';
 import { HANDBACK_PAUSE, reportTable, withHandover } from '../handover.js';
 import { print } from '../output.js';
 import { confirm } from '../terminal.js';
@@ -21,8 +21,9 @@ export default signedCommand(
   .option('-l, --selector <selector>', 'only nodes with these labels', selector)
   .option('--preview', 'only show what would happen')
   .option('-y, --yes', 'do not ask')
-  .action((named: string[], options: Options) =>
-    withHandover(options, async (handover, store, config) => {
+  .action((named: string[], options: Options) => {
+    if (named.length > 0 && options.selector) throw new UsageError('name nodes or give --selector, not both');
+    return withHandover(options, async (handover, store, config) => {
       const nodes = named.length > 0 ? named : await handover.nodesOf('nvsentinel', options.selector);
       if (nodes.length === 0) return print(options, [], ['NVSentinel has no node in quarantine.']);
       const planned = await handover.adopt(nodes, { preview: true });
@@ -39,8 +40,8 @@ export default signedCommand(
         ...(paused ? [`Repairs are paused since a handback; run lazaret resume ${HANDBACK_PAUSE}.`] : []),
       ]);
       if (reports.some(({ result }) => result === 'skipped')) process.exitCode = 1;
-    }),
-  );
+    });
+  });
 
 async function refuseBesideRivals(handover: Handover): Promise<void> {
   const rivals = await handover.rivals().catch((error: unknown) => {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../../core/text.js';
 import { anyText, choice, flag, numeric, text } from '../fields.js';
-import { theirSection, type Findings, type Mapping } from './findings.js';
+import { switchable, theirSection, type Findings, type Mapping } from './findings.js';
 import { globsFor } from './namespaces.js';
 import { convertTemplate } from './resources.js';
 import type { Sources } from './sources.js';
@@ -34,21 +34,23 @@ const SETTINGS = {
   drainGPUPods: flag.prefault(false),
   partialDrainEnabled: flag.prefault(false),
   partialRemediationEntityTypes: z.unknown().optional(),
-  customDrain: theirSection({
-    enabled: flag.prefault(false),
-    nodeSelector: z.unknown().optional(),
-    templateConfigMapName: optionalText,
-    templateMountPath: optionalText,
-    templateFileName: anyText.prefault('drain-template.yaml'),
-    namespace: anyText.prefault('nvsentinel'),
-    apiGroup: optionalText,
-    version: optionalText,
-    kind: optionalText,
-    resource: optionalText,
-    statusConditionType: optionalText,
-    statusConditionStatus: optionalText,
-    timeout: anyText.optional(),
-  }).prefault({}),
+  customDrain: switchable(
+    theirSection({
+      enabled: flag.prefault(false),
+      nodeSelector: z.unknown().optional(),
+      templateConfigMapName: optionalText,
+      templateMountPath: optionalText,
+      templateFileName: anyText.prefault('drain-template.yaml'),
+      namespace: anyText.prefault('nvsentinel'),
+      apiGroup: optionalText,
+      version: optionalText,
+      kind: optionalText,
+      resource: optionalText,
+      statusConditionType: optionalText,
+      statusConditionStatus: optionalText,
+      timeout: anyText.optional(),
+    }),
+  ).prefault({}),
 };
 
 type Settings = z.output<z.ZodObject<typeof SETTINGS>>;

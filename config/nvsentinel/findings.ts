@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { printable } from '../../core/text.js';
 import { formatPath, isMapping } from '../errors.js';
-import { plainWords, section, type Field } from '../fields.js';
+import { flag, plainWords, section, type Field } from '../fields.js';
 
 export type Mapping = Record<string, unknown>;
 
@@ -54,6 +54,13 @@ export class Findings {
 /** A part of their settings. Their TOML reader ignores letter case, and some keys have hyphens there. */
 export function theirSection<Shape extends z.ZodRawShape>(shape: Shape): Field<z.output<z.ZodObject<Shape>>> {
   return z.preprocess((value) => (isMapping(value) ? respelled(value, Object.keys(shape)) : value), section(shape));
+}
+
+/** A part with `enabled`. While it is off, the rest of it does not matter. */
+export function switchable<T>(part: Field<T>): Field<T> {
+  const isOff = (value: unknown): boolean =>
+    isMapping(value) && flag.prefault(false).safeParse(respelled(value, ['enabled']).enabled).data === false;
+  return z.preprocess((value) => (isOff(value) ? {} : value), part);
 }
 
 export function respelled(written: Mapping, names: string[]): Mapping {

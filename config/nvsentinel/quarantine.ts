@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { anyText, flag, numeric, text } from '../fields.js';
-import { freeName, theirSection, type Findings, type Mapping } from './findings.js';
+import { freeName, switchable, theirSection, type Findings, type Mapping } from './findings.js';
 
 const MODULE = 'fault-quarantine';
 const OLD_LIMIT_RULE = 'maxpercentageofnodestocordon';
@@ -66,8 +66,8 @@ const SETTINGS = {
       }),
     )
     .prefault(DEFAULT_RULE_SETS),
-  validation: z
-    .looseObject({
+  validation: switchable(
+    z.looseObject({
       enabled: flag.prefault(false),
       apiGroup: text.prefault('nvsentinel.nvidia.com'),
       version: text.prefault('v1alpha1'),
@@ -75,8 +75,8 @@ const SETTINGS = {
       ruleSets: z
         .array(z.looseObject({ enabled: flag.prefault(true), tests: z.array(text) }))
         .prefault([{ tests: ['dcgm-diag-test'] }]),
-    })
-    .prefault({}),
+    }),
+  ).prefault({}),
 };
 
 type Settings = z.output<z.ZodObject<typeof SETTINGS>>;
@@ -143,6 +143,8 @@ function importRuleSets(settings: Settings, findings: Findings): { ruleSets: Map
       findings.differ(`quarantine.ruleSets: "${name}" has no rules or no effect, and is left out.`);
       return [];
     }
+    if (enabled && !cordon.shouldCordon)
+      findings.differ(`quarantine.ruleSets: "${name}" does not cordon, so its nodes are neither drained nor repaired.`);
     return {
       name,
       ...(!enabled && { enabled }),

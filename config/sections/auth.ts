@@ -42,6 +42,9 @@ export const auth = section({
   serviceAccounts: serviceAccounts.prefault({}).describe('Senders inside the cluster.'),
   staticTokens: z.record(text, staticToken).prefault({}).describe('Senders outside the cluster, by name.'),
   socketNode: objectName.optional().describe('The node that callers on the Unix socket may speak for with no token.'),
+}).refine(({ mode, staticTokens }) => mode === 'token' || Object.keys(staticTokens).length === 0, {
+  path: ['mode'],
+  error: 'is none, so staticTokens would guard nothing; set it to token',
 });
 
 export type AuthSettings = z.output<typeof auth>;

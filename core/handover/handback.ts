@@ -6,7 +6,7 @@ import { eventsAnnotation, NVSENTINEL } from '../marks/nvsentinel.js';
 import { unmarkPatch, type NodePatch } from '../marks/patch.js';
 import { missingMarks, overrideOf, ownsAnnotation, RECORD_ANNOTATION, type MarkRecord } from '../marks/record.js';
 import { observe } from '../observe.js';
-import { episodeOrders, isInFlight, lastRepair } from '../repair/order.js';
+import { episodeOrders, isInFlight, lastRepair, lingers } from '../repair/order.js';
 import type { Case, Facts } from '../situation.js';
 import { timeText } from '../status.js';
 import { caseOf, nextStep } from '../steps/next-step.js';
@@ -53,7 +53,11 @@ export function handBack(facts: Facts, releaseFaulty: boolean): Handback {
   }
   const canClear = findings.counting.length > 0 && findings.counting.every(({ fault }) => isReported(fault));
   const unclearable = !canClear && 'no monitor will clear it; uncordon it by hand';
-  const why = [keptBy, unclearable].filter(Boolean).join('; ') || 'NVSentinel releases it when it is healthy';
+  const leftovers = episodeOrders(ledger, 'external-drain')
+    .filter((order) => isInFlight(order) || lingers(order))
+    .map(({ name }) => `delete the external drain ${name} when it returns`);
+  const why =
+    [keptBy, unclearable, ...leftovers].filter(Boolean).join('; ') || 'NVSentinel releases it when it is healthy';
   return { result: 'left', why, settling, patch: leavePatch(current, record) };
 }
 

@@ -124,16 +124,18 @@ describe('a switch from NVSentinel, and back', () => {
     pristine.busy = await rig.addNode('busy');
     await rig.setKnobs('busy', { repair: 'hang' });
     await rig.addPod('busy');
+    const evaluations = 'fault_quarantine_ruleset_evaluations_total{ruleset="GPU fault",status="passed"}';
+    const evaluated = await metric(evaluations);
     await theirs.insert(gpuFault('busy'));
     await rig.reaches('busy', 'remediating', 'to finish');
 
     await expect.poll(() => metric('fault_quarantine_current_quarantined_nodes{node="busy"}')).toBe(1);
     const expected = {
+      [evaluations]: evaluated + 1,
       'fault_quarantine_nodes_quarantined_total{node="busy"}': 1,
       'fault_quarantine_nodes_unquarantined_total{node="rebooting"}': 1,
       fault_quarantine_cordons_applied_total: 1,
       'fault_quarantine_breaker_state{state="CLOSED"}': 1,
-      'fault_quarantine_ruleset_evaluations_total{ruleset="GPU fault",status="passed"}': 3,
       'fault_quarantine_node_remediation_duration_seconds_count{recommended_action="RESTART_VM"}': 1,
       'node_drainer_events_processed_total{drain_status="drained",node="busy",drain_scope="full"}': 1,
       'fault_remediation_events_processed_total{cr_status="created",node_name="busy"}': 1,

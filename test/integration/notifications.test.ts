@@ -6,6 +6,7 @@ import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { gpuFault } from '../../sandbox/cluster/index.js';
 import { startRig, type Rig } from '../support/rig.js';
+import { grpcCall } from '../support/senders.js';
 
 const SECRET = 'a secret of the receiver';
 const env = { HOOK_SECRET: SECRET };
@@ -55,7 +56,7 @@ afterAll(async () => {
 test('a node is repaired while no webhook takes anything', async () => {
   await rig.addNode('n1');
   await rig.addPod('n1', { ownerKind: 'ReplicaSet' });
-  await rig.send(gpuFault('n1'));
+  expect((await grpcCall(rig.serve.grpcAddress, { events: [gpuFault('n1')] })).code).toBe('OK');
   expect(await rig.outcome('n1')).toBe('released');
   await rig.json('breaker', 'trip', '--reason', 'a drill', '--by', 'sam');
   await rig.json('breaker', 'reset', '--reason', 'over', '--by', 'sam');

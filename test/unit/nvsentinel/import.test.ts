@@ -215,6 +215,14 @@ describe('what cannot be carried over', () => {
     expect(() => fromValues(values)).toThrow(message);
   });
 
+  it('does not mind what is in a part that is off', () => {
+    const { drain, recovery } = fromValues({
+      customDrain: { enabled: false, novel: 1 },
+      validation: { ruleSets: 7 },
+    }).loaded;
+    expect([drain.external, recovery.verify]).toEqual([undefined, undefined]);
+  });
+
   it('does not pass over a file that it cannot read', () => {
     expect(() => imported({ 'a.yaml': UMBRELLA, 'b.yaml': 'global: [' })).toThrow(/b\.yaml:1:/);
   });
