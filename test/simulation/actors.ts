@@ -112,7 +112,8 @@ export class Actors {
     const succeeds = !stormy || random.chance(0.75);
     return {
       startsAfter: random.below(random.pick([SECOND, 20 * SECOND])),
-      takes: hangs ? 7 * MINUTE : random.below(random.pick([2 * SECOND, MINUTE])),
+      // A reboot is dated by the Ready condition, to the second. docs/guarantees.md says what a quicker one costs.
+      takes: hangs ? 7 * MINUTE : SECOND + random.below(random.pick([2 * SECOND, MINUTE])),
       succeeds,
       onFinish: () => {
         witness.note(work.node, `${work.name} has ${work.phase}`);

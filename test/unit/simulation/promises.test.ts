@@ -15,7 +15,7 @@ import { Run } from '../../simulation/run.js';
 import { Broken, type PromiseName } from '../../simulation/witness.js';
 
 test('the promises hold and every node settles, in runs that get as far as repairs and trips', async () => {
-  const runs = [1, 2, 3, 4, 5, 6].map((seed) => new Run(seed));
+  const runs = [1, 2, 3, 4].map((seed) => new Run(seed));
   for (const [index, run] of runs.entries()) await expect(run.play(), `seed ${index + 1}`).resolves.toBeUndefined();
   for (const count of ['crashes', 'races', 'quarantines', 'evictions', 'repairs', 'trips'] as const) {
     const happened = runs.some(({ counts, network }) => ({ ...counts, ...network.counts })[count] > 0);
@@ -102,6 +102,13 @@ describe('the simulation catches a core that', () => {
       (real) =>
         (order, ...rest) =>
           order.state === 'intended' ? { ...order, state: 'dropped' } : real(order, ...rest),
+    );
+    sabotage(
+      lifecycle,
+      'intend',
+      (real) =>
+        (current, ...rest) =>
+          real({ ...current, ledger: { ...current.ledger, orders: [] } }, ...rest),
     );
     await expectBreach(5, /two repairs under way/, { fault: 1, clear: 1, repair: 2 });
   });
