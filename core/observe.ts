@@ -57,7 +57,9 @@ export function trackMachine({ ledger, node, now }: Pick<Facts, 'ledger' | 'node
   }
   const born = latest([stampAt(Date.parse(node.metadata.creationTimestamp)), machine?.seenAt ?? NEVER]);
   const adopted = { uid: node.metadata.uid, seenAt: horizon(ledger, now) };
-  return raiseFloor({ ...ended, machine: adopted, hold: machine ? undefined : ledger.hold }, born);
+  // A hold on the old machine would have opened an episode. A healthy node may have been replaced long ago, unnoticed.
+  const hold = machine && ledger.episode ? undefined : ledger.hold;
+  return raiseFloor({ ...ended, machine: adopted, hold }, born);
 }
 
 function openEpisode(ledger: Ledger, node: Node, findings: Findings, now: number): Ledger {

@@ -61,6 +61,16 @@ describe('faults belong to a machine', () => {
     expect(next.step).toMatchObject({ kind: 'close', outcome: 'node-gone' });
     expect(next.ledger.faults.map(({ event }) => event.checkName)).toEqual(['Own']);
   });
+
+  it('and so does a hold, also on a machine whose arrival nobody had reason to notice', () => {
+    const hold = { ticket: 'RMA-1', by: 'ops' };
+    const held = decide(factsOf({ ledger: { ...ledgerOf(), hold } }));
+    expect(decide({ ...held, node: bornAt(0) }).ledger.hold).toBeUndefined();
+
+    const well = decide(factsOf({ ledger: ledgerOf() }));
+    const successor = decide({ ...well, ledger: { ...well.ledger, hold }, node: bornAt(0) });
+    expect(successor).toMatchObject({ ledger: { hold }, step: { kind: 'quarantine' } });
+  });
 });
 
 describe('Node conditions', () => {
