@@ -6,25 +6,35 @@ import { readInput } from './input.js';
 export interface ReceiverOptions extends CommonOptions {
   url?: string;
   tokenFile?: string;
+  caFile?: string;
 }
 
-const MAX_TOKEN_BYTES = 2 ** 20;
+const MAX_CREDENTIAL_BYTES = 2 ** 20;
 
 /** Adds the options of a command that sends health events. */
 export function sending(command: Command): Command {
   return command
     .option('--url <url>', 'where Lazaret listens (default: listen.http)')
-    .option('--token-file <file>', 'a file that holds a bearer token');
+    .option('--token-file <file>', 'a file that holds a bearer token')
+    .option('--ca-file <file>', "the certificates to trust, in PEM (default: the system's)");
 }
 
-export async function receiverFor(options: ReceiverOptions): Promise<{ url: string; token?: string }> {
+export async function receiverFor(options: ReceiverOptions): Promise<{ url: string; token?: string; ca?: string }> {
   const url = options.url ?? (await listenUrl(options));
   if (!/^https?:\/\//.test(url) || !URL.canParse(url)) throw new UsageError('--url must be an http or https URL');
-  return { url, token: options.tokenFile && (await readInput(options.tokenFile, MAX_TOKEN_BYTES)).toString().trim() };
+  const [token, ca] = await Promise.all([readCredential(options.tokenFile), readCredential(options.caFile)]);
+  return { url, token, ca };
+}
+
+async function readCredential(file: string | undefined): Promise<string | undefined> {
+  if (file === undefined) return undefined;
+  const { decodeText } = await import('../config/decode.js');
+  return decodeText(await readInput(file, MAX_CREDENTIAL_BYTES)).trim();
 }
 
 async function listenUrl(options: CommonOptions): Promise<string> {
-  const { host, port } = (await configFor(options)).listen.http;
+  const { listen, auth } = await configFor(options);
+  const { host, port } = listen.http;
   const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
-  return `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${port}`;
+  return `${auth?.tls ? 'https' : 'http'}://${reachable.includes(':') ? `[${reachable}]` : reachable}:${port}`;
 }

@@ -4,6 +4,7 @@ import { connect as startTls } from 'node:tls';
 import { formatDuration } from '../core/duration.js';
 import { messageOf } from '../core/text.js';
 import type { ReachableEndpoint } from '../core/validation.js';
+import { withDeadline } from '../kube/deadline.js';
 
 type Target = Pick<ReachableEndpoint, 'protocol' | 'host' | 'port' | 'timeout'>;
 
@@ -15,8 +16,7 @@ export interface Reach {
 
 /** Connects from this process, and for TLS shakes hands. It sends no request, so it has no effect on the server. */
 export async function reach({ protocol, host, port, timeout }: Target, stop: AbortSignal): Promise<Reach> {
-  const deadline = AbortSignal.timeout(timeout);
-  const signal = AbortSignal.any([stop, deadline]);
+  const signal = withDeadline(stop, timeout);
   let socket: Socket = connect({ host, port }).on('error', () => undefined);
   let connected = false;
   try {
@@ -28,7 +28,7 @@ export async function reach({ protocol, host, port, timeout }: Target, stop: Abo
     }
     return { outcome: 'reached' };
   } catch (error) {
-    if (deadline.aborted) return { outcome: 'unreachable', why: `no answer in ${formatDuration(timeout)}` };
+    if (signal.aborted) return { outcome: 'unreachable', why: `no answer in ${formatDuration(timeout)}` };
     const { code, syscall } = error as NodeJS.ErrnoException;
     const why = code ?? messageOf(error);
     if (code === 'EAI_AGAIN') return { outcome: 'untested', why };

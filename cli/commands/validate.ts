@@ -94,8 +94,8 @@ async function emit(request: Request, report: Report, options: Options): Promise
   ]);
   const events = await eventsFor(report, request);
   // Read again, since a projected token may have been replaced meanwhile.
-  const { url, token } = await receiverFor(options);
-  if (events.length > 0) await sendEvents(url, events, { token });
+  const { url, ...credentials } = await receiverFor(options);
+  if (events.length > 0) await sendEvents(url, events, credentials);
   const faults = events.filter(({ isHealthy }) => !isHealthy).length;
   console.error(`Sent ${plural(faults, 'fault')} and ${plural(events.length - faults, 'clear')}.`);
 }

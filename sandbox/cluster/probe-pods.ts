@@ -1,5 +1,5 @@
 import type { KubeObject, Pod } from '../../core/kubernetes.js';
-import { pathOf, podPath } from '../../kube/paths.js';
+import { pathOf } from '../../kube/paths.js';
 import { allows, type NetworkPolicy, type Party } from '../../validator/network-policy.js';
 import { NETWORK_POLICIES } from '../../validator/objects.js';
 import { EXIT, PART_LABEL } from '../../validator/probe/pods.js';
@@ -10,6 +10,8 @@ import { latestTurn } from './verdict.js';
 
 type Container = Pod['spec']['containers'][number] & { name: string; image: string; command: string[] };
 
+const ADDRESSES = 2 ** 16;
+const listeners = new Map<string, Pod>();
 let addressesGiven = 0;
 
 export function isProbePod({ metadata }: Pod): boolean {
@@ -22,8 +24,10 @@ export async function probeStatus(task: Task, pod: Pod): Promise<object> {
   if (network === 'no-ip') return statusIn(pod, 'Pending', { waiting: { reason: 'ContainerCreating' } });
   if (network === 'no-image') return statusIn(pod, 'Pending', { waiting: { reason: 'ImagePullBackOff' } });
   if (pod.metadata.labels?.[PART_LABEL] === 'listener') {
-    const number = ++addressesGiven;
-    return { ...runningStatus(pod, true), podIP: `10.244.${(number >> 8) & 255}.${number & 255}` };
+    const number = ++addressesGiven % ADDRESSES;
+    const podIP = `10.244.${number >> 8}.${number & 255}`;
+    listeners.set(podIP, pod);
+    return { ...runningStatus(pod, true), podIP };
   }
 
   const [port, , ...addresses] = containerOf(pod).command.slice(5);
@@ -35,8 +39,7 @@ export async function probeStatus(task: Task, pod: Pod): Promise<object> {
 
 async function connects(task: Task, dialer: Pod, network: string, address: string, port: number): Promise<boolean> {
   const { namespace } = dialer.metadata;
-  const query = { fieldSelector: `status.podIP=${address}` };
-  const [listener] = await task.call((kube) => kube.list<Pod>(podPath(namespace), { query }));
+  const listener = listeners.get(address);
   if (!listener || [network, await networkOf(task, listener)].includes('broken')) return false;
   if (network === 'no-policies') return true;
   const policies = await task.call((kube) => kube.list<NetworkPolicy>(pathOf({ ...NETWORK_POLICIES, namespace })));

@@ -1,9 +1,10 @@
 import { lookup } from 'node:dns/promises';
 import { messageOf, plural } from '../../core/text.js';
 import { CALL_DEADLINE_MS } from '../../kube/connection.js';
+import { withDeadline } from '../../kube/deadline.js';
 import { KubeError } from '../../kube/errors.js';
 import type { Check, Run } from '../check.js';
-import { fail, gather, notApplicable, pass, warn, type Finding } from '../finding.js';
+import { fail, gather, notApplicable, pass, unknown, type Finding } from '../finding.js';
 import { reach } from '../reach.js';
 
 const API_SERVICE = 'kubernetes.default.svc';
@@ -16,14 +17,13 @@ export const controlPlane: Check = {
 async function readiness({ kube, signal }: Run): Promise<Finding> {
   const remedy = 'kubectl get --raw "/readyz?verbose" shows each part';
   try {
-    const deadline = AbortSignal.any([signal, AbortSignal.timeout(CALL_DEADLINE_MS)]);
-    (await kube.stream('/readyz', { query: {}, signal: deadline })).destroy();
+    (await kube.stream('/readyz', { query: {}, signal: withDeadline(signal, CALL_DEADLINE_MS) })).destroy();
     return pass('the API server is ready');
   } catch (error) {
     const saysNo = error instanceof KubeError && [500, 503].includes(error.code);
     if (saysNo) return fail('the API server says that it is not ready', remedy);
     const { gitVersion } = await kube.get<{ gitVersion: string }>('/version', { signal });
-    return warn(`the API server (${gitVersion}) answers, but not on /readyz: ${messageOf(error)}`, remedy);
+    return unknown(`the API server (${gitVersion}) answers, but not on /readyz: ${messageOf(error)}`, remedy);
   }
 }
 

@@ -13,7 +13,7 @@ describe('control_plane', () => {
   test.each<Case>([
     ['ready, seen from outside', {}, 'pass', 'cannot be seen from outside'],
     ['not ready', { readyz: 500 }, 'fail', 'says that it is not ready'],
-    ['no /readyz', { readyz: 403, version }, 'warning', 'v1.34.0'],
+    ['no /readyz', { readyz: 403, version }, 'unknown', 'v1.34.0'],
     ['a load balancer with nothing behind it', { readyz: 502, version: 502 }, 'unknown', '502'],
     ['unreadable nodes', { nodes: 403 }, 'unknown', '403'],
     ['not ready, and unreadable nodes', { readyz: 503, nodes: 503 }, 'fail', 'not ready'],

@@ -44,5 +44,10 @@ spec:
             - name: lazaret
               args: {{ toJson $args }}
               {{- include "lazaret.container" $context | nindent 14 }}
+              {{- with .Values.connectionSecret }}
+              # The config is checked as a whole, and may need values from here.
+              envFrom:
+                - secretRef: { name: {{ quote . }}, optional: true }
+              {{- end }}
               resources: {{ toJson .Values.validate.resources }}
 {{- end }}
