@@ -118,7 +118,10 @@ function otherWriters(node: string, actors: Actors) {
     schedule: () => (!unschedulable || random.chance(0.3)) && actors.schedule(node),
     deleteRequest: () => {
       // A request that is deleted before Lazaret has seen it cannot be told from one that never arrived.
-      const seen = witness.ledger(node).orders.find(({ state }) => state === 'running');
+      // And while a second copy is under way, only the first keeps it out.
+      const seen = witness
+        .ledger(node)
+        .orders.find(({ state, echoUntil = 0 }) => state === 'running' && echoUntil < witness.now);
       if (seen) cluster.deleteRequest(seen.name);
     },
   };
