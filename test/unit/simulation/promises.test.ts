@@ -12,6 +12,7 @@ import * as permits from '../../../core/steps/permits.js';
 import * as recovery from '../../../core/steps/recover.js';
 import type { Move } from '../../simulation/moves.js';
 import { Run } from '../../simulation/run.js';
+import type { Setup } from '../../simulation/setup.js';
 import { Broken, type PromiseName } from '../../simulation/witness.js';
 
 test('the promises hold and every node settles, in runs that get as far as repairs and trips', async () => {
@@ -42,11 +43,18 @@ describe('the simulation catches a core that', () => {
     vi.spyOn(module as Record<string, () => unknown>, name as string).mockImplementation(altered as () => unknown);
   }
 
-  /** The moves are narrowed to those that matter, so that the first few seeds are enough. */
-  async function expectBreach(promise: PromiseName, what: RegExp, moves: Partial<Record<Move, number>>) {
+  /** The moves and setups are narrowed to those that matter, so that the first few seeds are enough. */
+  async function expectBreach(
+    promise: PromiseName,
+    what: RegExp,
+    moves: Partial<Record<Move, number>>,
+    suits = (_setup: Setup) => true,
+  ) {
     const seen: string[] = [];
     for (let seed = 1; seed <= 60; seed++) {
-      const error: unknown = await new Run(seed, moves).play().catch((thrown: unknown) => thrown);
+      const run = new Run(seed, moves);
+      if (!suits(run.witness.setup)) continue;
+      const error: unknown = await run.play().catch((thrown: unknown) => thrown);
       if (error instanceof Broken && error.promise === promise && what.test(error.message)) return;
       seen.push(String(error ?? 'nothing'));
     }
@@ -92,7 +100,12 @@ describe('the simulation catches a core that', () => {
         (order, seen, ...rest) =>
           real(order, order.withdrawal ? { state: 'absent' } : seen, ...rest),
     );
-    await expectBreach(4, /could still happen/, { fault: 2, uncordon: 1 });
+    await expectBreach(
+      4,
+      /could still happen/,
+      { repair: 1, uncordon: 1, redeliver: 2 },
+      ({ policy }) => !policy.drain.external && !policy.drain.notice,
+    );
   });
 
   test('5: asks again under a new name when it gets no answer', async () => {
@@ -132,7 +145,12 @@ describe('the simulation catches a core that', () => {
         (books, ...rest) =>
           real({ ...books, window: [] }, ...rest),
     );
-    await expectBreach(6, /breaker's window/, { fault: 1, clear: 2 });
+    await expectBreach(
+      6,
+      /breaker's window/,
+      { fault: 1 },
+      ({ limits }) => limits.perWindow < limits.quarantinedPerZone,
+    );
   });
 
   test('6: drains and repairs without a permit', async () => {
