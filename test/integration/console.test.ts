@@ -5,11 +5,13 @@ import { promisify } from 'node:util';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test, type TestContext } from 'vitest';
 import { connect, sendEvents, type Lazaret } from '../../client/index.js';
+import { PHASE_ATTRIBUTE } from '../../contract/node.js';
 import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
 import { freePort, LOOPBACK, packageRoot, supervise } from '../../sandbox/servers/index.js';
 import { CLEAN_ENV, MAIN } from '../support/lazaret.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { systemProgram } from '../support/tools.js';
+import { until } from '../support/until.js';
 import { uniqueName } from '../support/workloads.js';
 
 const CONFIG = {
@@ -92,6 +94,23 @@ describe.concurrent('looking at nodes', () => {
       .map(({ userMetadata }) => Buffer.from(userMetadata?.summary?.data ?? []).toString());
     expect(summaries).not.toContain('');
     expect(summaries).toEqual(expect.arrayContaining(['"Cordon, taint and label the node"', '"Drain the node"']));
+  });
+
+  test('a node that is woken again and again continues as a new run, and stays in its list', async () => {
+    await rig.addNode('restless');
+    await rig.send(gpuFault('restless', { recommendedAction: 'NONE' }));
+    await rig.reaches('restless', 'needs-attention');
+    const handle = rig.temporal.workflow.getHandle('node/restless');
+    const listedRun = (other?: string) =>
+      until('a run that needs attention', async () => {
+        const { runId, typedSearchAttributes } = await handle.describe();
+        return runId !== other && typedSearchAttributes.get(PHASE_ATTRIBUTE) === 'needs-attention' && runId;
+      });
+    const first = await listedRun();
+    await Promise.all(Array.from({ length: 120 }, () => handle.signal('wake')));
+    await listedRun(first);
+    const { status } = await rig.temporal.workflow.getHandle('node/restless', first).describe();
+    expect(status.name).toBe('CONTINUED_AS_NEW');
   });
 
   test('the list queries in the manual find stuck and held nodes', async ({ expect }) => {
