@@ -1,8 +1,8 @@
 import type { Config } from '../config/schema.js';
 import type { Handover, Report } from '../ingest/nvsentinel/handover.js';
 import type { Store } from '../store/store.js';
-import type { CommonOptions } from './command.js';
-import { configFor, operatorName, withKube } from './connections.js';
+import { UsageError, type CommonOptions } from './command.js';
+import { configFor, namedConfigFile, operatorName, withKube } from './connections.js';
 import { heading, type Line } from './output.js';
 
 /** The pause that `handback` leaves on, so that Lazaret starts no repair before it is removed. */
@@ -12,6 +12,8 @@ export async function withHandover(
   options: CommonOptions,
   work: (handover: Handover, store: Store, config: Config) => Promise<void>,
 ): Promise<void> {
+  // By the default rules, a node could be adopted that serve would then release.
+  if (!namedConfigFile(options)) throw new UsageError('give --config with the config that serve uses');
   const config = await configFor(options);
   const [{ Handover }, { Store }] = await Promise.all([
     import('../ingest/nvsentinel/handover.js'),

@@ -14,8 +14,8 @@ interface Options extends CommonOptions {
 export default signedCommand(
   'adopt',
   'Take over the nodes that NVSentinel has quarantined, with their faults, marks, attempts and running repairs.',
-  'adopt --preview',
-  'adopt gpu-2 --yes',
+  'adopt --config lazaret.yaml --preview',
+  'adopt gpu-2 --config lazaret.yaml --yes',
 )
   .argument('[nodes...]', 'the nodes (default: all)', (name, names: string[] = []) => [...names, nodeName(name)])
   .option('-l, --selector <selector>', 'only nodes with these labels', selector)

@@ -18,8 +18,8 @@ const HOUR_MS = 3_600_000;
 export default signedCommand(
   'handback',
   "Leave Lazaret's nodes before an uninstall: pause repairs, wait for those that run, and leave faulty nodes to NVSentinel.",
-  'handback --preview',
-  'handback --release --yes',
+  'handback --config lazaret.yaml --preview',
+  'handback --config lazaret.yaml --release --yes',
 )
   .option('--release', 'return faulty nodes to service instead, except those on hold or opted out')
   .option('--timeout <duration>', 'how long to wait for repairs (default: 1h)', duration)

@@ -70,6 +70,11 @@ export function importNvsentinel(files: string[], ignored: string[] = []): Impor
     nvsentinel: { metrics: true },
   };
   noteConnectors(sources, findings);
+  if (!sources.umbrella && !written.dryRun) {
+    findings.differ(
+      "dryRun: NVSentinel keeps dry run and its breaker's switch outside config.toml. Check that both are right here.",
+    );
+  }
 
   const config = JSON.parse(JSON.stringify(written)) as Mapping;
   const { problems } = validate(structuredClone(config));

@@ -7,6 +7,7 @@ import { NVSENTINEL } from '../marks/nvsentinel.js';
 import { unmarkPatch, type NodePatch } from '../marks/patch.js';
 import {
   filterMap,
+  hasTaint,
   missingMarks,
   overrideOf,
   RECORD_ANNOTATION,
@@ -87,7 +88,7 @@ export function adopt(facts: Facts & { node: Node }, theirs: TheirQuarantine): A
   };
 }
 
-function recordOf({ metadata }: Node, theirs: TheirQuarantine, policy: Policy, episode: number): MarkRecord {
+function recordOf({ metadata, spec }: Node, theirs: TheirQuarantine, policy: Policy, episode: number): MarkRecord {
   const { events, taints, labels, cordoned, cordonPreExisting, stateLabel } = NVSENTINEL;
   // While their drainer and remediation go on working, what those two write stays theirs.
   const takesRepairs = policy.remediation.enabled;
@@ -105,7 +106,8 @@ function recordOf({ metadata }: Node, theirs: TheirQuarantine, policy: Policy, e
     faults: [],
     fingerprint: '',
     ...(acted && isSet(cordonPreExisting) ? { cordon: 'theirs' } : acted && isSet(cordoned) && { cordon: 'ours' }),
-    taints: acted ? theirs.taints : [],
+    // A missing taint must not pass for an override on a node that is still cordoned, and may be rebooting.
+    taints: acted ? theirs.taints.filter((taint) => !spec.unschedulable || hasTaint(spec.taints, taint)) : [],
     labels: filterMap(
       metadata.labels,
       (key, value) =>

@@ -52,7 +52,7 @@ export function handBack(facts: Facts, releaseFaulty: boolean): Handback {
     return { result: 'released', why: 'faults dismissed', settling, patch: unmarkPatch(node), change };
   }
   const canClear = findings.counting.length > 0 && findings.counting.every(({ fault }) => isReported(fault));
-  const unclearable = !canClear && 'no monitor will clear it; uncordon it by hand';
+  const unclearable = (ledger.hold || !canClear) && 'no healthy event will release it; uncordon it by hand';
   const leftovers = episodeOrders(ledger, 'external-drain')
     .filter((order) => isInFlight(order) || lingers(order))
     .map(({ name }) => `delete the external drain ${name} when it returns`);
@@ -68,6 +68,8 @@ function leavePatch({ node, ledger, findings }: Case, record: MarkRecord): NodeP
     [RECORD_ANNOTATION]: null,
     [NVSENTINEL.events]: eventsAnnotation(findings.counting.map(({ fault }) => fault)),
     ...repairsAnnotation(ledger),
+    // They know no holds, but leave a cordon that they take for someone else's.
+    ...(ledger.hold && { [NVSENTINEL.cordonPreExisting]: 'True' }),
   };
   return { metadata: { resourceVersion: node.metadata.resourceVersion, labels: {}, annotations }, spec: {} };
 }

@@ -1,5 +1,5 @@
 /** Reads what NVSentinel has written on a Node, in the spellings of its old and new releases. */
-import type { HealthEvent } from '../../core/event.js';
+import { isOwnAgent, type HealthEvent } from '../../core/event.js';
 import { REPAIRS_ANNOTATION, type TheirQuarantine } from '../../core/handover/adopt.js';
 import type { Node, Taint } from '../../core/kubernetes.js';
 import { NVSENTINEL } from '../../core/marks/nvsentinel.js';
@@ -26,10 +26,13 @@ const readGroup = objectWith(['maintenanceCR', 'createdAt', 'actionName', 'kind'
 
 export function readMarks(node: Node, now: number): Omit<TheirQuarantine, 'repairs'> {
   const events = annotation(node, NVSENTINEL.events, (value) =>
-    [value ?? []].flat().map((written, index): HealthEvent => {
-      const event = parseWireEvent(written, index, node.metadata.name);
-      return { ...event, generatedTimestamp: earliest([event.generatedTimestamp ?? stampAt(now), stampAt(now)]) };
-    }),
+    [value ?? []]
+      .flat()
+      .filter(isFromMonitor)
+      .map((written, index): HealthEvent => {
+        const event = parseWireEvent(written, index, node.metadata.name);
+        return { ...event, generatedTimestamp: earliest([event.generatedTimestamp ?? stampAt(now), stampAt(now)]) };
+      }),
   );
   return {
     events,
@@ -54,6 +57,11 @@ export function readRepairs(node: Node): NotedRepair[] {
       };
     });
   });
+}
+
+/** A node that we handed back may list faults of our own. The ledger or the Node still has those. */
+function isFromMonitor(event: unknown): boolean {
+  return !(isObject(event) && typeof event.agent === 'string' && isOwnAgent(event.agent));
 }
 
 function addedTaint(value: unknown, field: string): Taint[] {

@@ -189,13 +189,13 @@ describe('in place of fault-quarantine alone', () => {
     await rig.startServe();
   });
 
-  test.concurrent('an event from while Lazaret was down is acted on, and cancelled by an uncordon', async () => {
+  test('an event from while Lazaret was down is acted on, and cancelled by an uncordon', async () => {
     await reaches(missed, 'Quarantined');
     await rig.patchNode('missed', { spec: { unschedulable: null } });
     await reaches(missed, 'Cancelled');
   });
 
-  test.concurrent('their drainer is told of the quarantine, of further faults and of the recovery', async () => {
+  test('their drainer is told of the quarantine, of further faults and of the recovery', async () => {
     await rig.addNode('alone');
     const pod = await rig.addPod('alone', { ownerKind: 'ReplicaSet' });
     const harmless = await theirs.insert(gpuFault('alone', { isFatal: false, checkName: 'GpuThermalWatch' }));

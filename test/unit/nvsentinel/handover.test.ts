@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { requestRepair } from '../../../core/commands.js';
 import { toWire, type HealthEvent } from '../../../core/event.js';
 import { fold } from '../../../core/faults/fold.js';
 import { adopt } from '../../../core/handover/adopt.js';
@@ -108,6 +109,13 @@ describe('adopt', () => {
     });
   });
 
+  it('follows it on a cordoned node that has lost one of their taints', () => {
+    const facts = settleMarks(
+      adopted(theirNode({ ...noted(), quarantineHealthEventAppliedTaints: [OURS] }), [reboot()]),
+    );
+    expect([facts.step.kind, facts.node?.spec.unschedulable]).toEqual(['follow', true]);
+  });
+
   it('follows it even if the fault has cleared meanwhile', () => {
     const facts = settleMarks(adopted(theirNode(noted()), [reboot()], { ledger: ledgerOf(healthy()) }));
     expect([facts.step.kind, facts.node?.spec.unschedulable]).toEqual(['follow', true]);
@@ -190,6 +198,13 @@ describe('handback', () => {
     });
   });
 
+  it('leaves a node with a fault of our own in a form that can be adopted again', () => {
+    const ledger = requestRepair(ledgerOf(), 'reboot', { by: 'sam', at: NOW, reason: 'a test' });
+    const requested = settleMarks(factsOf({ ledger }));
+    const again = adopted(after(requested, false), [], { ledger: requested.ledger });
+    expect([again.result, settleMarks(again).node?.spec.unschedulable]).toEqual(['adopted', true]);
+  });
+
   it('releases neither a node on hold nor one that is opted out', () => {
     const onHold = { ...quarantined, ledger: { ...quarantined.ledger, hold: { ticket: 'T-1', by: 'sam' } } };
     const optedOut = {
@@ -201,5 +216,6 @@ describe('handback', () => {
       true,
       true,
     ]);
+    expect(after(onHold, false).metadata.annotations).toHaveProperty('quarantineHealthEventCordonPreExisting', 'True');
   });
 });
