@@ -43,12 +43,14 @@ export function repair(current: Case): Step | undefined {
   );
 }
 
-/** Someone else is removing the machine, and drains it as they see fit. */
-function awaitDeletion({ node }: Case): Step | undefined {
+/** Whoever is removing the machine drains it as they see fit. */
+function awaitDeletion({ ledger, node }: Case): Step | undefined {
   const { name, deletionTimestamp } = node.metadata;
   if (!deletionTimestamp) return undefined;
   const remedy = `if it lasts, look at the finalizers: kubectl get node ${name} -o yaml`;
-  return park({ phase: 'quarantined', waitingFor: 'the deletion of the Node to finish', remedy });
+  const explanation: Explanation = { phase: 'quarantined', waitingFor: 'the deletion of the Node to finish', remedy };
+  // Parking would give back the disrupt permit, which a machine that we replace keeps through the cool-down.
+  return lastRepair(ledger)?.effect === 'replace' ? wait(explanation) : park(explanation);
 }
 
 /** With no repair to order, the node is drained all the same, unless a repair of this episode has seen to that. */

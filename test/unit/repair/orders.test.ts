@@ -160,6 +160,7 @@ describe('no repair is ordered', () => {
     const story = new Story(POLICY);
     story.node = gpuNode({ deletionTimestamp: '2026-01-02T09:00:00Z' });
     expect(story.fault().says()).toContain('the deletion of the Node');
+    expect(story.next()).toMatchObject({ parked: true });
     expect(story.drains).toEqual([]);
   });
 
@@ -168,6 +169,16 @@ describe('no repair is ordered', () => {
     story.change((ledger) => withOrder(ledger, finish(story.order, 'refused', 'no image', story.now)));
     expect(story.wait(60 * MINUTE).says()).toBe('needs-attention: a person: verify cannot be requested: no image');
   });
+});
+
+test.for([
+  ['replace', false],
+  ['reboot', true],
+] as const)('after a %s, a Node whose deletion lasts gives back its disrupt permit: %s', ([action, parked]) => {
+  const story = new Story(policyOf({ remediation: { ladders: { RESTART_VM: [action] } } })).fault().carryOut();
+  story.node!.metadata.deletionTimestamp = new Date(story.now).toISOString();
+  expect(story.wait(60 * MINUTE).says()).toContain('the deletion of the Node');
+  expect(story.next()).toMatchObject({ kind: 'wait', parked });
 });
 
 test('a Job is not sent to collect logs from a node that is not Ready', () => {
