@@ -1,6 +1,7 @@
 import { healthEvent, OWN_AGENTS, type HealthEvent } from '../event.js';
 import { conditionOf, type Condition, type Node } from '../kubernetes.js';
-import type { Fault, Ledger } from '../ledger.js';
+import { lastSeen, type Fault, type Ledger } from '../ledger.js';
+import { isMarked } from '../marks/record.js';
 import type { ConditionPolicy } from '../policy.js';
 import { latest, stampAt } from '../stamp.js';
 import { clip } from '../text.js';
@@ -29,10 +30,14 @@ export function isOwn({ event }: Fault, checkName?: OwnCheck): boolean {
 
 /** Makes the ledger's condition faults agree with the Node. The Node is their durable record, so none is journaled. */
 export function foldConditions(ledger: Ledger, node: Node, policies: ConditionPolicy[], now: number): Ledger {
-  const faults = ledger.faults.filter(
-    ({ event }) => event.agent !== OWN_AGENTS.conditions || !hasRecovered(node, event.checkName, policies),
-  );
-  const events = faultyConditions(node, policies).map(({ policy, condition }) => {
+  const faulty = faultyConditions(node, policies);
+  // The marks may have landed without the ledger having heard of it.
+  const quarantined = ledger.episode?.quarantinedAt !== undefined || isMarked(node);
+  const renewed = quarantined ? [] : faulty.filter(({ condition }) => beganAnew(condition, ledger.faults, now));
+  const isOver = (type: string): boolean =>
+    hasRecovered(node, type, policies) || renewed.some(({ condition }) => condition.type === type);
+  const faults = ledger.faults.filter(({ event }) => event.agent !== OWN_AGENTS.conditions || !isOver(event.checkName));
+  const events = faulty.map(({ policy, condition }) => {
     const since = Date.parse(condition.lastTransitionTime ?? node.metadata.creationTimestamp);
     const known = faults.find(({ event }) => event.agent === OWN_AGENTS.conditions && event.checkName === policy.type);
     // A transition in the future is a skewed clock. Its first sighting stands until the clock catches up.
@@ -71,6 +76,15 @@ function hasRecovered(node: Node, type: string, policies: ConditionPolicy[]): bo
   const status = conditionOf(node, type)?.status;
   if (status === undefined || bad.length === 0) return true;
   return ![...bad, 'Unknown', ...(type === 'Ready' ? ['False'] : [])].includes(status);
+}
+
+/** The status last seen, but with a later transition: the node may have been well in between, while nobody looked. */
+function beganAnew({ type, status, lastTransitionTime }: Condition, faults: Fault[], now: number): boolean {
+  const since = Date.parse(lastTransitionTime ?? '');
+  const known = faults.filter(({ event }) => event.agent === OWN_AGENTS.conditions && event.checkName === type);
+  const seenAt = latest(known.map(lastSeen));
+  const unchanged = known.some((fault) => lastSeen(fault) === seenAt && fault.event.errorCode[0] === status);
+  return unchanged && since <= now && seenAt < stampAt(since);
 }
 
 function asking(action: string): Partial<HealthEvent> {

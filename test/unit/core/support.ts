@@ -3,6 +3,7 @@ import { healthEvent, type Entity, type HealthEvent } from '../../../core/event.
 import { fold } from '../../../core/faults/fold.js';
 import { GPU_RESOURCE, type Condition, type Node, type ObjectMeta, type StringMap } from '../../../core/kubernetes.js';
 import { emptyLedger, type Ledger } from '../../../core/ledger.js';
+import { GATES, requestFor } from '../../../core/limits/books.js';
 import type { NodePatch } from '../../../core/marks/patch.js';
 import { observe } from '../../../core/observe.js';
 import type { Policy } from '../../../core/policy.js';
@@ -96,6 +97,14 @@ export function factsOf(fields: Partial<Facts> = {}): Facts {
 export function decide(facts: Facts): Situation & { step: Step } {
   const situation = observe(facts);
   return { ...situation, step: nextStep(situation) };
+}
+
+/** With both permits for the ledger's open episode. */
+export function permitted(facts: Facts): Facts {
+  const { ledger, now } = facts;
+  const requests = GATES.flatMap((gate) => requestFor(ledger, gate) ?? []);
+  const tickets = requests.map((request) => ({ ...request, askedAt: now, grantedAt: now, groups: [] }));
+  return { ...facts, breaker: { tickets } };
 }
 
 /** The Node after the API server has applied the patch. */

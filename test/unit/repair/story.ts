@@ -2,7 +2,6 @@ import type { HealthEvent } from '../../../core/event.js';
 import { fold } from '../../../core/faults/fold.js';
 import type { Node } from '../../../core/kubernetes.js';
 import { emptyLedger, withEpisode, type Ledger } from '../../../core/ledger.js';
-import { GATES, requestFor } from '../../../core/limits/books.js';
 import type { Policy } from '../../../core/policy.js';
 import { afterObservation, intend, type Observation } from '../../../core/repair/lifecycle.js';
 import { withOrder, type Order } from '../../../core/repair/order.js';
@@ -10,7 +9,7 @@ import { stampAt } from '../../../core/stamp.js';
 import { caseOf } from '../../../core/steps/next-step.js';
 import type { Step } from '../../../core/steps/step.js';
 import { closeEpisode } from '../../../core/commands.js';
-import { decide, factsOf, fault, gpuNode, healthy, NOW, patched } from '../core/support.js';
+import { decide, factsOf, fault, gpuNode, healthy, NOW, patched, permitted } from '../core/support.js';
 
 export const MINUTE = 60_000;
 
@@ -111,13 +110,7 @@ export class Story {
 
   private situation() {
     const { ledger, node, policy, now } = this;
-    const tickets = GATES.flatMap((gate) => requestFor(ledger, gate) ?? []).map((request) => ({
-      ...request,
-      askedAt: now,
-      grantedAt: now,
-      groups: [],
-    }));
-    const withPermits = decide(factsOf({ ledger, node, policy, now, breaker: { tickets } }));
+    const withPermits = decide(permitted(factsOf({ ledger, node, policy, now })));
     return withPermits.step.kind === 'givePermitsBack' ? decide(factsOf({ ledger, node, policy, now })) : withPermits;
   }
 }
