@@ -5,7 +5,7 @@ import { messageOf } from '../core/text.js';
 import { decodeText } from './decode.js';
 import { ConfigError, formatPath, isMapping, quote, type KeyPath } from './errors.js';
 
-export const FILE_LIMITS = { bytes: 1024 * 1024, nesting: 64, aliases: 1000, values: 100_000 };
+const FILE_LIMITS = { bytes: 1024 * 1024, nesting: 64, aliases: 1000, values: 100_000 };
 
 const TOO_DEEP = `is nested deeper than ${FILE_LIMITS.nesting} levels`;
 

@@ -13,7 +13,7 @@ export function overruleExternalDrain(ledger: Ledger, now: number): Ledger {
 }
 
 /** The order in flight, if its provider fails to answer or has been asked to withdraw it. */
-export function strandedOrder(ledger: Ledger): Order | undefined {
+function strandedOrder(ledger: Ledger): Order | undefined {
   return episodeOrders(ledger).find((order) => isInFlight(order) && (order.withdrawal ?? ledger.problem));
 }
 

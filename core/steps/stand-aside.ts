@@ -70,7 +70,7 @@ export function standAside(current: Case): Step | undefined {
 }
 
 /** What would be done to the node, in words. */
-export function intentions(current: Case): string {
+function intentions(current: Case): string {
   const { findings, ledger, policy, now } = current;
   if (findings.counting.length === 0 && !ledger.hold) return 'release the node';
   const { cordon, taints } = wantedMarks(current, ledger.hold !== undefined);

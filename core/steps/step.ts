@@ -24,8 +24,6 @@ export type Step = Work & { explanation?: Explanation; until?: number };
 
 export type StepKind = Step['kind'];
 
-export type StepOf<Kind extends StepKind> = Extract<Step, { kind: Kind }>;
-
 export function wait(explanation: Explanation, until?: number): Step {
   return { kind: 'wait', parked: false, explanation, until };
 }
