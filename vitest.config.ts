@@ -9,8 +9,7 @@ export default defineConfig({
           name: 'integration',
           include: ['test/integration/**/*.test.ts'],
           globalSetup: 'test/support/servers.ts',
-          // The files share one API server, and the breaker counts every node on it.
-          fileParallelism: false,
+          maxWorkers: 2,
           sequence: { groupOrder: 1 },
           maxConcurrency: 12,
           testTimeout: 120_000,

@@ -50,7 +50,8 @@ export async function createWorkers(target: TemporalTarget, taskQueue: string, a
     ...common,
     taskQueue,
     maxCachedWorkflows: 2000,
-    maxConcurrentWorkflowTaskExecutions: 48,
+    // After a restart this many histories replay at once, and all must be done within the 10 s that a task has.
+    maxConcurrentWorkflowTaskExecutions: 32,
     // Drains and repairs hold a slot for as long as they wait.
     maxConcurrentActivityTaskExecutions: 10_000,
   });

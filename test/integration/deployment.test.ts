@@ -2,12 +2,13 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, describe, expect, inject, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { loadConfig, parseConfig } from '../../config/load.js';
 import { openKube } from '../../kube/kubeconfig.js';
 import { packageRoot } from '../../sandbox/servers/index.js';
 import { helm, renderChart, type Manifest } from '../support/chart.js';
+import { laneServers } from '../support/lanes.js';
 import { findTools } from '../support/tools.js';
 import { uniqueName } from '../support/workloads.js';
 
@@ -41,7 +42,7 @@ function configIn(manifests: Manifest[]) {
 }
 
 describe.concurrent('the Helm chart', () => {
-  const servers = inject('servers');
+  const servers = laneServers();
   const kube = openKube(servers.kubeconfig);
   afterAll(() => kube.close());
 

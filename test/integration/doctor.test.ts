@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseConfig } from '../../config/load.js';
 import { openKube } from '../../kube/kubeconfig.js';
 import { pathOf } from '../../kube/paths.js';
@@ -6,6 +6,7 @@ import { installKinds, KINDS } from '../../sandbox/cluster/index.js';
 import { freePort, LOOPBACK } from '../../sandbox/servers/index.js';
 import { examine, type Finding } from '../../worker/doctor/index.js';
 import { installAccounts, renderChart } from '../support/chart.js';
+import { laneServers } from '../support/lanes.js';
 import { uniqueName } from '../support/workloads.js';
 
 const { SelfNodeRemediationTemplate: TEMPLATES } = KINDS;
@@ -34,7 +35,7 @@ const failures = (findings: Finding[]) =>
   findings.filter(({ result }) => result === 'fail').map(({ check, detail }) => `${check}: ${detail}`);
 
 describe.concurrent('doctor', () => {
-  const servers = inject('servers');
+  const servers = laneServers();
   const kube = openKube(servers.kubeconfig);
   const namespace = uniqueName('doctor');
   const release = `lazaret-${namespace}`;

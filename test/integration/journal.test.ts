@@ -1,5 +1,5 @@
 import { MongoClient } from 'mongodb';
-import { afterAll, beforeAll, expect, inject, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { loadConfig } from '../../config/load.js';
 import { Dispatcher } from '../../ingest/dispatcher.js';
 import { parseEvents } from '../../ingest/parse.js';
@@ -9,6 +9,7 @@ import { foldPending } from '../../store/fold-pending.js';
 import { Store } from '../../store/store.js';
 import { log } from '../../telemetry/log.js';
 import { storedEvents } from '../support/journal.js';
+import { laneServers } from '../support/lanes.js';
 import { uniqueName } from '../support/workloads.js';
 
 const policy = loadConfig(undefined, {});
@@ -21,7 +22,7 @@ let dispatcher: Dispatcher;
 
 beforeAll(async () => {
   log.level = 'silent';
-  const uri = inject('servers').mongoUri;
+  const uri = laneServers().mongoUri;
   [store, mongo] = await Promise.all([Store.open({ uri, database, retention: 60_000 }), MongoClient.connect(uri)]);
   await store.createIndexes();
   dispatcher = new Dispatcher(store, { send: () => undefined } as never, () => policy);

@@ -1,11 +1,12 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Timestamp } from 'mongodb';
-import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import type { Node } from '../../core/kubernetes.js';
 import { pathOf } from '../../kube/paths.js';
 import { gpuFault, healthyFor, KINDS, type SandboxEvent } from '../../sandbox/cluster/index.js';
+import { laneServers } from '../support/lanes.js';
 import { startTheirDatabase, theirQuarantine, theirRepairNote, type TheirDatabase } from '../support/nvsentinel.js';
 import { startRig, type Rig } from '../support/rig.js';
 
@@ -49,7 +50,7 @@ async function reconfigure(changes: object, writeStatus = false) {
 }
 
 beforeAll(async () => {
-  [rig, theirs] = await Promise.all([startRig({}, { serve: false }), startTheirDatabase(inject('servers'))]);
+  [rig, theirs] = await Promise.all([startRig({}, { serve: false }), startTheirDatabase(laneServers())]);
   await writeFile(join(rig.dir, 'values.yaml'), THEIR_VALUES);
   imported = parse((await rig.cli('config', 'import', join(rig.dir, 'values.yaml'))).stdout);
   await reconfigure({ dryRun: true });

@@ -1,14 +1,15 @@
-import { afterAll, beforeAll, expect, inject, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { IncomingEvent } from '../../core/event.js';
 import { Follower } from '../../ingest/nvsentinel/follower.js';
 import { gpuFault } from '../../sandbox/cluster/index.js';
 import { Bookmarks } from '../../store/nvsentinel.js';
+import { laneServers } from '../support/lanes.js';
 import { startTheirDatabase, theirDocument, type TheirDatabase } from '../support/nvsentinel.js';
 import { until } from '../support/until.js';
 
 let theirs: TheirDatabase;
 
-beforeAll(async () => void (theirs = await startTheirDatabase(inject('servers'))));
+beforeAll(async () => void (theirs = await startTheirDatabase(laneServers())));
 afterAll(() => theirs.close());
 
 /** A follower of a collection of its own, which is run again whenever it ends, as `serve` does. */

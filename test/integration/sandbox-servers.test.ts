@@ -3,12 +3,13 @@ import { once } from 'node:events';
 import { mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { bootIdOf, conditionOf, isReady } from '../../core/kubernetes.js';
 import { openKube } from '../../kube/kubeconfig.js';
 import { nodePath, pathOf, podPath } from '../../kube/paths.js';
 import { KINDS } from '../../sandbox/cluster/index.js';
 import { packageRoot, startServers } from '../../sandbox/servers/index.js';
+import { laneServers } from '../support/lanes.js';
 import { startRig, type Rig } from '../support/rig.js';
 
 describe('the simulated cluster', () => {
@@ -86,7 +87,7 @@ describe('the servers', () => {
       .filter((command) => command.includes(dir));
 
   test('keep the admin token from other users', async () => {
-    expect((await stat(inject('servers').kubeconfig)).mode & 0o777).toBe(0o600);
+    expect((await stat(laneServers().kubeconfig)).mode & 0o777).toBe(0o600);
   });
 
   test('leave no process when their parent is killed', async () => {

@@ -4,7 +4,7 @@ import { mkdtemp, readFile, symlink } from 'node:fs/promises';
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
-import { describe, expect, inject, test, type TestContext } from 'vitest';
+import { describe, expect, test, type, TestContext } from 'vitest';
 import { parseConfig } from '../../config/load.js';
 import { freePort, LOOPBACK } from '../../sandbox/servers/index.js';
 import type { FullPod } from '../../validator/objects.js';
@@ -13,6 +13,7 @@ import { assignBlame, planMesh } from '../../validator/probe/mesh.js';
 import { placeOn } from '../../validator/probe/participants.js';
 import { dialerPod, listenerPod } from '../../validator/probe/pods.js';
 import { reach } from '../../validator/reach.js';
+import { laneServers } from '../support/lanes.js';
 import { systemProgram } from '../support/tools.js';
 import { until } from '../support/until.js';
 
@@ -23,7 +24,7 @@ const busybox = systemProgram('busybox');
 describe.skipIf(!busybox || process.platform !== 'linux').concurrent("the probe's commands under busybox", () => {
   /** A stand-in for the image: nothing but these applets is on the path. */
   async function containerWith(...applets: string[]) {
-    const PATH = await mkdtemp(join(inject('servers').dir, 'busybox-'));
+    const PATH = await mkdtemp(join(laneServers().dir, 'busybox-'));
     for (const applet of applets) await symlink(busybox!, join(PATH, applet));
     const settings = parseConfig({ validation: { probe: { port: await freePort() } } }).validation.probe;
     const probe = { settings, labels: {}, metadata: () => ({ name: '', labels: {}, annotations: {} }) };
@@ -91,7 +92,7 @@ describe.concurrent('reaching an endpoint', () => {
     createServer((socket) => handle(socket.on('error', () => undefined)));
   const untrusted = async () => {
     const [cert, key] = await Promise.all(
-      ['crt', 'key'].map((end) => readFile(join(inject('servers').dir, `pki/apiserver.${end}`))),
+      ['crt', 'key'].map((end) => readFile(join(laneServers().dir, `pki/apiserver.${end}`))),
     );
     return createTlsServer({ cert, key });
   };

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MongoClient } from 'mongodb';
-import { afterEach, inject } from 'vitest';
+import { afterEach } from 'vitest';
 import { openKube } from '../../kube/kubeconfig.js';
 import { installKinds, startCluster } from '../../sandbox/cluster/index.js';
 import type { Endpoints } from '../../sandbox/servers/index.js';
@@ -10,6 +10,7 @@ import { kubeconfigsFor, sharedTokens } from './chart.js';
 import { clusterHelpers } from './cluster-helpers.js';
 import { httpHelpers } from './http-helpers.js';
 import { freeListeners, Lazaret, type Config, type ServeOptions } from './lazaret.js';
+import { laneServers } from './lanes.js';
 import { startRepairLog } from './repair-log.js';
 import { openNamespace, quietNamespace } from './temporal.js';
 import { wipeCluster } from './wipe.js';
@@ -53,7 +54,7 @@ export async function startRig(config: Config = {}, options: RigOptions = {}): P
 }
 
 async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]) {
-  const servers = options.servers ?? inject('servers');
+  const servers = options.servers ?? laneServers();
   const name = uniqueName('rig');
   const dir = join(servers.dir, name);
   await mkdir(dir);

@@ -2,24 +2,27 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
-import { startServers, type Endpoints } from '../../sandbox/servers/index.js';
+import { startServers, type Endpoints, type Servers } from '../../sandbox/servers/index.js';
 
-declare module 'vitest' {
-  export interface ProvidedContext {
-    servers: Endpoints;
-  }
-}
-
-/** The global set-up: one set of servers for all integration tests, which get it from `inject('servers')`. */
+/** The global set-up: one set of servers for each of the test runner's workers. See `laneServers`. */
 export default async function setup(project: TestProject) {
-  const dir = await mkdtemp(join(tmpdir(), 'lazaret-test-'));
-  const removeDir = () => rm(dir, { recursive: true, force: true, maxRetries: 3 });
+  const root = await mkdtemp(join(tmpdir(), 'lazaret-test-'));
+  const lanes: Servers[] = [];
+  async function tearDown() {
+    await Promise.all(lanes.map((servers) => servers.close()));
+    await rm(root, { recursive: true, force: true, maxRetries: 3 });
+  }
   try {
-    const { kill, restart, close, ...endpoints } = await startServers({ dir, log: (line) => console.error(line) });
-    project.provide('servers', endpoints);
-    return () => close().finally(removeDir);
+    while (lanes.length < project.config.maxWorkers) {
+      lanes.push(await startServers({ dir: join(root, `lane-${lanes.length}`), log: console.error }));
+    }
   } catch (error) {
-    await removeDir();
+    await tearDown();
     throw error;
   }
+  project.provide(
+    'lanes',
+    lanes.map(({ kill, restart, close, ...endpoints }): Endpoints => endpoints),
+  );
+  return tearDown;
 }
