@@ -1,4 +1,4 @@
-import type { HealthEvent } from '../core/event.js';
+import { isRecordOnly, type HealthEvent } from '../core/event.js';
 import { describeFault } from '../core/faults/describe.js';
 import { suspectLines } from '../core/faults/findings.js';
 import { fold } from '../core/faults/fold.js';
@@ -32,7 +32,9 @@ export function foldEvents(
     const ledger = suspect ? { ...folded, faulty: true, urgent: folded.urgent || !folded.episode } : folded;
     const headStartMs = onOwed ? HEAD_START_MS : 0;
     const wake = summary ? { signal: 'healthEvent' as const, summary, headStartMs } : undefined;
-    const saved = await store.ledgers.save(before, ledger, { wake });
+    // The dispatcher marks the events as folded next, so it has to know that their effect is on disk.
+    const confirm = onOwed !== undefined && !events.every(isRecordOnly);
+    const saved = await store.ledgers.save(before, ledger, { wake, confirm });
     if (saved.wake) onOwed?.({ node, revision: saved.revision, wake: saved.wake, urgent: ledger.urgent });
   });
 }

@@ -15,6 +15,7 @@ export interface JournalEntry {
   nodes: string[];
   /** Of the events as JSON, in characters. */
   size: number;
+  redeliveries?: number;
   /** Until the events are folded. */
   pending?: true;
   /** From then on. */
@@ -104,13 +105,19 @@ export class Journal {
       return { ...entry, _id: (await this.entries.insertOne(entry, DURABLE)).insertedId };
     } catch (error) {
       if (!isDuplicateKey(error)) throw error;
-      // An event counts as known only once no failover can take it away again.
-      const filter = { keys: { $in: entry.keys } };
-      const known = new Set(await this.entries.distinct('keys', filter, { readConcern: { level: 'majority' } }));
+      const known = await this.confirmKnown(entry.keys);
       const others = receipts.filter(({ key }) => !known.has(key));
       if (others.length === receipts.length) throw error;
       return this.insertNew(others, receivedAt);
     }
+  }
+
+  /** The first delivery may not be on disk yet. A durable write to its entry waits until it is. */
+  private async confirmKnown(keys: string[]): Promise<Set<string>> {
+    const found = await this.entries.find({ keys: { $in: keys } }, { projection: { keys: 1 } }).toArray();
+    const filter = { _id: { $in: found.map(({ _id }) => _id) } };
+    const { matchedCount } = await this.entries.updateMany(filter, { $inc: { redeliveries: 1 } }, DURABLE);
+    return new Set(matchedCount === found.length ? found.flatMap((entry) => entry.keys) : []);
   }
 
   private expiry(): Date {

@@ -41,6 +41,8 @@ export interface SaveOptions {
   wake?: WakeReason;
   /** For a change that can be worked out again from the journal or the Node. */
   repeatable?: boolean;
+  /** Writes even if nothing has changed, since what was read may not be on disk yet. */
+  confirm?: boolean;
 }
 
 const IN_EPISODE = { 'ledger.episode.number': { $gt: 0 } };
@@ -101,9 +103,9 @@ export class Ledgers {
   async save(
     before: Stored,
     ledger: Ledger,
-    { wake, repeatable }: SaveOptions = {},
+    { wake, repeatable, confirm }: SaveOptions = {},
   ): Promise<Stored & { wake?: Wake }> {
-    if (!wake && sameLedger(before.ledger, ledger)) return before;
+    if (!wake && !confirm && sameValue(before.ledger, ledger)) return before;
     const changes = changesBetween(before.ledger, ledger, Date.now());
     const shows = changes.length > 0 || shownOnNode(ledger) !== shownOnNode(before.ledger);
     const fields = {
@@ -168,10 +170,4 @@ export class Ledgers {
 
 function shownOnNode({ status, faults }: Ledger): string {
   return `${status?.waitingFor} ${faults.filter(({ event }) => event.isFatal).length}`;
-}
-
-function sameLedger(a: Ledger, b: Ledger): boolean {
-  return (Object.keys({ ...a, ...b }) as (keyof Ledger)[]).every(
-    (key) => a[key] === b[key] || sameValue(a[key], b[key]),
-  );
 }

@@ -4,6 +4,7 @@ import type { Policy } from '../core/policy.js';
 import { canonical } from '../core/text.js';
 import type { NodeChanges } from '../ingest/node-changes.js';
 import { OF_INTEREST } from '../store/ledgers.js';
+import type { Store } from '../store/store.js';
 
 /** Wakes every node with a fault or an episode at the start, and when the config, a pause or a silence changes. */
 export class PolicyChanges {
@@ -27,4 +28,14 @@ export class PolicyChanges {
     breaker.nudge();
     this.seen = { policy, controls };
   }
+}
+
+/** An ingest replica may get a new config after the workers. Until then it has sent no signal for the new rules' faults. */
+export function wakeAfterLateRules(store: Store, policy: () => Policy): () => Promise<void> {
+  let seen: Policy | undefined;
+  return async () => {
+    const current = policy();
+    if (current !== seen) await store.wakes.addWhere(OF_INTEREST, 'the rules have changed');
+    seen = current;
+  };
 }

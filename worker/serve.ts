@@ -9,6 +9,7 @@ import { failureLog, repeat } from '../telemetry/repeat.js';
 import { Listeners } from './listeners.js';
 import { LiveConfig } from './live-config.js';
 import { prepareNeighbours } from './neighbours.js';
+import { wakeAfterLateRules } from './policy-changes.js';
 
 export type Role = 'all' | 'ingest' | 'worker';
 
@@ -49,7 +50,13 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
       listeners.maintain(services, signal),
       repeat('signals', SIGNAL_POLL_MS, signal, () => signaller.sendDue()),
       repeat('backlog', BACKLOG_POLL_MS, signal, () => dispatcher.foldAbandoned()),
-      ...(repairs ? [repairs.run({ store, temporal, signaller }, signal)] : []),
+      repairs?.run({ store, temporal, signaller }, signal) ??
+        repeat(
+          'rule changes',
+          BACKLOG_POLL_MS,
+          signal,
+          wakeAfterLateRules(store, () => config.current),
+        ),
     ];
     await Promise.race(jobs);
   } finally {

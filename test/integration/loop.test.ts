@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { gpuFault } from '../../sandbox/cluster/index.js';
+import { configWith, folded, ruleSet } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 
 const NO_LIMITS = { breaker: { enabled: false }, budgets: [] };
@@ -43,4 +44,20 @@ describe('the whole loop', () => {
     expect(rig.repairs('n2')).toHaveLength(1);
     expect((await rig.node('n2')).spec.unschedulable).toBeUndefined();
   });
+});
+
+test('an ingest replica that gets a new rule late still starts the workflows for it', async ({ onTestFinished }) => {
+  const rig = await startRig(configWith(), { serve: false });
+  onTestFinished(rig.close);
+  await rig.startServe({ role: 'ingest' });
+  const started = () =>
+    rig.temporal.workflow
+      .getHandle('node/late')
+      .describe()
+      .then(Boolean, () => false);
+  await rig.send(gpuFault('late', { checkName: 'New', isFatal: false }));
+  await folded(rig, 'late');
+
+  await rig.rewriteConfig(configWith(ruleSet('new rule', "event.checkName == 'New'")));
+  await expect.poll(started).toBe(true);
 });
