@@ -75,7 +75,7 @@ function commitsNothing(before: Ledger, after: Ledger): boolean {
     episode?.stoodAside,
     episode?.releaseLeaseUntil,
     episode?.drain,
-    before.episode && episode?.rounds,
+    episode?.rounds,
   ];
   return sameValue(commitments(before), commitments(after));
 }

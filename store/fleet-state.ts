@@ -4,6 +4,7 @@ import type { Controls } from '../core/controls.js';
 import type { HistoryEntry } from '../core/history.js';
 import { isWaiting, type Books } from '../core/limits/books.js';
 import type { Facts } from '../core/situation.js';
+import { batched } from './batched.js';
 import { changedFields, ticketsPath, unfile, type FiledBooks } from './books-document.js';
 import {
   checkFormat,
@@ -104,13 +105,20 @@ export class FleetState {
 
   /** The controls, the trip and one node's tickets, in one round trip. */
   async seenBy(node: string): Promise<Pick<Facts, 'controls' | 'breaker'>> {
-    const projection = { format: 1, controls: 1, 'books.trip': 1, [ticketsPath(node)]: 1 };
-    const documents = await this.documents.find({}, { projection }).toArray();
+    const documents = (await this.readFor(node)) ?? [];
     for (const document of documents) checkFormat(document, `the document ${document._id}`);
     const books = documents.find(({ _id }) => _id === 'breaker')?.books;
     const controls = documents.find(({ _id }) => _id === 'controls')?.controls ?? NO_CONTROLS;
-    return { controls, breaker: { trip: books?.trip, tickets: books ? unfile(books).tickets : [] } };
+    const tickets = books ? unfile(books).tickets.filter((ticket) => ticket.node === node) : [];
+    return { controls, breaker: { trip: books?.trip, tickets } };
   }
+
+  private readonly readFor = batched(async (nodes: string[]) => {
+    const tickets = Object.fromEntries(nodes.map((node) => [ticketsPath(node), 1]));
+    const projection = { format: 1, controls: 1, 'books.trip': 1, ...tickets };
+    const documents = await this.documents.find({}, { projection }).toArray();
+    return nodes.map(() => documents);
+  });
 
   private async read(id: 'breaker' | 'controls', fields?: Document): Promise<FleetDocument | null> {
     const document = await this.documents.findOne({ _id: id }, { projection: fields && { format: 1, ...fields } });

@@ -22,9 +22,11 @@ export function drain(current: Case, scope: DrainScope): Step | undefined {
 
 /** In a burst, protecting the other nodes comes before draining this one. */
 function giveWay({ episode, urgentNodes, now }: Case): Step | undefined {
-  const limit = (episode.quarantinedAt ?? now) + GIVE_WAY_AT_MOST_MS;
+  const since = episode.quarantinedAt ?? now;
+  const limit = since + GIVE_WAY_AT_MOST_MS;
   if (urgentNodes < BURST_SIZE || episode.drain || now >= limit) return undefined;
-  const until = Math.min(limit, now + urgentNodes * GIVE_WAY_PER_NODE_MS);
+  // Each look is work that delays those cordons, so a guess that was too short is followed by a much longer one.
+  const until = Math.min(limit, now + Math.max(urgentNodes * GIVE_WAY_PER_NODE_MS, now - since));
   return wait({ phase: 'quarantined', waitingFor: 'other faulty nodes to be cordoned first' }, until);
 }
 

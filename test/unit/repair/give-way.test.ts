@@ -23,6 +23,10 @@ describe('a drain', () => {
     });
   });
 
+  test('waits as long again if the burst has outlasted its guess', () => {
+    expect(stepAmong(20, 10_000)).toMatchObject({ kind: 'wait', until: NOW + 20_000 });
+  });
+
   test('gives way no longer than a minute from its cordon', () => {
     expect(stepAmong(500, 59_999)).toMatchObject({ kind: 'wait', until: NOW + 60_000 });
     expect(stepAmong(500, 60_000).kind).toBe('drain');
