@@ -5,7 +5,7 @@ import tseslint from 'typescript-eslint';
 const untyped = ['test/**', 'bench/**', 'scripts/**', '*.js', '*.ts', '.*.cjs'];
 
 export default defineConfig(
-  { ignores: ['dist/', '.sandbox/'] },
+  { ignores: ['dist/'] },
   js.configs.recommended,
   tseslint.configs.recommended,
   {

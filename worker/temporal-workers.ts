@@ -6,6 +6,9 @@ import { log } from '../telemetry/log.js';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));
 
+/** By default the SDK cuts off workflow code after 5 s, which a starved process can reach. Node may then abort. */
+const PATIENT_SANDBOX: object = { isolateExecutionTimeout: '60s' };
+
 export interface Workers {
   nodes: Worker;
   breaker: Worker;
@@ -45,6 +48,7 @@ export async function createWorkers(target: TemporalTarget, taskQueue: string, a
     stickyQueueScheduleToStartTimeout: '5s',
     maxHeartbeatThrottleInterval: '8s',
     shutdownGraceTime: '2s',
+    ...PATIENT_SANDBOX,
   };
   const nodes = await Worker.create({
     ...common,

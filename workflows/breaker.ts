@@ -16,7 +16,7 @@ const { keepBooks } = proxyLocalActivities<FleetActivities>({
   retry: { initialInterval: '100ms', maximumAttempts: 3 },
 });
 
-const MAX_HISTORY_LENGTH = 2000;
+const MAX_HISTORY_LENGTH = 500;
 const ROUTINE_WHILE_NODES_WAIT_MS = 5000;
 const ROUTINE_WHILE_IDLE_MS = 60_000;
 
