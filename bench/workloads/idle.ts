@@ -6,7 +6,7 @@ import { addFleet } from '../lab/fleet.js';
 import { inLab } from '../lab/lab.js';
 import { untilQuiet } from '../lab/usage.js';
 
-export const WARM_UP = 30;
+export const WARM_UP = 200;
 const SAMPLES = 100;
 /** Time for the work that follows a cordon to end, so that each fault meets an idle system. */
 const GAP_MS = 300;

@@ -2,7 +2,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
-import { startServers, type Endpoints, type Servers } from '../../sandbox/servers/index.js';
+import { freePort, startServers, type Servers } from '../../sandbox/servers/index.js';
+import type { Lane } from './lanes.js';
 
 /** The global set-up: one set of servers for each of the test runner's workers. See `laneServers`. */
 export default async function setup(project: TestProject) {
@@ -20,9 +21,8 @@ export default async function setup(project: TestProject) {
     await tearDown();
     throw error;
   }
-  project.provide(
-    'lanes',
-    lanes.map(({ kill, restart, close, ...endpoints }): Endpoints => endpoints),
-  );
+  const described: Lane[] = [];
+  for (const { kill, restart, close, ...servers } of lanes) described.push({ servers, lockPort: await freePort() });
+  project.provide('lanes', described);
   return tearDown;
 }
