@@ -10,7 +10,7 @@ export default defineConfig({
           include: ['test/integration/**/*.test.ts'],
           globalSetup: 'test/support/servers.ts',
           setupFiles: 'test/support/claim-lane.ts',
-          maxWorkers: 2,
+          maxWorkers: 3,
           sequence: { groupOrder: 1 },
           maxConcurrency: 12,
           testTimeout: 120_000,

@@ -34,11 +34,11 @@ export const bareWorkflows: Contender = async ({ dir, servers, atEnd }) => {
 
 export const lazaret: Contender = async (lab) => reportTo((await lab.startLazaret()).url);
 
-/** For faults that ask for no repair, after which Lazaret is idle again. */
-export const NO_REPAIR = { recommendedAction: 'NONE' };
+/** With this config Lazaret is idle again after each cordon, so one sample's drain does not delay the next sample. */
+export const QUARANTINE_ONLY = { drain: { enabled: false }, remediation: { enabled: false } };
 
-export function reportTo(url: string, overrides: object = {}): Report {
-  return (nodes) => inParallel(SENDERS, nodes, (node) => post(url, JSON.stringify(gpuFault(node, overrides))));
+export function reportTo(url: string): Report {
+  return (nodes) => inParallel(SENDERS, nodes, (node) => post(url, JSON.stringify(gpuFault(node))));
 }
 
 export async function post(url: string, body: string) {

@@ -1,5 +1,5 @@
 import { gpuFault } from '../../sandbox/cluster/index.js';
-import { NO_REPAIR, post, reportTo } from '../contenders.js';
+import { QUARANTINE_ONLY, post, reportTo } from '../contenders.js';
 import { watchCordons } from '../lab/arrivals.js';
 import { median, type Workload } from '../lab/figures.js';
 import { addFleet } from '../lab/fleet.js';
@@ -14,8 +14,8 @@ export const flood: Workload = {
     inLab(async (lab) => {
       const [noisy = '', ...nodes] = await addFleet(lab, 'node', 400);
       const cordoned = await watchCordons(lab);
-      const { url } = await lab.startLazaret();
-      const report = reportTo(url, NO_REPAIR);
+      const { url } = await lab.startLazaret(QUARANTINE_ONLY);
+      const report = reportTo(url);
       const warmUp = [noisy, ...nodes.splice(0, WARM_UP)];
       await Promise.all([report(warmUp), cordoned(warmUp)]);
       await untilQuiet();

@@ -1,5 +1,5 @@
 import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
-import { NO_REPAIR, post } from '../contenders.js';
+import { post } from '../contenders.js';
 import { watchCordons } from '../lab/arrivals.js';
 import type { Workload } from '../lab/figures.js';
 import { addFleet } from '../lab/fleet.js';
@@ -23,7 +23,7 @@ export const growth: Workload = {
       const { url } = await lab.startLazaret();
       const send = (events: object) => post(url, JSON.stringify(events));
       // With no repair to ask for, an episode stays open until its clear.
-      const faultOn = (node: string) => gpuFault(node, NO_REPAIR);
+      const faultOn = (node: string) => gpuFault(node, { recommendedAction: 'NONE' });
 
       const addPast = (events: number) => inParallel(4, batches((events * scale) / 100), send).then(untilFolded);
       const open = async (count: number) => {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { bareWorkflows, directPatches, NO_REPAIR, reportTo, type Contender, type Report } from '../contenders.js';
+import { bareWorkflows, directPatches, QUARANTINE_ONLY, reportTo, type Contender, type Report } from '../contenders.js';
 import { watchCordons, type Arrival } from '../lab/arrivals.js';
 import { median, percentile, type Workload } from '../lab/figures.js';
 import { addFleet } from '../lab/fleet.js';
@@ -9,7 +9,7 @@ import { untilQuiet } from '../lab/usage.js';
 export const WARM_UP = 200;
 const SAMPLES = 100;
 /** Time for the work that follows a cordon to end, so that each fault meets an idle system. */
-const GAP_MS = 300;
+const GAP_MS = 350;
 
 export const idle: Workload = {
   title: 'Event to cordon, idle, 5,000 nodes',
@@ -18,15 +18,15 @@ export const idle: Workload = {
     inLab(async (lab) => {
       const nodes = await addFleet(lab, 'node', Math.max(5000 * scale, 3 * (WARM_UP + SAMPLES)));
       const cordoned = await watchCordons(lab);
-      const time = async (contender: Contender) => {
+      const time = async (contender: Contender, samples: number) => {
         const report = await contender(lab);
         const warmUp = nodes.splice(0, WARM_UP);
         await Promise.all([report(warmUp), cordoned(warmUp)]);
         await untilQuiet();
-        return timeOneByOne(nodes.splice(0, SAMPLES * Math.max(scale, 0.4)), report, cordoned);
+        return timeOneByOne(nodes.splice(0, samples * Math.max(scale, 0.4)), report, cordoned);
       };
-      const [direct, bare] = [await time(directPatches), await time(bareWorkflows)];
-      const ours = await time(async () => reportTo((await lab.startLazaret()).url, NO_REPAIR));
+      const [direct, bare] = [await time(directPatches, SAMPLES / 10), await time(bareWorkflows, SAMPLES)];
+      const ours = await time(async () => reportTo((await lab.startLazaret(QUARANTINE_ONLY)).url), SAMPLES);
       return {
         'direct patch P50, ms': median(direct),
         'bare workflow P50, ms': median(bare),

@@ -5,10 +5,10 @@ const TIMEOUT_MS = 60_000;
 /** Waits for a truthy answer and returns it. Unlike `expect.poll`, it also works in hooks. */
 export async function until<T>(what: string, probe: () => T | Promise<T>): Promise<NonNullable<Exclude<T, false>>> {
   const deadline = Date.now() + TIMEOUT_MS;
-  while (Date.now() < deadline) {
+  for (let pause = 25; Date.now() < deadline; pause = Math.min(pause * 1.3, 150)) {
     const answer = await probe();
     if (answer) return answer as NonNullable<Exclude<T, false>>;
-    await sleep(50);
+    await sleep(pause);
   }
   throw new Error(`waited ${TIMEOUT_MS / 1000} s in vain for ${what}`);
 }
