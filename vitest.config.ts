@@ -1,23 +1,28 @@
 import { defineConfig } from 'vitest/config';
 
+const onRealServers = {
+  globalSetup: 'test/support/servers.ts',
+  setupFiles: 'test/support/claim-lane.ts',
+  maxWorkers: 3,
+  maxConcurrency: 12,
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 60_000, interval: 150 } },
+};
+
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: 'unit', maxWorkers: 2, include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
+      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], maxWorkers: 2, testTimeout: 60_000 } },
       {
         test: {
+          ...onRealServers,
           name: 'integration',
-          include: ['test/integration/**/*.test.ts'],
-          globalSetup: 'test/support/servers.ts',
-          setupFiles: 'test/support/claim-lane.ts',
-          maxWorkers: 3,
+          include: ['test/integration/*.test.ts'],
           sequence: { groupOrder: 1 },
-          maxConcurrency: 12,
-          testTimeout: 120_000,
-          hookTimeout: 120_000,
-          expect: { poll: { timeout: 60_000, interval: 100 } },
         },
       },
+      { test: { ...onRealServers, name: 'long', include: ['test/long/*.test.ts'], sequence: { groupOrder: 2 } } },
     ],
   },
 });

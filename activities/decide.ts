@@ -34,7 +34,7 @@ function recentOutcome({ lastEpisode, faults }: Ledger, now: number): Outcome | 
 }
 
 /** The breaker's answer is part of the decision. Only if there is none does asking become a step of its own. */
-export async function askBreakerIfNeeded(job: Job, assessment: Assessment, completed?: StepKind): Promise<boolean> {
+async function askBreakerIfNeeded(job: Job, assessment: Assessment, completed?: StepKind): Promise<boolean> {
   const { situation, step, save } = assessment;
   if (step.kind !== 'askPermit' || situation.ledger.problem || completed === 'askPermit') return false;
   const { ledger } = await save(withStatus(situation.ledger, step, completed, situation.now));

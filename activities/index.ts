@@ -11,7 +11,6 @@ import type { Context, Job } from './context.js';
 import { decide } from './decide.js';
 import { drain, startDrain } from './drain.js';
 import { reportFailure } from './failures.js';
-import type { HeadStarts } from './head-start.js';
 import { quarantine, release } from './marks.js';
 import { followOrder, placeOrder } from './orders.js';
 import { askPermit, givePermitsBack } from './permits.js';
@@ -57,7 +56,7 @@ export interface FleetActivities {
 
 const HEARTBEAT_MS = 2000;
 
-export function createActivities(context: Context, headStarts: HeadStarts): NodeActivities & FleetActivities {
+export function createActivities(context: Context): NodeActivities & FleetActivities {
   const running = new Map<string, AbortController>();
   const readings = new LRUCache<string, Reading>({ max: 500, ttl: READING_LIFETIME_MS });
 
@@ -84,7 +83,6 @@ export function createActivities(context: Context, headStarts: HeadStarts): Node
   }
 
   async function decideAndKeepReading(job: Job, completed?: StepKind): Promise<Decided> {
-    await headStarts.finished(job.node);
     const decision = await decide(job, completed);
     if (!job.handedOver) return decision;
     readings.set(job.node, job.handedOver);

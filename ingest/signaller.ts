@@ -12,8 +12,6 @@ const PAUSE_AFTER_FAILURE_MS = 1000;
 
 /** Delivers the signals that are owed to node workflows, and starts those workflows. */
 export class Signaller {
-  /** Hears of a node that has become faulty while no other signal is under way. */
-  onLoneFault?: (node: string) => void;
   private readonly queue: KeyedQueue<OwedSignal>;
   private failedAt = 0;
 
@@ -34,9 +32,7 @@ export class Signaller {
   }
 
   send(owed: OwedSignal): void {
-    const alone = this.queue.size === 0;
     this.queue.add(owed.node, owed);
-    if (alone && owed.urgent) this.onLoneFault?.(owed.node);
   }
 
   /** Takes up a page of what any process has left unsent, oldest first. */

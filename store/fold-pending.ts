@@ -35,7 +35,7 @@ export function foldEvents(
     // The dispatcher marks the events as folded next, so it has to know that their effect is on disk.
     const confirm = onOwed !== undefined && !events.every(isRecordOnly);
     const saved = await store.ledgers.save(before, ledger, { wake, confirm });
-    if (saved.wake) onOwed?.({ node, revision: saved.revision, wake: saved.wake, urgent: ledger.urgent });
+    if (saved.wake) onOwed?.({ node, revision: saved.revision, wake: saved.wake });
   });
 }
 

@@ -24,8 +24,6 @@ export interface OwedSignal {
   node: string;
   revision: number;
   wake: Wake;
-  /** The node is on its way to its first marks. */
-  urgent?: boolean;
 }
 
 export function newWake({ signal, summary, headStartMs = 0 }: WakeReason): Wake {

@@ -2,7 +2,6 @@ import type { Client } from '@temporalio/client';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BreakerLine } from '../activities/breaker-line.js';
 import type { Context } from '../activities/context.js';
-import { HeadStarts } from '../activities/head-start.js';
 import { createActivities } from '../activities/index.js';
 import { explainTemporalError, type TemporalTarget } from '../config/temporal.js';
 import { BreakerHandle } from '../contract/breaker-handle.js';
@@ -54,8 +53,6 @@ export class RepairWorker {
     });
     const namespace = policy().kubernetes.namespace ?? ownNamespace();
     const context: Context = { kube, store, temporal, breaker, nodes, namespace, policy };
-    const headStarts = new HeadStarts(context);
-    signaller.onLoneFault = (node) => void (this.polling && headStarts.begin(node));
     const policyChanges = new PolicyChanges(context, nodeChanges);
 
     const loops = [
@@ -66,7 +63,7 @@ export class RepairWorker {
       repeat('validation mirror', 5000, signal, validationMirror(context)),
     ];
     try {
-      await this.poll(context, headStarts, signal);
+      await this.poll(context, signal);
       await Promise.all(loops);
     } finally {
       nodes.stop();
@@ -74,13 +71,13 @@ export class RepairWorker {
     }
   }
 
-  private async poll(context: Context, headStarts: HeadStarts, signal: AbortSignal): Promise<void> {
+  private async poll(context: Context, signal: AbortSignal): Promise<void> {
     const { taskQueue } = this.config.current.temporal;
     const prepare = (): Promise<void> =>
       prepareNamespace(context.temporal, taskQueue, this.config.current.sweep.interval);
     const workers = await this.keepTrying(signal, async () => {
       await context.temporal.withDeadline(Date.now() + 10_000, prepare);
-      return createWorkers(this.target, taskQueue, createActivities(context, headStarts));
+      return createWorkers(this.target, taskQueue, createActivities(context));
     });
     if (!workers) return;
 

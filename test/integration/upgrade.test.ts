@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { BSON, MongoClient } from 'mongodb';
-import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect, type Lazaret } from '../../client/index.js';
 import { parseConfig } from '../../config/load.js';
 import type { Node } from '../../core/kubernetes.js';
@@ -11,6 +11,7 @@ import { observe } from '../../core/observe.js';
 import { PHASES } from '../../core/status.js';
 import { nextStep } from '../../core/steps/next-step.js';
 import { Store } from '../../store/store.js';
+import { laneServers } from '../support/lanes.js';
 import { uniqueName } from '../support/workloads.js';
 import { parseHistory } from '../upgrade/histories.js';
 import { FOREIGN_TAINT } from '../upgrade/scenes.js';
@@ -32,7 +33,7 @@ describe.each(RELEASES)('what release %s stored', (release) => {
   let lazaret: Lazaret;
 
   beforeAll(async () => {
-    const mongodb = { uri: inject('servers').mongoUri, database: uniqueName(release), retention: 60_000 };
+    const mongodb = { uri: laneServers().mongoUri, database: uniqueName(release), retention: 60_000 };
     const mongo = await MongoClient.connect(mongodb.uri);
     for (const name of namesIn('documents')) {
       await mongo
