@@ -4,7 +4,7 @@ import { mkdtemp, readFile, symlink } from 'node:fs/promises';
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
-import { describe, expect, test, type, TestContext } from 'vitest';
+import { describe, expect, test, type TestContext } from 'vitest';
 import { parseConfig } from '../../config/load.js';
 import { freePort, LOOPBACK } from '../../sandbox/servers/index.js';
 import type { FullPod } from '../../validator/objects.js';
