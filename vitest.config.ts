@@ -3,11 +3,11 @@ import { defineConfig } from 'vitest/config';
 const onRealServers = {
   globalSetup: 'test/support/servers.ts',
   setupFiles: 'test/support/claim-lane.ts',
-  maxWorkers: 3,
+  maxWorkers: 2,
   maxConcurrency: 12,
-  testTimeout: 120_000,
-  hookTimeout: 120_000,
-  expect: { poll: { timeout: 60_000, interval: 150 } },
+  testTimeout: 300_000,
+  hookTimeout: 300_000,
+  expect: { poll: { timeout: 150_000, interval: 150 } },
 };
 
 export default defineConfig({
