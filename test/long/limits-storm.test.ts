@@ -48,12 +48,13 @@ test('200 faults at once pass no limit, with two workers, a SIGKILL and the brea
 
   // The repairs hang until here, so that the limits are full when the worker that runs the breaker dies.
   await expect.poll(() => [cordons.seen().total, repairs.seen().total], PATIENTLY).toEqual([32, 5]);
-  const { events } = await breaker.fetchHistory();
-  const identity = events?.findLast((event) => event.workflowTaskStartedEventAttributes);
-  const pid = parseInt(identity?.workflowTaskStartedEventAttributes?.identity ?? '');
-  const victim = workers.find((worker) => worker.pid === pid);
-  expect(victim).toBeDefined();
-  await victim?.kill();
+  // A run that has just continued as new has no task yet.
+  const victim = await until('a worker to run the breaker', async () => {
+    const { events } = await breaker.fetchHistory();
+    const task = events?.findLast((event) => event.workflowTaskStartedEventAttributes);
+    return workers.find(({ pid }) => pid === parseInt(task?.workflowTaskStartedEventAttributes?.identity ?? ''));
+  });
+  await victim.kill();
   await terminateBreaker();
 
   const letFinish = new Set<string>();
@@ -78,4 +79,4 @@ test('200 faults at once pass no limit, with two workers, a SIGKILL and the brea
   expect(Math.max(...Object.values(byRack))).toBe(2);
   expect(rig.repairs()).toHaveLength(letFinish.size);
   expect((await operator.nodes.open()).length + letFinish.size).toBe(200);
-}, 360_000);
+}, 600_000);
