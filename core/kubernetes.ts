@@ -36,7 +36,7 @@ export interface Taint {
 
 export interface Node extends KubeObject {
   spec: { unschedulable?: boolean; taints?: Taint[]; providerID?: string };
-  status?: { conditions?: Condition[]; allocatable?: StringMap; nodeInfo?: { bootID?: string } };
+  status?: { conditions?: Condition[]; capacity?: StringMap; allocatable?: StringMap; nodeInfo?: { bootID?: string } };
 }
 
 export interface Container {
@@ -75,7 +75,17 @@ export function bootIdOf(node: Node): string {
 }
 
 export function gpusOf(node: Node): number {
-  return Number(node.status?.allocatable?.[GPU_RESOURCE] ?? 0);
+  return countOf(node.status?.allocatable?.[GPU_RESOURCE]);
+}
+
+/** A GPU that its device plugin calls unhealthy is not allocatable, but stays in the capacity. */
+export function installedGpusOf(node: Node): number {
+  return Math.max(countOf(node.status?.capacity?.[GPU_RESOURCE]), gpusOf(node));
+}
+
+/** A quantity of devices. The API server writes 1000 as `1k`. */
+function countOf(quantity = '0'): number {
+  return Number(quantity.replace(/k$/, 'e3').replace(/M$/, 'e6')) || 0;
 }
 
 export function isControlPlane(node: Node): boolean {

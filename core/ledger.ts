@@ -69,6 +69,7 @@ export interface Episode {
   streaks: { ruleSet: string; since: Stamp; through: Stamp }[];
   /** A permit is good only for the current round, so raising the round gives it back for certain. */
   rounds: Record<Gate, number>;
+  /** The GPUs that the Node had when the episode opened, unhealthy ones included. */
   gpusBefore: number;
   quarantinedAt?: number;
   /** Set from an opt-out until our marks are whole again. Marks lost meanwhile are no override. */

@@ -1,7 +1,7 @@
 import { applyRules, NO_FINDINGS, type Findings } from './faults/findings.js';
 import { dismiss, raiseFloor } from './faults/fold.js';
 import { foldConditions } from './faults/own-faults.js';
-import { gpusOf, type Node } from './kubernetes.js';
+import { installedGpusOf, type Node } from './kubernetes.js';
 import { lastSeen, withEpisode, type Ledger } from './ledger.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
 import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks } from './marks/record.js';
@@ -76,7 +76,7 @@ function openEpisode(ledger: Ledger, node: Node, findings: Findings, now: number
       openedAt: now,
       streaks: [],
       rounds: { quarantine: 0, disrupt: 0 },
-      gpusBefore: gpusOf(node),
+      gpusBefore: installedGpusOf(node),
       ...(marked > known && ledger.faults.length === 0 && { orphaned: true }),
     },
   };

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { withProblem } from '../../../core/decision.js';
+import { GPU_RESOURCE } from '../../../core/kubernetes.js';
 import { afterObservation, finish, LEASE_MS, orderName, type Observation } from '../../../core/repair/lifecycle.js';
 import { isAttempt, isInFlight, withOrder, withoutIntent } from '../../../core/repair/order.js';
 import { abandonOrder } from '../../../core/repair/overrule.js';
@@ -197,4 +198,15 @@ test('a fault that returns while the node settles starts the settling anew', () 
     .clear();
   expect(story.wait(5 * MINUTE - 1).says()).toMatch(/^verifying/);
   expect(story.wait(1).says()).toBe('finish');
+});
+
+test.for([
+  ['8', '7', '8 allocatable GPUs (it has 7)'],
+  ['1k', '875', '1000 allocatable GPUs (it has 875)'],
+])('a node with %s GPUs, of which %s were left when its fault came, must get them all back', ([all, left, lack]) => {
+  const story = new Story(POLICY);
+  Object.assign(story.node!.status!, { capacity: { [GPU_RESOURCE]: all }, allocatable: { [GPU_RESOURCE]: left } });
+  expect(story.fault().carryOut().clear().says()).toContain(`verifying: ${lack}`);
+  story.node!.status!.allocatable = { [GPU_RESOURCE]: all };
+  expect(story.says()).toBe('finish');
 });
