@@ -62,6 +62,11 @@ export function awaitsNewBoot(repair: Order, node: Node): boolean {
   return (repair.effect === 'reboot' || repair.effect === 'replace') && !hasRebooted(repair, node);
 }
 
+/** Whether our replacement has begun to delete the Node. Its episode ends with the machine, whatever its faults do. */
+export function isBeingReplaced(ledger: Ledger, node: Node): boolean {
+  return node.metadata.deletionTimestamp !== undefined && lastRepair(ledger)?.effect === 'replace';
+}
+
 /** What a repaired node still lacks before it can be verified or released. */
 export function shortfall(ledger: Ledger, node: Node, policy: Policy): string | undefined {
   if (!isReady(node)) return 'the node to be Ready';
@@ -81,6 +86,7 @@ export function rejectUnverified(ledger: Ledger, node: Node, policy: Policy, now
   const repair = lastRepair(ledger);
   const { clearSince, waived, stoodAside } = ledger.episode ?? {};
   if (!repair || clearSince === undefined || waived || stoodAside || ledger.hold) return ledger;
+  if (isBeingReplaced(ledger, node)) return ledger;
   const verification = verificationOf(ledger);
   const lacking = shortfall(ledger, node, policy);
   let why: string | undefined;

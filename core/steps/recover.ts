@@ -1,12 +1,13 @@
 import { nameFaults } from '../faults/describe.js';
 import { markPatch, unmarkPatch } from '../marks/patch.js';
 import { wantedMarks } from '../marks/wanted.js';
-import { shortfall, verificationOf } from '../repair/aftermath.js';
+import { isBeingReplaced, shortfall, verificationOf } from '../repair/aftermath.js';
 import { lastRepair } from '../repair/order.js';
 import type { Case } from '../situation.js';
 import { timeText } from '../status.js';
 import { awaitPersonAfter, tidyUp } from './orders.js';
 import { releaseCommand } from './remedies.js';
+import { awaitDeletion } from './repair.js';
 import { park, wait, type Step } from './step.js';
 
 /** For a node that no fault wants cordoned: settle, verify, release, close. */
@@ -28,8 +29,15 @@ export function recover(current: Case): Step {
     const waitingFor = `a healthy event for ${nameFaults(counting.map(({ fault }) => fault))}; no rule asks for a cordon`;
     return park({ phase: 'quarantined', waitingFor, remedy: releaseCommand(ledger.node) });
   }
-  const doubt = episode.waived ? undefined : (doubtOrphan(current) ?? settle(current) ?? verify(current));
+  const doubt = episode.waived
+    ? undefined
+    : (awaitReplacement(current) ?? doubtOrphan(current) ?? settle(current) ?? verify(current));
   return tidyUp(current, 'repair') ?? doubt ?? tidyUp(current) ?? { kind: 'release', patch };
+}
+
+/** A release would end the episode before the machine goes, and so skip the cool-down. */
+function awaitReplacement(current: Case): Step | undefined {
+  return isBeingReplaced(current.ledger, current.node) ? awaitDeletion(current) : undefined;
 }
 
 function doubtOrphan({ ledger, episode }: Case): Step | undefined {

@@ -2,7 +2,7 @@ import { scopeOf } from '../drain/progress.js';
 import { actionAskedBy } from '../event.js';
 import { nameFaults } from '../faults/describe.js';
 import { isReady } from '../kubernetes.js';
-import { awaitsNewBoot } from '../repair/aftermath.js';
+import { awaitsNewBoot, isBeingReplaced } from '../repair/aftermath.js';
 import { chooseRepair, ladderFor, type RepairChoice } from '../repair/ladder.js';
 import { lastRepair, orderSinceRepair, wasRetried, type OrderPlan } from '../repair/order.js';
 import type { Case } from '../situation.js';
@@ -44,13 +44,13 @@ export function repair(current: Case): Step | undefined {
 }
 
 /** Whoever is removing the machine drains it as they see fit. */
-function awaitDeletion({ ledger, node }: Case): Step | undefined {
+export function awaitDeletion({ ledger, node }: Case): Step | undefined {
   const { name, deletionTimestamp } = node.metadata;
   if (!deletionTimestamp) return undefined;
   const remedy = `if it lasts, look at the finalizers: kubectl get node ${name} -o yaml`;
   const explanation: Explanation = { phase: 'quarantined', waitingFor: 'the deletion of the Node to finish', remedy };
   // Parking would give back the disrupt permit, which a machine that we replace keeps through the cool-down.
-  return lastRepair(ledger)?.effect === 'replace' ? wait(explanation) : park(explanation);
+  return isBeingReplaced(ledger, node) ? wait(explanation) : park(explanation);
 }
 
 /** With no repair to order, the node is drained all the same, unless a repair of this episode has seen to that. */

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { release } from '../../../core/commands.js';
 import { withProblem } from '../../../core/decision.js';
 import { GPU_RESOURCE } from '../../../core/kubernetes.js';
 import { afterObservation, finish, LEASE_MS, orderName, type Observation } from '../../../core/repair/lifecycle.js';
@@ -180,6 +181,29 @@ test.for([
   story.node!.metadata.deletionTimestamp = new Date(story.now).toISOString();
   expect(story.wait(60 * MINUTE).says()).toContain('the deletion of the Node');
   expect(story.next()).toMatchObject({ kind: 'wait', parked });
+});
+
+describe('a replaced node whose faults clear while a finalizer holds it', () => {
+  function lingering(ready: string) {
+    const story = new Story(policyOf({ remediation: { ladders: { RESTART_VM: ['replace'] } } })).fault().carryOut();
+    story.node!.metadata.deletionTimestamp = new Date(story.now).toISOString();
+    story.node!.status!.conditions = [{ type: 'Ready', status: ready }];
+    return story.clear().wait(60 * MINUTE);
+  }
+
+  test.for(['True', 'Unknown'])('keeps its permit, and ends with a cool-down, with Ready %s', (ready) => {
+    const story = lingering(ready);
+    expect(story.next()).toMatchObject({ kind: 'wait', parked: false });
+    expect([story.order.state, story.ledger.faults]).toEqual(['succeeded', []]);
+    story.node = undefined;
+    expect(story.says()).toBe('finish');
+    expect(story.ledger).toMatchObject({ lastEpisode: { outcome: 'node-gone' }, replaced: { uid: 'uid-n1' } });
+  });
+
+  test('can still be released by a person', () => {
+    const story = lingering('True').change((ledger) => release(ledger, ledger.faults));
+    expect([story.says(), story.ledger.lastEpisode?.outcome]).toEqual(['finish', 'released']);
+  });
 });
 
 test('a Job is not sent to collect logs from a node that is not Ready', () => {
