@@ -15,6 +15,7 @@ import { reasonToStandAside } from './steps/stand-aside.js';
 export function observe(facts: Facts): Situation {
   const { node, policy, controls, now } = facts;
   let ledger = trackMachine(facts);
+  if (ledger.hold?.until !== undefined && ledger.hold.until <= now) ledger = { ...ledger, hold: undefined };
   if (!node || ledger.episode?.ending) {
     if (node && ledger.episode?.ending === 'overridden') ledger = noteTakenBack(ledger, node);
     return { ...facts, ledger: { ...ledger, faulty: false }, findings: NO_FINDINGS };
@@ -29,7 +30,6 @@ export function observe(facts: Facts): Situation {
     return ruled.findings;
   };
 
-  if (ledger.hold?.until !== undefined && ledger.hold.until <= now) ledger = { ...ledger, hold: undefined };
   ledger = foldConditions(ledger, node, policy.conditions, now);
   ledger = openEpisode(ledger, node, findings(), now);
   ledger = noticeOverride(ledger, node, reasonToStandAside(node, policy) !== undefined);

@@ -71,6 +71,13 @@ describe('an order in flight', () => {
     expect(story.hear('absent').wait(MINUTE).next().kind).toBe('order');
   });
 
+  test('on a node that is gone is not looked at without pause because a hold has expired', () => {
+    const story = intended().hear('running');
+    story.node = gpuNode({ uid: 'successor' });
+    story.change((ledger) => ({ ...ledger, hold: { ticket: 'RMA-1', by: 'ops', until: story.now } }));
+    expect(story.next()).toMatchObject({ kind: 'withdraw', until: story.now + MINUTE });
+  });
+
   test('can be abandoned only once it is stranded', () => {
     const story = intended().hear('running');
     expect(() => abandonOrder(story.ledger, 'a', story.now)).toThrow('no stranded request');
