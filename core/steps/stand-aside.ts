@@ -1,3 +1,4 @@
+import { scopeOf } from '../drain/progress.js';
 import { nameFaults } from '../faults/describe.js';
 import type { Node } from '../kubernetes.js';
 import { isHeldByNvsentinel } from '../marks/nvsentinel.js';
@@ -75,13 +76,15 @@ function intentions(current: Case): string {
   if (findings.counting.length === 0 && !ledger.hold) return 'release the node';
   const { cordon, taints } = wantedMarks(current, ledger.hold !== undefined);
   const faults = ledger.hold ? [] : findings.cordoning.map(({ fault }) => fault);
-  const { plan } = chooseRepair(faults, ledger, policy, now);
+  const { plan, served, unrepairable } = chooseRepair(faults, ledger, policy, now);
+  const { skip } =
+    plan && policy.remediation.enabled ? scopeOf(plan.effect, served, unrepairable) : scopeOf(undefined, [], faults);
   const labels = rankLabels(ruleSetsInForce(current));
   const acts = [
     ...(cordon ? ['cordon'] : []),
     ...taints.map(({ key, value, effect }) => `taint ${key}=${value ?? ''}:${effect}`),
     ...labels.map(({ key, value }) => `label ${key}=${value}`),
-    ...(faults.length > 0 && policy.drain.enabled ? ['drain'] : []),
+    ...(faults.length > 0 && policy.drain.enabled && !skip ? ['drain'] : []),
     ...(faults.length > 0 && policy.remediation.enabled ? [plan?.action ?? 'ask for a person'] : []),
   ];
   const cause = ledger.hold

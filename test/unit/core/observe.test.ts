@@ -115,6 +115,12 @@ describe('standing aside', () => {
     });
   });
 
+  it('in a dry run promises no drain that the event skips', () => {
+    const ledger = ledgerOf(fault({ drainOverrides: { force: false, skip: true } }));
+    const { step } = decide(factsOf({ ledger, policy: policyOf({ dryRun: true }) }));
+    expect(step.explanation?.waitingFor).toContain('would cordon, reboot for');
+  });
+
   it.each([true, false])('reports a node that NVSentinel holds, with no fault known and dryRun %s', (dryRun) => {
     const held = decide(factsOf({ ledger: ledgerOf(), node: gpuNode(theirs), policy: policyOf({ dryRun }) }));
     expect(held.step.explanation?.remedy).toContain('lazaret adopt');
