@@ -13,7 +13,11 @@ export async function readInput(file: string, limit: number): Promise<Buffer> {
       if (size > limit) throw new Error(`it is larger than ${limit / 2 ** 20} MiB`);
     }
   } catch (error) {
-    throw new UsageError(`cannot read ${file === '-' ? 'standard input' : file}: ${messageOf(error)}`);
+    throw new UsageError(`cannot read ${inputName(file)}: ${messageOf(error)}`);
   }
   return Buffer.concat(chunks);
+}
+
+export function inputName(file: string): string {
+  return file === '-' ? 'standard input' : file;
 }

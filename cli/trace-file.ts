@@ -1,7 +1,7 @@
 import { messageOf } from '../core/text.js';
 import type { Trace } from '../sandbox/trace.js';
 import { UsageError } from './command.js';
-import { readInput } from './input.js';
+import { inputName, readInput } from './input.js';
 
 /** Reads a fault trace from a file, or with `-` from standard input. */
 export async function readTrace(file: string): Promise<Trace> {
@@ -10,6 +10,6 @@ export async function readTrace(file: string): Promise<Trace> {
   try {
     return parseTrace(bytes);
   } catch (error) {
-    throw new UsageError(`${file === '-' ? 'standard input' : file}: ${messageOf(error)}`);
+    throw new UsageError(`${inputName(file)}: ${messageOf(error)}`);
   }
 }

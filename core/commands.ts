@@ -30,19 +30,23 @@ export function isDraining(ledger: Ledger): boolean {
 }
 
 export function forceDrain(ledger: Ledger, now: number): Ledger {
-  const drain = ledger.episode?.drain && { ...ledger.episode.drain, latecomersRemoved: 0 };
-  return withEpisode(overruleExternalDrain(ledger, now), { drainForcedAt: now, drain });
+  return withEpisode(forgetLatecomers(overruleExternalDrain(ledger, now)), { drainForcedAt: now });
 }
 
 /** Cuts back-offs short. A failed verification is run again, unless the whole ladder is to be. */
 export function retry(ledger: Ledger, resetAttempts: boolean, now: number): Ledger {
-  const drain = ledger.episode?.drain && { ...ledger.episode.drain, latecomersRemoved: 0 };
-  const retried = withEpisode(ledger, { retriedAt: retryTime(ledger, now), drain });
+  const retried = withEpisode(forgetLatecomers(ledger), { retriedAt: retryTime(ledger, now) });
   if (resetAttempts) return { ...retried, attemptsResetAt: ledger.ordersPlaced };
   return dismiss(
     retried,
     ledger.faults.filter((fault) => isOwn(fault, 'VerificationFailed')),
   );
+}
+
+/** A drain that has given up on pods that keep coming back may then remove them again. */
+function forgetLatecomers(ledger: Ledger): Ledger {
+  const drain = ledger.episode?.drain;
+  return withEpisode(ledger, { drain: drain && { ...drain, latecomersRemoved: 0 } });
 }
 
 /** An operator's clock may be behind the workers', and a retry has to come after the failures that it is for. */

@@ -22,7 +22,7 @@ export function observe(facts: Facts): Situation {
   }
 
   const theirs = withoutMarks(node);
-  let ruled: { faults: unknown; findings: Findings } | undefined;
+  let ruled: { faults: Ledger['faults']; findings: Findings } | undefined;
   const findings = (): Findings => {
     if (ruled?.faults !== ledger.faults) {
       ruled = { faults: ledger.faults, findings: applyRules(ledger, theirs, policy, controls, now) };

@@ -1,6 +1,6 @@
 import { plural } from '../../core/text.js';
 import { command } from '../command.js';
-import { readInput } from '../input.js';
+import { inputName, readInput } from '../input.js';
 import { print } from '../output.js';
 import { receiverFor, sending, type ReceiverOptions } from '../receiver.js';
 
@@ -18,9 +18,7 @@ export default sending(command('send', 'Send health events.', 'send examples/fau
         ? 'see --ca-file and --url'
         : 'is lazaret serve running there (listen.http or --url)?';
       const unreachable = `${error.message}; ${hint}`;
-      throw new Error(
-        error.status ? `${file === '-' ? 'standard input' : file} was refused: ${error.message}` : unreachable,
-      );
+      throw new Error(error.status ? `${inputName(file)} was refused: ${error.message}` : unreachable);
     });
     const repeats = receipt.repeats > 0 ? `, of which Lazaret already had ${receipt.repeats}` : '';
     print(options, receipt, [`Stored ${plural(receipt.accepted, 'event')}${repeats}.`]);

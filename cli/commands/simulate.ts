@@ -7,6 +7,7 @@ import { isLabelKey, isLabelValue } from '../../core/selector.js';
 import { messageOf } from '../../core/text.js';
 import { command, count, duration, UsageError, type CommonOptions } from '../command.js';
 import { namedConfigFile } from '../connections.js';
+import { inputName } from '../input.js';
 import { print } from '../output.js';
 import { readTrace } from '../trace-file.js';
 
@@ -63,7 +64,7 @@ export default command(
     if (report === undefined) return;
 
     const { reportPage } = await import('../../sandbox/simulate/report.js');
-    const source = `${file === '-' ? 'standard input' : basename(file)} with ${basename(configFile ?? 'the default config')}`;
+    const source = `${basename(inputName(file))} with ${basename(configFile ?? 'the default config')}`;
     await writeFile(report, reportPage(result, plot, source)).catch((cause: unknown) => {
       throw new Error(`cannot write the report: ${messageOf(cause)}`, { cause });
     });

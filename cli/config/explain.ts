@@ -3,7 +3,7 @@ import { explainEvent, type EventExplanation } from '../../core/explain.js';
 import { stampAt } from '../../core/stamp.js';
 import { command, UsageError, type CommonOptions } from '../command.js';
 import { configFor, readNode } from '../connections.js';
-import { readInput } from '../input.js';
+import { inputName, readInput } from '../input.js';
 import { print, type Line } from '../output.js';
 
 export default command(
@@ -28,9 +28,7 @@ async function readEvents(file: string): Promise<IncomingEvent[]> {
   try {
     return parseEvents(await readInput(file, LIMITS.batchBytes));
   } catch (error) {
-    throw error instanceof BadEvents
-      ? new UsageError(`${file === '-' ? 'standard input' : file}: ${error.message}`)
-      : error;
+    throw error instanceof BadEvents ? new UsageError(`${inputName(file)}: ${error.message}`) : error;
   }
 }
 

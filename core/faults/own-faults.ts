@@ -8,7 +8,7 @@ import { clip } from '../text.js';
 import { fold } from './fold.js';
 
 /** Faults that Lazaret raises itself. Each is forced, and is cleared by the repair that it asks for. */
-export type OwnCheck = 'RepairRequested' | 'VerificationFailed';
+type OwnCheck = 'RepairRequested' | 'VerificationFailed';
 
 export function raise(ledger: Ledger, checkName: OwnCheck, action: string, message: string, now: number): Ledger {
   const event = healthEvent({

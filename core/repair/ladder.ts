@@ -1,4 +1,4 @@
-import { actionAskedBy, OWN_AGENTS, RECOMMENDED_ACTIONS } from '../event.js';
+import { actionAskedBy, isOwnAgent, RECOMMENDED_ACTIONS } from '../event.js';
 import { isOwn } from '../faults/own-faults.js';
 import { lastSeen, type Fault, type Ledger } from '../ledger.js';
 import { EFFECTS, type Action, type Effect, type Policy } from '../policy.js';
@@ -52,7 +52,7 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
 /** A monitor can only name a ladder. People and `conditions` may also name a single action. */
 export function ladderFor(fault: Pick<Fault, 'event'>, { remediation }: Policy): Rung[] {
   const asked = actionAskedBy(fault.event);
-  const trusted = Object.values<string>(OWN_AGENTS).includes(fault.event.agent);
+  const trusted = isOwnAgent(fault.event.agent);
   // The config reads a ladder named `unknown` as UNKNOWN, so a custom action of that name must be read alike.
   const key = !trusted && asked.toUpperCase() in RECOMMENDED_ACTIONS ? asked.toUpperCase() : asked;
   const names = (Object.hasOwn(remediation.ladders, key) && remediation.ladders[key]) || (trusted ? [asked] : []);
