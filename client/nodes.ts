@@ -62,9 +62,10 @@ export class Nodes {
 
   /** Keeps the node out of service and unrepaired, until `unhold` or for `duration` milliseconds. */
   hold(node: string, ticket: string, duration?: number): Promise<void> {
-    const until = duration === undefined ? undefined : Date.now() + duration;
+    const at = Date.now();
+    const until = duration === undefined ? undefined : at + duration;
     const text = `hold for ticket ${ticket}${until === undefined ? '' : ` until ${timeText(until)}`}`;
-    return this.order(node, text, (ledger) => commands.hold(ledger, { ticket, by: this.by, until }));
+    return this.order(node, text, (ledger) => commands.hold(ledger, { ticket, by: this.by, at, until }));
   }
 
   unhold(node: string, reason = ''): Promise<void> {

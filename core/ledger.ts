@@ -57,6 +57,8 @@ export interface Clear {
 export interface Hold {
   ticket: string;
   by: string;
+  /** When it was set, which tells the machine that it is for. */
+  at?: number;
   until?: number;
 }
 

@@ -58,7 +58,8 @@ export function trackMachine({ ledger, node, now }: Pick<Facts, 'ledger' | 'node
   const born = latest([stampAt(Date.parse(node.metadata.creationTimestamp)), machine?.seenAt ?? NEVER]);
   const adopted = { uid: node.metadata.uid, seenAt: horizon(ledger, now) };
   // A hold on the old machine would have opened an episode. A healthy node may have been replaced long ago, unnoticed.
-  const hold = machine && ledger.episode ? undefined : ledger.hold;
+  const forOldMachine = machine && ledger.episode && stampAt(ledger.hold?.at ?? 0) <= born;
+  const hold = forOldMachine ? undefined : ledger.hold;
   return raiseFloor({ ...ended, machine: adopted, hold }, born);
 }
 

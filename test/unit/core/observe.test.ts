@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { closeEpisode } from '../../../core/commands.js';
 import type { HealthEvent } from '../../../core/event.js';
 import { explainEvent } from '../../../core/explain.js';
 import { fold } from '../../../core/faults/fold.js';
@@ -70,6 +71,18 @@ describe('faults belong to a machine', () => {
     const well = decide(factsOf({ ledger: ledgerOf() }));
     const successor = decide({ ...well, ledger: { ...well.ledger, hold }, node: bornAt(0) });
     expect(successor).toMatchObject({ ledger: { hold }, step: { kind: 'quarantine' } });
+  });
+
+  it.each([
+    [9, false],
+    [11, true],
+  ])('in an open episode, a hold set at second %i is for a successor of second 10: %s', (second, kept) => {
+    const old = decide(factsOf());
+    const hold = { ticket: 'RMA-1', by: 'ops', at: NOW + second * 1000 };
+    const next = decide({ ...old, ledger: { ...old.ledger, hold }, node: bornAt(10), now: NOW + MINUTE });
+    expect(next.step).toMatchObject({ kind: 'close', outcome: 'node-gone' });
+    const { step } = decide({ ...next, ledger: closeEpisode(next.ledger, 'node-gone', next.now) });
+    expect(step.kind).toBe(kept ? 'quarantine' : 'finish');
   });
 });
 
