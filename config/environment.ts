@@ -1,5 +1,6 @@
 import type { z } from 'zod';
-import { formatPath, isMapping, suggest } from './errors.js';
+import { formatPath, suggest } from './errors.js';
+import { isMapping } from './mapping.js';
 import { configJsonSchema } from './schema.js';
 
 export type Environment = Record<string, string | undefined>;

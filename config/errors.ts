@@ -1,5 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { clip, listSome, plural, printable } from '../core/text.js';
+import { isMapping } from './mapping.js';
 
 export type KeyPath = readonly PropertyKey[];
 
@@ -44,10 +45,6 @@ export function suggest(written: string, known: readonly string[]): string {
   const nearest = closest(word, lowered);
   const isNear = distance(word, nearest) <= Math.max(2, word.length / 2);
   return isNear ? `did you mean ${known[lowered.indexOf(nearest)]}?` : `use one of ${listSome([...known], 20)}`;
-}
-
-export function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** Hides up to the last `@`, since people forget to escape the ones in a password, or to where a value was clipped. */

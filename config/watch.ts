@@ -1,8 +1,9 @@
 import { messageOf } from '../core/text.js';
 import { parseDocument, readBytes } from './document.js';
 import type { Environment } from './environment.js';
-import { ConfigError, isMapping } from './errors.js';
+import { ConfigError } from './errors.js';
 import { configFrom } from './load.js';
+import { isMapping } from './mapping.js';
 import type { OnRuleError } from './rules.js';
 import type { Config } from './schema.js';
 

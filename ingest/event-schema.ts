@@ -1,3 +1,4 @@
+import { isMapping } from '../config/mapping.js';
 import {
   isOwnAgent,
   PROCESSING_STRATEGIES,
@@ -11,20 +12,7 @@ import { isNodeName } from '../core/selector.js';
 import { clip, printable } from '../core/text.js';
 import { LIMITS } from './parse-limits.js';
 import { readStamp } from './parse-stamp.js';
-import {
-  BadField,
-  enumOf,
-  isObject,
-  isUnset,
-  mustBe,
-  objectWith,
-  readFlag,
-  readInteger,
-  readList,
-  readName,
-  readRequiredName,
-  readText,
-} from './parse-values.js';
+import { BadField, enumOf, isUnset, mustBe, objectWith, readFlag, readInteger, readList, readName, readRequiredName, readText } from './parse-values.js';
 
 const MAX_UINT32 = 2 ** 32 - 1;
 
@@ -118,7 +106,7 @@ function readOverrides(value: unknown, field: string): Overrides {
 
 function readMetadata(value: unknown, field: string): StringMap {
   if (isUnset(value)) return {};
-  if (!isObject(value)) throw mustBe('an object of strings', value, field);
+  if (!isMapping(value)) throw mustBe('an object of strings', value, field);
   // Unlike assignment, fromEntries keeps a key called __proto__ as data.
   return Object.fromEntries(
     Object.entries(value).map(([key, item]) => {

@@ -1,5 +1,6 @@
+import { isMapping } from '../config/mapping.js';
 import { joinStamp, type Stamp } from '../core/stamp.js';
-import { BadField, isObject, isUnset, mustBe, objectWith, readInteger } from './parse-values.js';
+import { BadField, isUnset, mustBe, objectWith, readInteger } from './parse-values.js';
 
 interface Instant {
   seconds: number;
@@ -18,7 +19,7 @@ const readParts = objectWith(['seconds', 'nanos']);
 /** Undefined where the sender set no time, which Go and protobuf write as their zero times. */
 export function readStamp(value: unknown, field: string): Stamp | undefined {
   if (isUnset(value) || value === '') return undefined;
-  const instant = isObject(value) ? fromParts(value, field) : fromText(value);
+  const instant = isMapping(value) ? fromParts(value, field) : fromText(value);
   if (!instant) throw mustBe(EXPECTED, value, field);
 
   const { seconds, nanos } = instant;

@@ -1,4 +1,5 @@
 /** Readers for the values in an event. Written by hand, since every event passes through them. Null means unset. */
+import { bareKey, isMapping } from '../config/mapping.js';
 import { clip, printable } from '../core/text.js';
 
 export class BadField extends Error {
@@ -21,26 +22,21 @@ export function mustBe(expected: string, value: unknown, field: string): BadFiel
 function describe(value: unknown): string {
   if (typeof value === 'string') return printable(JSON.stringify(clip(value, 80)));
   if (Array.isArray(value)) return 'an array';
-  return isObject(value) ? 'an object' : String(value);
+  return isMapping(value) ? 'an object' : String(value);
 }
 
 export function isUnset(value: unknown): value is null | undefined {
   return value === undefined || value === null;
 }
 
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 /** Reads the named fields in camel case, snake case or any other, and drops the rest. */
 export function objectWith<const Name extends string>(names: readonly Name[]): Reader<Partial<Record<Name, unknown>>> {
-  const bare = (key: string): string => key.replace(/[_-]/g, '').toLowerCase();
-  const bySpelling = new Map(names.flatMap((name) => [[name, name] as const, [bare(name), name] as const]));
+  const bySpelling = new Map(names.flatMap((name) => [[name, name] as const, [bareKey(name), name] as const]));
   return (value, field) => {
-    if (!isObject(value)) throw mustBe('an object', value, field);
+    if (!isMapping(value)) throw mustBe('an object', value, field);
     const fields: Partial<Record<Name, unknown>> = {};
     for (const key of Object.keys(value)) {
-      const name = bySpelling.get(key) ?? bySpelling.get(bare(key));
+      const name = bySpelling.get(key) ?? bySpelling.get(bareKey(key));
       if (name === undefined || isUnset(value[key])) continue;
       if (name in fields) throw new BadField(field ? `${field}.${name}` : name, 'is given twice, in two spellings');
       fields[name] = value[key];

@@ -1,10 +1,11 @@
 import { decodeText } from '../config/decode.js';
+import { isMapping } from '../config/mapping.js';
 import type { IncomingEvent } from '../core/event.js';
 import { messageOf } from '../core/text.js';
 import { readEvent } from './event-schema.js';
 import { jsonDocuments } from './parse-json.js';
 import { BadEvents, checkEventSize, LIMITS, tooManyEvents } from './parse-limits.js';
-import { BadField, isObject } from './parse-values.js';
+import { BadField } from './parse-values.js';
 
 export { BadEvents, LIMITS };
 
@@ -45,7 +46,7 @@ function textOf(body: Buffer): string {
 
 function eventsIn(document: unknown): unknown[] {
   if (Array.isArray(document)) return document;
-  if (!isObject(document) || 'agent' in document || 'Agent' in document) return [document];
+  if (!isMapping(document) || 'agent' in document || 'Agent' in document) return [document];
 
   const key = ['events', 'Events'].find((name) => name in document);
   if (key === undefined) return [document];

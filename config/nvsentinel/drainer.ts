@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { messageOf } from '../../core/text.js';
 import { anyText, choice, flag, numeric, text } from '../fields.js';
-import { switchable, theirSection, type Findings, type Mapping } from './findings.js';
+import type { Mapping } from '../mapping.js';
+import { switchable, theirSection, type Findings } from './findings.js';
 import { globsFor } from './namespaces.js';
 import { convertTemplate } from './resources.js';
 import type { Sources } from './sources.js';

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { printable } from '../../core/text.js';
-import { formatPath, isMapping } from '../errors.js';
+import { formatPath } from '../errors.js';
 import { flag, plainWords, section, type Field } from '../fields.js';
-
-export type Mapping = Record<string, unknown>;
+import { isMapping, respelled, type Mapping } from '../mapping.js';
 
 /** How a module is deployed, which has no bearing on what it does to nodes. */
 const DEPLOYMENT =
@@ -61,26 +60,6 @@ export function switchable<T>(part: Field<T>): Field<T> {
   const isOff = (value: unknown): boolean =>
     isMapping(value) && flag.prefault(false).safeParse(respelled(value, ['enabled']).enabled).data === false;
   return z.preprocess((value) => (isOff(value) ? {} : value), part);
-}
-
-export function respelled(written: Mapping, names: string[]): Mapping {
-  const bare = (key: string): string => key.replace(/[_-]/g, '').toLowerCase();
-  const bySpelling = new Map(names.map((name) => [bare(name), name]));
-  return Object.fromEntries(Object.entries(written).map(([key, value]) => [bySpelling.get(bare(key)) ?? key, value]));
-}
-
-/** As Helm lays one file of values over another: mappings merge, and all else is replaced. */
-export function merged(base: Mapping, over: Mapping): Mapping {
-  const entries = Object.entries(over).map(([key, value]): [string, unknown] => {
-    const below = Object.hasOwn(base, key) ? base[key] : undefined;
-    return [key, isMapping(below) && isMapping(value) ? merged(below, value) : value];
-  });
-  return { ...base, ...Object.fromEntries(entries) };
-}
-
-export function mappingAt(parent: Mapping, key: string): Mapping {
-  const value = parent[key];
-  return isMapping(value) ? value : {};
 }
 
 /** The name, or else the name with the first number that is free. */

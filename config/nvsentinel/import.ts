@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { ConfigError, formatPath } from '../errors.js';
 import { flag, text } from '../fields.js';
+import { mappingAt, type Mapping } from '../mapping.js';
 import { NVSENTINEL_AUDIENCE } from '../sections/auth.js';
 import { validate } from '../validate.js';
 import { importDrainer } from './drainer.js';
-import { Findings, mappingAt, type Mapping } from './findings.js';
+import { Findings } from './findings.js';
 import { importQuarantine } from './quarantine.js';
 import { importRemediation } from './remediation.js';
 import { Sources, type Module } from './sources.js';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { anyText, flag, numeric, text } from '../fields.js';
-import { freeName, switchable, theirSection, type Findings, type Mapping } from './findings.js';
+import type { Mapping } from '../mapping.js';
+import { freeName, switchable, theirSection, type Findings } from './findings.js';
 
 const MODULE = 'fault-quarantine';
 const OLD_LIMIT_RULE = 'maxpercentageofnodestocordon';

@@ -2,10 +2,10 @@ import { z } from 'zod';
 import { RECOMMENDED_ACTIONS } from '../../core/event.js';
 import type { Manifest } from '../../core/policy.js';
 import { canonical, messageOf } from '../../core/text.js';
-import { isMapping } from '../errors.js';
 import { anyText, flag, numeric, spelledAs, text, withoutNulls } from '../fields.js';
+import { isMapping, mappingAt, merged, type Mapping } from '../mapping.js';
 import { BUILT_IN_ACTIONS, BUILT_IN_LADDERS } from '../sections/built-in-actions.js';
-import { freeName, mappingAt, merged, theirSection, type Findings, type Mapping } from './findings.js';
+import { freeName, theirSection, type Findings } from './findings.js';
 import { convertTemplate } from './resources.js';
 import type { Sources } from './sources.js';
 

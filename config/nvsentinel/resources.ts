@@ -2,8 +2,7 @@
 import { RECOMMENDED_ACTIONS } from '../../core/event.js';
 import type { Manifest } from '../../core/policy.js';
 import { parseDocument } from '../document.js';
-import { isMapping } from '../errors.js';
-import { mappingAt } from './findings.js';
+import { isMapping, mappingAt } from '../mapping.js';
 import { later, MARKER, renderGoTemplate, type Inputs, type Value } from './go-template.js';
 
 export interface Target {

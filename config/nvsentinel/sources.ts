@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { decodeText } from '../decode.js';
 import { parseDocument, readBytes } from '../document.js';
-import { ConfigError, isMapping } from '../errors.js';
-import { mappingAt, merged, respelled, type Mapping } from './findings.js';
+import { ConfigError } from '../errors.js';
+import { isMapping, mappingAt, merged, respelled, type Mapping } from '../mapping.js';
 
 /** Each module, and the keys by which its settings are known. */
 const MODULES = {

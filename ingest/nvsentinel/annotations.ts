@@ -1,4 +1,5 @@
 /** Reads what NVSentinel has written on a Node, in the spellings of its old and new releases. */
+import { isMapping } from '../../config/mapping.js';
 import { isOwnAgent, type HealthEvent } from '../../core/event.js';
 import { REPAIRS_ANNOTATION, type TheirQuarantine } from '../../core/handover/adopt.js';
 import type { Node, Taint } from '../../core/kubernetes.js';
@@ -7,7 +8,7 @@ import type { Label } from '../../core/policy.js';
 import { earliest, millisecondsOf, stampAt } from '../../core/stamp.js';
 import { messageOf } from '../../core/text.js';
 import { readStamp } from '../parse-stamp.js';
-import { BadField, isObject, mustBe, objectWith, readFlag, readInteger, readList, readName } from '../parse-values.js';
+import { BadField, mustBe, objectWith, readFlag, readInteger, readList, readName } from '../parse-values.js';
 import { parseWireEvent } from './wire.js';
 
 /** The latest request of one equivalence group. */
@@ -44,7 +45,7 @@ export function readMarks(node: Node, now: number): Omit<TheirQuarantine, 'repai
 export function readRepairs(node: Node): NotedRepair[] {
   return annotation(node, REPAIRS_ANNOTATION, (value) => {
     const { equivalenceGroups = {} } = readState(value ?? {}, 'it');
-    if (!isObject(equivalenceGroups)) throw mustBe('an object', equivalenceGroups, 'equivalenceGroups');
+    if (!isMapping(equivalenceGroups)) throw mustBe('an object', equivalenceGroups, 'equivalenceGroups');
     return Object.entries(equivalenceGroups).map(([group, written]) => {
       const fields = readGroup(written, group);
       const createdAt = readStamp(fields.createdAt, 'createdAt');
@@ -61,7 +62,7 @@ export function readRepairs(node: Node): NotedRepair[] {
 
 /** A node that we handed back may list faults of our own. The ledger or the Node still has those. */
 function isFromMonitor(event: unknown): boolean {
-  return !(isObject(event) && typeof event.agent === 'string' && isOwnAgent(event.agent));
+  return !(isMapping(event) && typeof event.agent === 'string' && isOwnAgent(event.agent));
 }
 
 function addedTaint(value: unknown, field: string): Taint[] {

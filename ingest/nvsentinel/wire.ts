@@ -1,5 +1,5 @@
+import { isMapping } from '../../config/mapping.js';
 import { PROCESSING_STRATEGIES, RECOMMENDED_ACTIONS, type IncomingEvent } from '../../core/event.js';
-import { isObject } from '../parse-values.js';
 import { parseEvent } from '../parse.js';
 
 /** By field, in lower case as in NVSentinel's MongoDB: the numbers we know, and what any other is read as. */
@@ -10,7 +10,7 @@ const OPEN_ENUMS = new Map<string, { known: number[]; otherwise: number }>([
 
 /** Reads an event that was a protobuf message. A newer monitor may use enum numbers that we lack, and is still heard. */
 export function parseWireEvent(value: unknown, index: number, ownNode?: string): IncomingEvent {
-  if (!isObject(value)) return parseEvent(value, index, ownNode);
+  if (!isMapping(value)) return parseEvent(value, index, ownNode);
   const fields = Object.entries(value).map(([key, item]) => {
     const values = OPEN_ENUMS.get(key.toLowerCase());
     return [key, values && typeof item === 'number' && !values.known.includes(item) ? values.otherwise : item];
