@@ -1,13 +1,14 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
+import type { Endpoint } from '../core/policy.js';
 import { messageOf } from '../core/text.js';
-import { compile, locateFiles } from './compile.js';
+import { compile } from './compile.js';
 import { parseDocument, plainCopy, readBytes } from './document.js';
 import { applyEnvironment, type Environment } from './environment.js';
-import { ConfigError, formatPath, quote, type Problem } from './errors.js';
+import { ConfigError, formatPath, quote, type KeyPath, type Problem } from './errors.js';
 import { isMapping } from './mapping.js';
 import type { OnRuleError } from './rules.js';
-import type { Config } from './schema.js';
+import type { Config, Settings } from './schema.js';
 import { validate } from './validate.js';
 
 /** Reads a YAML or TOML file and lays the environment over it. Throws a `ConfigError` that lists every problem. */
@@ -60,4 +61,25 @@ export function configFrom(
     return named.startsWith('~/') ? resolve(homedir(), named.slice(2)) : resolve(folder, named);
   });
   return compile(settings, onRuleError);
+}
+
+/** Replaces each setting that names a file by what `locate` makes of it. */
+function locateFiles(settings: Settings, locate: (file: string, path: KeyPath) => string): void {
+  const { auth, kubernetes, drain, remediation, notifications } = settings;
+  const locateSecret = (endpoint: Pick<Endpoint, 'secretFile'> | undefined, path: KeyPath): void => {
+    if (endpoint?.secretFile) endpoint.secretFile = locate(endpoint.secretFile, [...path, 'secretFile']);
+  };
+  if (kubernetes.kubeconfig) kubernetes.kubeconfig = locate(kubernetes.kubeconfig, ['kubernetes', 'kubeconfig']);
+  for (const key of ['certFile', 'keyFile'] as const) {
+    if (auth?.tls) auth.tls[key] = locate(auth.tls[key], ['auth', 'tls', key]);
+  }
+  for (const [name, token] of Object.entries(auth?.staticTokens ?? {}))
+    locateSecret(token, ['auth', 'staticTokens', name]);
+  for (const [name, webhook] of Object.entries(notifications.webhooks)) {
+    locateSecret(webhook, ['notifications', 'webhooks', name]);
+  }
+  locateSecret(drain.notice?.webhook, ['drain', 'notice', 'webhook']);
+  for (const [name, action] of Object.entries(remediation.actions)) {
+    if (action.provider === 'webhook') locateSecret(action, ['remediation', 'actions', name]);
+  }
 }

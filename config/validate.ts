@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { CROSS_CHECKS } from './compile.js';
+import { CROSS_CHECKS } from './cross-checks.js';
 import { quote, type KeyPath, type Problem } from './errors.js';
 import { plainWords } from './fields.js';
 import { settingsSchema, type Settings } from './schema.js';
