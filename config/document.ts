@@ -124,7 +124,7 @@ function problemsOf(document: Document.Parsed): { offset: number; cause: string 
 }
 
 /** A copy with aliases expanded and dates as text. The limits also end an alias that contains itself. */
-export function plainCopy(document: unknown): unknown {
+function plainCopy(document: unknown): unknown {
   let values = 0;
   function copy(value: unknown, path: KeyPath): unknown {
     if (path.length > FILE_LIMITS.nesting) throw new Error(TOO_DEEP);

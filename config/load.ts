@@ -1,9 +1,8 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import type { Endpoint } from '../core/policy.js';
-import { messageOf } from '../core/text.js';
 import { compile } from './compile.js';
-import { parseDocument, plainCopy, readBytes } from './document.js';
+import { parseDocument, readBytes } from './document.js';
 import { applyEnvironment, type Environment } from './environment.js';
 import { ConfigError, formatPath, quote, type KeyPath, type Problem } from './errors.js';
 import { isMapping } from './mapping.js';
@@ -11,33 +10,24 @@ import type { OnRuleError } from './rules.js';
 import type { Config, Settings } from './schema.js';
 import { validate } from './validate.js';
 
-/** Reads a YAML or TOML file and lays the environment over it. Throws a `ConfigError` that lists every problem. */
+interface ParseOptions {
+  /** Where the data was read. Errors name it, and relative paths start beside it. */
+  file?: string;
+  onRuleError?: OnRuleError;
+}
+
+/** Reads a YAML or TOML file, if there is one, as `parseConfig` reads data. */
 export function loadConfig(
   file: string | undefined,
   env: Environment = process.env,
   onRuleError?: OnRuleError,
 ): Config {
-  return configFrom(file === undefined ? {} : parseDocument(file, readBytes(file)), file, env, onRuleError);
+  return parseConfig(file === undefined ? {} : parseDocument(file, readBytes(file)), env, { file, onRuleError });
 }
 
-/** The same for data that is already parsed, with no environment unless one is given. */
-export function parseConfig(data: unknown, env: Environment = {}, onRuleError?: OnRuleError): Config {
-  let document: unknown;
-  try {
-    document = plainCopy(data ?? {});
-  } catch (error) {
-    throw new ConfigError(`config: ${messageOf(error)}`);
-  }
-  return configFrom(document, undefined, env, onRuleError);
-}
-
-/** Takes the document over, and changes it. */
-export function configFrom(
-  document: unknown,
-  file: string | undefined,
-  env: Environment,
-  onRuleError?: OnRuleError,
-): Config {
+/** Lays the environment over the data. Throws a `ConfigError` that lists every problem. */
+export function parseConfig(data: unknown, env: Environment = {}, { file, onRuleError }: ParseOptions = {}): Config {
+  const document = structuredClone(data);
   const source = file ?? 'config';
   if (!isMapping(document)) {
     const found = typeof document === 'string' ? 'plain text' : quote(document);

@@ -2,7 +2,7 @@ import { messageOf } from '../core/text.js';
 import { parseDocument, readBytes } from './document.js';
 import type { Environment } from './environment.js';
 import { ConfigError } from './errors.js';
-import { configFrom } from './load.js';
+import { parseConfig } from './load.js';
 import { isMapping } from './mapping.js';
 import type { OnRuleError } from './rules.js';
 import type { Config } from './schema.js';
@@ -42,7 +42,7 @@ export function watchConfig(
     if (isMapping(document) && Object.keys(document).length === 0) {
       throw new ConfigError(`${file}: is empty, which would reset every setting; restart if that is meant`);
     }
-    return configFrom(document, file, env, onRuleError);
+    return parseConfig(document, env, { file, onRuleError });
   }
 
   function look(): void {

@@ -23,7 +23,7 @@ function ruleSet(match: object, onRuleError?: () => void) {
     { name: 'off', enabled: false, match, cordon: { shouldCordon: true } },
     { name: 'set', version: '1', match, cordon: { shouldCordon: true } },
   ];
-  return parseConfig({ quarantine: { ruleSets } }, {}, onRuleError).quarantine.ruleSets[0];
+  return parseConfig({ quarantine: { ruleSets } }, {}, { onRuleError }).quarantine.ruleSets[0];
 }
 
 describe('rule sets', () => {
