@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { messageOf } from '../core/text.js';
 import { parseDocument, readBytes } from './document.js';
 import type { Environment } from './environment.js';
@@ -8,33 +9,34 @@ import type { OnRuleError } from './rules.js';
 import type { Config } from './schema.js';
 
 export interface ConfigWatcher {
+  /** What the file held when the watch began. */
+  initial: Config;
   /** Loads the file again once it is steady, even if it has not changed. */
   reload(): void;
   stop(): void;
 }
 
-export interface WatchOptions {
-  onRuleError?: OnRuleError;
-  /** Milliseconds between looks at the file. */
-  interval?: number;
-}
-
 /** The file's content, or why it cannot be read. */
 type Reading = Buffer | ConfigError;
 
+const LOOK_EVERY_MS = 1000;
+
 /**
- * Reports changes from now on. It polls the path, because change notifications follow the inode and so miss an
- * editor's rename and the symlink swap of a ConfigMap. Content counts once two looks in a row have seen it.
+ * Loads the file, or throws a `ConfigError`, and reports its changes. It polls the path, because change notifications
+ * follow the inode and so miss an editor's rename and the symlink swap of a ConfigMap. New content counts once two
+ * looks in a row have seen it.
  */
 export function watchConfig(
   file: string,
   env: Environment,
   onChange: (config: Config) => void,
   onRefused: (error: ConfigError) => void,
-  { onRuleError, interval = 1000 }: WatchOptions = {},
+  onRuleError?: OnRuleError,
 ): ConfigWatcher {
-  let previous = read(file);
-  let reported: Reading | undefined = previous;
+  const bytes = readBytes(file);
+  const initial = parseConfig(parseDocument(file, bytes), env, { file, onRuleError });
+  let previous: Reading = bytes;
+  let reported: Reading | undefined = bytes;
 
   function load(reading: Reading): Config {
     if (reading instanceof ConfigError) throw reading;
@@ -58,8 +60,10 @@ export function watchConfig(
     }
   }
 
-  const timer = setInterval(look, interval).unref();
+  // A pipe gives its content once. After that it reads as empty, or blocks.
+  const timer = statSync(file).isFile() ? setInterval(look, LOOK_EVERY_MS).unref() : undefined;
   return {
+    initial,
     reload: () => {
       reported = undefined;
     },

@@ -20,12 +20,11 @@ export class LiveConfig {
       metrics.configReloads.inc({ result: 'refused' });
       log.error(`the changed config is refused, and the old one stays: ${error.message}`);
     };
-    // The watch comes first, so that no change falls between the two.
     this.watcher =
       file === undefined
         ? undefined
-        : watchConfig(file, process.env, (next) => this.apply(next), refuse, { onRuleError });
-    this.current = loadConfig(file, process.env, onRuleError);
+        : watchConfig(file, process.env, (next) => this.apply(next), refuse, onRuleError);
+    this.current = this.watcher?.initial ?? loadConfig(undefined, process.env, onRuleError);
     log.level = this.current.log.level;
     process.on('SIGHUP', () => this.watcher?.reload());
   }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
@@ -84,4 +85,14 @@ describe('watchConfig', () => {
     look(5);
     expect(seen).toEqual([1]);
   });
+});
+
+it('serve reads a config from a pipe once, and keeps it', () => {
+  const file = saved('dryRun: true\nlog: { level: silent }');
+  const script = `
+    const { LiveConfig } = await import('./worker/live-config.ts');
+    globalThis.setInterval = () => ({ unref: () => console.log('polls') });
+    console.log(new LiveConfig('/dev/stdin').current.dryRun);`;
+  const pipeline = 'cat "$1" | "$2" --import tsx --input-type module --eval "$3"';
+  expect(execFileSync('sh', ['-c', pipeline, 'sh', file, process.execPath, script], { encoding: 'utf8' })).toBe('true\n');
 });
