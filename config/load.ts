@@ -1,6 +1,5 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import type { Endpoint } from '../core/policy.js';
 import { compile } from './compile.js';
 import { parseDocument, readBytes } from './document.js';
 import { applyEnvironment, type Environment } from './environment.js';
@@ -8,6 +7,7 @@ import { ConfigError, formatPath, quote, type KeyPath, type Problem } from './er
 import { isMapping } from './mapping.js';
 import type { OnRuleError } from './rules.js';
 import type { Config, Settings } from './schema.js';
+import type { SecretSource } from './sections/providers.js';
 import { validate } from './validate.js';
 
 interface ParseOptions {
@@ -56,8 +56,8 @@ export function parseConfig(data: unknown, env: Environment = {}, { file, onRule
 /** Replaces each setting that names a file by what `locate` makes of it. */
 function locateFiles(settings: Settings, locate: (file: string, path: KeyPath) => string): void {
   const { auth, kubernetes, drain, remediation, notifications } = settings;
-  const locateSecret = (endpoint: Pick<Endpoint, 'secretFile'> | undefined, path: KeyPath): void => {
-    if (endpoint?.secretFile) endpoint.secretFile = locate(endpoint.secretFile, [...path, 'secretFile']);
+  const locateSecret = (source: SecretSource | undefined, path: KeyPath): void => {
+    if (source?.secretFile) source.secretFile = locate(source.secretFile, [...path, 'secretFile']);
   };
   if (kubernetes.kubeconfig) kubernetes.kubeconfig = locate(kubernetes.kubeconfig, ['kubernetes', 'kubeconfig']);
   for (const key of ['certFile', 'keyFile'] as const) {

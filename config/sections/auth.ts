@@ -29,7 +29,7 @@ const staticToken = section({
   secretEnv: endpointKeys.secretEnv.describe('The name of an environment variable that holds the token.'),
   nodes: z.array(text).min(1).prefault(['*']).describe('The nodes it may speak for, with * and ? as wildcards.'),
   force: flag.prefault(false).describe('Whether it may force a quarantine or a drain, and skip a drain.'),
-}).superRefine((token, context) => checkSecret({ url: '', ...token }, context));
+}).superRefine(checkSecret);
 
 export const auth = section({
   mode: choice(['none', 'token']).describe('With none, anyone who can connect may send events.'),
@@ -48,3 +48,9 @@ export const auth = section({
 });
 
 export type AuthSettings = z.output<typeof auth>;
+
+/** Whether any sender's token has to be checked with Kubernetes. */
+export function reviewsTokens(settings: AuthSettings | undefined): boolean {
+  if (settings?.mode !== 'token') return false;
+  return settings.serviceAccounts.ownNode.length + settings.serviceAccounts.anyNode.length > 0;
+}

@@ -53,7 +53,9 @@ export const endpointKeys = {
     .describe('The name of an environment variable that holds the signing secret.'),
 };
 
-export function checkSecret({ secretFile, secretEnv }: Endpoint, context: z.RefinementCtx): void {
+export type SecretSource = Omit<Endpoint, 'url'>;
+
+export function checkSecret({ secretFile, secretEnv }: SecretSource, context: z.RefinementCtx): void {
   if ((secretFile === undefined) === (secretEnv === undefined)) {
     context.addIssue('needs exactly one of secretFile and secretEnv');
   }

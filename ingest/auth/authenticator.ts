@@ -1,4 +1,4 @@
-import type { AuthSettings } from '../../config/sections/auth.js';
+import { reviewsTokens, type AuthSettings } from '../../config/sections/auth.js';
 import { Refusal, type Sender } from './sender.js';
 import { ServiceAccounts } from './service-accounts.js';
 import { StaticTokens } from './static-tokens.js';
@@ -20,8 +20,7 @@ export class Authenticator {
     if (settings?.mode !== 'token') return new Authenticator(undefined, new StaticTokens({}));
     const staticTokens = new StaticTokens(settings.staticTokens);
     await staticTokens.load();
-    const { ownNode, anyNode } = settings.serviceAccounts;
-    if (ownNode.length + anyNode.length === 0) return new Authenticator(settings, staticTokens);
+    if (!reviewsTokens(settings)) return new Authenticator(settings, staticTokens);
     // With connections of its own, a flood of tokens cannot hold up a repair.
     const { openKube } = await import('../../kube/kubeconfig.js');
     const accounts = new ServiceAccounts(openKube(kubeconfig), settings.serviceAccounts);

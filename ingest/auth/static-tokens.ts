@@ -3,10 +3,9 @@ import { readFile } from 'node:fs/promises';
 import { decodeText } from '../../config/decode.js';
 import { ConfigError } from '../../config/errors.js';
 import type { AuthSettings } from '../../config/sections/auth.js';
+import type { SecretSource } from '../../config/sections/providers.js';
 import { messageOf } from '../../core/text.js';
 import type { Sender } from './sender.js';
-
-type Entry = AuthSettings['staticTokens'][string];
 
 const TOKEN = /^[\x21-\x7e]{16,}$/;
 
@@ -40,7 +39,7 @@ export class StaticTokens {
   }
 }
 
-async function tokensOf({ secretFile, secretEnv = '' }: Entry): Promise<string[]> {
+export async function tokensOf({ secretFile, secretEnv = '' }: SecretSource): Promise<string[]> {
   const content = secretFile ? decodeText(await readFile(secretFile)) : (process.env[secretEnv] ?? '');
   const tokens = content.split(/[\r\n]/).flatMap((line) => line.trim() || []);
   const where = secretFile ?? `$${secretEnv}`;

@@ -1,9 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import type { Config } from '../../config/schema.js';
 import type { Role } from '../serve.js';
 import { examineCluster } from './cluster.js';
-import { check, fail, ok, warn, type Finding } from './finding.js';
-import { secretsNeeded, type SecretSource } from './needs.js';
+import { ok, warn, type Finding } from './finding.js';
+import { examineSecrets } from './secrets.js';
 import { examineMongo, examineTemporal, examineTheirStore } from './servers.js';
 
 export type { Finding } from './finding.js';
@@ -16,16 +15,7 @@ export async function examine(config: Config, role: Role, account?: string): Pro
     examineTemporal(config),
     config.nvsentinel.store ? examineTheirStore(config.nvsentinel.store) : [],
     examineCluster(config, role, account),
-    ...secretsNeeded(config, role).map(([owner, source]) => examineSecret(owner, source)),
+    examineSecrets(config, role),
   ]);
   return [{ check: 'config', ...mode }, ...findings.flat()];
-}
-
-/** A webhook is never called to try it, since its receiver may power-cycle machines. */
-function examineSecret(owner: string, { secretFile, secretEnv = '' }: SecretSource): Promise<Finding> {
-  return check(`secret of ${owner}`, async () => {
-    const secret = secretFile ? await readFile(secretFile, 'utf8') : process.env[secretEnv];
-    const place = secretFile ?? `$${secretEnv}`;
-    return secret?.trim() ? ok(`in ${place}`) : fail(`${place} is empty or not set`);
-  });
 }

@@ -1,5 +1,6 @@
 /** What a config needs of its surroundings. The Helm chart grants the same, which a test checks. */
 import type { Config } from '../../config/schema.js';
+import { reviewsTokens } from '../../config/sections/auth.js';
 import { BUILT_IN_ACTIONS } from '../../config/sections/built-in-actions.js';
 import type { Endpoint, Task } from '../../core/policy.js';
 import { RESET_NAME } from '../../validator/summary.js';
@@ -23,11 +24,9 @@ export interface KindNeed {
   name?: string;
 }
 
-export type SecretSource = Omit<Endpoint, 'url'>;
-
 export function permissionsNeeded(config: Config, role: Role, namespace: string): Permission[] {
   const reviews = { verbs: ['create'], group: 'authentication.k8s.io', resource: 'tokenreviews' };
-  const forSenders = config.auth?.mode === 'token' ? [reviews] : [];
+  const forSenders = reviewsTokens(config.auth) ? [reviews] : [];
   if (role === 'ingest') return forSenders;
   const { enabled, notice } = config.drain;
   return [
@@ -67,16 +66,14 @@ export function kindsNeeded(config: Config, role: Role, namespace: string): [str
   );
 }
 
-export function secretsNeeded(config: Config, role: Role): [string, SecretSource][] {
-  const tokens = config.auth?.mode === 'token' ? Object.entries(config.auth.staticTokens) : [];
-  const webhooks = role === 'ingest' ? [] : Object.entries(config.notifications.webhooks);
-  const sources: [string, SecretSource | false | undefined][] = [
-    ...tasksInUse(config, role).map(([owner, task]) => pair(owner, task.provider === 'webhook' && task)),
-    pair('drain.notice', role !== 'ingest' && config.drain.notice?.webhook),
-    ...webhooks.map(([name, webhook]) => pair(`webhook ${name}`, webhook)),
-    ...tokens.map(([name, token]) => pair(`token ${name}`, token)),
+export function webhooksInUse(config: Config, role: Role): [string, Endpoint][] {
+  if (role === 'ingest') return [];
+  const { drain, notifications } = config;
+  return [
+    ...tasksInUse(config, role).flatMap(([owner, task]) => (task.provider === 'webhook' ? [pair(owner, task)] : [])),
+    ...(drain.notice?.webhook ? [pair('drain.notice', drain.notice.webhook)] : []),
+    ...Object.entries(notifications.webhooks).map(([name, webhook]) => pair(`webhook ${name}`, webhook)),
   ];
-  return sources.flatMap(([owner, source]) => (source ? [pair(owner, source)] : []));
 }
 
 /** A built-in action that no ladder or condition names is left out, since few clusters have all of their kinds. */
