@@ -9,6 +9,7 @@ export const labelKey = textThat(isLabelKey, `a valid key: an optional prefix su
 export const labelValue = textThat(isLabelValue, `a valid value: ${NAME_RULE}`);
 export const objectName = textThat(isNodeName, "a valid name: lower-case letters, digits, '-' and '.'");
 export const label: Field<Label> = section({ key: labelKey, value: labelValue.prefault('') });
+export const taintEffect = choice(['NoSchedule', 'PreferNoSchedule', 'NoExecute']);
 
 const expressionTerm = section({
   key: labelKey,

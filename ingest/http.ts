@@ -4,7 +4,8 @@ import { metrics } from '../telemetry/metrics.js';
 import type { Authenticator } from './auth/authenticator.js';
 import { Refusal, type Sender } from './auth/sender.js';
 import type { Intake } from './intake.js';
-import { BadEvents, LIMITS, parseEvents } from './parse.js';
+import { BadEvents, LIMITS, tooManyBytes } from './parse-limits.js';
+import { parseEvents } from './parse.js';
 
 /** `POST /v1/events`. */
 export function routeEvents(app: FastifyInstance, intake: Intake, authenticator: Authenticator): void {
@@ -51,9 +52,7 @@ function explain(error: FastifyError): { status: number; error: string; index?: 
   if (error instanceof BadEvents)
     return { status: error.status, error: message, index: error.index, field: error.field };
   if (error instanceof Refusal) return { status: error.status, error: message };
-  if (statusCode === 413) {
-    return { status: 413, error: `the batch is larger than ${LIMITS.batchBytes / 2 ** 20} MiB; send it in parts` };
-  }
+  if (statusCode === 413) return { status: 413, error: tooManyBytes().message };
   if (statusCode >= 500) log.warn({ job: 'http' }, message);
   return { status: statusCode < 500 ? statusCode : 503, error: message };
 }

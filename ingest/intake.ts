@@ -4,7 +4,7 @@ import { happenings } from '../telemetry/happenings.js';
 import { failureLog } from '../telemetry/repeat.js';
 import { checkEvents, Refusal, type Sender } from './auth/sender.js';
 import type { Dispatcher } from './dispatcher.js';
-import { LIMITS } from './parse.js';
+import { LIMITS } from './parse-limits.js';
 
 export interface Receipt {
   accepted: number;

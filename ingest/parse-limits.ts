@@ -23,6 +23,10 @@ export class BadEvents extends Error {
   }
 }
 
+export function tooManyBytes(): BadEvents {
+  return new BadEvents(413, `the batch is larger than ${LIMITS.batchBytes / 2 ** 20} MiB; send it in parts`);
+}
+
 export function tooManyEvents(): BadEvents {
   return new BadEvents(413, `the batch has more than ${LIMITS.batchEvents} events; send it in parts`);
 }

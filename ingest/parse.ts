@@ -4,7 +4,7 @@ import type { IncomingEvent } from '../core/event.js';
 import { messageOf } from '../core/text.js';
 import { readEvent } from './event-schema.js';
 import { jsonDocuments } from './parse-json.js';
-import { BadEvents, checkEventSize, LIMITS, tooManyEvents } from './parse-limits.js';
+import { BadEvents, checkEventSize, LIMITS, tooManyBytes, tooManyEvents } from './parse-limits.js';
 import { BadField } from './parse-values.js';
 
 export { BadEvents, LIMITS };
@@ -31,9 +31,7 @@ export function parseEvent(value: unknown, index: number, ownNode?: string): Inc
 }
 
 function textOf(body: Buffer): string {
-  if (body.length > LIMITS.batchBytes) {
-    throw new BadEvents(413, `the batch is larger than ${LIMITS.batchBytes / 2 ** 20} MiB; send it in parts`);
-  }
+  if (body.length > LIMITS.batchBytes) throw tooManyBytes();
   let text: string;
   try {
     text = decodeText(body);

@@ -1,5 +1,6 @@
 import { fastify, type FastifyInstance } from 'fastify';
 import type { Server } from 'node:tls';
+import type { Address } from '../config/sections/connections.js';
 import { messageOf } from '../core/text.js';
 import { viewOf } from '../core/view.js';
 import type { Authenticator } from '../ingest/auth/authenticator.js';
@@ -42,7 +43,7 @@ export function createHttpServer(
   return app;
 }
 
-export async function listen(app: FastifyInstance, { host, port }: { host: string; port: number }): Promise<string> {
+export async function listen(app: FastifyInstance, { host, port }: Address): Promise<string> {
   try {
     return await app.listen({ host, port });
   } catch (error) {

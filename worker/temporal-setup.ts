@@ -1,11 +1,10 @@
+import { status as grpcStatus } from '@grpc/grpc-js';
 import { isGrpcServiceError, ScheduleAlreadyRunning, type Client } from '@temporalio/client';
 import { PHASE_ATTRIBUTE, SINCE_ATTRIBUTE, SWEEP_SCHEDULE, SWEEP_WORKFLOW } from '../contract/node.js';
 import { log } from '../telemetry/log.js';
 
-/** Values of Temporal's IndexedValueType, and of gRPC's status codes. */
+/** Values of Temporal's IndexedValueType. */
 const INDEXED_AS = { KEYWORD: 2, DATETIME: 6 } as const;
-const ALREADY_EXISTS = 6;
-const PERMISSION_DENIED = 7;
 
 /** Creates the search attributes and the sweep's Schedule where they are missing. */
 export async function prepareNamespace(temporal: Client, taskQueue: string, sweepInterval: number): Promise<void> {
@@ -42,12 +41,12 @@ async function addSearchAttributes(temporal: Client): Promise<void> {
     const searchAttributes = Object.fromEntries(missing.map(({ name, type }) => [name, INDEXED_AS[type]]));
     if (missing.length > 0) await operatorService.addSearchAttributes({ namespace, searchAttributes });
   } catch (error) {
-    const code = isGrpcServiceError(error) ? Number(error.code) : undefined;
-    if (code === PERMISSION_DENIED) {
+    const code = isGrpcServiceError(error) ? error.code : undefined;
+    if (code === grpcStatus.PERMISSION_DENIED) {
       log.warn(
         'may not manage search attributes; the namespace needs LazaretPhase (Keyword) and LazaretSince (Datetime)',
       );
-    } else if (code !== ALREADY_EXISTS) {
+    } else if (code !== grpcStatus.ALREADY_EXISTS) {
       throw error;
     }
   }

@@ -1,16 +1,11 @@
 import { z } from 'zod';
 import { anyText, flag, numeric, text } from '../fields.js';
 import type { Mapping } from '../mapping.js';
+import { OPT_OUT_LABELS } from '../sections/quarantine.js';
 import { freeName, switchable, theirSection, type Findings } from './findings.js';
 
 const MODULE = 'fault-quarantine';
 const OLD_LIMIT_RULE = 'maxpercentageofnodestocordon';
-
-const OPT_OUT_KEYS = [
-  'lazaret.dev/managed',
-  'k8saas.nvidia.com/ManagedByNVSentinel',
-  'nvsentinel.dgxc.nvidia.com/managed',
-];
 
 /** Their chart's rule sets. Its rules on the two opt-out labels are our default `skipNodeLabels`. */
 const DEFAULT_RULE_SETS = Object.entries({
@@ -110,7 +105,7 @@ export function importQuarantine(written: Mapping, findings: Findings): Mapping 
     );
   findings.differ('quarantine: Marks follow the faults that count now, and an opt-out label also stops a release.');
 
-  const optOuts = [...OPT_OUT_KEYS.map((key) => ({ key, value: 'false' })), ...skipNodeLabels];
+  const optOuts = [...OPT_OUT_LABELS, ...skipNodeLabels];
   return {
     dryRun,
     quarantine: { labelPrefix, ...(skipNodeLabels.length > 0 && { skipNodeLabels: optOuts }), ruleSets },

@@ -5,12 +5,12 @@ import { canonical, messageOf } from '../../core/text.js';
 import { anyText, flag, numeric, spelledAs, text, withoutNulls } from '../fields.js';
 import { isMapping, mappingAt, merged, type Mapping } from '../mapping.js';
 import { BUILT_IN_ACTIONS, BUILT_IN_LADDERS } from '../sections/built-in-actions.js';
+import { MAX_RUNGS } from '../sections/repair.js';
 import { freeName, theirSection, type Findings } from './findings.js';
 import { convertTemplate } from './resources.js';
 import type { Sources } from './sources.js';
 
 const MODULE = 'fault-remediation';
-const MAX_RUNGS = 20;
 const RUNGS_FOR_NO_LIMIT = 2;
 /** They wait for any controller for ever. */
 const LONG_WAIT = '30d';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { isLabelKey } from '../../core/selector.js';
 import { messageOf } from '../../core/text.js';
 import { anyText, choice, distinctList, duration, flag, numeric, section, text, textThat } from '../fields.js';
-import { label, labelKey, labelValue } from '../labels.js';
+import { label, labelKey, labelValue, taintEffect } from '../labels.js';
 import { compileRule, conditionName } from '../rules.js';
 
 const CORDON_ON_FATAL = {
@@ -11,7 +11,7 @@ const CORDON_ON_FATAL = {
   cordon: { shouldCordon: true },
 };
 
-const OPT_OUT_LABELS = [
+export const OPT_OUT_LABELS = [
   { key: 'lazaret.dev/managed', value: 'false' },
   { key: 'k8saas.nvidia.com/ManagedByNVSentinel', value: 'false' },
   { key: 'nvsentinel.dgxc.nvidia.com/managed', value: 'false' },
@@ -48,7 +48,7 @@ const ruleSet = section({
   taint: section({
     key: labelKey,
     value: labelValue.optional().transform((value) => value || undefined),
-    effect: choice(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).prefault('NoSchedule'),
+    effect: taintEffect.prefault('NoSchedule'),
   })
     .optional()
     .describe('A taint that the node has while the set matches.'),

@@ -20,7 +20,7 @@ import { BUILT_IN_ACTIONS, BUILT_IN_LADDERS } from './built-in-actions.js';
 import { byProvider, checkSecret, providerKeys } from './providers.js';
 
 /** The ledger remembers only so many attempts, and a ladder must end before it forgets. */
-const MAX_RUNGS = 20;
+export const MAX_RUNGS = 20;
 
 function timeout(byDefault: string): Field<number> {
   return positiveDuration.prefault(byDefault).describe('After this long it has failed.');

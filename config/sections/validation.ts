@@ -15,7 +15,7 @@ import {
   textThat,
   type Field,
 } from '../fields.js';
-import { labelKey, labelValue, objectName } from '../labels.js';
+import { labelKey, labelValue, objectName, taintEffect } from '../labels.js';
 
 const PROTOCOLS = ['https', 'tcp', 'tcp+tls'] as const;
 const TOLERATED = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master', 'nvidia.com/gpu'];
@@ -85,7 +85,7 @@ const toleration = section({
   key: labelKey.optional(),
   operator: choice(['Equal', 'Exists']).prefault('Equal'),
   value: labelValue.optional(),
-  effect: choice(['NoSchedule', 'PreferNoSchedule', 'NoExecute']).optional(),
+  effect: taintEffect.optional(),
 })
   .refine(({ key, operator }) => key ?? operator === 'Exists', 'needs a key, or the operator Exists')
   .refine(({ value, operator }) => !value || operator === 'Equal', 'takes no value with the operator Exists');

@@ -1,3 +1,4 @@
+import { MAX_RUNGS } from '../../config/sections/repair.js';
 import type { TheirRepair } from '../../core/handover/adopt.js';
 import { conditionOf, type Node, type Resource } from '../../core/kubernetes.js';
 import type { Action, Policy, Task } from '../../core/policy.js';
@@ -15,9 +16,6 @@ export interface Requests {
   task: ResourceAction;
   resources: Resource[];
 }
-
-/** No ladder is longer. */
-const MAX_ATTEMPTS = 20;
 
 export async function listRequests(kube: Kube, { remediation }: Policy): Promise<Requests[]> {
   const lists = Object.entries(remediation.enabled ? remediation.actions : {}).map(async ([action, task]) => {
@@ -51,7 +49,7 @@ export function repairsOf(node: Node, requests: Requests[], { remediation }: Pol
         candidates.find(({ action }) => rungs.includes(action)),
         now,
       );
-    const earlier = Array.from({ length: Math.min(note.attempts, MAX_ATTEMPTS) - 1 }, (_, index) => ({
+    const earlier = Array.from({ length: Math.min(note.attempts, MAX_RUNGS) - 1 }, (_, index) => ({
       ...last,
       name: `${last.name}-earlier-${index + 1}`,
       spec: undefined,

@@ -58,7 +58,7 @@ export async function startTheirDatabase({ dir, programs }: Endpoints) {
 }
 
 /** An event as Go writes it in JSON: enums as numbers, and the stamp in two parts. */
-export function onTheWire({ recommendedAction, generatedTimestamp, ...event }: SandboxEvent) {
+function onTheWire({ recommendedAction, generatedTimestamp, ...event }: SandboxEvent) {
   return {
     ...event,
     recommendedAction: RECOMMENDED_ACTIONS[recommendedAction as 'NONE'],

@@ -4,6 +4,7 @@ import { reviewsTokens } from '../../config/sections/auth.js';
 import { BUILT_IN_ACTIONS } from '../../config/sections/built-in-actions.js';
 import type { Endpoint, Task } from '../../core/policy.js';
 import { RESET_NAME } from '../../validator/summary.js';
+import { BREAKER_MAP } from '../mirrors/breaker-config-map.js';
 import type { Role } from '../serve.js';
 
 export interface Permission {
@@ -37,7 +38,7 @@ export function permissionsNeeded(config: Config, role: Role, namespace: string)
     ...(enabled ? [{ verbs: ['create'], resource: 'pods/eviction' }] : []),
     { verbs: ['create'], resource: 'events' },
     { verbs: ['create'], resource: 'configmaps', namespace },
-    { verbs: ['get', 'patch'], resource: 'configmaps', namespace, name: 'circuit-breaker' },
+    { verbs: ['get', 'patch'], resource: 'configmaps', namespace, name: BREAKER_MAP },
     ...validatorPermissions(config, namespace),
   ];
 }

@@ -3,7 +3,7 @@ import type { KubeObject, StringMap } from '../../core/kubernetes.js';
 import { KubeError } from '../../kube/errors.js';
 import { pathOf } from '../../kube/paths.js';
 
-const NAME = 'circuit-breaker';
+export const BREAKER_MAP = 'circuit-breaker';
 
 /** Says which trip the ConfigMap shows. With it, an operator's edit can be told from a mirror that lags. */
 const TRIP_ANNOTATION = 'lazaret.dev/tripped-at';
@@ -16,7 +16,7 @@ interface ConfigMap extends KubeObject {
 export async function mirrorBreaker({ kube, store, breaker, namespace, policy }: Context): Promise<void> {
   if (policy().dryRun) return;
   const configMaps = { apiVersion: 'v1', plural: 'configmaps', namespace };
-  const shown = await kube.find<ConfigMap>(pathOf(configMaps, NAME));
+  const shown = await kube.find<ConfigMap>(pathOf(configMaps, BREAKER_MAP));
   const books = await store.fleet.state();
   if (!books) return;
 
@@ -24,14 +24,14 @@ export async function mirrorBreaker({ kube, store, breaker, namespace, policy }:
   const shownTrip = shown?.metadata.annotations?.[TRIP_ANNOTATION];
   const trip = books.trip && new Date(books.trip.at).toISOString();
   const signature = {
-    by: `the ConfigMap ${namespace}/${NAME}`,
+    by: `the ConfigMap ${namespace}/${BREAKER_MAP}`,
     at: Date.now(),
     reason: `its status was set to ${read('status')}`,
   };
   // This leaves the status alone, so that a second edit that follows at once is obeyed too.
   const acknowledge = async (obeyedTrip: string | null): Promise<void> => {
     const metadata = { annotations: { [TRIP_ANNOTATION]: obeyedTrip } };
-    await kube.patch(pathOf(configMaps, NAME), { metadata, ...(!obeyedTrip && { data: { cursor: 'RESUME' } }) });
+    await kube.patch(pathOf(configMaps, BREAKER_MAP), { metadata, ...(!obeyedTrip && { data: { cursor: 'RESUME' } }) });
   };
   if (trip && shownTrip === trip && read('status') === 'CLOSED') {
     const dismissHeld = read('cursor') === 'CREATE';
@@ -48,7 +48,7 @@ export async function mirrorBreaker({ kube, store, breaker, namespace, policy }:
   const data = { status, cursor: 'RESUME' };
   if (!shown) {
     await kube.createOnce(pathOf(configMaps), {
-      metadata: { name: NAME, annotations: { [TRIP_ANNOTATION]: trip } },
+      metadata: { name: BREAKER_MAP, annotations: { [TRIP_ANNOTATION]: trip } },
       data,
     });
     return;
@@ -57,7 +57,7 @@ export async function mirrorBreaker({ kube, store, breaker, namespace, policy }:
     resourceVersion: shown.metadata.resourceVersion,
     annotations: { [TRIP_ANNOTATION]: trip ?? null },
   };
-  await kube.patch(pathOf(configMaps, NAME), { metadata, data }).catch((error: unknown) => {
+  await kube.patch(pathOf(configMaps, BREAKER_MAP), { metadata, data }).catch((error: unknown) => {
     if (!(error instanceof KubeError && error.code === 409)) throw error;
   });
 }

@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { ConfigError } from '../../../config/errors.js';
 import { parseConfig } from '../../../config/load.js';
 import { configJsonSchema } from '../../../config/schema.js';
-import { refusalOf } from './support.js';
+import { pathsIn, refusalOf, withValueAt } from './support.js';
 
 const read = (yaml: string) => parseConfig(parse(yaml));
 const RESOURCE = 'template: { apiVersion: a.io/v1, kind: Fix }, success: [{ condition: Done }]';
@@ -122,15 +122,9 @@ describe('settings', () => {
 
   it('are accepted or refused with a ConfigError, whatever one value is', () => {
     const example = parse(readFileSync('examples/bare-metal-gpu.yaml', 'utf8'));
-    const pathsIn = (value): string[][] =>
-      typeof value === 'object'
-        ? Object.keys(value).flatMap((key) => [[key], ...pathsIn(value[key]).map((rest) => [key, ...rest])])
-        : [];
     const property = fc.property(fc.constantFrom(...pathsIn(example)), fc.jsonValue({ maxDepth: 1 }), (path, value) => {
-      const changed = structuredClone(example);
-      path.slice(0, -1).reduce((parent, key) => parent[key], changed)[path.at(-1)] = value;
       try {
-        parseConfig(changed);
+        parseConfig(withValueAt(example, path, value));
       } catch (error) {
         expect(error).toBeInstanceOf(ConfigError);
       }

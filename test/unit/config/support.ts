@@ -26,3 +26,14 @@ export function refusalOf(load: () => unknown): string {
   }
   throw new Error('The config was accepted.');
 }
+
+export function pathsIn(value: unknown): string[][] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([key, item]) => [[key], ...pathsIn(item).map((path) => [key, ...path])]);
+}
+
+export function withValueAt(original: object, path: string[], value: unknown): object {
+  const copy = structuredClone(original);
+  path.slice(0, -1).reduce((parent, key) => parent[key], copy)[path.at(-1) as string] = value;
+  return copy;
+}

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { ConfigError } from '../../../config/errors.js';
+import { pathsIn, withValueAt } from '../config/support.js';
 import { fault } from '../core/support.js';
 import { fromValues, GPU_RESET, imported, QUARANTINE_TOML, RESET_TEMPLATE, UMBRELLA } from './support.js';
 
@@ -236,20 +237,12 @@ describe('damaged input gives a valid config or a clear error', () => {
       return error instanceof ConfigError && !/Cannot read prop|is not a function|is not iterable/.test(error.message);
     }
   }
-  const pathsIn = (value: unknown): string[][] =>
-    typeof value === 'object' && value
-      ? Object.entries(value).flatMap(([key, item]) => [[key], ...pathsIn(item).map((path) => [key, ...path])])
-      : [];
 
   it('with any value replaced', () => {
     const property = fc.property(
       fc.constantFrom(...pathsIn(UMBRELLA)),
       fc.jsonValue({ maxDepth: 1 }),
-      (path, value) => {
-        const values = structuredClone(UMBRELLA);
-        path.slice(0, -1).reduce((parent, key) => parent[key], values)[path.at(-1) as string] = value;
-        return survives({ 'values.json': JSON.stringify(values) });
-      },
+      (path, value) => survives({ 'values.json': JSON.stringify(withValueAt(UMBRELLA, path, value)) }),
     );
     fc.assert(property, { seed: 6, numRuns: 150 });
   });
