@@ -1,23 +1,38 @@
 import { Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client';
 
+export interface Makers {
+  counter: <Label extends string>(name: string, help: string, ...labelNames: Label[]) => Counter<Label>;
+  gauge: <Label extends string>(name: string, help: string, ...labelNames: Label[]) => Gauge<Label>;
+  seconds: <Label extends string>(
+    name: string,
+    help: string,
+    buckets?: number[],
+    ...labels: Label[]
+  ) => Histogram<Label>;
+}
+
 export const registry = new Registry();
 
-function counter<Label extends string>(name: string, help: string, ...labelNames: Label[]): Counter<Label> {
-  return new Counter({ name: `lazaret_${name}`, help, labelNames, registers: [registry] });
+/** Makers of registered metrics whose names start with `prefix`. */
+export function makersFor(prefix: string): Makers {
+  const registers = [registry];
+  return {
+    counter: (name, help, ...labelNames) => new Counter({ name: prefix + name, help, labelNames, registers }),
+    gauge: (name, help, ...labelNames) => new Gauge({ name: prefix + name, help, labelNames, registers }),
+    seconds: (name, help, buckets, ...labelNames) =>
+      new Histogram({ name: `${prefix}${name}_seconds`, help, labelNames, registers, ...(buckets && { buckets }) }),
+  };
 }
 
-function gauge<Label extends string>(name: string, help: string, ...labelNames: Label[]): Gauge<Label> {
-  return new Gauge({ name: `lazaret_${name}`, help, labelNames, registers: [registry] });
+/** Leaves the gauges out of scrapes until they are set again. A reset alone would show one with no labels as 0. */
+export function hide(gauges: Gauge[]): void {
+  for (const gauge of gauges) {
+    gauge.reset();
+    gauge.remove({});
+  }
 }
 
-function seconds<Label extends string>(
-  name: string,
-  help: string,
-  buckets: number[],
-  ...labelNames: Label[]
-): Histogram<Label> {
-  return new Histogram({ name: `lazaret_${name}_seconds`, help, buckets, labelNames, registers: [registry] });
-}
+const { counter, gauge, seconds } = makersFor('lazaret_');
 
 /** From a second to a week. */
 const LONG_WAITS = [1, 5, 15, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14_400, 43_200, 86_400, 259_200, 604_800];

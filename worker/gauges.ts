@@ -5,7 +5,7 @@ import { isStuck, PHASES } from '../core/status.js';
 import { shownStatus, type Standing } from '../core/view.js';
 import { census } from '../store/census.js';
 import type { Store } from '../store/store.js';
-import { metrics, stateGauges as gauges } from '../telemetry/metrics.js';
+import { hide, metrics, stateGauges as gauges } from '../telemetry/metrics.js';
 import { failureLog } from '../telemetry/repeat.js';
 
 /** Well within Prometheus' default of ten seconds, so that the process's own metrics still arrive. */
@@ -17,10 +17,7 @@ const report = failureLog('metrics');
 export async function refreshGauges(store: Store): Promise<void> {
   const reading = Promise.all([census(store.ledgers), oldestUnhandled(store), readBreaker(store)]);
   const state = await Promise.race([reading, deadline()]).catch(report);
-  for (const gauge of Object.values(gauges)) {
-    gauge.reset();
-    gauge.remove({});
-  }
+  hide(Object.values(gauges));
   metrics.storeUp.set(state ? 1 : 0);
   if (!state) return;
   const [standings, unhandledSince, breaker] = state;

@@ -2,6 +2,7 @@ import type { Gauge } from 'prom-client';
 import { EMPTY_BOOKS, utilization } from '../../core/limits/books.js';
 import type { Policy } from '../../core/policy.js';
 import type { Store } from '../../store/store.js';
+import { hide } from '../../telemetry/metrics.js';
 import { drainer, quarantine } from './instruments.js';
 
 const { backlog, current, breakerState, breakerUse, breakerThreshold } = quarantine;
@@ -18,10 +19,7 @@ const GAUGES: Gauge[] = [
 
 /** Their dashboards sum over pods, so only one replica may show the fleet's state. */
 export function hideGauges(): void {
-  for (const gauge of GAUGES) {
-    gauge.reset();
-    gauge.remove({});
-  }
+  hide(GAUGES);
 }
 
 export async function showGauges(store: Store, { breaker }: Policy): Promise<void> {

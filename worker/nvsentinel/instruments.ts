@@ -1,26 +1,9 @@
 /** NVSentinel's metric names and labels. Unlike ours, many have a series for each node. Loading this file shows them. */
-import { Counter, exponentialBuckets, Gauge, Histogram } from 'prom-client';
-import { registry } from '../../telemetry/metrics.js';
-
-interface Makers {
-  counter: <Label extends string>(name: string, help: string, ...labelNames: Label[]) => Counter<Label>;
-  gauge: <Label extends string>(name: string, help: string, ...labelNames: Label[]) => Gauge<Label>;
-  seconds: <Label extends string>(
-    name: string,
-    help: string,
-    buckets?: number[],
-    ...labels: Label[]
-  ) => Histogram<Label>;
-}
+import { exponentialBuckets } from 'prom-client';
+import { makersFor, type Makers } from '../../telemetry/metrics.js';
 
 function forModule<T>(prefix: string, define: (makers: Makers) => T): T {
-  const registers = [registry];
-  return define({
-    counter: (name, help, ...labelNames) => new Counter({ name: prefix + name, help, labelNames, registers }),
-    gauge: (name, help, ...labelNames) => new Gauge({ name: prefix + name, help, labelNames, registers }),
-    seconds: (name, help, buckets, ...labelNames) =>
-      new Histogram({ name: `${prefix}${name}_seconds`, help, labelNames, registers, ...(buckets && { buckets }) }),
-  });
+  return define(makersFor(prefix));
 }
 
 export const quarantine = forModule('fault_quarantine_', ({ counter, gauge, seconds }) => ({
