@@ -48,7 +48,7 @@ remediation:
       provider: webhook
       effect: reboot
       url: https://bmc-gateway.example.com/power-cycle
-      secretFile: /etc/lazaret/secrets/bmc-gateway
+      secretFile: /etc/lazaret/secrets/bmc-gateway/secret
       timeout: 45m
   ladders:
     COMPONENT_RESET: [gpu-reset, reboot, power-cycle]
