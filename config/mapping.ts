@@ -12,7 +12,9 @@ export function bareKey(key: string): string {
 
 export function respelled(written: Mapping, names: string[]): Mapping {
   const bySpelling = new Map(names.map((name) => [bareKey(name), name]));
-  return Object.fromEntries(Object.entries(written).map(([key, value]) => [bySpelling.get(bareKey(key)) ?? key, value]));
+  return Object.fromEntries(
+    Object.entries(written).map(([key, value]) => [bySpelling.get(bareKey(key)) ?? key, value]),
+  );
 }
 
 /** As Helm lays one file of values over another: mappings merge, and all else is replaced. */

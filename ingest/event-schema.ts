@@ -12,7 +12,19 @@ import { isNodeName } from '../core/selector.js';
 import { clip, printable } from '../core/text.js';
 import { LIMITS } from './parse-limits.js';
 import { readStamp } from './parse-stamp.js';
-import { BadField, enumOf, isUnset, mustBe, objectWith, readFlag, readInteger, readList, readName, readRequiredName, readText } from './parse-values.js';
+import {
+  BadField,
+  enumOf,
+  isUnset,
+  mustBe,
+  objectWith,
+  readFlag,
+  readInteger,
+  readList,
+  readName,
+  readRequiredName,
+  readText,
+} from './parse-values.js';
 
 const MAX_UINT32 = 2 ** 32 - 1;
 

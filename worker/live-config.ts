@@ -21,9 +21,7 @@ export class LiveConfig {
       log.error(`the changed config is refused, and the old one stays: ${error.message}`);
     };
     this.watcher =
-      file === undefined
-        ? undefined
-        : watchConfig(file, process.env, (next) => this.apply(next), refuse, onRuleError);
+      file === undefined ? undefined : watchConfig(file, process.env, (next) => this.apply(next), refuse, onRuleError);
     this.current = this.watcher?.initial ?? loadConfig(undefined, process.env, onRuleError);
     log.level = this.current.log.level;
     process.on('SIGHUP', () => this.watcher?.reload());

@@ -69,7 +69,9 @@ export const mongodb = section({
 
 export const kubernetes = section({
   kubeconfig: text.optional().describe("If not given, KUBECONFIG, ~/.kube/config or the pod's service account."),
-  namespace: objectName.optional().describe("Where Lazaret creates objects. If not given, the pod's namespace, else default."),
+  namespace: objectName
+    .optional()
+    .describe("Where Lazaret creates objects. If not given, the pod's namespace, else default."),
 });
 
 export function isLocal(address: Address | UnixSocket): boolean {

@@ -94,5 +94,7 @@ it('serve reads a config from a pipe once, and keeps it', () => {
     globalThis.setInterval = () => ({ unref: () => console.log('polls') });
     console.log(new LiveConfig('/dev/stdin').current.dryRun);`;
   const pipeline = 'cat "$1" | "$2" --import tsx --input-type module --eval "$3"';
-  expect(execFileSync('sh', ['-c', pipeline, 'sh', file, process.execPath, script], { encoding: 'utf8' })).toBe('true\n');
+  expect(execFileSync('sh', ['-c', pipeline, 'sh', file, process.execPath, script], { encoding: 'utf8' })).toBe(
+    'true\n',
+  );
 });

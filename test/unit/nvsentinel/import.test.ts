@@ -239,10 +239,8 @@ describe('damaged input gives a valid config or a clear error', () => {
   }
 
   it('with any value replaced', () => {
-    const property = fc.property(
-      fc.constantFrom(...pathsIn(UMBRELLA)),
-      fc.jsonValue({ maxDepth: 1 }),
-      (path, value) => survives({ 'values.json': JSON.stringify(withValueAt(UMBRELLA, path, value)) }),
+    const property = fc.property(fc.constantFrom(...pathsIn(UMBRELLA)), fc.jsonValue({ maxDepth: 1 }), (path, value) =>
+      survives({ 'values.json': JSON.stringify(withValueAt(UMBRELLA, path, value)) }),
     );
     fc.assert(property, { seed: 6, numRuns: 150 });
   });
