@@ -42,8 +42,9 @@ export function chooseNodes(
     ...((node === subject ? node.spec : recordOn(node))?.taints ?? []),
   ]);
   const tolerations = [...settings.probe.tolerations];
-  for (const { key, effect } of excused) {
-    if (!isTolerated({ key, effect }, tolerations)) tolerations.push({ key, effect, operator: 'Exists' });
+  for (const taint of excused) {
+    if (!isTolerated(taint, tolerations))
+      tolerations.push({ key: taint.key, effect: taint.effect, operator: 'Exists' });
   }
 
   const inScope = linux.filter((node) => !node.spec.unschedulable || guests.includes(node));

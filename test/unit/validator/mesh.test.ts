@@ -145,6 +145,7 @@ describe('who takes part', () => {
     [{}, [{ operator: 'Exists' }], ['dedicated', 'gpu', 'plain']],
     [{ forEvents: true }, undefined, ['gpu', 'plain', 'quarantined']],
     [{ node: 'quarantined' }, undefined, ['gpu', 'plain', 'quarantined']],
+    [{ node: 'dedicated' }, [{ key: 'team' }], ['dedicated', 'plain']],
     [{ node: 'down' }, undefined, []],
   ])('%j with the tolerations %j', (options, tolerations, names) => {
     expect(chosen(nodes, options, tolerations).sort()).toEqual(names);
