@@ -24,6 +24,7 @@ export function reportPage(result: Result, plot: Plot, source: string): string {
       `<tr><th>${escape(name)}</th>${cells.map((cell) => `<td>${escape(cell)}</td>`).join('')}</tr>`,
   );
   const keys = Object.entries(LEGEND).map(([series, name]) => `<span class="key ${series}">■</span> ${name}`);
+  const hoursPerPoint = Number(((result.days * 24) / plot.faulty.length).toPrecision(2));
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -35,7 +36,7 @@ export function reportPage(result: Result, plot: Plot, source: string): string {
 <p>${escape(assumptionsOf(result))}</p>
 ${result.caveats.map((caveat) => `<p class="caveat">${escape(caveat)}</p>`).join('\n')}
 <h2>Nodes out of service</h2>
-<p>The most in each ${((result.days * 24) / plot.faulty.length).toPrecision(2)} hours. ${keys.join(' ')}</p>
+<p>The most in each ${hoursPerPoint} hours. ${keys.join(' ')}</p>
 ${chart(result, plot)}
 <table>
 ${rows.join('\n')}

@@ -124,6 +124,7 @@ describe('limits', () => {
     const { result } = await simulate([['n1', 0, 100]], { maintenanceWindows }, { cures: 100 });
     expect(result.nodeHours.lost).toBeGreaterThanOrEqual(30.5);
     expect(result.nodeHours.lost).toBeLessThanOrEqual(30.6);
+    expect(result.holdsByLimit).toMatchObject([{ limit: 'maintenance window', holds: 1 }]);
   });
 });
 
@@ -169,4 +170,9 @@ test('the report plots the nodes that are out, and keeps names as text', async (
   const page = reportPage(result, plot, '<img src=x>.json');
   expect(page).toContain('Held by budget &#60;script&#62;');
   expect(page).not.toMatch(/<script|<img|https?:|NaN/);
+});
+
+test('the report of a trace of many years writes no exponent', async () => {
+  const { result, plot } = await simulate([['n1', 0, 1]]);
+  expect(reportPage({ ...result, days: 4000 }, plot, 'trace.json')).toContain('The most in each 110 hours');
 });
