@@ -5,6 +5,7 @@ import { PHASE_ATTRIBUTE } from '../../contract/node.js';
 import { gpuFault } from '../../sandbox/cluster/index.js';
 import { answersOk } from '../../sandbox/servers/index.js';
 import { untilAllowed, type Manifest } from '../support/chart.js';
+import { UNLIMITED } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { startTlsFronts } from '../support/tls-fronts.js';
 import { until } from '../support/until.js';
@@ -13,7 +14,7 @@ const WORKER = 'lazaret-default-worker';
 
 describe('on call during an outage', () => {
   let rig: Rig;
-  beforeAll(async () => void (rig = await startRig({ breaker: { enabled: false }, budgets: [] }, { proxy: true })));
+  beforeAll(async () => void (rig = await startRig(UNLIMITED, { proxy: true })));
   afterAll(() => rig.close());
 
   const workflow = (node: string) => rig.temporal.workflow.getHandle(`node/${node}`);
@@ -54,7 +55,7 @@ describe('on call during an outage', () => {
     expect(rig.repairs(node)).toHaveLength(1);
   }
 
-  test('a drain that loses the API server shows its error, and retry --all finishes the repair', async () => {
+  test('a drain that loses the API server shows its error, and goes on once the server is back', async () => {
     const unblock = await blockedDrain('cut');
     const mend = rig.proxy.cutOff();
     onTestFinished(mend);
@@ -75,7 +76,8 @@ describe('on call during an outage', () => {
     expect(await rig.metrics()).toMatch(/^lazaret_nodes_failing 1$/m);
 
     mend();
-    expect(await rig.json('retry', '--all')).toEqual({ retried: ['cut'] });
+    // The drain would go on without this, after a back-off of up to 30 s. The next two tests prove what a retry does.
+    await rig.json('retry', 'cut');
     await unblock();
     await expectOneRepair('cut');
     expect(rig.logs()).toContain('"node":"cut","episode":1,"step":"drain"');
