@@ -2,7 +2,7 @@ import { clip, listSome, messageOf } from '../core/text.js';
 import { KubeError } from '../kube/errors.js';
 
 /** From worst to best: what was seen to fail outranks what could not be seen. */
-export const RESULTS = ['fail', 'unknown', 'pass', 'not-applicable'] as const;
+const RESULTS = ['fail', 'unknown', 'pass', 'not-applicable'] as const;
 export type Result = (typeof RESULTS)[number];
 
 export interface PolicySide {

@@ -2,6 +2,7 @@
 import { conditionOf, type Condition, type KubeObject, type Node, type StringMap } from '../core/kubernetes.js';
 import type { Collection } from '../kube/paths.js';
 
+export const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces' };
 export const NODES = { apiVersion: 'v1', plural: 'nodes' };
 export const PODS = { apiVersion: 'v1', plural: 'pods' };
 export const DAEMON_SETS = { apiVersion: 'apps/v1', plural: 'daemonsets' };

@@ -1,7 +1,7 @@
 import type { Resource } from '../../core/kubernetes.js';
 import { KINDS } from './kinds.js';
 import type { Simulation } from './simulation.js';
-import { condition, timestamp } from './status.js';
+import { condition, isOpen, timestamp } from './status.js';
 import { succeeds } from './verdict.js';
 
 /** Stands for another scheduler, such as Slurm, that is asked to empty a node. It touches no pods. */
@@ -9,7 +9,7 @@ export function startExternalDrain(simulation: Simulation): void {
   const kind = KINDS.DrainRequest;
   simulation.control<Resource>({
     kind,
-    wants: ({ metadata, status }) => !metadata.deletionTimestamp && !status?.completionTime,
+    wants: isOpen,
     async run(task, request) {
       await task.setStatus(kind, request, { conditions: [condition('Drained', 'Unknown', 'Draining')] });
       const drained = await succeeds(task, String(request.spec?.nodeName), 'external-drain');

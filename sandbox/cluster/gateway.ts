@@ -16,7 +16,6 @@ type Call = z.infer<typeof callSchema>;
 export interface GatewayOptions {
   kube: Kube;
   secret: string;
-  log?: (line: string) => void;
 }
 
 export interface GatewayRequest {
@@ -27,8 +26,8 @@ export interface GatewayRequest {
   body: Call;
 }
 
-export async function startGateway({ kube, secret, log }: GatewayOptions): Promise<Gateway> {
-  const gateway = new Gateway(new Simulation(kube, log), secret);
+export async function startGateway({ kube, secret }: GatewayOptions): Promise<Gateway> {
+  const gateway = new Gateway(new Simulation(kube), secret);
   await gateway.listen();
   return gateway;
 }

@@ -10,10 +10,10 @@ import { Monitor, type SendEvents } from './monitor.js';
 import { Simulation } from './simulation.js';
 import { startValidation } from './validation.js';
 
-export { DEVICES_ANNOTATION, devicesAnnotation, gpuUuid } from './devices.js';
+export { gpuUuid } from './devices.js';
 export { gpuFault, healthyFor, risingStamp, seenAgain, type SandboxEvent } from './events.js';
-export { startGateway, type Gateway, type GatewayRequest } from './gateway.js';
-export { installKinds, KINDS, type Kind } from './kinds.js';
+export { startGateway, type Gateway } from './gateway.js';
+export { installKinds, KINDS } from './kinds.js';
 export { knobAnnotations, type Knobs, type NodeKnob, type PodKnob } from './knobs.js';
 export { addKarpenterNode, addNode, addNodeClaim, setKnobs, setNodeCondition, type NodeOptions } from './nodes.js';
 

@@ -3,7 +3,7 @@ import { KINDS, type Kind } from './kinds.js';
 import { reboot, repair, terminate, type Effect } from './machine.js';
 import { FAULTS_ANNOTATION, type Monitor } from './monitor.js';
 import type { Simulation } from './simulation.js';
-import { condition, timestamp } from './status.js';
+import { condition, isOpen, timestamp } from './status.js';
 import type { Task } from './task.js';
 
 /** How one kind of request shows its progress. */
@@ -26,7 +26,7 @@ export function startJanitor(simulation: Simulation, monitor: Monitor): void {
 function serve(simulation: Simulation, kind: Kind, effect: Effect, reporting: Reporting): void {
   simulation.control<Resource>({
     kind,
-    wants: ({ metadata, status }) => !metadata.deletionTimestamp && !status?.completionTime,
+    wants: isOpen,
     async run(task, request) {
       const nodeName = String(request.spec?.nodeName);
       const finish = (succeeded: boolean, reason: string): Promise<void> =>
@@ -51,10 +51,7 @@ async function reasonToRefuse(task: Task, nodeName: string): Promise<string | un
 function reportingBy(outcome: string): Reporting {
   return {
     running: () => ({
-      conditions: [
-        condition('SignalSent', true, 'Succeeded'),
-        { ...condition(outcome, false, 'Waiting'), status: 'Unknown' },
-      ],
+      conditions: [condition('SignalSent', true, 'Succeeded'), condition(outcome, 'Unknown', 'Waiting')],
     }),
     finished: (succeeded, reason) => ({
       conditions: [condition('SignalSent', succeeded, reason), condition(outcome, succeeded, reason)],

@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import PQueue from 'p-queue';
 import type { KubeObject, Node } from '../../core/kubernetes.js';
+import { messageOf } from '../../core/text.js';
 import type { Kube } from '../../kube/api.js';
 import { nodePath, pathOf, type Collection } from '../../kube/paths.js';
 import { Watch } from '../../kube/watch.js';
@@ -81,7 +82,7 @@ export class Simulation {
   }
 
   report(error: unknown): void {
-    this.log?.(`simulated cluster: ${error instanceof Error ? error.message : String(error)}`);
+    this.log?.(`simulated cluster: ${messageOf(error)}`);
   }
 
   stop(): void {

@@ -1,7 +1,7 @@
 import type { Resource } from '../../core/kubernetes.js';
 import { KINDS } from './kinds.js';
 import type { Simulation } from './simulation.js';
-import { timestamp } from './status.js';
+import { isOpen, timestamp } from './status.js';
 import { succeeds } from './verdict.js';
 
 /** Serves NVSentinel's ValidationRequest, which passes if all its nodes do. */
@@ -9,7 +9,7 @@ export function startValidation(simulation: Simulation): void {
   const kind = KINDS.ValidationRequest;
   simulation.control<Resource>({
     kind,
-    wants: ({ metadata, status }) => !metadata.deletionTimestamp && !status?.completionTime,
+    wants: isOpen,
     async run(task, request) {
       await task.setStatus(kind, request, { phase: 'Running', startTime: timestamp() });
       const nodes = request.spec?.nodes as { name: string }[];

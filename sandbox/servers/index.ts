@@ -9,10 +9,9 @@ import { planTemporal } from './temporal.js';
 
 export { packageRoot } from './package-root.js';
 export { freePort, LOOPBACK } from './ports.js';
-export type { ProgramName, Programs } from './programs.js';
-export { answersOk, StartError, untilReady } from './readiness.js';
+export { answersOk, untilReady } from './readiness.js';
 export type { ServerName } from './server.js';
-export { describeExit, supervise, type Exit, type Supervised } from './supervise.js';
+export { describeExit, supervise, type Supervised } from './supervise.js';
 
 export interface ServersOptions {
   /** Holds all data, credentials and logs. */

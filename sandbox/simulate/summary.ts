@@ -1,13 +1,13 @@
+/** The words that the terminal and the HTML report share. */
 import { formatDuration } from '../../core/duration.js';
 import { listSome, plural } from '../../core/text.js';
 import type { Result } from './play.js';
-
-/** The words that the terminal and the HTML report share. Each row is a name, a figure and a remark. */
 
 export function titleOf({ faults, days, assumptions }: Result): string {
   return `${plural(faults, 'fault')} on a fleet of ${plural(assumptions.nodes, 'node')} over ${figure(days)} days`;
 }
 
+/** Each row is a name, a figure and a remark. */
 export function figureRows(result: Result): string[][] {
   const { nodeHours, days, assumptions, trips } = result;
   const share = ((100 * nodeHours.lost) / (assumptions.nodes * days * 24)).toFixed(2);

@@ -4,7 +4,7 @@ import type { Check } from '../check.js';
 import type { Cluster } from '../cluster.js';
 import { fail, gather, notApplicable, pass, unknown, type Finding, type PolicySide } from '../finding.js';
 import { allows, type NetworkPolicy, type Party } from '../network-policy.js';
-import { NETWORK_POLICIES } from '../objects.js';
+import { NAMESPACES, NETWORK_POLICIES } from '../objects.js';
 
 const SIDES = (['a_to_b', 'b_to_a'] as const).flatMap((direction) =>
   (['egress', 'ingress'] as const).map((side) => ({ direction, side })),
@@ -51,6 +51,6 @@ async function judge(cluster: Cluster, pair: PolicyPair, { direction, side }: Po
 }
 
 async function partyOf(cluster: Cluster, { namespace, podSelector }: PodGroup): Promise<Party | undefined> {
-  const found = await cluster.find<KubeObject>({ apiVersion: 'v1', plural: 'namespaces' }, namespace);
+  const found = await cluster.find<KubeObject>(NAMESPACES, namespace);
   return found && { namespace, labels: podSelector, namespaceLabels: found.metadata.labels ?? {} };
 }

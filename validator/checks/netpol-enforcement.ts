@@ -3,7 +3,7 @@ import type { KubeObject, StringMap } from '../../core/kubernetes.js';
 import type { Check, Run } from '../check.js';
 import { fail, notApplicable, pass, some, unknown, type Finding } from '../finding.js';
 import { allows, type NetworkPolicy, type Party } from '../network-policy.js';
-import { nameOf, NETWORK_POLICIES } from '../objects.js';
+import { nameOf, NAMESPACES, NETWORK_POLICIES } from '../objects.js';
 import { dial } from '../probe/dialers.js';
 import { startListeners, stillListening } from '../probe/listeners.js';
 import { chooseNodes, placeOn, type Placement } from '../probe/participants.js';
@@ -91,7 +91,7 @@ function restrictions(probe: Probe): object[] {
 async function isOpenedByOthers(probe: Probe, { cluster }: Run): Promise<boolean> {
   const { namespace, settings } = probe;
   const theirs = await cluster.list<NetworkPolicy>({ ...NETWORK_POLICIES, namespace });
-  const home = await cluster.find<KubeObject>({ apiVersion: 'v1', plural: 'namespaces' }, namespace);
+  const home = await cluster.find<KubeObject>(NAMESPACES, namespace);
   const namespaceLabels: StringMap = home?.metadata.labels ?? {};
   const party = (part: Part): Party => ({
     namespace,
