@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import type { Lazaret } from '../../client/index.js';
 import { gpuFault, healthyFor, type NodeOptions } from '../../sandbox/cluster/index.js';
-import { addNodes, cordoned, heldAmong, lastingFault, operatorOf } from '../support/limits.js';
+import { addNodes, cordoned, heldAmong, operatorOf } from '../support/limits.js';
+import { lastingFault } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { until } from '../support/until.js';
 

@@ -1,13 +1,12 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { gpuFault } from '../../sandbox/cluster/index.js';
 import { configWith, folded, ruleSet } from '../support/quarantine.js';
+import { UNLIMITED } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';
-
-const NO_LIMITS = { breaker: { enabled: false }, budgets: [] };
 
 describe('the whole loop', () => {
   let rig: Rig;
-  beforeAll(async () => void (rig = await startRig({ ...NO_LIMITS, sweep: { interval: '2s' } })));
+  beforeAll(async () => void (rig = await startRig({ ...UNLIMITED, sweep: { interval: '2s' } })));
   afterAll(() => rig.close());
 
   test('a fault leads through quarantine, drain and one reboot to release', async () => {

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { pathOf } from '../../kube/paths.js';
 import { gpuFault, healthyFor, KINDS, seenAgain, type Knobs, type NodeKnob } from '../../sandbox/cluster/index.js';
+import { ruleSet } from '../support/quarantine.js';
 import {
   faultFor,
   isUntouched,
@@ -16,11 +17,6 @@ import { until } from '../support/until.js';
 import { uniqueName } from '../support/workloads.js';
 
 const BACKOFF_MS = 1000;
-const ruleSet = (name: string, expression: string) => ({
-  name,
-  match: { all: [{ kind: 'HealthEvent', expression }] },
-  cordon: { shouldCordon: true },
-});
 const CONFIG = {
   ...UNLIMITED,
   quarantine: {

@@ -3,7 +3,8 @@ import type { Lazaret } from '../../client/index.js';
 import { BREAKER_WORKFLOW, breakerQueue } from '../../contract/breaker.js';
 import type { KubeObject, StringMap } from '../../core/kubernetes.js';
 import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
-import { addNodes, cordoned, heldAmong, lastingFault, operatorOf, pageOf } from '../support/limits.js';
+import { addNodes, cordoned, heldAmong, operatorOf, pageOf } from '../support/limits.js';
+import { lastingFault } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 
 const CONFIG_MAP = '/api/v1/namespaces/default/configmaps/circuit-breaker';

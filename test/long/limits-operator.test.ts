@@ -1,9 +1,9 @@
-import { once } from 'node:events';
-import { createServer, type AddressInfo } from 'node:net';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { Lazaret } from '../../client/index.js';
 import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
-import { addNodes, cordoned, heldAmong, lastingFault, operatorOf } from '../support/limits.js';
+import { addNodes, cordoned, heldAmong, operatorOf } from '../support/limits.js';
+import { lastingFault } from '../support/quarantine.js';
+import { startRelay } from '../support/relay.js';
 import { startRig, type Rig } from '../support/rig.js';
 
 const CONFIG = { breaker: { percentage: 25 } };
@@ -93,12 +93,11 @@ describe('an operator with a fleet of 24', () => {
     await rig.send(...[...rack, 'gpu-8'].map((node) => lastingFault(node, { checkName: `Check-${node}` })));
     await expect.poll(() => cordoned(rig)).toEqual([...rack, 'gpu-8']);
 
-    const deaf = createServer((socket) => socket.destroy());
-    await once(deaf.listen(0, '127.0.0.1'), 'listening');
-    onTestFinished(() => void deaf.close());
+    const deaf = await startRelay();
+    onTestFinished(deaf.close);
     await rig.serve.kill('SIGTERM');
     await rig.temporal.workflow.getHandle('breaker').terminate();
-    await rig.rewriteConfig({ ...CONFIG, temporal: { address: `127.0.0.1:${(deaf.address() as AddressInfo).port}` } });
+    await rig.rewriteConfig({ ...CONFIG, temporal: { address: deaf.address } });
 
     const trip = rig.cli('breaker', 'trip');
     const began = Date.now();

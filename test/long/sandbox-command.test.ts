@@ -5,15 +5,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { CLEAN_ENV, MAIN } from '../support/lazaret.js';
 import { until } from '../support/until.js';
-
-const MAIN = 'dist/cli/main.js';
 
 /** A user whose sandbox keeps its pointer and its data in a folder of the test's. */
 async function newUser() {
   const home = await mkdtemp(join(tmpdir(), 'lazaret-user-'));
-  const own = Object.entries(process.env).filter(([key]) => !/^(LAZARET_|TEMPORAL_|MONGODB_URI$)/.test(key));
-  const env = { ...Object.fromEntries(own), TMPDIR: home, LAZARET_SANDBOX: join(home, 'pointer.json') };
+  const env = { ...CLEAN_ENV, TMPDIR: home, LAZARET_SANDBOX: join(home, 'pointer.json') };
   const children: ChildProcess[] = [];
 
   function start(program: string, ...args: string[]) {

@@ -12,7 +12,7 @@ import { packageRoot, type Endpoints } from '../../sandbox/servers/index.js';
 import { findTools } from './tools.js';
 import { until } from './until.js';
 
-export const CHART = join(packageRoot(), 'deploy/helm/lazaret');
+const CHART = join(packageRoot(), 'deploy/helm/lazaret');
 
 const ROLES = ['all', 'ingest', 'worker'] as const;
 export type Role = (typeof ROLES)[number];

@@ -1,7 +1,7 @@
 import { connect } from '../../client/connect.js';
 import type { Node, StringMap } from '../../core/kubernetes.js';
 import { nodePath } from '../../kube/paths.js';
-import { gpuFault, type NodeOptions } from '../../sandbox/cluster/index.js';
+import type { NodeOptions } from '../../sandbox/cluster/index.js';
 import type { Rig } from './rig.js';
 import { until } from './until.js';
 
@@ -23,11 +23,6 @@ export async function addNodes(
     await rig.addNode(name, typeof options === 'function' ? options(index) : options);
   }
   return names;
-}
-
-/** A fault that no repair is configured for, so that its node stays quarantined. */
-export function lastingFault(node: string, overrides = {}) {
-  return gpuFault(node, { recommendedAction: 'NONE', ...overrides });
 }
 
 export async function cordoned(rig: Rig, labelSelector = '') {

@@ -1,18 +1,16 @@
 import { execFile, type ChildProcess } from 'node:child_process';
-import { join } from 'node:path';
 import type { KubeObject } from '../../core/kubernetes.js';
 import type { Kube } from '../../kube/api.js';
 import { pathOf } from '../../kube/paths.js';
-import { packageRoot } from '../../sandbox/servers/index.js';
 import { DAEMON_SETS, NETWORK_POLICIES, PODS } from '../../validator/objects.js';
 import { PROBE_LABEL } from '../../validator/probe/pods.js';
-import type { CliResult } from './lazaret.js';
+import { MAIN, type CliResult } from './lazaret.js';
 
 /** Runs `lazaret validate` with these variables alone, so it never takes the tests' own cluster for its target. */
 export function startValidate(args: string[], env: Record<string, string>) {
   let child!: ChildProcess;
   const ended = new Promise<CliResult>((resolve) => {
-    const command = [join(packageRoot(), 'dist/cli/main.js'), 'validate', ...args];
+    const command = [MAIN, 'validate', ...args];
     child = execFile(process.execPath, command, { env }, (_error, stdout, stderr) =>
       resolve({ code: child.exitCode ?? -1, stdout, stderr }),
     );
