@@ -16,6 +16,9 @@ export interface Reading extends Omit<Facts, 'ledger' | 'policy'> {
   stored: Stored;
 }
 
+/** The Node, and what the breaker and the operators say of it. */
+export type Surroundings = Omit<Reading, 'stored' | 'urgentNodes'>;
+
 export interface Assessment {
   situation: Situation;
   step: Step;
@@ -48,15 +51,19 @@ export async function assess(job: Job): Promise<Assessment> {
   return { situation, step: nextStep(situation), save, handOver };
 }
 
-async function read({ store, kube, node: name, signal }: Job): Promise<Reading> {
-  const stored = await store.ledgers.read(name);
-  const now = Date.now();
-  const [node, fleet, urgentNodes] = await Promise.all([
-    kube.find<Node>(nodePath(name), { signal }),
-    store.fleet.seenBy(name),
-    stored.ledger.faulty ? countUrgent(store) : 0,
+async function read(job: Job): Promise<Reading> {
+  const stored = await job.store.ledgers.read(job.node);
+  const [surroundings, urgentNodes] = await Promise.all([
+    readSurroundings(job),
+    stored.ledger.faulty ? countUrgent(job.store) : 0,
   ]);
-  return { stored, node, ...fleet, urgentNodes, now };
+  return { stored, ...surroundings, urgentNodes };
+}
+
+export async function readSurroundings({ store, kube, node: name, signal }: Job): Promise<Surroundings> {
+  const now = Date.now();
+  const [node, fleet] = await Promise.all([kube.find<Node>(nodePath(name), { signal }), store.fleet.seenBy(name)]);
+  return { node, ...fleet, now };
 }
 
 /** For steps that cannot be undone: events that are acknowledged but not yet folded count too. */

@@ -1,37 +1,44 @@
 import type { BreakerHandle } from '../contract/breaker-handle.js';
-import type { Answer } from '../contract/breaker.js';
-import type { PermitRequest } from '../core/limits/books.js';
+import { isWaiting, sameRequest, type Books, type PermitRequest } from '../core/limits/books.js';
+import type { Facts } from '../core/situation.js';
+import { batched } from '../store/batched.js';
 import type { Store } from '../store/store.js';
 import { failureLog } from '../telemetry/repeat.js';
 
-const MAX_BATCH = 500;
+/** An update costs about as much as starting a workflow, so in a burst it pays to wait for many requests. */
+const BATCHING = { maxSize: 500, gatherMs: 300 };
 const NUDGE_DELAY_MS = 200;
 
 /** This worker's line to the breaker. One call is under way at a time, and what comes up meanwhile shares the next. */
 export class BreakerLine {
   private readonly report = failureLog('breaker review');
   private readonly returners = new Set<string>();
-  private gathering?: { requests: PermitRequest[]; answers: Promise<Answer[]> };
-  private lastCall: Promise<unknown> = Promise.resolve();
+  private readonly askers = new Set<(books: Books) => void>();
+  readonly ask = batched((requests: PermitRequest[]) => this.handle.ask(requests), BATCHING);
   private nudging?: NodeJS.Timeout;
 
   constructor(
     readonly handle: BreakerHandle,
     private readonly store: Store,
-  ) {}
+  ) {
+    store.fleet.onBooksSaved = (books) => this.askers.forEach((asker) => asker(books));
+  }
 
-  async ask(request: PermitRequest): Promise<Answer | undefined> {
-    if (!this.gathering || this.gathering.requests.length >= MAX_BATCH) {
-      const requests: PermitRequest[] = [];
-      const answers = this.lastCall.then(() => {
-        if (this.gathering?.requests === requests) this.gathering = undefined;
-        return this.handle.ask(requests);
-      });
-      this.lastCall = answers.catch(() => undefined);
-      this.gathering = { requests, answers };
-    }
-    const index = this.gathering.requests.push(request) - 1;
-    return (await this.gathering.answers)[index];
+  /**
+   * Returns once the answer is in the books. If the breaker runs in this process and grants the permit, that is before
+   * its reply has come back through Temporal, and what the books say of the node is returned.
+   */
+  askInHaste(request: PermitRequest): Promise<Facts['breaker'] | undefined> {
+    return new Promise((resolve, reject) => {
+      const asker = ({ trip, tickets: all }: Books): void => {
+        const tickets = all.filter(({ node }) => node === request.node);
+        if (tickets.some((ticket) => sameRequest(ticket, request) && !isWaiting(ticket))) resolve({ trip, tickets });
+      };
+      this.askers.add(asker);
+      void this.ask(request)
+        .then(() => resolve(undefined), reject)
+        .finally(() => this.askers.delete(asker));
+    });
   }
 
   /**

@@ -1,5 +1,6 @@
 import PQueue from 'p-queue';
 import type { Answer } from '../contract/breaker.js';
+import type { Controls } from '../core/controls.js';
 import { dismiss } from '../core/faults/fold.js';
 import type { HistoryEntry } from '../core/history.js';
 import { isWaiting, requestFor, sameRequest, type Books, type PermitRequest, type Trip } from '../core/limits/books.js';
@@ -39,7 +40,8 @@ export function keepBooks(context: Context, agenda: Agenda): Promise<Minutes> {
   const { store } = context;
   const { requests = [], command, routine } = agenda;
   return retryOnConflict(async () => {
-    const [stored, world] = await Promise.all([store.fleet.books(), lookAround(context)]);
+    const { controls, ...stored } = await store.fleet.books();
+    const world = await lookAround(context, controls);
     const checked = await takeBack(context, stored.books ?? (await startBooks(context, world)), agenda, world);
     const before = routine ? await noticeAdopted(context, checked, world) : checked;
     const ordered = command ? await carryOut(context, before, command) : before;
@@ -65,13 +67,10 @@ export function keepBooks(context: Context, agenda: Agenda): Promise<Minutes> {
   });
 }
 
-async function lookAround(context: Context): Promise<World> {
+async function lookAround(context: Context, controls: Controls): Promise<World> {
   const { store, nodes } = context;
   const policy = context.policy();
-  const [controls, faulty] = await Promise.all([
-    store.fleet.controls(),
-    policy.budgets.some((budget) => budget.maxUnhealthy) ? store.ledgers.faultyNames() : [],
-  ]);
+  const faulty = policy.budgets.some((budget) => budget.maxUnhealthy) ? await store.ledgers.faultyNames() : [];
   return { fleet: nodes.fresh ? nodes.objects : undefined, faulty: new Set(faulty), controls, policy, now: Date.now() };
 }
 

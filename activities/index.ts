@@ -1,43 +1,42 @@
 import { Context as Activity } from '@temporalio/activity';
-import { LRUCache } from 'lru-cache';
 import type { NodeInput } from '../contract/node.js';
 import type { Decision } from '../core/decision.js';
 import type { Gate } from '../core/limits/books.js';
 import type { StepKind } from '../core/steps/step.js';
-import { READING_LIFETIME_MS, type Reading } from './assess.js';
 import { keepBooks, type Agenda, type Minutes } from './breaker.js';
 import { close } from './close.js';
 import type { Context, Job } from './context.js';
 import { decide } from './decide.js';
 import { drain, startDrain } from './drain.js';
 import { reportFailure } from './failures.js';
+import { followOrder } from './follow.js';
+import type { HeadStart } from './head-start.js';
 import { quarantine, release } from './marks.js';
-import { followOrder, placeOrder } from './orders.js';
+import { OrderWatch } from './order-watch.js';
+import { placeOrder } from './orders.js';
 import { askPermit, givePermitsBack } from './permits.js';
+import { protectAndDecide } from './protect.js';
 import { sweep } from './sweep.js';
 
-export interface StepInput extends NodeInput {
-  /** The `readAt` of the decision that called for this step. */
-  readAt?: number;
-}
-
-export interface Decided extends Decision {
-  /** Set if the worker has kept what it read for the step. */
-  readAt?: number;
+export interface DecideInput extends NodeInput {
+  /** The step that has just succeeded. */
+  completed?: StepKind;
+  /** Whether to put on the marks that are due, before deciding what follows. */
+  protect?: boolean;
 }
 
 export interface StepResult {
   /** For people who read the history. */
   did?: string;
   /** A local activity decides what follows it, which spares the workflow one call. */
-  next?: Decided;
+  next?: Decision;
 }
 
-type StepActivity<Input = StepInput> = (input: Input) => Promise<StepResult>;
+type StepActivity<Input = NodeInput> = (input: Input) => Promise<StepResult>;
 
 export interface NodeActivities {
-  decide: (input: NodeInput & { completed?: StepKind }) => Promise<Decided>;
-  askPermit: StepActivity<StepInput & { gate: Gate }>;
+  decide: (input: DecideInput) => Promise<Decision>;
+  askPermit: StepActivity<NodeInput & { gate: Gate }>;
   givePermitsBack: StepActivity;
   quarantine: StepActivity;
   startDrain: StepActivity;
@@ -54,11 +53,11 @@ export interface FleetActivities {
   sweep(): Promise<string>;
 }
 
-const HEARTBEAT_MS = 2000;
+const HEARTBEAT_MS = 5000;
 
-export function createActivities(context: Context): NodeActivities & FleetActivities {
+export function createActivities(context: Context, headStart: HeadStart): NodeActivities & FleetActivities {
   const running = new Map<string, AbortController>();
-  const readings = new LRUCache<string, Reading>({ max: 500, ttl: READING_LIFETIME_MS });
+  const orders = new OrderWatch(context.kube);
 
   /** Temporal tells an abandoned activity only by heartbeat. A node's next step ends it at once. */
   async function run<T>(step: StepKind | 'decide', { node }: NodeInput, work: (job: Job) => Promise<T>): Promise<T> {
@@ -82,39 +81,32 @@ export function createActivities(context: Context): NodeActivities & FleetActivi
     }
   }
 
-  async function decideAndKeepReading(job: Job, completed?: StepKind): Promise<Decided> {
-    const decision = await decide(job, completed);
-    if (!job.handedOver) return decision;
-    readings.set(job.node, job.handedOver);
-    return { ...decision, readAt: job.handedOver.now };
-  }
-
-  function step<Input extends StepInput>(
+  function step<Input extends NodeInput>(
     kind: StepKind,
     work: (job: Job, input: Input) => Promise<string | void>,
   ): StepActivity<Input> {
     return (input) =>
       run(kind, input, async (job) => {
         const { isLocal } = Activity.current().info;
-        const reading = readings.get(job.node);
-        readings.delete(job.node);
-        if (isLocal && reading?.now === input.readAt) job.handedOver = reading;
         const did = (await work(job, input)) ?? undefined;
         // If deciding fails, the workflow tries it by itself.
-        return { did, next: isLocal ? await decideAndKeepReading(job, kind).catch(() => undefined) : undefined };
+        return { did, next: isLocal ? await decide(job, kind).catch(() => undefined) : undefined };
       });
   }
 
   return {
-    decide: (input) => run('decide', input, (job) => decideAndKeepReading(job, input.completed)),
+    decide: (input) =>
+      run('decide', input, async (job) =>
+        input.protect ? protectAndDecide(job, await headStart.take(job.node)) : decide(job, input.completed),
+      ),
     askPermit: step('askPermit', (job, { gate }) => askPermit(job, gate)),
     givePermitsBack: step('givePermitsBack', givePermitsBack),
-    quarantine: step('quarantine', quarantine),
+    quarantine: step('quarantine', async (job) => ((await quarantine(job)) ? 'quarantined' : 'no longer wanted')),
     startDrain: step('drain', startDrain),
     drain: step('drain', drain),
     placeOrder: step('order', placeOrder),
-    followOrder: step('follow', followOrder),
-    withdrawOrder: step('withdraw', followOrder),
+    followOrder: step('follow', (job) => followOrder(job, orders)),
+    withdrawOrder: step('withdraw', (job) => followOrder(job, orders)),
     release: step('release', release),
     close: step('close', close),
     keepBooks: (agenda) => keepBooks(context, agenda),

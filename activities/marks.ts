@@ -13,16 +13,18 @@ import { assess, assessAfterFolding } from './assess.js';
 import type { Job } from './context.js';
 import { retractNotice } from './notice.js';
 
-export function quarantine(job: Job): Promise<void> {
+/** Returns whether any marks were due. */
+export function quarantine(job: Job): Promise<boolean> {
   return retryOnConflict(async () => {
     const { situation, step, save, handOver } = await assess(job);
-    if (step.kind !== 'quarantine' || !situation.node) return;
+    if (step.kind !== 'quarantine' || !situation.node) return false;
     await save(situation.ledger);
     handOver({ now: Date.now(), node: await patchNode(job, situation.node, step.patch) });
     const starts = situation.findings.cordoning.map(({ fault }) => firstSeen(fault));
     if (step.patch.spec.unschedulable && starts.length > 0) {
       metrics.timeToCordon.observe((Date.now() - millisecondsOf(earliest(starts))) / 1000);
     }
+    return true;
   });
 }
 

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { drainContext, planDrain, podsInTheWay } from '../core/drain/plan.js';
 import { podName } from '../core/drain/pods.js';
 import { WHOLE_NODE, type DrainScope } from '../core/drain/progress.js';
@@ -19,9 +18,6 @@ import { providerFor } from './providers/index.js';
 import { Refused } from './providers/provider.js';
 import { WebhookError } from './webhook-call.js';
 
-const FIRST_POLL_MS = 200;
-const SLOWEST_POLL_MS = 5000;
-const ASSESS_AGAIN_MS = 10_000;
 const MAX_LISTED_PODS = 200;
 
 /** Stores the intent, and only then asks the provider. */
@@ -49,22 +45,6 @@ export async function placeOrder(job: Job): Promise<string> {
   }
   await amend(job, order, (stored) => ({ ...stored, state: 'running', leaseUntil: undefined }));
   return `${order.name} requested`;
-}
-
-/** Waits for the order in flight to end, and withdraws it if that is what the node needs. */
-export async function followOrder(job: Job): Promise<string> {
-  for (let pause = FIRST_POLL_MS; ;) {
-    const news = await followOnce(job);
-    if (news) return news;
-    // Any other change comes as a signal, so in between it is enough to ask the provider.
-    const { ledger } = await job.store.ledgers.read(job.node);
-    const order = episodeOrders(ledger).find(isInFlight);
-    const assessAt = Date.now() + ASSESS_AGAIN_MS;
-    do {
-      await sleep(pause, undefined, { signal: job.signal });
-      pause = Math.min(pause * 2, SLOWEST_POLL_MS);
-    } while (order && Date.now() < assessAt && (await keepsRunning(job, order)));
-  }
 }
 
 /** One look at the order in flight. Undefined if there is no news. */
@@ -113,10 +93,6 @@ async function storeIntent(job: Job): Promise<{ order: Order; signal: AbortSigna
   const order = intend(current, step.plan, { namespace: job.namespace, pods: listed }, Date.now());
   await save(withOrder(current.ledger, order));
   return { order, signal };
-}
-
-async function keepsRunning(job: Job, order: Order): Promise<boolean> {
-  return order.state === 'running' && (await providerFor(order).observe(order, job)).state === 'running';
 }
 
 /** Whether a request that got no answer has turned out to have had an effect. */

@@ -13,10 +13,7 @@ export class Breaker {
   ) {}
 
   async status(): Promise<BreakerView> {
-    const [{ books = EMPTY_BOOKS }, controls] = await Promise.all([
-      this.store.fleet.books(),
-      this.store.fleet.controls(),
-    ]);
+    const { books = EMPTY_BOOKS, controls } = await this.store.fleet.books();
     return breakerView(books, controls, Date.now());
   }
 

@@ -6,6 +6,8 @@ import type { Step, StepKind } from './steps/step.js';
 import { digest } from './text.js';
 import { detailsMarkdown, shownStatus } from './view.js';
 
+const RECENT_MS = 60_000;
+
 /** A step as the workflow gets it. It goes into workflow history, so it only ever gains fields. */
 export interface Decision {
   kind: StepKind;
@@ -18,6 +20,8 @@ export interface Decision {
   firstPass?: true;
   /** How long until the node is due another look. */
   waitMs?: number;
+  /** A wait that is not worth the cost of a search attribute. */
+  brief?: true;
   phase: Phase | 'healthy';
   since: number;
   details: string;
@@ -59,8 +63,15 @@ export function toDecision(ledger: Ledger, step: Step, now: number): Decision {
     phase: status?.phase ?? 'healthy',
     since: status?.since ?? now,
     details: status ? detailsMarkdown(ledger, status) : '**healthy**',
+    ...(step.kind === 'wait' && step.brief && { brief: true }),
     ...(step.kind === 'close' && { outcome: step.outcome }),
+    ...(step.kind === 'finish' && { outcome: recentOutcome(ledger, now) }),
   };
+}
+
+/** A signal that was under way when an episode ended starts one more run. The Temporal UI shows that run's result. */
+function recentOutcome({ lastEpisode, faults }: Ledger, now: number): Outcome | undefined {
+  return lastEpisode && faults.length === 0 && now - lastEpisode.endedAt < RECENT_MS ? lastEpisode.outcome : undefined;
 }
 
 function essenceOf(step: Step, { episode }: Ledger): unknown[] {

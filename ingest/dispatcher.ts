@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { HealthEvent, IncomingEvent } from '../core/event.js';
 import type { Policy } from '../core/policy.js';
 import { checkFormat } from '../store/documents.js';
-import { foldEvents } from '../store/fold-pending.js';
+import { foldArrivals } from '../store/fold-pending.js';
 import type { JournalEntry } from '../store/journal.js';
+import type { Stored } from '../store/ledgers.js';
 import type { Store } from '../store/store.js';
 import { metrics } from '../telemetry/metrics.js';
 import { failureLog } from '../telemetry/repeat.js';
@@ -14,19 +16,33 @@ const SLOW_DOWN_AT = 8_000_000;
 const REFUSE_AT = 128_000_000;
 const ABANDONED_AFTER_MS = 1000;
 
+/** Prepares for a node's workflow while that is being started. Nothing may depend on it. */
+export interface Forerunner {
+  /** These events are being stored. */
+  lookAhead(events: IncomingEvent[]): void;
+  /** The node's ledger, if it was read meanwhile. */
+  ledgerOf(node: string): Promise<Stored> | undefined;
+  /** This ledger has no episode, and a new fault that may count. */
+  begin(stored: Stored): void;
+}
+
 /** The way in for every source of events: journal, then ledger, then signal. */
 export class Dispatcher {
   private readonly report = failureLog('fold');
-  private readonly folding = new Map<JournalEntry, Promise<void>>();
-  private readonly turns = new NodeTurns((node, events) =>
-    foldEvents(this.store, node, events, this.policy(), (owed) => this.signaller.send(owed)),
-  );
+  private readonly inHand = new Map<JournalEntry['_id'], Promise<void>>();
+  private readonly turns = new NodeTurns(async (node, events) => {
+    const known = this.forerunner()?.ledgerOf(node);
+    const { owed, newCase } = await foldArrivals(this.store, node, events, this.policy(), known);
+    if (newCase) this.forerunner()?.begin(newCase);
+    if (owed) this.signaller.send(owed);
+  });
   private waitingSize = 0;
 
   constructor(
     private readonly store: Store,
     private readonly signaller: Signaller,
     private readonly policy: () => Policy,
+    private readonly forerunner = (): Forerunner | undefined => undefined,
   ) {}
 
   get overloaded(): boolean {
@@ -35,7 +51,9 @@ export class Dispatcher {
 
   /** Once this returns, the events take effect whatever crashes. It returns how many of them were new. */
   async accept(events: IncomingEvent[], idempotencyKey?: string): Promise<number> {
-    const entries = await this.store.journal.append(events, idempotencyKey);
+    const appended = this.store.journal.append(events, idempotencyKey);
+    this.forerunner()?.lookAhead(events);
+    const entries = await appended;
     const stored = entries.reduce((sum, entry) => sum + entry.events.length, 0);
     metrics.events.inc({ result: 'stored' }, stored);
     metrics.events.inc({ result: 'repeat' }, events.length - stored);
@@ -46,7 +64,7 @@ export class Dispatcher {
 
   /** Takes up what a crash or an error, here or in another replica, has left unfolded. */
   async foldAbandoned(): Promise<void> {
-    const inHand = [...this.folding.keys()].map(({ _id }) => _id);
+    const inHand = [...this.inHand.keys()];
     for await (const entry of this.store.journal.pendingSince(new Date(Date.now() - ABANDONED_AFTER_MS), inHand)) {
       const folded = this.fold(entry);
       if (this.waitingSize >= SLOW_DOWN_AT) await folded;
@@ -54,19 +72,19 @@ export class Dispatcher {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.folding.values());
+    await Promise.all(this.inHand.values());
   }
 
+  /** Returns once the ledgers have the events. The entry stays in hand until the journal knows that. */
   private fold(entry: JournalEntry): Promise<void> {
     this.waitingSize += entry.size;
-    const folded = this.foldEachNode(entry)
-      .catch(this.report)
-      .finally(() => {
-        this.waitingSize -= entry.size;
-        this.folding.delete(entry);
-      });
-    this.folding.set(entry, folded);
-    return folded;
+    const folded = this.foldEachNode(entry).finally(() => (this.waitingSize -= entry.size));
+    const marked = folded.then(() => this.store.journal.markFolded(entry._id)).catch(this.report);
+    this.inHand.set(
+      entry._id,
+      marked.finally(() => this.inHand.delete(entry._id)),
+    );
+    return folded.catch(() => undefined);
   }
 
   private async foldEachNode(entry: JournalEntry): Promise<void> {
@@ -74,6 +92,5 @@ export class Dispatcher {
     const byNode = new Map(entry.nodes.map((node): [string, HealthEvent[]] => [node, []]));
     for (const event of entry.events) byNode.get(event.nodeName)?.push(event);
     await Promise.all([...byNode].map(([node, events]) => this.turns.add(node, events)));
-    await this.store.journal.markFolded(entry._id);
   }
 }

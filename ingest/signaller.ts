@@ -13,21 +13,20 @@ const PAUSE_AFTER_FAILURE_MS = 1000;
 /** Delivers the signals that are owed to node workflows, and starts those workflows. */
 export class Signaller {
   private readonly queue: KeyedQueue<OwedSignal>;
+  /** By the id of their wake. */
+  private readonly beingMarked = new Map<string, Promise<unknown>>();
   private failedAt = 0;
 
   constructor(
     private readonly store: Store,
     private readonly temporal: Client,
     private readonly taskQueue: string,
-    onError: (error: unknown) => void,
+    private readonly onError: (error: unknown) => void,
   ) {
     this.queue = new KeyedQueue(
       CONCURRENCY,
       (_node, owed) => this.deliver(owed),
-      (error) => {
-        this.failedAt = Date.now();
-        onError(error);
-      },
+      (error) => this.noteFailure(error),
     );
   }
 
@@ -38,11 +37,19 @@ export class Signaller {
   /** Takes up a page of what any process has left unsent, oldest first. */
   async sendDue(): Promise<void> {
     if (this.queue.size >= PAGE_SIZE || Date.now() - this.failedAt < PAUSE_AFTER_FAILURE_MS) return;
-    for (const owed of await this.store.wakes.due(PAGE_SIZE)) if (!this.queue.has(owed.node)) this.send(owed);
+    for (const owed of await this.store.wakes.due(PAGE_SIZE)) {
+      if (!this.queue.has(owed.node) && !this.beingMarked.has(owed.wake.id)) this.send(owed);
+    }
   }
 
-  close(): Promise<void> {
-    return this.queue.close();
+  async close(): Promise<void> {
+    await this.queue.close();
+    await Promise.all(this.beingMarked.values());
+  }
+
+  private noteFailure(error: unknown): void {
+    this.failedAt = Date.now();
+    this.onError(error);
   }
 
   private async deliver(owed: OwedSignal): Promise<void> {
@@ -57,6 +64,10 @@ export class Signaller {
         staticSummary: code(wake.summary.slice(0, 90)),
       }),
     );
-    await this.store.wakes.markSent(owed);
+    const marked = this.store.wakes.markSent(owed).catch((error: unknown) => this.noteFailure(error));
+    this.beingMarked.set(
+      wake.id,
+      marked.finally(() => this.beingMarked.delete(wake.id)),
+    );
   }
 }

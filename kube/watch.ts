@@ -75,8 +75,8 @@ export class Watch<T extends KubeObject> {
     for await (const page of this.kube.pages<T>(path, { query, signal: this.stopping.signal })) {
       version = page.metadata.resourceVersion;
       for (const object of page.items) {
-        missing.delete(keyOf(object));
-        this.update(keyOf(object), object);
+        missing.delete(keyOf(object.metadata));
+        this.update(keyOf(object.metadata), object);
       }
     }
     for (const key of missing) this.update(key, undefined);
@@ -110,7 +110,7 @@ export class Watch<T extends KubeObject> {
       const { code } = object as unknown as { code: number };
       throw KubeError.fromResponse(`a watch of ${this.options.path}`, code, JSON.stringify(object));
     }
-    if (type !== 'BOOKMARK') this.update(keyOf(object), type === 'DELETED' ? undefined : object);
+    if (type !== 'BOOKMARK') this.update(keyOf(object.metadata), type === 'DELETED' ? undefined : object);
     return object.metadata.resourceVersion;
   }
 
@@ -128,6 +128,6 @@ export class Watch<T extends KubeObject> {
   }
 }
 
-function keyOf({ metadata }: KubeObject): string {
-  return metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
+export function keyOf({ name, namespace }: { name: string; namespace?: string }): string {
+  return namespace ? `${namespace}/${name}` : name;
 }

@@ -29,7 +29,8 @@ function run(program, ...args) {
 async function bundleWorkflows() {
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const workflowsPath = join(process.cwd(), 'dist/workflows/index.js');
-  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+  const preloadModules = [join(process.cwd(), 'dist/workflows/preload.js')];
+  const { code } = await bundleWorkflowCode({ workflowsPath, preloadModules, logger: new DefaultLogger('ERROR') });
   writeFileSync('dist/workflow-bundle.js', code);
 }
 

@@ -36,6 +36,8 @@ const NO_CONTROLS: Controls = { pauses: [], silences: [] };
 
 /** The two documents that concern every node: the breaker's books, and the operators' pauses and silences. */
 export class FleetState {
+  /** Called once a write of this process is durable. */
+  onBooksSaved?: (books: Books) => void;
   private readonly documents: Collection<FleetDocument>;
   private lastSeen: StoredBooks = {};
 
@@ -44,13 +46,17 @@ export class FleetState {
   }
 
   /** The books come over the wire only if this process has not seen their edition. */
-  async books(): Promise<StoredBooks> {
+  async books(): Promise<StoredBooks & { controls: Controls }> {
     const known = this.lastSeen;
-    const { edition } = (await this.read('breaker', { edition: 1 })) ?? {};
-    if (edition === known.edition) return known;
+    const { breaker, controls } = await this.readBoth({ edition: 1 });
+    if (breaker?.edition === known.edition) return { ...known, controls };
     const latest = await this.read('breaker');
-    const books = latest?.books && unfile(latest.books);
-    return (this.lastSeen = { books, edition: latest?.edition, revision: latest?.revision });
+    this.lastSeen = {
+      books: latest?.books && unfile(latest.books),
+      edition: latest?.edition,
+      revision: latest?.revision,
+    };
+    return { ...this.lastSeen, controls };
   }
 
   /** For the breaker workflow alone. Even so it compares, since a terminated run's last write may still land. */
@@ -80,6 +86,7 @@ export class FleetState {
       });
     if (!result?.matchedCount && !result?.upsertedCount) throw new Conflict("the breaker's books have a second writer");
     this.lastSeen = { books, edition, revision };
+    this.onBooksSaved?.(books);
   }
 
   /** The trip alone. Undefined if there are no books. */
@@ -105,20 +112,26 @@ export class FleetState {
 
   /** The controls, the trip and one node's tickets, in one round trip. */
   async seenBy(node: string): Promise<Pick<Facts, 'controls' | 'breaker'>> {
-    const documents = (await this.readFor(node)) ?? [];
-    for (const document of documents) checkFormat(document, `the document ${document._id}`);
-    const books = documents.find(({ _id }) => _id === 'breaker')?.books;
-    const controls = documents.find(({ _id }) => _id === 'controls')?.controls ?? NO_CONTROLS;
+    const { breaker, controls = NO_CONTROLS } = (await this.readFor(node)) ?? {};
+    const books = breaker?.books;
     const tickets = books ? unfile(books).tickets.filter((ticket) => ticket.node === node) : [];
     return { controls, breaker: { trip: books?.trip, tickets } };
   }
 
   private readonly readFor = batched(async (nodes: string[]) => {
     const tickets = Object.fromEntries(nodes.map((node) => [ticketsPath(node), 1]));
-    const projection = { format: 1, controls: 1, 'books.trip': 1, ...tickets };
-    const documents = await this.documents.find({}, { projection }).toArray();
-    return nodes.map(() => documents);
+    const both = await this.readBoth({ 'books.trip': 1, ...tickets });
+    return nodes.map(() => both);
   });
+
+  private async readBoth(breakerFields: Document): Promise<{ breaker?: FleetDocument; controls: Controls }> {
+    const documents = await this.documents
+      .find({}, { projection: { format: 1, controls: 1, ...breakerFields } })
+      .toArray();
+    for (const document of documents) checkFormat(document, `the document ${document._id}`);
+    const controls = documents.find(({ _id }) => _id === 'controls')?.controls ?? NO_CONTROLS;
+    return { breaker: documents.find(({ _id }) => _id === 'breaker'), controls };
+  }
 
   private async read(id: 'breaker' | 'controls', fields?: Document): Promise<FleetDocument | null> {
     const document = await this.documents.findOne({ _id: id }, { projection: fields && { format: 1, ...fields } });

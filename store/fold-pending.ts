@@ -6,10 +6,18 @@ import type { Ledger } from '../core/ledger.js';
 import type { Policy } from '../core/policy.js';
 import { clip, listSome } from '../core/text.js';
 import { retryOnConflict } from './documents.js';
+import type { Stored } from './ledgers.js';
 import type { Store } from './store.js';
 import type { OwedSignal } from './wakes.js';
 
-const HEAD_START_MS = 3000;
+export interface Folded {
+  owed?: OwedSignal;
+  /** The ledger, if it has no episode and a new fault that may count. */
+  newCase?: Stored;
+}
+
+/** How long other replicas leave a signal to the dispatcher that has stored it. */
+const OWN_SIGNAL_MS = 3000;
 
 /** Brings a ledger up to date with every acknowledged event. The dispatcher's own fold then changes nothing. */
 export async function foldPending(store: Store, node: string, policy: Policy): Promise<void> {
@@ -17,25 +25,42 @@ export async function foldPending(store: Store, node: string, policy: Policy): P
   if (events.length > 0) await foldEvents(store, node, events, policy);
 }
 
-/** Folds events into their node's ledger, durably, together with the signal that the workflow is owed for them. */
-export function foldEvents(
+/**
+ * For the dispatcher, which marks the events as folded next, and sends the signal itself.
+ * `known` spares a read. The write finds out if it is stale.
+ */
+export function foldArrivals(
   store: Store,
   node: string,
   events: HealthEvent[],
   policy: Policy,
-  onOwed?: (owed: OwedSignal) => void,
-): Promise<void> {
+  known?: Promise<Stored>,
+): Promise<Folded> {
+  return foldEvents(store, node, events, policy, {
+    headStartMs: OWN_SIGNAL_MS,
+    confirm: !events.every(isRecordOnly),
+    known,
+  });
+}
+
+/** Folds events into their node's ledger, durably, together with the signal that the workflow is owed for them. */
+function foldEvents(
+  store: Store,
+  node: string,
+  events: HealthEvent[],
+  policy: Policy,
+  { headStartMs, confirm, known }: { headStartMs?: number; confirm?: boolean; known?: Promise<Stored> } = {},
+): Promise<Folded> {
   return retryOnConflict(async () => {
-    const before = await store.ledgers.read(node);
+    const before = await (known ?? store.ledgers.read(node));
+    known = undefined;
     const folded = fold(before.ledger, events, policy.quarantine.serialEntityTypes);
     const { summary, suspect } = newsIn(before.ledger, folded, policy);
-    const ledger = suspect ? { ...folded, faulty: true, urgent: folded.urgent || !folded.episode } : folded;
-    const headStartMs = onOwed ? HEAD_START_MS : 0;
-    const wake = summary ? { signal: 'healthEvent' as const, summary, headStartMs } : undefined;
-    // The dispatcher marks the events as folded next, so it has to know that their effect is on disk.
-    const confirm = onOwed !== undefined && !events.every(isRecordOnly);
-    const saved = await store.ledgers.save(before, ledger, { wake, confirm });
-    if (saved.wake) onOwed?.({ node, revision: saved.revision, wake: saved.wake });
+    const isNewCase = suspect && !folded.episode;
+    const ledger = suspect ? { ...folded, faulty: true, urgent: folded.urgent || isNewCase } : folded;
+    const reason = summary ? { signal: 'healthEvent' as const, summary, headStartMs } : undefined;
+    const { wake, ...stored } = await store.ledgers.save(before, ledger, { wake: reason, confirm });
+    return { owed: wake && { node, revision: stored.revision, wake }, newCase: isNewCase ? stored : undefined };
   });
 }
 

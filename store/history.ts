@@ -6,7 +6,7 @@ import { DURABLE, FORMAT, REPEATABLE } from './documents.js';
 
 type HistoryDocument = HistoryEntry & { format: number; expiresAt: Date };
 
-const FLUSH_AFTER_MS = 50;
+const FLUSH_AFTER_MS = 200;
 
 /** The timeline for people. No decision reads it, so what workers add is written off their path. */
 export class History {

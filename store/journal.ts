@@ -1,6 +1,6 @@
 import type { Collection, Db, ObjectId } from 'mongodb';
 import { isRecordOnly, type HealthEvent, type IncomingEvent } from '../core/event.js';
-import { batched } from './batched.js';
+import { batched, UNHURRIED } from './batched.js';
 import { checkFormat, DURABLE, FORMAT, isDuplicateKey, REPEATABLE } from './documents.js';
 import { Receipts, type Receipt } from './receipts.js';
 
@@ -62,7 +62,7 @@ export class Journal {
     const update = { $unset: PENDING, $set: { expiresAt: this.expiry() } };
     await this.entries.updateMany({ _id: { $in: ids } }, update, REPEATABLE);
     return [];
-  });
+  }, UNHURRIED);
 
   async pendingFor(node: string): Promise<HealthEvent[]> {
     const entries = await this.entries.find({ ...PENDING, nodes: node }, OLDEST_FIRST).toArray();

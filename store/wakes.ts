@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Collection, Filter } from 'mongodb';
 import { emptyLedger } from '../core/ledger.js';
-import { batched } from './batched.js';
+import { batched, UNHURRIED } from './batched.js';
 import { FORMAT, REPEATABLE } from './documents.js';
 import type { LedgerDocument } from './ledgers.js';
 
@@ -67,5 +67,5 @@ export class Wakes {
     const filter = { _id: { $in: sent.map(({ node }) => node) }, $or: filters };
     await this.documents.updateMany(filter, { $unset: { wake: true, retry: true } }, REPEATABLE);
     return [];
-  });
+  }, UNHURRIED);
 }

@@ -37,7 +37,7 @@ async function oldestUnhandled(store: Store): Promise<number> {
 }
 
 async function readBreaker(store: Store): Promise<BreakerView> {
-  const [{ books = EMPTY_BOOKS }, controls] = await Promise.all([store.fleet.books(), store.fleet.controls()]);
+  const { books = EMPTY_BOOKS, controls } = await store.fleet.books();
   return breakerView(books, controls, Date.now());
 }
 

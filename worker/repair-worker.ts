@@ -2,6 +2,7 @@ import type { Client } from '@temporalio/client';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BreakerLine } from '../activities/breaker-line.js';
 import type { Context } from '../activities/context.js';
+import { HeadStart } from '../activities/head-start.js';
 import { createActivities } from '../activities/index.js';
 import { explainTemporalError, type TemporalTarget } from '../config/temporal.js';
 import { BreakerHandle } from '../contract/breaker-handle.js';
@@ -32,6 +33,8 @@ const RECONNECT_MS = 1000;
 /** The half of `serve` that acts on the cluster. */
 export class RepairWorker {
   polling = false;
+  /** Set once the worker polls. */
+  headStart?: HeadStart;
   private readonly kube: Kube;
 
   constructor(
@@ -75,9 +78,11 @@ export class RepairWorker {
     const { taskQueue } = this.config.current.temporal;
     const prepare = (): Promise<void> =>
       prepareNamespace(context.temporal, taskQueue, this.config.current.sweep.interval);
+    const headStart = new HeadStart(context);
+    const activities = createActivities(context, headStart);
     const workers = await this.keepTrying(signal, async () => {
       await context.temporal.withDeadline(Date.now() + 10_000, prepare);
-      return createWorkers(this.target, taskQueue, createActivities(context));
+      return createWorkers(this.target, taskQueue, activities);
     });
     if (!workers) return;
 
@@ -92,6 +97,7 @@ export class RepairWorker {
       );
       void context.breaker.handle.review().catch(() => undefined);
       this.polling = true;
+      this.headStart = headStart;
       log.info('polling Temporal');
       await workers.nodes.runUntil(stopped);
     };

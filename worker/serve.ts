@@ -30,7 +30,12 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
   const signaller = new Signaller(store, temporal, settings.temporal.taskQueue, (error) =>
     reportSignals(explainTemporalError(target, error)),
   );
-  const dispatcher = new Dispatcher(store, signaller, () => config.current);
+  const dispatcher = new Dispatcher(
+    store,
+    signaller,
+    () => config.current,
+    () => repairs?.headStart,
+  );
   const checkReady = async (): Promise<void> => {
     await store.ping();
     if (role === 'worker' && !repairs?.polling) throw new Error('not polling Temporal yet');

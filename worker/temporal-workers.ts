@@ -6,8 +6,14 @@ import { log } from '../telemetry/log.js';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));
 
-/** By default the SDK cuts off workflow code after 5 s, which a starved process can reach. Node may then abort. */
-const PATIENT_SANDBOX: object = { isolateExecutionTimeout: '60s' };
+/**
+ * The SDK gives each call into workflow code 5 s, and starts a watchdog thread for each. That is slow, and in a starved
+ * process a call that is cut off can abort Node. Our workflows await in every loop, so they run without.
+ */
+class UnwatchedWorker extends Worker {
+  protected static override createWorkflowCreator: typeof Worker.createWorkflowCreator = (bundle, options, logger) =>
+    super.createWorkflowCreator(bundle, Object.assign({}, options, { isolateExecutionTimeoutMs: undefined }), logger);
+}
 
 export interface Workers {
   nodes: Worker;
@@ -48,9 +54,8 @@ export async function createWorkers(target: TemporalTarget, taskQueue: string, a
     stickyQueueScheduleToStartTimeout: '5s',
     maxHeartbeatThrottleInterval: '8s',
     shutdownGraceTime: '2s',
-    ...PATIENT_SANDBOX,
   };
-  const nodes = await Worker.create({
+  const nodes = await UnwatchedWorker.create({
     ...common,
     taskQueue,
     maxCachedWorkflows: 2000,
@@ -59,7 +64,7 @@ export async function createWorkers(target: TemporalTarget, taskQueue: string, a
     // Drains and repairs hold a slot for as long as they wait.
     maxConcurrentActivityTaskExecutions: 10_000,
   });
-  const breaker = await Worker.create({
+  const breaker = await UnwatchedWorker.create({
     ...common,
     taskQueue: breakerQueue(taskQueue),
     maxCachedWorkflows: 10,

@@ -6,7 +6,7 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Decided, NodeActivities, StepResult } from '../activities/index.js';
+import type { DecideInput, NodeActivities, StepResult } from '../activities/index.js';
 import { healthEventSignal, PHASE_ATTRIBUTE, retrySignal, SINCE_ATTRIBUTE, wakeSignal } from '../contract/node.js';
 import type { Decision } from '../core/decision.js';
 import { keepTrying, tryLocally } from './calls.js';
@@ -20,12 +20,13 @@ const SLOWEST_REPEAT_MS = 30_000;
 /** The machinery of one run of a node workflow: signals, timers, and interrupting a step that is no longer wanted. */
 export class NodeRun {
   private readonly renewAt = Date.now() + DAY_MS;
+  private begun = false;
   private woken = false;
   /** Counted, since a step and a decision made during it may both be waiting for the same one. */
   private retries = 0;
   private details = '';
   private completed?: Decision['kind'];
-  private next?: Decided;
+  private next?: Decision;
   private streak = { key: '', length: 0 };
 
   constructor(private readonly node: string) {
@@ -45,7 +46,7 @@ export class NodeRun {
   }
 
   /** The decision that came with the last step's result, unless a signal has made it stale. */
-  async decide(): Promise<Decided> {
+  async decide(): Promise<Decision> {
     const decision = (this.woken ? undefined : this.next) ?? (await this.decideAfresh());
     this.next = this.completed = undefined;
     setCurrentDetails((this.details = decision.details));
@@ -55,7 +56,7 @@ export class NodeRun {
   /** For a step that takes moments, unless something is wrong. */
   async quickly(step: Decision, activity: keyof NodeActivities, summary: string): Promise<void> {
     if (this.countRepeats(step) > REPEATS_BEFORE_SLOWING) await this.slowDown();
-    const tried = await tryLocally<StepResult>(activity, this.inputFor(step), summary);
+    const tried = await tryLocally<StepResult>(activity, { node: this.node, gate: step.gate }, summary);
     if ('lasting' in tried) return this.patiently(step, activity, summary);
     this.completed = step.kind;
     this.next = tried.result.next;
@@ -65,18 +66,22 @@ export class NodeRun {
   async patiently(step: Decision, activity: keyof NodeActivities, summary: string): Promise<void> {
     const { retries } = this;
     const retried = (): boolean => this.retries > retries;
-    const finished = await this.race(keepTrying, [activity, this.inputFor(step), summary], async (done) => {
-      for (let latest = step; latest.key === step.key && !retried(); latest = await this.decide()) {
-        await this.wait(latest, done);
-        if (done() || retried() || this.isDueForRenewal()) return;
-      }
-    });
+    const finished = await this.race(
+      keepTrying,
+      [activity, { node: this.node, gate: step.gate }, summary],
+      async (done) => {
+        for (let latest = step; latest.key === step.key && !retried(); latest = await this.decide()) {
+          await this.wait(latest, done);
+          if (done() || retried() || this.isDueForRenewal()) return;
+        }
+      },
+    );
     if (finished) this.completed = step.kind;
   }
 
   async wait(step: Decision, done = (): boolean => false): Promise<void> {
     this.streak = { key: '', length: 0 };
-    this.publish(step);
+    if (!step.brief) this.publish(step);
     const timeout = Math.max(1, Math.min(step.waitMs ?? Infinity, this.renewAt - Date.now()));
     await condition(() => this.woken || done(), timeout, { summary: `Wait for a change (${step.phase})` });
   }
@@ -87,16 +92,22 @@ export class NodeRun {
     return !this.woken;
   }
 
-  private async decideAfresh(): Promise<Decided> {
-    const input = { node: this.node, completed: this.completed };
-    const summary = 'Work out the next step';
+  private async decideAfresh(): Promise<Decision> {
+    // Most runs begin with a new fault.
+    const input: DecideInput = this.begun
+      ? { node: this.node, completed: this.completed }
+      : { node: this.node, protect: true };
+    const summary = this.begun
+      ? 'Work out the next step'
+      : 'Quarantine the node if it needs that, and work out the next step';
+    this.begun = true;
     for (;;) {
       this.woken = false;
       const { retries } = this;
-      const tried = await tryLocally<Decided>('decide', input, summary);
+      const tried = await tryLocally<Decision>('decide', input, summary);
       if ('result' in tried) return tried.result;
       this.showUndecided(tried.lasting);
-      const decided = await this.race(keepTrying<Decided>, ['decide', input, summary], (done) =>
+      const decided = await this.race(keepTrying<Decision>, ['decide', input, summary], (done) =>
         condition(() => done() || this.retries > retries),
       );
       if (decided) return decided.result;
@@ -148,9 +159,5 @@ export class NodeRun {
   private async slowDown(): Promise<void> {
     const pause = Math.min(SLOWEST_REPEAT_MS, 100 * 2 ** (this.streak.length - REPEATS_BEFORE_SLOWING));
     await condition(() => this.woken, pause, { summary: 'Slow down a step that keeps coming back' });
-  }
-
-  private inputFor({ gate, readAt }: Decided): object {
-    return { node: this.node, gate, readAt };
   }
 }

@@ -2,6 +2,7 @@ import type { Policy, ProviderName, Task } from '../../core/policy.js';
 import type { Observation } from '../../core/repair/lifecycle.js';
 import type { Order } from '../../core/repair/order.js';
 import type { Kube } from '../../kube/api.js';
+import type { Collection } from '../../kube/paths.js';
 
 export type OrderFor<Name extends ProviderName> = Order & { task: Task<Name> };
 
@@ -18,6 +19,8 @@ export interface Provider<Name extends ProviderName = ProviderName> {
   observe(order: OrderFor<Name>, tools: Tools): Promise<Observation>;
   /** Asks for the work to stop. It counts as in flight until `observe` finds it finished or absent. */
   withdraw(order: OrderFor<Name>, tools: Tools): Promise<void>;
+  /** Where the object `order.name` lives, if `observe` reads nothing else. It is then watched instead of polled. */
+  homeOf?(order: OrderFor<Name>, tools: Tools): Promise<Collection>;
 }
 
 /** The request cannot be made for this node. Nothing has happened, and it is not tried again until a person says so. */

@@ -32,6 +32,8 @@ export const resource: Provider<'resource'> = {
     const path = pathOf(await homeOf(order, tools), order.name);
     await tools.kube.remove(path, { propagationPolicy: 'Background' }, { signal: tools.signal });
   },
+
+  homeOf,
 };
 
 function homeOf({ task, values }: OrderFor<'resource'>, { kube, signal }: Tools): Promise<Collection> {

@@ -6,7 +6,7 @@ import { listSome, plural } from '../text.js';
 import { tidyUp } from './orders.js';
 import { passGate } from './permits.js';
 import { forceCommand } from './remedies.js';
-import { park, wait, type Step } from './step.js';
+import { park, type Step } from './step.js';
 
 const BURST_SIZE = 20;
 const GIVE_WAY_PER_NODE_MS = 40;
@@ -27,7 +27,8 @@ function giveWay({ episode, urgentNodes, now }: Case): Step | undefined {
   if (urgentNodes < BURST_SIZE || episode.drain || now >= limit) return undefined;
   // Each look is work that delays those cordons, so a guess that was too short is followed by a much longer one.
   const until = Math.min(limit, now + Math.max(urgentNodes * GIVE_WAY_PER_NODE_MS, now - since));
-  return wait({ phase: 'quarantined', waitingFor: 'other faulty nodes to be cordoned first' }, until);
+  const explanation = { phase: 'quarantined', waitingFor: 'other faulty nodes to be cordoned first' } as const;
+  return { kind: 'wait', parked: false, brief: true, explanation, until };
 }
 
 function drainExternally(current: Case): Step | undefined {

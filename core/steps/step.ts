@@ -15,7 +15,7 @@ type Work =
   | { kind: 'withdraw'; order: Order; verdict: OrderState; why?: string }
   | { kind: 'release'; patch: NodePatch }
   /** A parked node has nothing under way, and keeps no permit that another node could use. */
-  | { kind: 'wait'; parked: boolean }
+  | { kind: 'wait'; parked: boolean; brief?: true }
   | { kind: 'close'; outcome: Outcome }
   | { kind: 'finish' };
 

@@ -99,7 +99,7 @@ function kindsFor(task: Task, namespace: string): KindNeed[] {
       const { apiVersion, kind, metadata } = task.template;
       const written = (metadata as { namespace?: string } | undefined)?.namespace;
       const home = written && !written.includes('{{') ? written : namespace;
-      return [{ apiVersion, kind, namespace: home, verbs: ['create', 'get', 'delete'] }];
+      return [{ apiVersion, kind, namespace: home, verbs: ['create', 'get', 'list', 'watch', 'delete'] }];
     }
     case 'job':
       return [{ apiVersion: 'batch/v1', kind: 'Job', namespace, verbs: ['create', 'get', 'delete'] }];

@@ -24,8 +24,8 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
   const names = (ledgers: Ledger[]): string[] => ledgers.map(({ node }) => node);
 
   const read: Store['ledgers']['read'] = (node) => link.read(() => database.stored(node));
-  const save: Store['ledgers']['save'] = async (before, ledger, { wake, repeatable } = {}) => {
-    if (!wake && sameValue(before.ledger, ledger)) return before;
+  const save: Store['ledgers']['save'] = async (before, ledger, { wake, repeatable, confirm } = {}) => {
+    if (!wake && !confirm && sameValue(before.ledger, ledger)) return before;
     return link.write(() => {
       if (database.stored(ledger.node).edition !== before.edition) throw new Conflict(`ledgers/${ledger.node}`);
       const after = { ledger, revision: before.revision + 1, edition: database.newId() };
@@ -80,7 +80,7 @@ function wakesOver(database: Database, link: Link): Part<'wakes'> {
 
 function fleetOver(database: Database, link: Link): Part<'fleet'> {
   return {
-    books: () => link.read(() => database.breaker),
+    books: () => link.read(() => ({ ...database.breaker, controls: database.controls })),
     saveBooks: (before, books) =>
       link.write(() => {
         if (sameValue(before.books, books)) return;

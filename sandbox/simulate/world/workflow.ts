@@ -7,6 +7,7 @@ import { reportFailure } from '../../../activities/failures.js';
 import { quarantine, release } from '../../../activities/marks.js';
 import { followOnce, placeOrder } from '../../../activities/orders.js';
 import { askPermit, givePermitsBack } from '../../../activities/permits.js';
+import { protectAndDecide } from '../../../activities/protect.js';
 import type { Decision } from '../../../core/decision.js';
 import type { StepKind } from '../../../core/steps/step.js';
 import { canonical } from '../../../core/text.js';
@@ -21,7 +22,7 @@ class NotYet {
 }
 
 interface HandOver {
-  reading: Reading;
+  reading?: Reading;
   since: number;
 }
 
@@ -58,6 +59,7 @@ export class NodeWorkflow {
   terminated = false;
   private readonly bell: Bell;
   private poll?: { bell: Bell; stirred: boolean };
+  private begun = false;
   private woken = false;
   private retryAsked = false;
   private completed?: StepKind;
@@ -91,24 +93,31 @@ export class NodeWorkflow {
   }
 
   private async decide(): Promise<Decision | undefined> {
-    const { completed } = this;
+    const { completed, begun } = this;
     this.completed = undefined;
+    this.begun = true;
     await this.world.clock.sleep(1);
+    let from = completed && !this.woken ? this.handOver : undefined;
     while (!this.terminated) {
-      const from = completed && !this.woken ? this.handOver : undefined;
       this.woken = this.retryAsked = false;
-      const decided = await this.attempt('decide', (job) => decide(job, completed), from);
-      this.handOver = decided?.handOver;
+      const decided = await (begun ? this.attempt('decide', (job) => decide(job, completed), from) : this.protect());
+      from = undefined;
       if (decided) return decided.result;
       await this.world.clock.sleep(RETRY_MS);
     }
     return undefined;
   }
 
+  private async protect(): Promise<{ result: Decision } | undefined> {
+    const { headStart, since = Date.now() } = this.world.headStarts.get(this.node) ?? {};
+    const reading = await headStart?.take(this.node);
+    return this.attempt('decide', (job) => protectAndDecide(job, reading), reading && { since });
+  }
+
   /** Each signal and timer brings a new decision, which may end the step. A pass that is under way runs on. */
   private async perform(step: Decision, activity: Activity): Promise<void> {
     const waits = ['drain', 'follow', 'withdraw'].includes(step.kind) && !step.firstPass;
-    const tried = waits ? undefined : await this.attempt(step.kind, (job) => activity(job, step), this.handOver);
+    const tried = waits ? undefined : await this.attempt(step.kind, (job) => activity(job, step));
     this.handOver = tried?.handOver;
     const task = { done: tried !== undefined, cancelled: false };
     if (!task.done) this.world.clock.after(0, () => this.keepTrying(step, activity, task));

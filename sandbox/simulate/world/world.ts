@@ -1,5 +1,7 @@
 import type { BreakerLine } from '../../../activities/breaker-line.js';
 import type { Context } from '../../../activities/context.js';
+import { HeadStart } from '../../../activities/head-start.js';
+import type { Answer } from '../../../contract/breaker.js';
 import { nodeWorkflowId } from '../../../contract/node.js';
 import type { HealthEvent } from '../../../core/event.js';
 import type { Node } from '../../../core/kubernetes.js';
@@ -9,7 +11,7 @@ import { NodeChanges } from '../../../ingest/node-changes.js';
 import { KubeError } from '../../../kube/errors.js';
 import { slim, type CachedNode, type NodeCache } from '../../../kube/node-cache.js';
 import { Conflict } from '../../../store/documents.js';
-import { foldEvents } from '../../../store/fold-pending.js';
+import { foldArrivals } from '../../../store/fold-pending.js';
 import type { WakeReason } from '../../../store/wakes.js';
 import { log } from '../../../telemetry/log.js';
 import { PolicyChanges } from '../../../worker/policy-changes.js';
@@ -40,6 +42,8 @@ export class World {
   readonly database = new Database();
   readonly breaker = new BreakerWorkflow(this);
   readonly workflows = new Map<string, NodeWorkflow>();
+  /** The latest of each node, with the time at which it began. */
+  readonly headStarts = new Map<string, { headStart: HeadStart; since: number }>();
   policy: Policy;
   private readonly cache = { fresh: true, objects: new Map<string, CachedNode>() };
   private readonly nodeChanges: NodeChanges;
@@ -76,6 +80,10 @@ export class World {
   /** The event is acknowledged once this returns. */
   send(event: HealthEvent): void {
     this.database.append(event);
+    const link = this.options.network.connect(event.nodeName);
+    const headStart = new HeadStart(this.contextOver(link));
+    this.headStarts.set(event.nodeName, { headStart, since: link.since });
+    headStart.lookAhead([event]);
     this.fold(event.nodeName);
   }
 
@@ -85,7 +93,15 @@ export class World {
       if (pending.size === 0) return;
       const link = this.options.network.connect(node);
       const folded = await this.attempt(async ({ store }) => {
-        await foldEvents(store, node, [...pending.values()], this.policy);
+        const { headStart } = this.headStarts.get(node) ?? {};
+        const { newCase } = await foldArrivals(
+          store,
+          node,
+          [...pending.values()],
+          this.policy,
+          headStart?.ledgerOf(node),
+        );
+        if (newCase) headStart?.begin(newCase);
         await link.write(() => this.database.markFolded(node, [...pending.keys()]));
       }, link);
       if (!folded) this.clock.after(RETRY_MS, () => this.fold(node));
@@ -111,11 +127,13 @@ export class World {
   }
 
   contextOver(link: Link): Context {
+    const ask = async (request: PermitRequest): Promise<Answer | undefined> => {
+      const { turn } = await link.write(() => ({ turn: this.breaker.inTurn({ requests: [request] }) }));
+      return (await turn).answers[0];
+    };
     const breaker = {
-      ask: async (request: PermitRequest) => {
-        const { turn } = await link.write(() => ({ turn: this.breaker.inTurn({ requests: [request] }) }));
-        return (await turn).answers[0];
-      },
+      ask,
+      askInHaste: (request: PermitRequest) => ask(request).then(() => undefined),
       nudge: (node?: string) => this.breaker.nudge(node),
       handle: { review: () => link.write(() => this.breaker.nudge()) },
     };

@@ -26,7 +26,7 @@ rules:
   # Who asks for a node's status.
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   {{- range .Values.rbac.resources }}
-  - { apiGroups: [{{ .apiGroup | quote }}], resources: {{ toJson .resources }}, verbs: [create, get, delete] }
+  - { apiGroups: [{{ .apiGroup | quote }}], resources: {{ toJson .resources }}, verbs: [create, get, list, watch, delete] }
   {{- end }}
   {{- range .Values.rbac.templates }}
   - { apiGroups: [{{ .apiGroup | quote }}], resources: [{{ printf "%stemplates" .remediation | quote }}], verbs: [get] }

@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import type { IncomingEvent } from '../core/event.js';
+import type { Ledger } from '../core/ledger.js';
+import { isMarked } from '../core/marks/record.js';
+import { horizon } from '../core/observe.js';
+import { stampAt } from '../core/stamp.js';
+import type { Stored } from '../store/ledgers.js';
+import { READING_LIFETIME_MS, readSurroundings, type Reading, type Surroundings } from './assess.js';
+import type { Context, Job } from './context.js';
+import { decide } from './decide.js';
+
+/** Faults that follow each other this closely are a burst, whose requests for permits had better share an update. */
+const LONE_FAULT_GAP_MS = 100;
+
+interface Attempt {
+  job: Job;
+  ledger?: Promise<Stored>;
+  surroundings: Promise<Surroundings>;
+  decided?: Promise<unknown>;
+}
+
+/**
+ * Starting a workflow and asking the breaker are two trips through Temporal. For a lone fault they run side by side:
+ * this makes the first decision early. The workflow needs none of it, does all the marking, and meets any failure again.
+ */
+export class HeadStart {
+  private lastFaultAt = 0;
+  private latest?: Attempt;
+
+  constructor(private readonly context: Context) {}
+
+  /** Reads the ledger and the Node while the events are being stored. */
+  lookAhead(events: IncomingEvent[]): void {
+    const name = events.find(({ isFatal, isHealthy }) => isFatal && !isHealthy)?.nodeName;
+    const node = name && this.context.nodes.objects.get(name);
+    if (!node || isMarked(node)) return;
+    const alone = Date.now() - this.lastFaultAt > LONE_FAULT_GAP_MS;
+    this.lastFaultAt = Date.now();
+    if (!alone) return;
+    const job: Job = { ...this.context, node: name, signal: AbortSignal.timeout(READING_LIFETIME_MS) };
+    const [ledger, surroundings] = [job.store.ledgers.read(name), readSurroundings(job)];
+    void Promise.allSettled([ledger, surroundings]);
+    this.latest = { job, ledger, surroundings };
+  }
+
+  /** Only the first fold gets it, since that fold makes it stale. */
+  ledgerOf(node: string): Promise<Stored> | undefined {
+    const attempt = this.attemptFor(node);
+    const ledger = attempt?.ledger;
+    if (attempt) attempt.ledger = undefined;
+    return ledger;
+  }
+
+  /** Opens the episode and asks for its permit, now that the fault is in the ledger. */
+  begin(stored: Stored): void {
+    const attempt = this.attemptFor(stored.ledger.node);
+    if (!attempt || attempt.decided) return;
+    const { job, surroundings } = attempt;
+    const decided = surroundings.then(async (found) => {
+      if (!isAsNewAs(found, stored.ledger)) return;
+      job.handedOver = { ...found, stored, urgentNodes: 0 };
+      await decide(job);
+    });
+    attempt.decided = Promise.race([decided, once(job.signal, 'abort')]).catch(() => undefined);
+  }
+
+  /** The reading, if it calls for marks. */
+  async take(node: string): Promise<Reading | undefined> {
+    const attempt = this.attemptFor(node);
+    if (!attempt) return undefined;
+    this.latest = undefined;
+    await attempt.decided;
+    return attempt.job.handedOver;
+  }
+
+  private attemptFor(node: string): Attempt | undefined {
+    return this.latest?.job.node === node && !this.latest.job.signal.aborted ? this.latest : undefined;
+  }
+}
+
+/** Elsewhere the Node is read after the ledger. One that is older could pass a successor's faults off as its own. */
+function isAsNewAs({ node, now }: Surroundings, ledger: Ledger): boolean {
+  if (!node || (ledger.machine && ledger.machine.uid !== node.metadata.uid)) return false;
+  return horizon(ledger, now) <= stampAt(now + 1);
+}

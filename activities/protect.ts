@@ -1,0 +1,23 @@
+import type { Decision } from '../core/decision.js';
+import type { Reading } from './assess.js';
+import type { Job } from './context.js';
+import { decide } from './decide.js';
+import { quarantine } from './marks.js';
+
+/**
+ * The first decision of a run. Marks that are due go on at once, which spares the cordon a trip through the workflow.
+ * `headStart` is a reading that has called for them already.
+ */
+export async function protectAndDecide(job: Job, headStart?: Reading): Promise<Decision & { did?: string }> {
+  if (headStart) job.handedOver = headStart;
+  else {
+    const decision = await decide(job);
+    if (decision.kind !== 'quarantine') return decision;
+  }
+  // If this fails, the next decision makes it a step of its own, which is retried and shows its error.
+  const marked = await quarantine(job).catch(() => false);
+  // A head start may be older than the signals that this run has taken as answered.
+  if (headStart) job.handedOver = undefined;
+  const next = await decide(job, marked ? 'quarantine' : undefined);
+  return marked ? { did: 'quarantined', ...next } : next;
+}
