@@ -5,12 +5,14 @@ import { isMarked } from '../core/marks/record.js';
 import { horizon } from '../core/observe.js';
 import { stampAt } from '../core/stamp.js';
 import type { Stored } from '../store/ledgers.js';
-import { READING_LIFETIME_MS, readSurroundings, type Reading, type Surroundings } from './assess.js';
+import { readSurroundings, type Reading, type Surroundings } from './assess.js';
 import type { Context, Job } from './context.js';
 import { decide } from './decide.js';
 
 /** Faults that follow each other this closely are a burst, whose requests for permits had better share an update. */
 const LONE_FAULT_GAP_MS = 100;
+/** A workflow that comes later than this reads for itself. */
+const LIFETIME_MS = 500;
 
 interface Attempt {
   job: Job;
@@ -37,7 +39,7 @@ export class HeadStart {
     const alone = Date.now() - this.lastFaultAt > LONE_FAULT_GAP_MS;
     this.lastFaultAt = Date.now();
     if (!alone) return;
-    const job: Job = { ...this.context, node: name, signal: AbortSignal.timeout(READING_LIFETIME_MS) };
+    const job: Job = { ...this.context, node: name, signal: AbortSignal.timeout(LIFETIME_MS) };
     const [ledger, surroundings] = [job.store.ledgers.read(name), readSurroundings(job)];
     void Promise.allSettled([ledger, surroundings]);
     this.latest = { job, ledger, surroundings };

@@ -84,7 +84,7 @@ export function installedGpusOf(node: Node): number {
 }
 
 /** A quantity of devices. The API server writes 1000 as `1k`. */
-function countOf(quantity = '0'): number {
+export function countOf(quantity = '0'): number {
   return Number(quantity.replace(/k$/, 'e3').replace(/M$/, 'e6')) || 0;
 }
 

@@ -1,7 +1,8 @@
+import type { Node } from '../core/kubernetes.js';
 import type { Kube } from '../kube/api.js';
 import { KubeError } from '../kube/errors.js';
 import { groupPath, pathOf, type Collection } from '../kube/paths.js';
-import { NODES, type FullNode } from './objects.js';
+import { NODES } from './objects.js';
 
 /** Reads for one run. Each is made once, so the checks agree with each other and spare the API server. */
 export class Cluster {
@@ -23,9 +24,9 @@ export class Cluster {
   }
 
   /** All nodes, or just the one that is named. */
-  async nodes(only?: string): Promise<FullNode[]> {
+  async nodes(only?: string): Promise<Node[]> {
     if (only === undefined) return this.once('nodes', () => this.listNodes());
-    const node = await this.find<FullNode>(NODES, only);
+    const node = await this.find<Node>(NODES, only);
     return node ? [node] : [];
   }
 
@@ -42,9 +43,9 @@ export class Cluster {
   }
 
   /** Most of a Node is its images and managed fields, and a worker may verify many nodes at once. */
-  private async listNodes(): Promise<FullNode[]> {
-    const nodes: FullNode[] = [];
-    for await (const { items } of this.kube.pages<FullNode>(pathOf(NODES), { signal: this.signal })) {
+  private async listNodes(): Promise<Node[]> {
+    const nodes: Node[] = [];
+    for await (const { items } of this.kube.pages<Node>(pathOf(NODES), { signal: this.signal })) {
       for (const { metadata, spec, status: { conditions, capacity, allocatable } = {} } of items) {
         const { managedFields, ...essentials } = metadata as typeof metadata & { managedFields?: unknown };
         nodes.push({ metadata: essentials, spec, status: { conditions, capacity, allocatable } });

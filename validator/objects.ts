@@ -9,10 +9,6 @@ export const DAEMON_SETS = { apiVersion: 'apps/v1', plural: 'daemonsets' };
 export const DEPLOYMENTS = { apiVersion: 'apps/v1', plural: 'deployments' };
 export const NETWORK_POLICIES: Collection = { apiVersion: 'networking.k8s.io/v1', plural: 'networkpolicies' };
 
-export interface FullNode extends Node {
-  status?: Node['status'] & { capacity?: StringMap };
-}
-
 export interface ContainerStatus {
   restartCount?: number;
   state?: {
@@ -69,9 +65,4 @@ export function startErrorOf(pod: FullPod): string | undefined {
   return containersOf(pod)
     .map(({ state }) => state?.waiting?.reason)
     .find((reason) => reason && reason !== 'ContainerCreating' && reason !== 'PodInitializing');
-}
-
-/** A quantity of devices. The API server writes 1000 as `1k`. */
-export function countOf(quantity = '0'): number {
-  return Number(quantity.replace(/k$/, 'e3').replace(/M$/, 'e6')) || 0;
 }

@@ -1,8 +1,9 @@
+import { nodePath } from '../../kube/paths.js';
 import { bareWorkflows, directPatches, lazaret, type Contender } from '../contenders.js';
 import { watchCordons, watchRepairRequests } from '../lab/arrivals.js';
 import type { Workload } from '../lab/figures.js';
 import { addFleet } from '../lab/fleet.js';
-import { inLab } from '../lab/lab.js';
+import { inLab, inParallel } from '../lab/lab.js';
 import { countCpu, labelled, untilQuiet } from '../lab/usage.js';
 import { WARM_UP } from './idle.js';
 
@@ -35,6 +36,9 @@ function timeBurst(contender: Contender, count: number) {
     const finished = contender === lazaret ? requested : cordoned;
     const report = await contender(lab);
     await Promise.all([report(warmUp), finished(warmUp)]);
+    // Their repairs would run on beside the burst. Spares keep the fleet large enough for the breaker's window.
+    await addFleet(lab, 'spare', WARM_UP);
+    await inParallel(16, warmUp, (node) => lab.kube.remove(nodePath(node)));
     await untilQuiet();
 
     const [start, cpu] = [performance.now(), countCpu()];

@@ -5,7 +5,7 @@ import { median, type Workload } from '../lab/figures.js';
 import { addFleet } from '../lab/fleet.js';
 import { inLab, inParallel } from '../lab/lab.js';
 import { untilQuiet } from '../lab/usage.js';
-import { timeOneByOne, WARM_UP } from './idle.js';
+import { timeOneByOne, WARM_UP, WARM_UP_GAP_MS } from './idle.js';
 
 export const flood: Workload = {
   title: 'Event to cordon while another node sends 100,000 repeats, 100 at a time with no pause',
@@ -16,8 +16,7 @@ export const flood: Workload = {
       const cordoned = await watchCordons(lab);
       const { url } = await lab.startLazaret(QUARANTINE_ONLY);
       const report = reportTo(url);
-      const warmUp = [noisy, ...nodes.splice(0, WARM_UP)];
-      await Promise.all([report(warmUp), cordoned(warmUp)]);
+      await timeOneByOne([noisy, ...nodes.splice(0, WARM_UP)], report, cordoned, WARM_UP_GAP_MS);
       await untilQuiet();
       const idle = await timeOneByOne(nodes.splice(0, 40), report, cordoned);
 

@@ -10,6 +10,8 @@ export const WARM_UP = 200;
 const SAMPLES = 100;
 /** Time for the work that follows a cordon to end, so that each fault meets an idle system. */
 const GAP_MS = 350;
+/** Just long enough for these not to be a burst, so that they run the same code as the samples. */
+export const WARM_UP_GAP_MS = 80;
 
 export const idle: Workload = {
   title: 'Event to cordon, idle, 5,000 nodes',
@@ -20,8 +22,7 @@ export const idle: Workload = {
       const cordoned = await watchCordons(lab);
       const time = async (contender: Contender, samples: number) => {
         const report = await contender(lab);
-        const warmUp = nodes.splice(0, WARM_UP);
-        await Promise.all([report(warmUp), cordoned(warmUp)]);
+        await timeOneByOne(nodes.splice(0, WARM_UP), report, cordoned, WARM_UP_GAP_MS);
         await untilQuiet();
         return timeOneByOne(nodes.splice(0, samples * Math.max(scale, 0.4)), report, cordoned);
       };
@@ -38,13 +39,13 @@ export const idle: Workload = {
     }),
 };
 
-export async function timeOneByOne(nodes: string[], report: Report, cordoned: Arrival) {
+export async function timeOneByOne(nodes: string[], report: Report, cordoned: Arrival, gapMs = GAP_MS) {
   const times: number[] = [];
   for (const node of nodes) {
     const start = performance.now();
     await report([node]);
     times.push((await cordoned([node])) - start);
-    await sleep(GAP_MS);
+    await sleep(gapMs);
   }
   return times;
 }

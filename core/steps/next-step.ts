@@ -1,6 +1,7 @@
 import { GATES, ticketFor } from '../limits/books.js';
 import { unmarkPatch } from '../marks/patch.js';
 import { isMarked, recordOn } from '../marks/record.js';
+import { isBeingReplaced } from '../repair/aftermath.js';
 import { episodeOrders } from '../repair/order.js';
 import type { Case, Situation } from '../situation.js';
 import { follow, followOrders, reclaimCordon, withdrawEverything } from './orders.js';
@@ -65,7 +66,7 @@ function settleIntentFirst(step: Step, { ledger }: Situation): Step {
 
 function givePermitsBackFirst(step: Step, { ledger, node, breaker }: Situation): Step {
   if (step.kind !== 'wait' || !step.parked) return step;
-  const inUse = node && isMarked(node) ? 'quarantine' : undefined;
-  const gates = GATES.filter((gate) => gate !== inUse && ticketFor(ledger, breaker.tickets, gate));
+  const inUse = { quarantine: node && isMarked(node), disrupt: node && isBeingReplaced(ledger, node) };
+  const gates = GATES.filter((gate) => !inUse[gate] && ticketFor(ledger, breaker.tickets, gate));
   return gates.length > 0 ? { kind: 'givePermitsBack', gates, explanation: step.explanation } : step;
 }

@@ -5,7 +5,7 @@ import { Dispatcher } from '../../ingest/dispatcher.js';
 import { parseEvents } from '../../ingest/parse.js';
 import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
 import { Conflict } from '../../store/documents.js';
-import { foldPending } from '../../store/fold-pending.js';
+import { foldArrivals, foldPending } from '../../store/fold-pending.js';
 import { Store } from '../../store/store.js';
 import { log } from '../../telemetry/log.js';
 import { storedEvents } from '../support/journal.js';
@@ -93,4 +93,13 @@ test('a write that rests on a save which MongoDB has lost does not overwrite wha
   expect((await store.ledgers.read('lost')).revision).toBe(lost.revision);
   await expect(store.ledgers.save(lost, { ...lost.ledger, urgent: false })).rejects.toThrow(Conflict);
   expect(await faultsOf('lost')).toHaveLength(1);
+});
+
+test('a fold that starts from a stale ledger loses neither its own events nor the newer ones', async () => {
+  const stale = await store.ledgers.read('stale');
+  await store.journal.append(parsed(gpuFault('stale', { checkName: 'First' })));
+  await foldPending(store, 'stale', policy);
+  const [entry] = await store.journal.append(parsed(gpuFault('stale', { checkName: 'Second' })));
+  await foldArrivals(store, 'stale', entry.events, policy, Promise.resolve(stale));
+  expect((await faultsOf('stale')).map(({ event }) => event.checkName)).toEqual(['First', 'Second']);
 });

@@ -1,9 +1,9 @@
-import { conditionOf, isReady, type StringMap } from '../../core/kubernetes.js';
+import { conditionOf, countOf, isReady, type Node, type StringMap } from '../../core/kubernetes.js';
 import { isMarked } from '../../core/marks/record.js';
 import { plural } from '../../core/text.js';
 import type { Check } from '../check.js';
 import { byValue, fail, notApplicable, pass, some, unknown, warn, type Finding } from '../finding.js';
-import { countOf, nameOf, type FullNode } from '../objects.js';
+import { nameOf } from '../objects.js';
 
 /** How long after a boot the driver and the device plugin may take. */
 const START_UP_MS = 15 * 60_000;
@@ -14,7 +14,7 @@ export const gpuAllocatable: Check = {
   critical: false,
   perNode: true,
   async inspect({ cluster, node: only, forEvents }) {
-    const inScope = (node: FullNode): boolean =>
+    const inScope = (node: Node): boolean =>
       only !== undefined || (isReady(node) && (!node.spec.unschedulable || (!!forEvents && isMarked(node))));
     const nodes = (await cluster.nodes(only)).filter((node) => inScope(node) && isGpuNode(node));
     if (nodes.length === 0) return notApplicable('there is no GPU node to look at', 'none, unless you expect GPUs');
@@ -22,11 +22,11 @@ export const gpuAllocatable: Check = {
   },
 };
 
-function isGpuNode({ metadata, status }: FullNode): boolean {
+function isGpuNode({ metadata, status }: Node): boolean {
   return metadata.labels?.['nvidia.com/gpu.present'] === 'true' || total(status?.capacity) > 0;
 }
 
-function stateOf(node: FullNode): string {
+function stateOf(node: Node): string {
   const [capacity, allocatable] = [total(node.status?.capacity), total(node.status?.allocatable)];
   if (!isReady(node)) return 'starting';
   if (allocatable > 0) return allocatable >= capacity ? 'well' : `only ${allocatable} of ${capacity} GPUs are`;

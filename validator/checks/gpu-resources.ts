@@ -1,8 +1,7 @@
-import { GPU_RESOURCE } from '../../core/kubernetes.js';
+import { countOf, GPU_RESOURCE } from '../../core/kubernetes.js';
 import { plural } from '../../core/text.js';
 import type { Check } from '../check.js';
 import { fail, pass } from '../finding.js';
-import { countOf } from '../objects.js';
 
 export const gpuResources: Check = {
   role: 'compute-plane',

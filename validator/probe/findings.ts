@@ -1,7 +1,8 @@
+import type { Node } from '../../core/kubernetes.js';
 import { plural } from '../../core/text.js';
 import type { Run } from '../check.js';
 import { byValue, fail, pass, some, unknown, type Finding } from '../finding.js';
-import { nameOf, type FullNode } from '../objects.js';
+import { nameOf } from '../objects.js';
 import { assignBlame, type Link } from './mesh.js';
 import { zoneOf } from './participants.js';
 
@@ -17,7 +18,7 @@ const CHECK_PLUGIN = "check the network plugin's pod on each";
 /** With `run.node`, the other nodes are only witnesses, and nothing is said of them. */
 export function judgeSightings(
   { links, noAddress, untested }: Sightings,
-  nodes: FullNode[],
+  nodes: Node[],
   run: Pick<Run, 'node'>,
 ): Finding[] {
   const { well, broken, unexplained } = assignBlame(links);
@@ -58,7 +59,7 @@ export function judgeSightings(
   ];
 }
 
-function judgeLinks(failed: Link[], nodes: FullNode[], inService: Set<string>): Finding {
+function judgeLinks(failed: Link[], nodes: Node[], inService: Set<string>): Finding {
   const zones = new Map(nodes.map((node) => [nameOf(node), zoneOf(node)]));
   const crossings = failed.map(({ from, to }) => [zones.get(from), zones.get(to)]);
   const between = [...new Set(crossings.map((pair) => pair.sort().join(' and ')))];

@@ -1,9 +1,9 @@
 /** Which nodes a probe runs on. Pure. */
-import { isReady, type Taint } from '../../core/kubernetes.js';
+import { isReady, type Node, type Taint } from '../../core/kubernetes.js';
 import { isMarked, recordOn } from '../../core/marks/record.js';
 import type { Toleration } from '../../core/validation.js';
 import type { Request } from '../check.js';
-import { nameOf, type FullNode } from '../objects.js';
+import { nameOf } from '../objects.js';
 import { shuffled } from './mesh.js';
 
 export interface Placement {
@@ -12,7 +12,7 @@ export interface Placement {
 }
 
 export interface Choice {
-  nodes: FullNode[];
+  nodes: Node[];
   placement: Placement;
   /** How many nodes there are to test between, whether or not they can take the probe now. */
   candidates: number;
@@ -24,12 +24,12 @@ export interface Choice {
 const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 const WITNESSES = { near: 2, all: 3 };
 
-export function zoneOf({ metadata }: FullNode): string {
+export function zoneOf({ metadata }: Node): string {
   return metadata.labels?.['topology.kubernetes.io/zone'] ?? '';
 }
 
 export function chooseNodes(
-  all: FullNode[],
+  all: Node[],
   { settings, node: only, forEvents }: Pick<Request, 'settings' | 'node' | 'forEvents'>,
   salt: string,
 ): Choice {
@@ -48,7 +48,7 @@ export function chooseNodes(
   }
 
   const inScope = linux.filter((node) => !node.spec.unschedulable || guests.includes(node));
-  const obstacles = (node: FullNode): Taint[] =>
+  const obstacles = (node: Node): Taint[] =>
     (node.spec.taints ?? []).filter((taint) => !isTolerated(taint, tolerations));
   const tainted = inScope.filter((node) => isReady(node) && obstacles(node).length > 0);
   const able = inScope.filter((node) => isReady(node) && obstacles(node).length === 0);
@@ -75,7 +75,7 @@ export function placeOn(chosen: string[], others: string[] | undefined, tolerati
 }
 
 /** Witnesses from the node's own zone keep a broken link between zones from being blamed on it. */
-function withWitnesses(subject: FullNode | undefined, able: FullNode[], salt: string): FullNode[] {
+function withWitnesses(subject: Node | undefined, able: Node[], salt: string): Node[] {
   if (!subject || !able.includes(subject)) return [];
   const byName = new Map(able.filter((node) => node !== subject).map((node) => [nameOf(node), node]));
   const others = shuffled([...byName.keys()], salt).flatMap((name) => byName.get(name) ?? []);

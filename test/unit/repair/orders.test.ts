@@ -6,7 +6,7 @@ import { GPU_RESOURCE } from '../../../core/kubernetes.js';
 import { afterObservation, finish, LEASE_MS, orderName, type Observation } from '../../../core/repair/lifecycle.js';
 import { isAttempt, isInFlight, withOrder, withoutIntent } from '../../../core/repair/order.js';
 import { abandonOrder } from '../../../core/repair/overrule.js';
-import { gpuNode, policyOf } from '../core/support.js';
+import { decide, factsOf, gpuNode, permitted, policyOf } from '../core/support.js';
 import { MINUTE, Story } from './story.js';
 
 const POLICY = policyOf();
@@ -205,6 +205,13 @@ describe('a replaced node whose faults clear while a finalizer holds it', () => 
     story.node = undefined;
     expect(story.says()).toBe('finish');
     expect(story.ledger).toMatchObject({ lastEpisode: { outcome: 'node-gone' }, replaced: { uid: 'uid-n1' } });
+  });
+
+  test('keeps its permit when a person puts it on hold', () => {
+    const story = lingering('True').change((ledger) => ({ ...ledger, hold: { ticket: 'OPS-1', by: 'alice' } }));
+    const { ledger, node, now } = story.wait(1000);
+    const { step } = decide(permitted(factsOf({ ledger, node, now, policy: POLICY })));
+    expect(step).toMatchObject({ kind: 'wait', parked: true });
   });
 
   test('can still be released by a person', () => {

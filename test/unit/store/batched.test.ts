@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { batched } from '../../../store/batched.js';
+import { batched, UNHURRIED } from '../../../store/batched.js';
 
 test('callers share batches of bounded size, and each gets its own answer', async () => {
   const sizes: number[] = [];
@@ -38,4 +38,16 @@ test('a failure rejects the callers of its batch, and stops no later one', async
   expect(results.slice(0, 200)).toEqual(Array(200).fill({ status: 'rejected', reason: new Error('no') }));
   expect(results[200]).toEqual({ status: 'fulfilled', value: 200 });
   expect(await echo(7)).toBe(7);
+});
+
+test.for([
+  [{}, [1, 1]],
+  [UNHURRIED, [2]],
+])('with %o, a call that follows a lone one makes batches of %o', async ([batching, expected]) => {
+  const sizes: number[] = [];
+  const note = batched((inputs: number[]) => Promise.resolve([sizes.push(inputs.length)]), batching);
+  const first = note(1);
+  for (let ticks = 0; ticks < 20; ticks++) await Promise.resolve();
+  await Promise.all([first, note(2)]);
+  expect(sizes).toEqual(expected);
 });

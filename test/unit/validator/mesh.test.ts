@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { FullNode, FullPod } from '../../../validator/objects.js';
+import type { Node } from '../../../core/kubernetes.js';
+import type { FullPod } from '../../../validator/objects.js';
 import { outcomeOf as dialOutcome } from '../../../validator/probe/dialers.js';
 import { judgeSightings } from '../../../validator/probe/findings.js';
 import { assignBlame, planMesh } from '../../../validator/probe/mesh.js';
@@ -71,11 +72,11 @@ describe('the mesh', () => {
 });
 
 const node = (name: string, spec: object = {}, metadata: object = {}) =>
-  object(name, { spec, status: ready() }, metadata) as FullNode;
+  object(name, { spec, status: ready() }, metadata) as Node;
 const inZone = (name: string, zone: string) => node(name, {}, { labels: { 'topology.kubernetes.io/zone': zone } });
 
 describe('what the probe reports', () => {
-  const judge = (sizes: number[], works: (from: string, to: string) => boolean, nodes?: FullNode[]) =>
+  const judge = (sizes: number[], works: (from: string, to: string) => boolean, nodes?: Node[]) =>
     judgeSightings(
       { links: linksOf(fleet(sizes), works), noAddress: [], untested: new Map() },
       nodes ?? fleet(sizes).map(({ name, zone }) => inZone(name, zone)),
@@ -133,7 +134,7 @@ describe('who takes part', () => {
     node('windows', {}, { labels: { 'kubernetes.io/os': 'windows' } }),
     { ...node('down'), status: ready(false) },
   ];
-  const chosen = (from: FullNode[], options: object, tolerations?: object[]) =>
+  const chosen = (from: Node[], options: object, tolerations?: object[]) =>
     chooseNodes(from, { ...requestFor({}, { probe: { tolerations } }), ...options }, 'salt').nodes.map(
       ({ metadata }) => metadata.name,
     );
