@@ -1,5 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import { decodeText } from '../config/decode.js';
 import type { Endpoint } from '../core/policy.js';
 import { REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
 import { messageOf } from '../core/text.js';
@@ -62,10 +63,17 @@ export async function callWebhook(
 
 async function keyFor({ secretFile, secretEnv = '' }: Endpoint): Promise<Buffer> {
   const secret = (
-    secretFile ? await readFile(secretFile, 'utf8').catch(() => '') : (process.env[secretEnv] ?? '')
+    secretFile
+      ? await readFile(secretFile)
+          .then(decodeText)
+          .catch(() => '')
+      : (process.env[secretEnv] ?? '')
   ).trim();
   if (!secret)
-    throw new WebhookError(`the webhook's secret in ${secretFile ?? `$${secretEnv}`} is missing or empty`, true);
+    throw new WebhookError(
+      `the webhook's secret in ${secretFile ?? `$${secretEnv}`} is missing or empty, or is not text`,
+      true,
+    );
   return secret.startsWith(ENCODED_SECRET)
     ? Buffer.from(secret.slice(ENCODED_SECRET.length), 'base64')
     : Buffer.from(secret);

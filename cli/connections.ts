@@ -12,9 +12,12 @@ export function namedConfigFile(options: CommonOptions): string | undefined {
   return options.config ?? (process.env.LAZARET_CONFIG || undefined);
 }
 
+let loaded: Config | undefined;
+
+/** A command reads its config once, since that may come from a pipe. */
 export async function configFor(options: CommonOptions): Promise<Config> {
   const { loadConfig } = await import('../config/load.js');
-  return loadConfig(namedConfigFile(options) ?? (await sandboxConfigFile()));
+  return (loaded ??= loadConfig(namedConfigFile(options) ?? (await sandboxConfigFile())));
 }
 
 export async function withLazaret<T>(

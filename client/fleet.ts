@@ -4,6 +4,7 @@ import { checkSelector } from '../core/selector.js';
 import { timeText } from '../core/status.js';
 import { listSome } from '../core/text.js';
 import type { Store } from '../store/store.js';
+import { expiryOf } from './expiry.js';
 
 export interface SilenceTerms {
   agent?: string;
@@ -48,7 +49,6 @@ export class Fleet {
   async silence({ agent, check, selector = '', duration, reason = '' }: SilenceTerms): Promise<Silence> {
     checkSelector(selector);
     if (!agent && !check && !selector) throw new Error('a silence needs an agent, a check or a selector');
-    if (!(duration > 0 && Number.isFinite(duration))) throw new Error('a silence needs a duration above zero');
     const at = Date.now();
     const id = randomBytes(4).toString('hex');
     const silence = {
@@ -56,7 +56,7 @@ export class Fleet {
       agent: agent || undefined,
       check: check || undefined,
       selector,
-      until: at + duration,
+      until: expiryOf('silence', at, duration),
       reason,
       by: this.by,
       at,

@@ -7,6 +7,7 @@ import { timeText } from '../core/status.js';
 import { clip } from '../core/text.js';
 import { viewOf, type NodeView } from '../core/view.js';
 import type { Store } from '../store/store.js';
+import { expiryOf } from './expiry.js';
 
 /** What a release would do. Applying it dismisses only the faults shown, so a later one is not lost. */
 export interface ReleasePlan {
@@ -61,9 +62,9 @@ export class Nodes {
   }
 
   /** Keeps the node out of service and unrepaired, until `unhold` or for `duration` milliseconds. */
-  hold(node: string, ticket: string, duration?: number): Promise<void> {
+  async hold(node: string, ticket: string, duration?: number): Promise<void> {
     const at = Date.now();
-    const until = duration === undefined ? undefined : at + duration;
+    const until = duration === undefined ? undefined : expiryOf('hold', at, duration);
     const text = `hold for ticket ${ticket}${until === undefined ? '' : ` until ${timeText(until)}`}`;
     return this.order(node, text, (ledger) => commands.hold(ledger, { ticket, by: this.by, at, until }));
   }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { HealthEvent, IncomingEvent } from '../core/event.js';
 import type { Policy } from '../core/policy.js';
 import { checkFormat } from '../store/documents.js';

@@ -55,6 +55,8 @@ export const OPEN: Filter<LedgerDocument> = {
   ],
 };
 
+export const QUARANTINED: Filter<LedgerDocument> = { ...IN_EPISODE, 'ledger.episode.quarantinedAt': { $exists: true } };
+
 /** Nodes for which a change of rules, labels or silences could matter. */
 export const OF_INTEREST: Filter<LedgerDocument> = {
   $or: [IN_EPISODE, { 'ledger.faults.check': { $type: 'string' } }],

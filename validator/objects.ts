@@ -1,5 +1,5 @@
 /** The parts of Kubernetes objects that only the validator reads. */
-import { conditionOf, type Condition, type KubeObject, type Node, type StringMap } from '../core/kubernetes.js';
+import { conditionOf, type Condition, type KubeObject } from '../core/kubernetes.js';
 import type { Collection } from '../kube/paths.js';
 
 export const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces' };

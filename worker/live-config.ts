@@ -23,7 +23,7 @@ export class LiveConfig {
     this.watcher =
       file === undefined ? undefined : watchConfig(file, process.env, (next) => this.apply(next), refuse, onRuleError);
     this.current = this.watcher?.initial ?? loadConfig(undefined, process.env, onRuleError);
-    log.level = this.current.log.level;
+    this.takeEffect();
     process.on('SIGHUP', () => this.watcher?.reload());
   }
 
@@ -35,9 +35,18 @@ export class LiveConfig {
     const ignored = READ_AT_START.filter((key) => canonical(next[key]) !== canonical(this.current[key]));
     if (ignored.length > 0) log.warn(`changes to ${ignored.join(', ')} take effect at the next start`);
     this.current = { ...next, ...Object.fromEntries(READ_AT_START.map((key) => [key, this.current[key]])) };
-    log.level = next.log.level;
+    this.takeEffect();
     metrics.configReloads.inc({ result: 'applied' });
     log.info('config reloaded');
+  }
+
+  private takeEffect(): void {
+    const { quarantine, remediation, log: logging } = this.current;
+    log.level = logging.level;
+    // Alerts use `increase`, which misses the first count of a series that was not there before.
+    for (const { name } of quarantine.ruleSets) metrics.ruleErrors.inc({ rule_set: name }, 0);
+    for (const action of Object.keys(remediation.actions))
+      metrics.orders.inc({ purpose: 'repair', action, result: 'failed' }, 0);
   }
 
   private reportRuleError(ruleSet: string, message: string): void {

@@ -104,7 +104,9 @@ describe.concurrent('doctor', () => {
     expect(failures(findings)).toEqual([
       expect.stringMatching(/^Temporal: .*absent is not found/),
       expect.stringContaining('action unknown: the cluster has no kind PowerCycle in example.com/v9'),
-      expect.stringContaining('action ungranted: may not create, get, delete drainrequests.sandbox.lazaret.dev in'),
+      expect.stringContaining(
+        'action ungranted: may not create, get, list, watch, delete drainrequests.sandbox.lazaret.dev in',
+      ),
       `action fence: the cluster has no SelfNodeRemediationTemplate other in namespace ${namespace}`,
       'secret of action bmc: $DOCTOR_NEVER_SET is empty or not set',
     ]);

@@ -101,5 +101,5 @@ test('a fold that starts from a stale ledger loses neither its own events nor th
   await foldPending(store, 'stale', policy);
   const [entry] = await store.journal.append(parsed(gpuFault('stale', { checkName: 'Second' })));
   await foldArrivals(store, 'stale', entry.events, policy, Promise.resolve(stale));
-  expect((await faultsOf('stale')).map(({ event }) => event.checkName)).toEqual(['First', 'Second']);
+  expect((await faultsOf('stale')).map(({ event }) => event.checkName).sort()).toEqual(['First', 'Second']);
 });

@@ -88,6 +88,7 @@ describe('a changed config', () => {
 
 test('a rule that fails does not match, and is counted and explained', async () => {
   await rig.addNode('no-rack');
+  expect(await rig.metrics()).toContain('orders_total{purpose="repair",action="reboot",result="failed"} 0');
   await rig.send(gpuFault('no-rack', { checkName: 'New' }));
   expect(await folded(rig, 'no-rack')).toMatchObject({ phase: 'healthy', faults: [{ checkName: 'New' }] });
   expect(await metric('rule_errors_total{rule_set="new rule"}')).toBeGreaterThan(0);

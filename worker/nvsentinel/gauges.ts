@@ -1,6 +1,7 @@
 import type { Gauge } from 'prom-client';
 import { EMPTY_BOOKS, utilization } from '../../core/limits/books.js';
 import type { Policy } from '../../core/policy.js';
+import { QUARANTINED } from '../../store/ledgers.js';
 import type { Store } from '../../store/store.js';
 import { hide } from '../../telemetry/metrics.js';
 import { drainer, quarantine } from './instruments.js';
@@ -23,10 +24,9 @@ export function hideGauges(): void {
 }
 
 export async function showGauges(store: Store, { breaker }: Policy): Promise<void> {
-  const marked = { 'ledger.episode.number': { $gt: 0 }, 'ledger.episode.quarantinedAt': { $exists: true } };
   const projection = { 'ledger.episode.drain.startedAt': 1, 'ledger.episode.drain.report': 1 };
   const [nodes, { books = EMPTY_BOOKS }, pending] = await Promise.all([
-    store.ledgers.documents.find(marked, { projection }).toArray(),
+    store.ledgers.documents.find(QUARANTINED, { projection }).toArray(),
     store.fleet.books(),
     store.journal.countPending(),
   ]);

@@ -10,6 +10,7 @@ import { compareText } from '../../core/text.js';
 import { QUARANTINE_STATUS, type TheirEvent } from '../../ingest/nvsentinel/their-store.js';
 import type { Kube } from '../../kube/api.js';
 import { nodePath } from '../../kube/paths.js';
+import { QUARANTINED } from '../../store/ledgers.js';
 import { Sessions, type Session } from '../../store/nvsentinel.js';
 import type { Store } from '../../store/store.js';
 import { failureLog } from '../../telemetry/repeat.js';
@@ -37,8 +38,7 @@ export class StatusWriter {
 
   /** Brings every node up to date whose ledger has changed, for as long as `mayWrite`. */
   async work(mayWrite: () => boolean): Promise<void> {
-    const marked = { 'ledger.episode.number': { $gt: 0 }, 'ledger.episode.quarantinedAt': { $exists: true } };
-    const open = await this.store.ledgers.documents.find(marked, { projection: { revision: 1 } }).toArray();
+    const open = await this.store.ledgers.documents.find(QUARANTINED, { projection: { revision: 1 } }).toArray();
     const revisions = new Map(open.map(({ _id, revision }) => [_id, revision]));
     const nodes = new Set([...(await this.sessions.nodes()), ...revisions.keys()]);
     for (const [node, { at }] of this.written) if (Date.now() - at > LOOK_AGAIN_MS) this.written.delete(node);

@@ -83,6 +83,12 @@ test.for([
   expect(calls).toHaveLength(1);
 });
 
+test('a secret may be saved as UTF-16', async () => {
+  const { calls, order } = await answering(200, '', Buffer.from(`\uFEFF${SECRET}\r\n`, 'utf16le'));
+  await webhook.request(order, TOOLS);
+  expect(calls.map(({ headers, body }) => isSigned(SECRET, headers, body))).toEqual([true]);
+});
+
 test('nothing is sent without a secret', async () => {
   const { calls, order } = await answering(200, '', '\n');
   await expect(webhook.request(order, TOOLS)).rejects.toThrow('is missing or empty');
