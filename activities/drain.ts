@@ -1,14 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Pod } from '../core/kubernetes.js';
 import { canonical, plural } from '../core/text.js';
-import { podPath } from '../kube/paths.js';
-import { onNode } from '../kube/pods.js';
-import { Watch } from '../kube/watch.js';
 import { retryOnConflict } from '../store/documents.js';
 import type { Job } from './context.js';
 import { drainOnce, type Pass } from './drain-pass.js';
+import { PodChanges } from './pod-changes.js';
 
-/** Pods often go within moments of each other. Reporting each would only fill the workflow's history. */
+/** Reporting each pod that goes would only fill the workflow's history. */
 const REPORT_AFTER_MS = 1000;
 const RETRY_REFUSED_MS = 5000;
 const LOOK_AGAIN_MS = 30_000;
@@ -20,25 +16,21 @@ export async function startDrain(job: Job): Promise<string> {
 /** Drains until the node is empty, the drain is no longer wanted, or there is something new to report. */
 export async function drain(job: Job): Promise<string> {
   const began = Date.now();
-  let podsChanged = new AbortController();
-  const onChange = (): void => podsChanged.abort();
-  const watch = new Watch<Pod>(job.kube, { path: podPath(), query: onNode(job.node), onChange, onSync: onChange });
+  const pods = new PodChanges(job);
   try {
     let reported: string | undefined;
     for (;;) {
-      podsChanged = new AbortController();
+      pods.forget();
       const pass = await retryOnConflict(() => drainOnce(job));
       if (!pass || pass.report.blockers.length === 0 || pass.wasFailing) return summarize(pass);
 
       reported ??= canonical(pass.earlier ?? null);
       const reportAt = canonical(pass.report) === reported ? Infinity : began + REPORT_AFTER_MS;
       if (Date.now() >= reportAt) return summarize(pass);
-      const signal = AbortSignal.any([job.signal, podsChanged.signal]);
-      const pause = Math.min(reportAt, nextLookAt(pass, began)) - Date.now();
-      await sleep(Math.max(0, pause), undefined, { signal }).catch(() => job.signal.throwIfAborted());
+      await pods.waitUntil(Math.min(reportAt, nextLookAt(pass, began)));
     }
   } finally {
-    watch.stop();
+    pods.stop();
   }
 }
 

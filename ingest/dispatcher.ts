@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { HealthEvent, IncomingEvent } from '../core/event.js';
 import type { Policy } from '../core/policy.js';
+import { batched, UNHURRIED } from '../store/batched.js';
 import { checkFormat } from '../store/documents.js';
 import { foldArrivals } from '../store/fold-pending.js';
 import type { JournalEntry } from '../store/journal.js';
@@ -14,6 +16,9 @@ import type { Signaller } from './signaller.js';
 const SLOW_DOWN_AT = 8_000_000;
 const REFUSE_AT = 128_000_000;
 const ABANDONED_AFTER_MS = 1000;
+/** The answer to a large batch waits this long after a new fault, so that its sender's next batch delays no cordon. */
+const YIELD_MS = 50;
+const LARGE_BATCH = 20;
 
 /** Prepares for a node's workflow while that is being started. Nothing may depend on it. */
 export interface Forerunner {
@@ -32,10 +37,15 @@ export class Dispatcher {
   private readonly turns = new NodeTurns(async (node, events) => {
     const known = this.forerunner()?.ledgerOf(node);
     const { owed, newCase } = await foldArrivals(this.store, node, events, this.policy(), known);
-    if (newCase) this.forerunner()?.begin(newCase);
+    if (newCase) {
+      this.yieldUntil = performance.now() + YIELD_MS;
+      this.forerunner()?.begin(newCase);
+    }
     if (owed) this.signaller.send(owed);
   });
+  private readonly company = batched<void, void>(() => Promise.resolve([]), UNHURRIED);
   private waitingSize = 0;
+  private yieldUntil = 0;
 
   constructor(
     private readonly store: Store,
@@ -58,6 +68,8 @@ export class Dispatcher {
     metrics.events.inc({ result: 'repeat' }, events.length - stored);
     const folds = entries.filter(({ pending }) => pending).map((entry) => this.fold(entry));
     if (this.waitingSize >= SLOW_DOWN_AT) await Promise.all(folds);
+    const pause = this.yieldUntil - performance.now();
+    if (events.length >= LARGE_BATCH && pause > 0) await sleep(pause);
     return stored;
   }
 
@@ -88,6 +100,8 @@ export class Dispatcher {
 
   private async foldEachNode(entry: JournalEntry): Promise<void> {
     checkFormat(entry, 'an entry of the journal');
+    // Routine reports of health are in no hurry, and share their round trips if they are folded together.
+    if (entry.events.length >= LARGE_BATCH && entry.events.every(({ isHealthy }) => isHealthy)) await this.company();
     const byNode = new Map(entry.nodes.map((node): [string, HealthEvent[]] => [node, []]));
     for (const event of entry.events) byNode.get(event.nodeName)?.push(event);
     await Promise.all([...byNode].map(([node, events]) => this.turns.add(node, events)));

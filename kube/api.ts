@@ -13,7 +13,8 @@ export interface List<T> {
   items: T[];
 }
 
-const PAGE_SIZE = '500';
+/** Nodes are large. A small page is garbage before the collector takes it for long-lived. */
+const PAGE_SIZE = '100';
 
 /** The Kubernetes API as plain JSON. Every call has a deadline and fails with a `KubeError`. */
 export class Kube {

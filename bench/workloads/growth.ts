@@ -8,7 +8,7 @@ import { openDatabase } from '../lab/progress.js';
 import { countCpu, untilQuiet } from '../lab/usage.js';
 import { batches } from './ingest.js';
 
-const PROBES = 60;
+const PROBES = 30;
 const STAGES = ['ten times the past events', 'and ten times the nodes', 'and ten times the open episodes'] as const;
 
 export const growth: Workload = {
