@@ -28,7 +28,7 @@ export interface Assessment {
   handOver: (news?: Partial<Reading>) => void;
 }
 
-export const READING_LIFETIME_MS = 3000;
+const READING_LIFETIME_MS = 3000;
 const URGENT_COUNT_LIFETIME_MS = 250;
 
 /** Reads the present state and works out the next step. Every activity starts here, so a late one does no harm. */

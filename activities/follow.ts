@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { episodeOrders, isInFlight, type Order } from '../core/repair/order.js';
 import type { Job } from './context.js';
-import type { OrderWatch } from './order-watch.js';
+import type { Lookout, OrderWatch } from './order-watch.js';
 import { followOnce } from './orders.js';
 import { providerFor } from './providers/index.js';
 
@@ -12,26 +12,32 @@ const ASSESS_AGAIN_MS = 30_000;
 
 /** Waits for the order in flight to end, and withdraws it if that is what the node needs. */
 export async function followOrder(job: Job, watch: OrderWatch): Promise<string> {
-  const order = episodeOrders((await job.store.ledgers.read(job.node)).ledger).find(isInFlight);
-  const running = order?.state === 'running' && !order.withdrawal ? order : undefined;
-  const home = running && (await providerFor(running).homeOf?.(running, job));
-  const lookout = home && watch.lookOut(home, running.name);
+  let lookout: Lookout | undefined;
   try {
     for (let pause = FIRST_POLL_MS; ;) {
       const news = await followOnce(job);
       if (news) return news;
       // Any other change comes as a signal, so in between it is enough to ask the provider.
+      const order = await runningOrder(job);
+      const home = order && (await providerFor(order).homeOf?.(order, job));
+      lookout ??= home && watch.lookOut(home, order.name);
       const assessAt = Date.now() + ASSESS_AGAIN_MS;
       do {
         await (lookout ? lookout.sleep(pause, job.signal) : sleep(pause, undefined, { signal: job.signal }));
         pause = Math.min(pause * 2, SLOWEST_POLL_MS);
-      } while (Date.now() < assessAt && (lookout?.sawNothing() || (await keepsRunning(job, order))));
+      } while ((lookout?.sawNothing() || (await keepsRunning(job, order))) && order && Date.now() < assessAt);
     }
   } finally {
     lookout?.close();
   }
 }
 
+/** One that is being withdrawn needs more than waiting. */
+async function runningOrder({ store, node }: Job): Promise<Order | undefined> {
+  const order = episodeOrders((await store.ledgers.read(node)).ledger).find(isInFlight);
+  return order?.state === 'running' && !order.withdrawal ? order : undefined;
+}
+
 async function keepsRunning(job: Job, order?: Order): Promise<boolean> {
-  return order?.state === 'running' && (await providerFor(order).observe(order, job)).state === 'running';
+  return !!order && (await providerFor(order).observe(order, job)).state === 'running';
 }

@@ -30,7 +30,8 @@ export class OrderWatch {
     const path = pathOf(home);
     const shared = this.byPath.get(path) ?? this.open(path);
     const key = keyOf({ name, namespace: home.namespace });
-    let changed = false;
+    // It may have changed since the caller last read it.
+    let changed = true;
     let wake = (): void => undefined;
     const onChange = (): void => {
       changed = true;

@@ -1,5 +1,5 @@
 import * as commands from '../core/commands.js';
-import { requestFor, sameRequest, type Gate, type PermitRequest } from '../core/limits/books.js';
+import { requestFor, sameRequest, type Gate } from '../core/limits/books.js';
 import { MAX_TICKETS_PER_GATE } from '../core/limits/line.js';
 import { messageOf } from '../core/text.js';
 import { retryOnConflict } from '../store/documents.js';
@@ -8,9 +8,11 @@ import type { Job } from './context.js';
 
 /** The answer is for readers of the history. The permit itself is in the breaker's books. */
 export async function askPermit(job: Job, gate: Gate): Promise<string> {
-  const current = async (): Promise<PermitRequest | undefined> =>
-    requestFor((await job.store.ledgers.read(job.node)).ledger, gate);
-  const request = await current();
+  const request = await retryOnConflict(async () => {
+    const { situation, step, save } = await assess(job);
+    const wanted = step.kind === 'askPermit' && step.gate === gate;
+    return wanted ? requestFor((await save(situation.ledger)).ledger, gate) : undefined;
+  });
   if (!request) return 'no longer wanted';
   const answer = await job.breaker.ask(request).catch((cause: unknown) => {
     throw new Error(`the breaker gave no answer: ${messageOf(rootOf(cause))}`, { cause });
@@ -18,7 +20,8 @@ export async function askPermit(job: Job, gate: Gate): Promise<string> {
   if (answer?.granted) return 'granted';
   if (answer?.why) return `refused: ${answer.why}`;
   // The breaker ignores a request that a later one has overtaken.
-  if (!sameRequest(request, await current())) return 'no longer wanted';
+  const { ledger } = await job.store.ledgers.read(job.node);
+  if (!sameRequest(request, requestFor(ledger, gate))) return 'no longer wanted';
   throw new Error(`the breaker gave no place in line; it keeps at most ${MAX_TICKETS_PER_GATE} nodes at a gate`);
 }
 

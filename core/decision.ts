@@ -20,7 +20,7 @@ export interface Decision {
   firstPass?: true;
   /** How long until the node is due another look. */
   waitMs?: number;
-  /** A wait that is not worth the cost of a search attribute. */
+  /** A wait that is not worth the cost of a run's first search attribute. */
   brief?: true;
   phase: Phase | 'healthy';
   since: number;

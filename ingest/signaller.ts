@@ -13,7 +13,7 @@ const PAUSE_AFTER_FAILURE_MS = 1000;
 /** Delivers the signals that are owed to node workflows, and starts those workflows. */
 export class Signaller {
   private readonly queue: KeyedQueue<OwedSignal>;
-  /** By the id of their wake. */
+  /** By `keyOf`. */
   private readonly beingMarked = new Map<string, Promise<unknown>>();
   private failedAt = 0;
 
@@ -38,7 +38,7 @@ export class Signaller {
   async sendDue(): Promise<void> {
     if (this.queue.size >= PAGE_SIZE || Date.now() - this.failedAt < PAUSE_AFTER_FAILURE_MS) return;
     for (const owed of await this.store.wakes.due(PAGE_SIZE)) {
-      if (!this.queue.has(owed.node) && !this.beingMarked.has(owed.wake.id)) this.send(owed);
+      if (!this.queue.has(owed.node) && !this.beingMarked.has(keyOf(owed))) this.send(owed);
     }
   }
 
@@ -66,8 +66,13 @@ export class Signaller {
     );
     const marked = this.store.wakes.markSent(owed).catch((error: unknown) => this.noteFailure(error));
     this.beingMarked.set(
-      wake.id,
-      marked.finally(() => this.beingMarked.delete(wake.id)),
+      keyOf(owed),
+      marked.finally(() => this.beingMarked.delete(keyOf(owed))),
     );
   }
+}
+
+/** Nodes that are woken together share the id of their wake. */
+function keyOf({ node, wake }: OwedSignal): string {
+  return `${node} ${wake.id}`;
 }

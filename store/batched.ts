@@ -15,7 +15,7 @@ const BUSY_BATCH_SIZE = 1.5;
 const STILL_BUSY_FOR_GATHERS = 5;
 
 /**
- * Lets callers share round trips. A call that is alone goes at once; in a burst it waits a moment for company.
+ * Lets callers share round trips. By default a call that is alone goes at once; in a burst it waits a moment for company.
  * A batch starts only after each of its calls was made, so no caller gets an answer older than its question.
  */
 export function batched<In, Out>(

@@ -37,7 +37,7 @@ export function foldArrivals(
   known?: Promise<Stored>,
 ): Promise<Folded> {
   return foldEvents(store, node, events, policy, {
-    headStartMs: OWN_SIGNAL_MS,
+    dueInMs: OWN_SIGNAL_MS,
     confirm: !events.every(isRecordOnly),
     known,
   });
@@ -49,16 +49,16 @@ function foldEvents(
   node: string,
   events: HealthEvent[],
   policy: Policy,
-  { headStartMs, confirm, known }: { headStartMs?: number; confirm?: boolean; known?: Promise<Stored> } = {},
+  { dueInMs, confirm, known }: { dueInMs?: number; confirm?: boolean; known?: Promise<Stored> } = {},
 ): Promise<Folded> {
   return retryOnConflict(async () => {
-    const before = await (known ?? store.ledgers.read(node));
+    const before = (await known?.catch(() => undefined)) ?? (await store.ledgers.read(node));
     known = undefined;
     const folded = fold(before.ledger, events, policy.quarantine.serialEntityTypes);
     const { summary, suspect } = newsIn(before.ledger, folded, policy);
     const isNewCase = suspect && !folded.episode;
     const ledger = suspect ? { ...folded, faulty: true, urgent: folded.urgent || isNewCase } : folded;
-    const reason = summary ? { signal: 'healthEvent' as const, summary, headStartMs } : undefined;
+    const reason = summary ? { signal: 'healthEvent' as const, summary, dueInMs } : undefined;
     const { wake, ...stored } = await store.ledgers.save(before, ledger, { wake: reason, confirm });
     return { owed: wake && { node, revision: stored.revision, wake }, newCase: isNewCase ? stored : undefined };
   });

@@ -9,7 +9,7 @@ export interface WakeReason {
   signal: 'healthEvent' | 'wake' | 'retry';
   summary: string;
   /** How long other replicas leave it to the one that stored it. */
-  headStartMs?: number;
+  dueInMs?: number;
 }
 
 export interface Wake {
@@ -26,9 +26,9 @@ export interface OwedSignal {
   wake: Wake;
 }
 
-export function newWake({ signal, summary, headStartMs = 0 }: WakeReason): Wake {
+export function newWake({ signal, summary, dueInMs = 0 }: WakeReason): Wake {
   const at = Date.now();
-  return { id: randomUUID(), signal, summary, at, dueAt: at + headStartMs };
+  return { id: randomUUID(), signal, summary, at, dueAt: at + dueInMs };
 }
 
 /** Signals that are owed to workflows. They are stored on the ledgers, so they survive a crash and coalesce. */
@@ -39,7 +39,7 @@ export class Wakes {
   async add(nodes: string[], summary: string): Promise<void> {
     if (nodes.length === 0) return;
     const writes = nodes.map((node, index) => {
-      const wake = newWake({ signal: 'wake', summary, headStartMs: index - nodes.length });
+      const wake = newWake({ signal: 'wake', summary, dueInMs: index - nodes.length });
       const created = { format: FORMAT, revision: 1, ledger: emptyLedger(node) };
       return { updateOne: { filter: { _id: node }, update: { $set: { wake }, $setOnInsert: created }, upsert: true } };
     });

@@ -33,7 +33,7 @@ const RECONNECT_MS = 1000;
 /** The half of `serve` that acts on the cluster. */
 export class RepairWorker {
   polling = false;
-  /** Set once the worker polls. */
+  /** Set while the worker polls. */
   headStart?: HeadStart;
   private readonly kube: Kube;
 
@@ -99,7 +99,7 @@ export class RepairWorker {
       this.polling = true;
       this.headStart = headStart;
       log.info('polling Temporal');
-      await workers.nodes.runUntil(stopped);
+      await workers.nodes.runUntil(stopped.then(() => (this.headStart = undefined)));
     };
     // Temporal's data may be wiped while we run.
     void sleep(60_000, undefined, { signal }).then(

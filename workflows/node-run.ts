@@ -81,7 +81,7 @@ export class NodeRun {
 
   async wait(step: Decision, done = (): boolean => false): Promise<void> {
     this.streak = { key: '', length: 0 };
-    if (!step.brief) this.publish(step);
+    if (!step.brief || workflowInfo().typedSearchAttributes.get(PHASE_ATTRIBUTE)) this.publish(step);
     const timeout = Math.max(1, Math.min(step.waitMs ?? Infinity, this.renewAt - Date.now()));
     await condition(() => this.woken || done(), timeout, { summary: `Wait for a change (${step.phase})` });
   }

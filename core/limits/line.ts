@@ -73,7 +73,9 @@ export function nodesToWake(before: Books, after: Books, requests: PermitRequest
   const hasNews = (was: Ticket): boolean => {
     const ticket = current[was.gate].get(was.uid);
     if (was.grantedAt !== undefined) return tripped && was.gate === 'disrupt' && was.replacedAt === undefined;
-    if (ticket === was || asked[was.gate].has(was.uid)) return false;
+    // If it was not called, the request may be a late one, whose answer no workflow hears.
+    if (asked[was.gate].has(was.uid)) return ticket?.grantedAt !== undefined && was.calledAt === undefined;
+    if (ticket === was) return false;
     if (!ticket) return was.calledAt !== undefined;
     if (ticket.calledAt !== undefined) return was.calledAt === undefined;
     return ticket.refusal?.limit !== was.refusal?.limit || (ticket.place ?? 0) <= FRONT_OF_LINE;

@@ -36,7 +36,7 @@ test('a change of a request, or its deletion, ends the sleep of its lookout alon
 test('a request that the watch cannot see has to be polled', async ({ onTestFinished }) => {
   const [unlabelled, seen] = [await follow(onTestFinished, {}), await follow(onTestFinished)];
   await until('the watch to work', () => seen.lookout.sawNothing());
-  expect(unlabelled.lookout.sawNothing()).toBe(false);
+  expect([unlabelled.lookout.sawNothing(), unlabelled.lookout.sawNothing()]).toEqual([false, false]);
 
   const sleeping = unlabelled.lookout.sleep(HOUR, AbortSignal.abort(new Error('cancelled')));
   await expect(sleeping).rejects.toThrow('cancelled');

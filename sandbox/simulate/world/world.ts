@@ -139,10 +139,13 @@ export class World {
     };
     const running = (): object[] =>
       [...this.workflows].flatMap(([node, run]) => (run.terminated ? [] : [{ workflowId: nodeWorkflowId(node) }]));
+    const getHandle = (id: string): object => ({
+      signal: () => link.write(() => this.workflows.get(id.slice(nodeWorkflowId('').length))?.signal('wake')),
+    });
     return {
       kube: kubeOver(this.cluster, link),
       store: storeOver(this.database, link),
-      temporal: { workflow: { list: running } } as unknown as Context['temporal'],
+      temporal: { workflow: { list: running, getHandle } } as unknown as Context['temporal'],
       breaker: breaker as BreakerLine,
       nodes: this.cache as NodeCache,
       namespace: 'lazaret',

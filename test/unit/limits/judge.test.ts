@@ -139,6 +139,13 @@ describe('the line', () => {
     expect(desk.ticket('n1', 'disrupt')?.refusal?.why).toContain('stale');
   });
 
+  it('is woken by a permit that it was not called for, since the request may have been a late one', () => {
+    const desk = new Desk(ONE_AT_A_TIME, 2);
+    desk.ask('disrupt', 'n0', 'n1');
+    desk.books = { ...desk.books, tickets: desk.books.tickets.filter(({ node }) => node === 'n1') };
+    expect([desk.ask('disrupt', 'n1'), desk.woken]).toEqual([['n1'], ['n1']]);
+  });
+
   it('is called when the maintenance window opens', () => {
     const desk = new Desk({ maintenanceWindows: [{ start: '11:30', end: '01:00', timeZone: 'Europe/Berlin' }] }, 1);
     expect(desk.ask('quarantine', 'n0')).toEqual(['n0']);
