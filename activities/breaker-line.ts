@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { BreakerHandle } from '../contract/breaker-handle.js';
 import { isWaiting, sameRequest, type Books, type PermitRequest } from '../core/limits/books.js';
 import type { Facts } from '../core/situation.js';
@@ -8,6 +9,8 @@ import { failureLog } from '../telemetry/repeat.js';
 /** An update costs about as much as starting a workflow, so in a burst it pays to wait for many requests. */
 const BATCHING = { maxSize: 500, gatherMs: 300 };
 const NUDGE_DELAY_MS = 200;
+/** About the time from a permit to its cordon. */
+const MAKE_WAY_MS = 25;
 
 /** This worker's line to the breaker. One call is under way at a time, and what comes up meanwhile shares the next. */
 export class BreakerLine {
@@ -16,6 +19,7 @@ export class BreakerLine {
   private readonly askers = new Set<(books: Books) => void>();
   readonly ask = batched((requests: PermitRequest[]) => this.handle.ask(requests), BATCHING);
   private nudging?: NodeJS.Timeout;
+  private cordonUnderWay?: Promise<void>;
 
   constructor(
     readonly handle: BreakerHandle,
@@ -32,13 +36,20 @@ export class BreakerLine {
     return new Promise((resolve, reject) => {
       const asker = ({ trip, tickets: all }: Books): void => {
         const tickets = all.filter(({ node }) => node === request.node);
-        if (tickets.some((ticket) => sameRequest(ticket, request) && !isWaiting(ticket))) resolve({ trip, tickets });
+        if (!tickets.some((ticket) => sameRequest(ticket, request) && !isWaiting(ticket))) return;
+        if (request.gate === 'quarantine') this.makeWay();
+        resolve({ trip, tickets });
       };
       this.askers.add(asker);
       void this.ask(request)
         .then(() => resolve(undefined), reject)
         .finally(() => this.askers.delete(asker));
     });
+  }
+
+  /** The breaker's reply is work for Temporal, and would compete with a cordon that does not wait for it. */
+  async letCordonPass(): Promise<void> {
+    await this.cordonUnderWay;
   }
 
   /**
@@ -48,6 +59,10 @@ export class BreakerLine {
   nudge(node?: string): void {
     if (node) this.returners.add(node);
     this.nudging ??= setTimeout(() => void this.review().catch(this.report), NUDGE_DELAY_MS).unref();
+  }
+
+  private makeWay(): void {
+    this.cordonUnderWay ??= sleep(MAKE_WAY_MS).then(() => (this.cordonUnderWay = undefined));
   }
 
   private async review(): Promise<void> {

@@ -109,7 +109,11 @@ export function createActivities(context: Context, headStart: HeadStart): NodeAc
     withdrawOrder: step('withdraw', (job) => followOrder(job, orders)),
     release: step('release', release),
     close: step('close', close),
-    keepBooks: (agenda) => keepBooks(context, agenda),
+    async keepBooks(agenda) {
+      const minutes = await keepBooks(context, agenda);
+      await context.breaker.letCordonPass();
+      return minutes;
+    },
     sweep: () => sweep(context),
   };
 }

@@ -109,4 +109,19 @@ describe('a request for a permit', () => {
     const line = new BreakerLine({ ask: async () => (store.fleet.onBooksSaved({ tickets }), [{}]) }, store);
     expect(await line.askInHaste(request)).toEqual(early ? { tickets } : undefined);
   });
+
+  test.for([
+    ['quarantine', 'waits'],
+    ['disrupt', 'goes'],
+  ])("is granted at the %s gate, and the breaker's reply %s", async ([gate, expected]) => {
+    const store = { fleet: {} };
+    const tickets = [{ ...request, gate, grantedAt: NOW }];
+    const line = new BreakerLine({ ask: async () => (store.fleet.onBooksSaved({ tickets }), [{}]) }, store);
+    await line.askInHaste({ ...request, gate });
+    let reply = 'waits';
+    const passed = line.letCordonPass().then(() => (reply = 'goes'));
+    for (let turn = 0; turn < 10; turn++) await Promise.resolve();
+    expect(reply).toBe(expected);
+    await passed;
+  });
 });
