@@ -4,12 +4,23 @@ import { namedConfigFile } from '../connections.js';
 import { manifest } from '../manifest.js';
 import { untilInterrupted } from '../terminal.js';
 
+/** Temporal's SDK waits over a minute for a poll that gets no answer. Kubernetes by default waits 30 s for us. */
+const STOP_WITHIN_MS = 20_000;
+
 export default command('serve', 'Run Lazaret. It logs JSON lines to standard error.', 'serve --config lazaret.yaml')
   .addOption(roleOption('take in events, act on the cluster, or both'))
   .action(async (options: CommonOptions & { role: Role }) => {
     const stop = untilInterrupted();
+    stop.addEventListener('abort', () => setTimeout(() => void giveUpWaiting(), STOP_WITHIN_MS).unref());
     const { serve } = await import('../../worker/serve.js');
     const { exportProcessMetrics } = await import('../../telemetry/process-metrics.js');
     exportProcessMetrics(manifest.version, options.role);
     await serve(namedConfigFile(options), options.role, stop);
   });
+
+/** Whatever is cut short is as safe as after a crash. */
+async function giveUpWaiting(): Promise<void> {
+  const { log } = await import('../../telemetry/log.js');
+  log.warn('stopping without waiting any longer for servers and senders');
+  process.exit();
+}

@@ -48,6 +48,11 @@ export class TcpProxy {
     return watches.length;
   }
 
+  /** The open connections stay open and never deliver again. */
+  stallAll() {
+    for (const link of this.links) link.stalled = true;
+  }
+
   cutWatches() {
     for (const { client } of this.liveWatches()) client.destroy();
   }
