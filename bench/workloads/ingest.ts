@@ -20,11 +20,17 @@ export const ingest: Workload = {
       const { url } = await lab.startLazaret();
       const bodies = (wanted: number) => batches(wanted).map((batch) => JSON.stringify(batch));
       await eventsPerSecond(bodies(100), (body) => post(url, body), untilFolded);
+      const before = await db.stats();
       const ours = await eventsPerSecond(bodies(count), (body) => post(url, body), untilFolded);
+      const bytes = ((await db.stats()).dataSize - before.dataSize) / (100 * count);
+      const singles = names('lone', 2.5 * count).map((node) => JSON.stringify(healthyFor(gpuFault(node))));
+      const singly = await perSecond(singles, (body) => post(url, body), untilFolded);
       return {
         'insertMany, events/s': raw,
         'Lazaret, until all are folded, events/s': ours,
         'share of insertMany': ours / raw,
+        'MongoDB documents per event, bytes': bytes,
+        'one event to a request, each of a new node, events/s': singly,
       };
     }),
 };
@@ -39,10 +45,12 @@ export function batches(count: number) {
   );
 }
 
-async function eventsPerSecond<T>(all: T[], store: (batch: T) => Promise<unknown>, finish?: () => Promise<void>) {
+const eventsPerSecond: typeof perSecond = async (...batchesOf100) => 100 * (await perSecond(...batchesOf100));
+
+async function perSecond<T>(all: T[], store: (item: T) => Promise<unknown>, finish?: () => Promise<void>) {
   await untilQuiet();
   const start = performance.now();
   await inParallel(SENDERS, all, store);
   await finish?.();
-  return (100 * all.length * 1000) / (performance.now() - start);
+  return (all.length * 1000) / (performance.now() - start);
 }
