@@ -10,7 +10,7 @@ export function decide(job: Job, completed?: StepKind): Promise<Decision> {
   return retryOnConflict(async () => {
     const { situation, step, save, handOver } = await withPermitAsked(job, await assess(job), completed);
     const ledger = withStatus(situation.ledger, step, completed, situation.now);
-    // Between the permit and the cordon there is nothing worth the time of a write.
+    // This status would not last until anyone read it, and the cordon should not wait for the write.
     const hurried = step.kind === 'quarantine' && situation.ledger.urgent && situation.ledger.status;
     if (!hurried) await save(ledger);
     if (step.kind === 'quarantine') handOver();

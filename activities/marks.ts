@@ -18,8 +18,10 @@ export function quarantine(job: Job): Promise<boolean> {
   return retryOnConflict(async () => {
     const { situation, step, save, handOver } = await assess(job);
     if (step.kind !== 'quarantine' || !situation.node) return false;
-    await save(situation.ledger);
-    handOver({ now: Date.now(), node: await patchNode(job, situation.node, step.patch) });
+    const signal = withDeadline(job.signal, REQUEST_DEADLINE_MS);
+    const marking = { resourceVersion: step.patch.metadata.resourceVersion, leaseUntil: Date.now() + LEASE_MS };
+    await save(withEpisode(situation.ledger, { marking }));
+    handOver({ now: Date.now(), node: await patchNode({ ...job, signal }, situation.node, step.patch) });
     const starts = situation.findings.cordoning.map(({ fault }) => firstSeen(fault));
     if (step.patch.spec.unschedulable && starts.length > 0) {
       metrics.timeToCordon.observe((Date.now() - millisecondsOf(earliest(starts))) / 1000);

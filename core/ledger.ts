@@ -83,6 +83,8 @@ export interface Episode {
   noticeGiven?: true;
   clearSince?: number;
   retriedAt?: number;
+  /** Marks that were sent for this version of the Node. With no answer, they may land on it until the lease ends. */
+  marking?: { resourceVersion: string; leaseUntil: number };
   /** Until then a release that got no answer may still land, so no repair starts. */
   releaseLeaseUntil?: number;
   /** A person released the node, which skips settling and verification. */

@@ -1,7 +1,7 @@
 import { isOwnCondition } from '../core/faults/own-faults.js';
 import { bootIdOf, gpusOf, type Node } from '../core/kubernetes.js';
 import { isHeldByNvsentinel, NVSENTINEL } from '../core/marks/nvsentinel.js';
-import { isMarked, overrideOf, RECORD_ANNOTATION, withoutMarks } from '../core/marks/record.js';
+import { isMarked, lostKeys, overrideOf, RECORD_ANNOTATION, withoutMarks } from '../core/marks/record.js';
 import { digest } from '../core/text.js';
 import { failureLog } from '../telemetry/repeat.js';
 import type { Kube } from './api.js';
@@ -33,7 +33,7 @@ export function slim(node: Node): CachedNode {
   const theirs = withoutMarks(node);
   const outline = [
     [uid, theirs.metadata.labels ?? {}, theirs.metadata.annotations ?? {}],
-    [!!theirs.spec.unschedulable, theirs.spec.taints ?? [], overrideOf(node)],
+    [!!theirs.spec.unschedulable, theirs.spec.taints ?? [], overrideOf(node), lostKeys(node)],
     [conditions, bootIdOf(node), gpusOf(node)],
   ];
   const owner = isMarked(node) ? RECORD_ANNOTATION : isHeldByNvsentinel(node) && NVSENTINEL.events;

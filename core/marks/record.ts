@@ -74,6 +74,14 @@ export function missingMarks(node: Node, earlier?: MissingMarks): MissingMarks {
   };
 }
 
+/** The keys of our labels and annotations that someone has removed. That is no override: they are put back. */
+export function lostKeys(node: Node): string[] {
+  const record = recordOn(node);
+  const lost = (part: 'labels' | 'annotations'): string[] =>
+    Object.keys(record?.[part] ?? {}).filter((key) => !Object.hasOwn(node.metadata[part] ?? {}, key));
+  return [...lost('labels'), ...lost('annotations')];
+}
+
 /** How someone has taken the node back, if they have. */
 export function overrideOf(node: Node, earlier?: MissingMarks): 'uncordoned' | 'untainted' | undefined {
   const { cordon, taints } = missingMarks(node, earlier);

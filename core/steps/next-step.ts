@@ -5,7 +5,7 @@ import { isBeingReplaced } from '../repair/aftermath.js';
 import { episodeOrders } from '../repair/order.js';
 import type { Case, Situation } from '../situation.js';
 import { follow, followOrders, reclaimCordon, withdrawEverything } from './orders.js';
-import { keepOnHold, quarantine } from './quarantine.js';
+import { keepOnHold, outwaitMarks, quarantine } from './quarantine.js';
 import { recover } from './recover.js';
 import { repair } from './repair.js';
 import { standAside } from './stand-aside.js';
@@ -19,7 +19,8 @@ export function nextStep(situation: Situation): Step {
   const safe = settleIntentFirst(step, situation);
   const pendingUntil = situation.findings.pending?.until ?? Infinity;
   const until = Math.min(safe.until ?? Infinity, pendingUntil, situation.ledger.hold?.until ?? Infinity);
-  return givePermitsBackFirst({ ...safe, until: until === Infinity ? undefined : until }, situation);
+  const timed = { ...safe, until: until === Infinity ? undefined : until };
+  return outwaitMarks(givePermitsBackFirst(timed, situation), situation);
 }
 
 export function caseOf(situation: Situation): Case | undefined {

@@ -2,10 +2,10 @@ import { isOwn } from '../faults/own-faults.js';
 import { markPatch } from '../marks/patch.js';
 import { wantedMarks } from '../marks/wanted.js';
 import { episodeOrders, isInFlight } from '../repair/order.js';
-import type { Case } from '../situation.js';
+import type { Case, Situation } from '../situation.js';
 import { timeText } from '../status.js';
 import { passGate } from './permits.js';
-import { park, type Step } from './step.js';
+import { park, wait, type Step } from './step.js';
 
 /** Brings the marks in line with the faults. Lifting the cordon is left to `recover`. */
 export function quarantine(current: Case): Step | undefined {
@@ -22,6 +22,15 @@ export function quarantine(current: Case): Step | undefined {
   const exempt = record ?? ledger.hold ?? (repairing || counting.some(({ forced }) => forced));
   const explanation = record ? undefined : ({ phase: 'pending', waitingFor: 'its marks' } as const);
   return (exempt ? undefined : passGate('quarantine', current)) ?? { kind: 'quarantine', patch, explanation };
+}
+
+/** While marks may still land, the node keeps its episode and its permit. Afterwards it looks whether they have. */
+export function outwaitMarks(step: Step, { ledger, node, now }: Situation): Step {
+  const { resourceVersion, leaseUntil = 0 } = ledger.episode?.marking ?? {};
+  if (now >= leaseUntil || resourceVersion !== node?.metadata.resourceVersion) return step;
+  const letsGo = step.kind === 'close' || (step.kind === 'givePermitsBack' && step.gates.includes('quarantine'));
+  if (letsGo) return wait({ phase: 'pending', waitingFor: 'an interrupted quarantine to lapse' }, leaseUntil);
+  return { ...step, until: Math.min(step.until ?? Infinity, leaseUntil) };
 }
 
 export function keepOnHold({ ledger }: Case): Step | undefined {
