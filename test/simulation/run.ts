@@ -122,6 +122,9 @@ export class Run {
       await this.step(async () => {
         await actors.tellBreaker({ kind: 'reset', dismissHeld: false });
         for (const uid of world.cluster.pods.keys()) world.cluster.patchPod(uid, null);
+        // Repairs that operators asked for can keep the fleet over `maxUnhealthy`, which only a person can end.
+        const oneTooMany = NODES.find((node) => witness.ledger(node).status?.remedy?.includes('maxUnhealthy'));
+        if (oneTooMany && round >= 2) await actors.release(oneTooMany);
         for (const node of NODES) {
           const { phase, remedy } = viewOf(witness.ledger(node), witness.now);
           if (phase !== 'needs-attention') continue;
