@@ -12,6 +12,7 @@ import {
   UNLIMITED,
 } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';
+import { failingActivity } from '../support/temporal.js';
 import { until } from '../support/until.js';
 import { uniqueName, type PodOptions } from '../support/workloads.js';
 
@@ -188,6 +189,8 @@ describe.concurrent('a drain', () => {
     await rig.send(gpuFault(node));
 
     await rig.reaches(node, 'needs-attention', 'Kubernetes answered 403');
+    // The first failure is followed by a second try at once, which could end the episode ahead of the retry.
+    await failingActivity(rig.temporal, node, 'startDrain');
     expect(await ordersIn(rig, node)).toEqual([]);
     forbidden.remove();
     await rig.json('retry', node);

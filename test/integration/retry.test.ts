@@ -7,6 +7,7 @@ import { answersOk } from '../../sandbox/servers/index.js';
 import { untilAllowed, type Manifest } from '../support/chart.js';
 import { UNLIMITED } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';
+import { failingActivity } from '../support/temporal.js';
 import { startTlsFronts } from '../support/tls-fronts.js';
 import { until } from '../support/until.js';
 
@@ -23,16 +24,6 @@ describe('on call during an outage', () => {
 
   const details = async (node: string) =>
     (await workflow(node).query<{ currentDetails: string }>('__temporal_workflow_metadata')).currentDetails;
-
-  const failingActivity = (node: string, type: string) =>
-    until(`${type} to fail on ${node}`, async () => {
-      const description = await workflow(node)
-        .describe()
-        .catch(() => undefined);
-      return description?.raw.pendingActivities?.find(
-        ({ activityType, lastFailure }) => activityType?.name === type && lastFailure,
-      );
-    });
 
   /** An activity that sat out its back-off is recorded with a later attempt. One that was started anew is not. */
   async function latestAttempt(node: string) {
@@ -60,7 +51,7 @@ describe('on call during an outage', () => {
     const mend = rig.proxy.cutOff();
     onTestFinished(mend);
 
-    const activity = await failingActivity('cut', 'drain');
+    const activity = await failingActivity(rig.temporal, 'cut', 'drain');
     expect(activity.attempt).toBeGreaterThan(1);
     expect(activity.lastFailure?.message).toMatch(/^cannot reach the Kubernetes API at http:\/\/127\.0\.0\.1:/);
     expect(await rig.json('status')).toMatchObject([
@@ -98,7 +89,7 @@ describe('on call during an outage', () => {
     await rig.addPod('denied', { ownerKind: 'ReplicaSet' });
     await rig.send(gpuFault('denied'));
 
-    const activity = await failingActivity('denied', 'startDrain');
+    const activity = await failingActivity(rig.temporal, 'denied', 'startDrain');
     expect(activity.lastFailure?.message).toMatch(/403 .* cannot create resource "pods\/eviction"/);
     await expect.poll(() => phaseInTemporal('denied')).toBe('needs-attention');
     const [stuck, doctor] = await Promise.all([
@@ -122,12 +113,12 @@ describe('on call during an outage', () => {
     const evictions = rig.proxy.addRule({ path: /\/eviction$/, status: 403 });
     onTestFinished(evictions.remove);
     await rig.send(gpuFault('both'));
-    await failingActivity('both', 'startDrain');
+    await failingActivity(rig.temporal, 'both', 'startDrain');
     const { failing } = await rig.reaches('both', 'needs-attention');
 
     const reads = rig.proxy.addRule({ method: 'GET', path: /\/nodes\/both$/, status: 403 });
     await workflow('both').signal('wake');
-    await failingActivity('both', 'decide');
+    await failingActivity(rig.temporal, 'both', 'decide');
     expect((await rig.status('both')).failing).toMatchObject({ step: 'decide', since: failing?.since });
     expect(await details('both')).toContain('The next step cannot be worked out');
 
@@ -148,7 +139,7 @@ describe('on call during an outage', () => {
       taskQueue: 'lazaret',
       args: [{ node: 'unread' }],
     });
-    await failingActivity('unread', 'decide');
+    await failingActivity(rig.temporal, 'unread', 'decide');
     expect(await phaseInTemporal('unread')).toBe('needs-attention');
 
     reads.remove();

@@ -23,3 +23,16 @@ export async function quietNamespace(client: Client) {
     await client.workflow.getHandle(workflowId).terminate('the test is over').catch(alreadyOver);
   }
 }
+
+/** Waits until an activity of the node's workflow has failed and is backing off. */
+export function failingActivity(client: Client, node: string, type: string) {
+  return until(`${type} to fail on ${node}`, async () => {
+    const description = await client.workflow
+      .getHandle(`node/${node}`)
+      .describe()
+      .catch(() => undefined);
+    return description?.raw.pendingActivities?.find(
+      ({ activityType, lastFailure }) => activityType?.name === type && lastFailure,
+    );
+  });
+}
