@@ -5,10 +5,10 @@ import { horizon, observe } from '../core/observe.js';
 import type { Facts, Situation } from '../core/situation.js';
 import { nextStep } from '../core/steps/next-step.js';
 import type { Step } from '../core/steps/step.js';
-import { nodePath } from '../kube/paths.js';
-import { foldPending } from '../store/fold-pending.js';
-import type { Stored } from '../store/ledgers.js';
-import type { Store } from '../store/store.js';
+import { nodePath } from '../platform/kube/paths.js';
+import { foldPending } from '../platform/store/fold-pending.js';
+import type { Stored } from '../platform/store/ledgers.js';
+import type { Store } from '../platform/store/store.js';
 import type { Job } from './context.js';
 
 /** The state that one decision rests on. */

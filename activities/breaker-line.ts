@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { BreakerHandle } from '../contract/breaker-handle.js';
 import { isWaiting, sameRequest, type Books, type PermitRequest } from '../core/limits/books.js';
 import type { Facts } from '../core/situation.js';
-import { batched } from '../store/batched.js';
-import type { Store } from '../store/store.js';
-import { failureLog } from '../telemetry/repeat.js';
+import { batched } from '../platform/batched.js';
+import { failureLog } from '../platform/repeat.js';
+import type { Store } from '../platform/store/store.js';
 
 /** An update costs about as much as starting a workflow, so in a burst it pays to wait for many requests. */
 const BATCHING = { maxSize: 500, gatherMs: 300 };

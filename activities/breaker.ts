@@ -9,9 +9,9 @@ import { byMachine, nodesToWake } from '../core/limits/line.js';
 import { breakerMarkdown, breakerView } from '../core/limits/summary.js';
 import { countAsDisrupting, obey, openBooks, reclaim, type BreakerCommand } from '../core/limits/upkeep.js';
 import { stampAt } from '../core/stamp.js';
-import { retryOnConflict } from '../store/documents.js';
-import { runningRepairs } from '../store/running-repairs.js';
-import { log } from '../telemetry/log.js';
+import { retryOnConflict } from '../platform/store/documents.js';
+import { runningRepairs } from '../platform/store/running-repairs.js';
+import { log } from '../platform/telemetry/log.js';
 import type { Context } from './context.js';
 
 export interface Agenda {

@@ -1,6 +1,6 @@
 import { closeEpisode } from '../core/commands.js';
-import { retryOnConflict } from '../store/documents.js';
-import { metrics } from '../telemetry/metrics.js';
+import { retryOnConflict } from '../platform/store/documents.js';
+import { metrics } from '../platform/telemetry/metrics.js';
 import { assess } from './assess.js';
 import type { Job } from './context.js';
 import { retractNotice } from './notice.js';

@@ -1,8 +1,8 @@
 import type { Client } from '@temporalio/client';
 import type { Policy } from '../core/policy.js';
-import type { Kube } from '../kube/api.js';
-import type { NodeCache } from '../kube/node-cache.js';
-import type { Store } from '../store/store.js';
+import type { Kube } from '../platform/kube/api.js';
+import type { NodeCache } from '../platform/kube/node-cache.js';
+import type { Store } from '../platform/store/store.js';
 import type { Reading } from './assess.js';
 import type { BreakerLine } from './breaker-line.js';
 

@@ -1,7 +1,7 @@
 import { toDecision, withStatus, type Decision } from '../core/decision.js';
 import { requestFor } from '../core/limits/books.js';
 import type { StepKind } from '../core/steps/step.js';
-import { retryOnConflict } from '../store/documents.js';
+import { retryOnConflict } from '../platform/store/documents.js';
 import { assess, type Assessment } from './assess.js';
 import type { Job } from './context.js';
 

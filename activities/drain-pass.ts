@@ -11,8 +11,8 @@ import { withNotices, type DrainProgress, type DrainReport } from '../core/drain
 import type { Pod } from '../core/kubernetes.js';
 import { withEpisode, type Episode } from '../core/ledger.js';
 import { caseOf } from '../core/steps/next-step.js';
-import { podsOn, removePod } from '../kube/pods.js';
-import { happenings } from '../telemetry/happenings.js';
+import { podsOn, removePod } from '../platform/kube/pods.js';
+import { happenings } from '../platform/telemetry/happenings.js';
 import { assessAfterFolding } from './assess.js';
 import type { Job } from './context.js';
 import { giveNotice } from './notice.js';

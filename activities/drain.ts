@@ -1,5 +1,5 @@
 import { canonical, plural } from '../core/text.js';
-import { retryOnConflict } from '../store/documents.js';
+import { retryOnConflict } from '../platform/store/documents.js';
 import type { Job } from './context.js';
 import { drainOnce, type Pass } from './drain-pass.js';
 import { PodChanges } from './pod-changes.js';

@@ -2,12 +2,12 @@ import { ApplicationFailure } from '@temporalio/activity';
 import { withProblem } from '../core/decision.js';
 import type { Ledger } from '../core/ledger.js';
 import { clip, messageOf } from '../core/text.js';
-import { KubeError } from '../kube/errors.js';
-import { log } from '../telemetry/log.js';
-import { metrics } from '../telemetry/metrics.js';
+import { KubeError } from '../platform/kube/errors.js';
+import { log } from '../platform/telemetry/log.js';
+import { metrics } from '../platform/telemetry/metrics.js';
+import { WebhookError } from '../platform/webhook.js';
 import type { Job } from './context.js';
 import { Inconclusive } from './providers/provider.js';
-import { WebhookError } from './webhook-call.js';
 
 const SLOW_RETRY = '1m';
 

@@ -3,12 +3,12 @@ import { podName } from '../core/drain/pods.js';
 import type { Pod } from '../core/kubernetes.js';
 import { timeText } from '../core/status.js';
 import { digest } from '../core/text.js';
-import { KubeError } from '../kube/errors.js';
-import { recordEvent } from '../kube/events.js';
-import { podPath } from '../kube/paths.js';
-import { podsOn } from '../kube/pods.js';
+import { KubeError } from '../platform/kube/errors.js';
+import { recordEvent } from '../platform/kube/events.js';
+import { podPath } from '../platform/kube/paths.js';
+import { podsOn } from '../platform/kube/pods.js';
+import { callWebhook } from '../platform/webhook.js';
 import type { Job } from './context.js';
-import { callWebhook } from './webhook-call.js';
 
 const NOTICE_ANNOTATION = 'lazaret.dev/drain-notice';
 const DEADLINE_ANNOTATION = 'lazaret.dev/drain-deadline';

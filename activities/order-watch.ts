@@ -1,8 +1,8 @@
 import { EventEmitter } from 'node:events';
 import type { KubeObject } from '../core/kubernetes.js';
-import type { Kube } from '../kube/api.js';
-import { pathOf, type Collection } from '../kube/paths.js';
-import { keyOf, Watch } from '../kube/watch.js';
+import type { Kube } from '../platform/kube/api.js';
+import { pathOf, type Collection } from '../platform/kube/paths.js';
+import { keyOf, Watch } from '../platform/kube/watch.js';
 import { ORDER_LABEL } from './providers/objects.js';
 
 /** Keeps an eye on one request. */

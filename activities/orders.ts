@@ -7,16 +7,16 @@ import { afterObservation, finish, intend, REQUEST_DEADLINE_MS } from '../core/r
 import { episodeOrders, isInFlight, lingers, withOrder, withoutIntent, type Order } from '../core/repair/order.js';
 import { caseOf } from '../core/steps/next-step.js';
 import { messageOf } from '../core/text.js';
-import { withDeadline } from '../kube/deadline.js';
-import { nodePath } from '../kube/paths.js';
-import { podsOn } from '../kube/pods.js';
-import { retryOnConflict } from '../store/documents.js';
+import { withDeadline } from '../platform/deadline.js';
+import { nodePath } from '../platform/kube/paths.js';
+import { podsOn } from '../platform/kube/pods.js';
+import { retryOnConflict } from '../platform/store/documents.js';
+import { WebhookError } from '../platform/webhook.js';
 import { assess, assessAfterFolding } from './assess.js';
 import type { Job } from './context.js';
 import { isLasting } from './failures.js';
 import { providerFor } from './providers/index.js';
 import { Refused } from './providers/provider.js';
-import { WebhookError } from './webhook-call.js';
 
 const MAX_LISTED_PODS = 200;
 

@@ -2,7 +2,7 @@ import * as commands from '../core/commands.js';
 import { requestFor, sameRequest, type Gate } from '../core/limits/books.js';
 import { MAX_TICKETS_PER_GATE } from '../core/limits/line.js';
 import { messageOf } from '../core/text.js';
-import { retryOnConflict } from '../store/documents.js';
+import { retryOnConflict } from '../platform/store/documents.js';
 import { assess } from './assess.js';
 import type { Job } from './context.js';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pod } from '../core/kubernetes.js';
-import { podPath } from '../kube/paths.js';
-import { onNode } from '../kube/pods.js';
-import { Watch } from '../kube/watch.js';
+import { podPath } from '../platform/kube/paths.js';
+import { onNode } from '../platform/kube/pods.js';
+import { Watch } from '../platform/kube/watch.js';
 import type { Job } from './context.js';
 
 /** Pods often go within moments of each other, and one look after the last does for all. */

@@ -1,10 +1,10 @@
 import { Client, Connection } from '@temporalio/client';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { nodePath } from '../kube/paths.js';
-import { gpuFault } from '../sandbox/cluster/index.js';
-import { supervise } from '../sandbox/servers/index.js';
+import { nodePath } from '../platform/kube/paths.js';
 import { until } from '../test/support/until.js';
+import { gpuFault } from '../tools/sandbox/cluster/index.js';
+import { supervise } from '../tools/sandbox/servers/index.js';
 import { inParallel, type Lab } from './lab/lab.js';
 
 /** Reports a fault on each node, one call for each. It may return before they are cordoned. */

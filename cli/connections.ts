@@ -2,7 +2,7 @@ import { userInfo } from 'node:os';
 import type { Lazaret } from '../client/index.js';
 import type { Config } from '../config/schema.js';
 import type { Node } from '../core/kubernetes.js';
-import type { Kube } from '../kube/api.js';
+import type { Kube } from '../platform/kube/api.js';
 import type { CommonOptions } from './command.js';
 
 /** Whoever sets one of these means a real installation. */
@@ -30,13 +30,13 @@ export async function withLazaret<T>(
 }
 
 export async function withKube<T>(config: Config, work: (kube: Kube) => Promise<T>): Promise<T> {
-  const { openKube } = await import('../kube/kubeconfig.js');
+  const { openKube } = await import('../platform/kube/kubeconfig.js');
   const kube = openKube(config.kubernetes.kubeconfig);
   return work(kube).finally(() => kube.close());
 }
 
 export async function readNode(config: Config, name: string): Promise<Node> {
-  const { nodePath } = await import('../kube/paths.js');
+  const { nodePath } = await import('../platform/kube/paths.js');
   const node = await withKube(config, (kube) => kube.find<Node>(nodePath(name)));
   if (node) return node;
   throw new Error(`the cluster has no node ${name}; kubectl get nodes lists them`);
@@ -53,7 +53,7 @@ export function operatorName({ by }: CommonOptions): string {
 
 async function sandboxConfigFile(): Promise<string | undefined> {
   if (Object.keys(process.env).some((name) => SERVER_SETTINGS.test(name))) return undefined;
-  const { findSandbox } = await import('../sandbox/pointer.js');
+  const { findSandbox } = await import('../tools/sandbox/pointer.js');
   const file = findSandbox()?.configFile;
   // An order meant for a real cluster must not go to the sandbox unnoticed.
   if (file) console.error('Using the running sandbox.');

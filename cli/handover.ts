@@ -1,6 +1,6 @@
 import type { Config } from '../config/schema.js';
-import type { Handover, Report } from '../ingest/nvsentinel/handover.js';
-import type { Store } from '../store/store.js';
+import type { Handover, Report } from '../nvsentinel/handover/handover.js';
+import type { Store } from '../platform/store/store.js';
 import { UsageError, type CommonOptions } from './command.js';
 import { configFor, namedConfigFile, operatorName, withKube } from './connections.js';
 import { heading, type Line } from './output.js';
@@ -16,8 +16,8 @@ export async function withHandover(
   if (!namedConfigFile(options)) throw new UsageError('give --config with the config that serve uses');
   const config = await configFor(options);
   const [{ Handover }, { Store }] = await Promise.all([
-    import('../ingest/nvsentinel/handover.js'),
-    import('../store/store.js'),
+    import('../nvsentinel/handover/handover.js'),
+    import('../platform/store/store.js'),
   ]);
   await withKube(config, async (kube) => {
     const store = await Store.open(config.mongodb);

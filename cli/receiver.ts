@@ -28,7 +28,7 @@ export async function receiverFor(options: ReceiverOptions): Promise<{ url: stri
 
 async function readCredential(file: string | undefined): Promise<string | undefined> {
   if (file === undefined) return undefined;
-  const { decodeText } = await import('../config/decode.js');
+  const { decodeText } = await import('../platform/decode.js');
   return decodeText(await readInput(file, MAX_CREDENTIAL_BYTES)).trim();
 }
 

@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import { EMPTY_BOOKS } from '../core/limits/books.js';
 import { breakerView, type BreakerView } from '../core/limits/summary.js';
 import type { BreakerCommand } from '../core/limits/upkeep.js';
-import type { Store } from '../store/store.js';
+import type { Store } from '../platform/store/store.js';
 
 /** The breaker's books can always be read. Only its workflow changes them, so a worker has to be up for that. */
 export class Breaker {

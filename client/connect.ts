@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { Store } from '../store/store.js';
+import { Store } from '../platform/store/store.js';
 import { Breaker } from './breaker.js';
 import { Fleet } from './fleet.js';
 import { Nodes } from './nodes.js';

@@ -3,7 +3,7 @@ import { activeSilences, describeSilence, type Controls, type Pause, type Silenc
 import { checkSelector } from '../core/selector.js';
 import { timeText } from '../core/status.js';
 import { listSome } from '../core/text.js';
-import type { Store } from '../store/store.js';
+import type { Store } from '../platform/store/store.js';
 import { expiryOf } from './expiry.js';
 
 export interface SilenceTerms {

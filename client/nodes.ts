@@ -6,7 +6,7 @@ import { isNodeName } from '../core/selector.js';
 import { timeText } from '../core/status.js';
 import { clip } from '../core/text.js';
 import { viewOf, type NodeView } from '../core/view.js';
-import type { Store } from '../store/store.js';
+import type { Store } from '../platform/store/store.js';
 import { expiryOf } from './expiry.js';
 
 /** What a release would do. Applying it dismisses only the faults shown, so a later one is not lost. */

@@ -3,7 +3,7 @@ import { strings } from '@bufbuild/cel/ext';
 import { toWire, type HealthEvent } from '../core/event.js';
 import type { Node } from '../core/kubernetes.js';
 import { messageOf } from '../core/text.js';
-import { isMapping } from './mapping.js';
+import { isMapping } from '../platform/mapping.js';
 
 type Syntax = ReturnType<typeof parse>['expr'];
 

@@ -2,9 +2,9 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { parse as parseTomlText, TomlError } from 'smol-toml';
 import { Composer, isScalar, Lexer, LineCounter, Parser, visit, type CST, type Document } from 'yaml';
 import { messageOf } from '../core/text.js';
-import { decodeText } from './decode.js';
+import { decodeText } from '../platform/decode.js';
+import { isMapping } from '../platform/mapping.js';
 import { ConfigError, formatPath, quote, type KeyPath } from './errors.js';
-import { isMapping } from './mapping.js';
 
 const FILE_LIMITS = { bytes: 1024 * 1024, nesting: 64, aliases: 1000, values: 100_000 };
 

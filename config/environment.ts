@@ -1,6 +1,6 @@
 import type { z } from 'zod';
+import { isMapping } from '../platform/mapping.js';
 import { formatPath, suggest } from './errors.js';
-import { isMapping } from './mapping.js';
 import { configJsonSchema } from './schema.js';
 
 export type Environment = Record<string, string | undefined>;

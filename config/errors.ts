@@ -1,6 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { clip, listSome, plural, printable } from '../core/text.js';
-import { isMapping } from './mapping.js';
+import { isMapping } from '../platform/mapping.js';
 
 export type KeyPath = readonly PropertyKey[];
 

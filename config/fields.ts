@@ -2,8 +2,8 @@
 import { z } from 'zod';
 import { parseDuration } from '../core/duration.js';
 import { messageOf } from '../core/text.js';
+import { isMapping } from '../platform/mapping.js';
 import { quote, suggest } from './errors.js';
-import { isMapping } from './mapping.js';
 
 /** Gives the value that the rest of the product reads. */
 export type Field<T> = z.ZodType<T, unknown>;

@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
 import { messageOf } from '../core/text.js';
+import { isMapping } from '../platform/mapping.js';
 import { parseDocument, readBytes } from './document.js';
 import type { Environment } from './environment.js';
 import { ConfigError } from './errors.js';
 import { parseConfig } from './load.js';
-import { isMapping } from './mapping.js';
 import type { OnRuleError } from './rules.js';
 import type { Config } from './schema.js';
 

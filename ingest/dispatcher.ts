@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { HealthEvent, IncomingEvent } from '../core/event.js';
 import type { Policy } from '../core/policy.js';
-import { batched, UNHURRIED } from '../store/batched.js';
-import { checkFormat } from '../store/documents.js';
-import { foldArrivals } from '../store/fold-pending.js';
-import type { JournalEntry } from '../store/journal.js';
-import type { Stored } from '../store/ledgers.js';
-import type { Store } from '../store/store.js';
-import { metrics } from '../telemetry/metrics.js';
-import { failureLog } from '../telemetry/repeat.js';
+import { batched, UNHURRIED } from '../platform/batched.js';
+import { failureLog } from '../platform/repeat.js';
+import { checkFormat } from '../platform/store/documents.js';
+import { foldArrivals } from '../platform/store/fold-pending.js';
+import type { JournalEntry } from '../platform/store/journal.js';
+import type { Stored } from '../platform/store/ledgers.js';
+import type { Store } from '../platform/store/store.js';
+import { metrics } from '../platform/telemetry/metrics.js';
+import type { Signaller } from '../worker/wakeups/signaller.js';
 import { NodeTurns } from './node-turns.js';
-import type { Signaller } from './signaller.js';
 
 /** Sizes of the events that wait in memory. Past the first, a sender waits for its own events to be folded. */
 const SLOW_DOWN_AT = 8_000_000;

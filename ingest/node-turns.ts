@@ -1,5 +1,5 @@
 import type { HealthEvent } from '../core/event.js';
-import { KeyedQueue } from './keyed-queue.js';
+import { KeyedQueue } from '../platform/keyed-queue.js';
 
 interface Turn {
   events: HealthEvent[];

@@ -1,5 +1,5 @@
 import type { ClusterRole, ValidationSettings } from '../core/validation.js';
-import type { Kube } from '../kube/api.js';
+import type { Kube } from '../platform/kube/api.js';
 import type { Cluster } from './cluster.js';
 import type { Finding } from './finding.js';
 

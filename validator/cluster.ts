@@ -1,7 +1,7 @@
 import type { Node } from '../core/kubernetes.js';
-import type { Kube } from '../kube/api.js';
-import { KubeError } from '../kube/errors.js';
-import { groupPath, pathOf, type Collection } from '../kube/paths.js';
+import type { Kube } from '../platform/kube/api.js';
+import { KubeError } from '../platform/kube/errors.js';
+import { groupPath, pathOf, type Collection } from '../platform/kube/paths.js';
 import { NODES } from './objects.js';
 
 /** Reads for one run. Each is made once, so the checks agree with each other and spare the API server. */

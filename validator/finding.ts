@@ -1,5 +1,5 @@
 import { clip, listSome, messageOf } from '../core/text.js';
-import { KubeError } from '../kube/errors.js';
+import { KubeError } from '../platform/kube/errors.js';
 
 /** From worst to best: what was seen to fail outranks what could not be seen. */
 const RESULTS = ['fail', 'unknown', 'pass', 'not-applicable'] as const;

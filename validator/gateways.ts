@@ -1,7 +1,7 @@
 /** Which Gateways are ours, and which proxies belong to them. Clusters are shared, and others' are not our business. */
 import type { KubeObject } from '../core/kubernetes.js';
 import { matchesGlob } from '../core/selector.js';
-import type { Collection } from '../kube/paths.js';
+import type { Collection } from '../platform/kube/paths.js';
 import type { Run } from './check.js';
 import type { Cluster } from './cluster.js';
 import { fail, gather, notApplicable, pass, type Finding } from './finding.js';

@@ -1,6 +1,6 @@
 /** The parts of Kubernetes objects that only the validator reads. */
 import { conditionOf, type Condition, type KubeObject } from '../core/kubernetes.js';
-import type { Collection } from '../kube/paths.js';
+import type { Collection } from '../platform/kube/paths.js';
 
 export const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces' };
 export const NODES = { apiVersion: 'v1', plural: 'nodes' };

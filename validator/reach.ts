@@ -4,7 +4,7 @@ import { connect as startTls } from 'node:tls';
 import { formatDuration } from '../core/duration.js';
 import { messageOf } from '../core/text.js';
 import type { ReachableEndpoint } from '../core/validation.js';
-import { withDeadline } from '../kube/deadline.js';
+import { withDeadline } from '../platform/deadline.js';
 
 type Target = Pick<ReachableEndpoint, 'protocol' | 'host' | 'port' | 'timeout'>;
 

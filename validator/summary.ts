@@ -2,8 +2,8 @@
 import { z } from 'zod';
 import type { KubeObject, StringMap } from '../core/kubernetes.js';
 import type { ValidationSettings } from '../core/validation.js';
-import type { Kube } from '../kube/api.js';
-import { pathOf, type Collection } from '../kube/paths.js';
+import type { Kube } from '../platform/kube/api.js';
+import { pathOf, type Collection } from '../platform/kube/paths.js';
 import type { Finding } from './finding.js';
 import { needsALook, type Report } from './report.js';
 

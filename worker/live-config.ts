@@ -2,9 +2,9 @@ import { loadConfig } from '../config/load.js';
 import type { Config } from '../config/schema.js';
 import { watchConfig, type ConfigWatcher } from '../config/watch.js';
 import { canonical } from '../core/text.js';
-import { log } from '../telemetry/log.js';
-import { metrics } from '../telemetry/metrics.js';
-import { failureLog } from '../telemetry/repeat.js';
+import { failureLog } from '../platform/repeat.js';
+import { log } from '../platform/telemetry/log.js';
+import { metrics } from '../platform/telemetry/metrics.js';
 
 const READ_AT_START = ['listen', 'auth', 'temporal', 'mongodb', 'kubernetes', 'nvsentinel'] as const;
 

@@ -1,16 +1,16 @@
 /** The jobs that follow or inform other systems. None of them is in a workflow's way. */
 import type { Config } from '../config/schema.js';
 import type { TheirStoreSettings } from '../config/sections/neighbours.js';
-import type { Sender } from '../ingest/auth/sender.js';
-import type { Intake } from '../ingest/intake.js';
-import { Follower } from '../ingest/nvsentinel/follower.js';
-import { openTheirStore } from '../ingest/nvsentinel/their-store.js';
-import { Duty } from '../store/duty.js';
-import { Bookmarks } from '../store/nvsentinel.js';
-import { Outbox } from '../store/outbox.js';
-import type { Store } from '../store/store.js';
-import { repeat } from '../telemetry/repeat.js';
-import { Notifier } from './notifier.js';
+import { Bookmarks } from '../nvsentinel/store/bookkeeping.js';
+import { Follower } from '../nvsentinel/store/follower.js';
+import { openTheirStore } from '../nvsentinel/store/their-store.js';
+import { repeat } from '../platform/repeat.js';
+import { Duty } from '../platform/store/duty.js';
+import { Outbox } from '../platform/store/outbox.js';
+import type { Store } from '../platform/store/store.js';
+import type { Sender } from '../server/auth/sender.js';
+import type { Intake } from '../server/events/intake.js';
+import { Notifier } from './notifications/notifier.js';
 
 export interface Neighbourhood {
   store: Store;
@@ -72,8 +72,8 @@ async function follow(settings: TheirStoreSettings, intake: Intake, { store, con
 
 async function writeStatus(settings: TheirStoreSettings, duty: Duty, { store, config }: Neighbourhood): Promise<Job> {
   const [{ StatusWriter }, { openKube }] = await Promise.all([
-    import('./nvsentinel/status-writer.js'),
-    import('../kube/kubeconfig.js'),
+    import('../nvsentinel/store/status-writer.js'),
+    import('../platform/kube/kubeconfig.js'),
   ]);
   const theirs = openTheirStore(settings);
   const kube = openKube(config().kubernetes.kubeconfig);
@@ -88,8 +88,8 @@ async function writeStatus(settings: TheirStoreSettings, duty: Duty, { store, co
 
 async function showTheirMetrics(duty: Duty, { store, config }: Neighbourhood): Promise<Job> {
   const [{ countAsNvsentinel }, { hideGauges, showGauges }] = await Promise.all([
-    import('./nvsentinel/counters.js'),
-    import('./nvsentinel/gauges.js'),
+    import('../nvsentinel/metrics/counters.js'),
+    import('../nvsentinel/metrics/gauges.js'),
   ]);
   countAsNvsentinel(config);
   return (signal) =>

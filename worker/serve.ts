@@ -1,15 +1,15 @@
 import { setMaxListeners } from 'node:events';
 import { explainTemporalError, temporalClient, temporalTarget } from '../config/temporal.js';
 import { Dispatcher } from '../ingest/dispatcher.js';
-import { Intake } from '../ingest/intake.js';
-import { Signaller } from '../ingest/signaller.js';
-import { Store } from '../store/store.js';
-import { log } from '../telemetry/log.js';
-import { failureLog, repeat } from '../telemetry/repeat.js';
-import { Listeners } from './listeners.js';
+import { failureLog, repeat } from '../platform/repeat.js';
+import { Store } from '../platform/store/store.js';
+import { log } from '../platform/telemetry/log.js';
+import { Intake } from '../server/events/intake.js';
+import { Listeners } from '../server/listeners.js';
 import { LiveConfig } from './live-config.js';
 import { prepareNeighbours } from './neighbours.js';
-import { wakeAfterLateRules } from './policy-changes.js';
+import { wakeAfterLateRules } from './wakeups/policy-changes.js';
+import { Signaller } from './wakeups/signaller.js';
 
 export type Role = 'all' | 'ingest' | 'worker';
 

@@ -1,7 +1,7 @@
 import { status as grpcStatus } from '@grpc/grpc-js';
 import { isGrpcServiceError, ScheduleAlreadyRunning, type Client } from '@temporalio/client';
 import { PHASE_ATTRIBUTE, SINCE_ATTRIBUTE, SWEEP_SCHEDULE, SWEEP_WORKFLOW } from '../contract/node.js';
-import { log } from '../telemetry/log.js';
+import { log } from '../platform/telemetry/log.js';
 
 /** Values of Temporal's IndexedValueType. */
 const INDEXED_AS = { KEYWORD: 2, DATETIME: 6 } as const;

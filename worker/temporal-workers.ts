@@ -2,7 +2,7 @@ import { NativeConnection, Runtime, Worker, type Logger, type LogLevel, type Wor
 import { fileURLToPath } from 'node:url';
 import type { TemporalTarget } from '../config/temporal.js';
 import { breakerQueue } from '../contract/breaker.js';
-import { log } from '../telemetry/log.js';
+import { log } from '../platform/telemetry/log.js';
 
 const WORKFLOW_BUNDLE = fileURLToPath(new URL('../workflow-bundle.js', import.meta.url));
 

@@ -3,8 +3,8 @@ import { isReady, type Condition, type Node, type Pod, type Resource } from '../
 import { hasRebooted, type Observation } from '../../core/repair/lifecycle.js';
 import type { Order } from '../../core/repair/order.js';
 import { fillTemplate, type TemplateValues } from '../../core/template.js';
-import { pathOf, podPath, type Collection } from '../../kube/paths.js';
-import { removePod } from '../../kube/pods.js';
+import { pathOf, podPath, type Collection } from '../../platform/kube/paths.js';
+import { removePod } from '../../platform/kube/pods.js';
 import {
   describeCondition,
   machineOf,

@@ -1,7 +1,7 @@
 import type { Resource } from '../../core/kubernetes.js';
 import type { Order } from '../../core/repair/order.js';
 import { timeText } from '../../core/status.js';
-import { pathOf } from '../../kube/paths.js';
+import { pathOf } from '../../platform/kube/paths.js';
 import { machineOf } from './objects.js';
 import { Refused, type Provider, type Tools } from './provider.js';
 

@@ -1,7 +1,7 @@
 import { PURPOSE_LABEL } from '../../core/drain/pods.js';
 import type { Condition, Node, StringMap } from '../../core/kubernetes.js';
 import type { Order } from '../../core/repair/order.js';
-import { nodePath } from '../../kube/paths.js';
+import { nodePath } from '../../platform/kube/paths.js';
 import type { Tools } from './provider.js';
 
 export const ORDER_LABEL = 'lazaret.dev/order';

@@ -1,8 +1,8 @@
 import type { Policy, ProviderName, Task } from '../../core/policy.js';
 import type { Observation } from '../../core/repair/lifecycle.js';
 import type { Order } from '../../core/repair/order.js';
-import type { Kube } from '../../kube/api.js';
-import type { Collection } from '../../kube/paths.js';
+import type { Kube } from '../../platform/kube/api.js';
+import type { Collection } from '../../platform/kube/paths.js';
 
 export type OrderFor<Name extends ProviderName> = Order & { task: Task<Name> };
 

@@ -1,8 +1,8 @@
 import { conditionOf, type Resource } from '../../core/kubernetes.js';
 import type { StatusCheck } from '../../core/policy.js';
 import { fillTemplate } from '../../core/template.js';
-import { collectionOf } from '../../kube/discovery.js';
-import { pathOf, type Collection } from '../../kube/paths.js';
+import { collectionOf } from '../../platform/kube/discovery.js';
+import { pathOf, type Collection } from '../../platform/kube/paths.js';
 import { describeCondition, metadataFor, type TemplateMetadata } from './objects.js';
 import type { OrderFor, Provider, Tools } from './provider.js';
 

@@ -1,8 +1,8 @@
 import { conditionOf, isReady, type Resource } from '../../core/kubernetes.js';
 import { hasRebooted } from '../../core/repair/lifecycle.js';
 import { timeText } from '../../core/status.js';
-import { collectionOf } from '../../kube/discovery.js';
-import { pathOf, type Collection } from '../../kube/paths.js';
+import { collectionOf } from '../../platform/kube/discovery.js';
+import { pathOf, type Collection } from '../../platform/kube/paths.js';
 import { describeCondition, machineOf, ORDER_LABEL, orderLabels } from './objects.js';
 import { Refused, type OrderFor, type Provider, type Tools } from './provider.js';
 

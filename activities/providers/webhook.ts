@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Observation } from '../../core/repair/lifecycle.js';
-import { callWebhook, WebhookError } from '../webhook-call.js';
+import { callWebhook, WebhookError } from '../../platform/webhook.js';
 import type { OrderFor, Provider, Tools } from './provider.js';
 
 /** Signed HTTP calls to a BMC gateway or a ticket system. docs/repair.md has the protocol. */

@@ -1,7 +1,7 @@
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { fileURLToPath } from 'node:url';
-import { openKube } from '../../kube/kubeconfig.js';
-import { nodePath } from '../../kube/paths.js';
+import { openKube } from '../../platform/kube/kubeconfig.js';
+import { nodePath } from '../../platform/kube/paths.js';
 
 const [address, kubeconfig] = process.argv.slice(2);
 const kube = openKube(kubeconfig);

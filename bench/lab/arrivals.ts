@@ -1,9 +1,9 @@
 import { EventEmitter, once } from 'node:events';
 import type { KubeObject, Node, Resource } from '../../core/kubernetes.js';
-import { nodePath, pathOf } from '../../kube/paths.js';
-import { Watch } from '../../kube/watch.js';
-import { KINDS } from '../../sandbox/cluster/index.js';
+import { nodePath, pathOf } from '../../platform/kube/paths.js';
+import { Watch } from '../../platform/kube/watch.js';
 import { until } from '../../test/support/until.js';
+import { KINDS } from '../../tools/sandbox/cluster/index.js';
 import type { Lab } from './lab.js';
 
 const GIVE_UP_MS = 600_000;

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { nodePath } from '../../kube/paths.js';
-import { addNode, type NodeOptions } from '../../sandbox/cluster/index.js';
+import { nodePath } from '../../platform/kube/paths.js';
 import { addPod } from '../../test/support/workloads.js';
+import { addNode, type NodeOptions } from '../../tools/sandbox/cluster/index.js';
 import { inParallel, names, type Lab } from './lab.js';
 
 export async function addFleet({ kube }: Lab, prefix: string, count: number, options?: NodeOptions) {

@@ -2,11 +2,11 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import PQueue from 'p-queue';
-import { openKube } from '../../kube/kubeconfig.js';
-import { installKinds } from '../../sandbox/cluster/index.js';
-import { startServers } from '../../sandbox/servers/index.js';
+import { openKube } from '../../platform/kube/kubeconfig.js';
 import { freeListeners, Lazaret, type Config } from '../../test/support/lazaret.js';
 import { until } from '../../test/support/until.js';
+import { installKinds } from '../../tools/sandbox/cluster/index.js';
+import { startServers } from '../../tools/sandbox/servers/index.js';
 
 export type Lab = Awaited<ReturnType<typeof equip>>;
 

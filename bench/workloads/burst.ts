@@ -1,4 +1,4 @@
-import { nodePath } from '../../kube/paths.js';
+import { nodePath } from '../../platform/kube/paths.js';
 import { bareWorkflows, directPatches, lazaret, type Contender } from '../contenders.js';
 import { watchCordons, watchRepairRequests } from '../lab/arrivals.js';
 import type { Workload } from '../lab/figures.js';

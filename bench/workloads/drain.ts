@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { startCluster } from '../../sandbox/cluster/index.js';
+import { startCluster } from '../../tools/sandbox/cluster/index.js';
 import { lazaret } from '../contenders.js';
 import { watchRepairRequests } from '../lab/arrivals.js';
 import { median, type Workload } from '../lab/figures.js';

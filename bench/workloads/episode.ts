@@ -1,5 +1,5 @@
 import { Client, Connection } from '@temporalio/client';
-import { startCluster } from '../../sandbox/cluster/index.js';
+import { startCluster } from '../../tools/sandbox/cluster/index.js';
 import { post, reportTo } from '../contenders.js';
 import { median, type Workload } from '../lab/figures.js';
 import { addFleet, addPods } from '../lab/fleet.js';

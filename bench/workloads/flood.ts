@@ -1,4 +1,4 @@
-import { gpuFault } from '../../sandbox/cluster/index.js';
+import { gpuFault } from '../../tools/sandbox/cluster/index.js';
 import { QUARANTINE_ONLY, post, reportTo } from '../contenders.js';
 import { watchCordons } from '../lab/arrivals.js';
 import { median, type Workload } from '../lab/figures.js';

@@ -1,4 +1,4 @@
-import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
+import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { post } from '../contenders.js';
 import { watchCordons } from '../lab/arrivals.js';
 import type { Workload } from '../lab/figures.js';

@@ -1,4 +1,4 @@
-import { nodePath } from '../../kube/paths.js';
+import { nodePath } from '../../platform/kube/paths.js';
 import { reportTo } from '../contenders.js';
 import { watchRepairRequests } from '../lab/arrivals.js';
 import type { Workload } from '../lab/figures.js';

@@ -1,5 +1,5 @@
-import type { Handover } from '../../ingest/nvsentinel/handover.js';
 import { messageOf, plural } from '../../core/text.js';
+import type { Handover } from '../../nvsentinel/handover/handover.js';
 import { nodeName, selector, signedCommand, UsageError, type CommonOptions } from '../command.js';
 import { HANDBACK_PAUSE, reportTable, withHandover } from '../handover.js';
 import { print } from '../output.js';

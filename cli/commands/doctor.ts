@@ -16,7 +16,7 @@ export default command(
   .addOption(roleOption('the role of serve to check for'))
   .option('--account <namespace/name>', "check this service account's permissions, not your own", serviceAccount)
   .action(async (options: CommonOptions & { role: Role; account?: string }) => {
-    const [config, { examine }] = await Promise.all([configFor(options), import('../../worker/doctor/index.js')]);
+    const [config, { examine }] = await Promise.all([configFor(options), import('../../tools/doctor/index.js')]);
     const findings = await examine(config, options.role, options.account);
     const rows = findings.map(({ check, result, detail }) => [
       { text: result, colour: COLOURS[result] },

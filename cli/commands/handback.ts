@@ -1,5 +1,5 @@
-import type { Report } from '../../ingest/nvsentinel/handover.js';
 import { plural } from '../../core/text.js';
+import type { Report } from '../../nvsentinel/handover/handover.js';
 import { duration, signedCommand, type CommonOptions } from '../command.js';
 import { operatorName } from '../connections.js';
 import { HANDBACK_PAUSE, reportTable, withHandover } from '../handover.js';

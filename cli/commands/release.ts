@@ -44,7 +44,7 @@ export default signedCommand(
   });
 
 async function openAndSelected(nodes: Nodes, config: Config, labelSelector = ''): Promise<string[]> {
-  const { nodePath } = await import('../../kube/paths.js');
+  const { nodePath } = await import('../../platform/kube/paths.js');
   const selected = await withKube(config, (kube) => kube.list<Node>(nodePath(), { query: { labelSelector } }));
   const names = new Set(selected.map(({ metadata }) => metadata.name));
   return (await nodes.open()).map((view) => view.node).filter((name) => names.has(name));

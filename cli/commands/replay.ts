@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import { plural } from '../../core/text.js';
-import type { Report } from '../../sandbox/replay/index.js';
+import type { Report } from '../../tools/sandbox/replay/index.js';
 import { command, count, UsageError, type CommonOptions } from '../command.js';
 import { withKube } from '../connections.js';
 import { print, type Line } from '../output.js';
@@ -26,12 +26,12 @@ export default command('replay', 'Play a fault trace through a running sandbox.'
       throw new UsageError(`a replay takes up to ${MAX_FLEET} nodes, spares included; for more, use lazaret simulate`);
     }
 
-    const { findSandbox } = await import('../../sandbox/pointer.js');
+    const { findSandbox } = await import('../../tools/sandbox/pointer.js');
     const configFile = options.config ?? findSandbox()?.configFile;
     if (!configFile) throw new Error('no sandbox is running; start one with lazaret sandbox');
     const [{ loadConfig }, { replay }, { SingleBar }] = await Promise.all([
       import('../../config/load.js'),
-      import('../../sandbox/replay/index.js'),
+      import('../../tools/sandbox/replay/index.js'),
       import('cli-progress'),
     ]);
     // Without the environment, which could send the faults to a real installation.

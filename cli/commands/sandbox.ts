@@ -1,5 +1,5 @@
 import { once, setMaxListeners } from 'node:events';
-import type { Happening } from '../../sandbox/tour.js';
+import type { Happening } from '../../tools/sandbox/tour.js';
 import { command, UsageError, type CommonOptions } from '../command.js';
 import { print, render } from '../output.js';
 import { untilInterrupted } from '../terminal.js';
@@ -15,15 +15,15 @@ export default command('sandbox', 'Run Lazaret on local servers and a simulated 
   .action(async (options: Options) => {
     if (options.config) throw new UsageError('the sandbox writes its own config, which you can edit while it runs');
     const stop = untilAbandoned();
-    const { announceSandbox, findSandbox } = await import('../../sandbox/pointer.js');
+    const { announceSandbox, findSandbox } = await import('../../tools/sandbox/pointer.js');
     const other = options.once ? undefined : findSandbox();
     if (other) {
       throw new Error(`a sandbox already runs as process ${other.pid}; stop it, or set LAZARET_SANDBOX to a new file`);
     }
-    const { withSandbox } = await import('../../sandbox/start.js');
-    const { addFleet, BUSY_NODE, FLEET } = await import('../../sandbox/fleet.js');
-    const { showRepair } = await import('../../sandbox/tour.js');
-    const { guideTo } = await import('../../sandbox/guide.js');
+    const { withSandbox } = await import('../../tools/sandbox/start.js');
+    const { addFleet, BUSY_NODE, FLEET } = await import('../../tools/sandbox/fleet.js');
+    const { showRepair } = await import('../../tools/sandbox/tour.js');
+    const { guideTo } = await import('../../tools/sandbox/guide.js');
 
     const say = (line: string): void => (options.output === 'json' ? console.error : console.log)(render([line]));
     const story: Happening[] = [];

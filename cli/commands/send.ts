@@ -7,7 +7,7 @@ import { receiverFor, sending, type ReceiverOptions } from '../receiver.js';
 export default sending(command('send', 'Send health events.', 'send examples/fault.json'))
   .argument('<file>', 'one event, an array or JSON Lines; - for standard input')
   .action(async (file: string, options: ReceiverOptions) => {
-    const { LIMITS } = await import('../../ingest/parse-limits.js');
+    const { LIMITS } = await import('../../ingest/parse/limits.js');
     const { SendError, sendEvents } = await import('../../client/send.js');
     const { url, token, ca } = await receiverFor(options);
 

@@ -13,14 +13,14 @@ export default command('serve', 'Run Lazaret. It logs JSON lines to standard err
     const stop = untilInterrupted();
     stop.addEventListener('abort', () => setTimeout(() => void giveUpWaiting(), STOP_WITHIN_MS).unref());
     const { serve } = await import('../../worker/serve.js');
-    const { exportProcessMetrics } = await import('../../telemetry/process-metrics.js');
+    const { exportProcessMetrics } = await import('../../platform/telemetry/process-metrics.js');
     exportProcessMetrics(manifest.version, options.role);
     await serve(namedConfigFile(options), options.role, stop);
   });
 
 /** Whatever is cut short is as safe as after a crash. */
 async function giveUpWaiting(): Promise<void> {
-  const { log } = await import('../../telemetry/log.js');
+  const { log } = await import('../../platform/telemetry/log.js');
   log.warn('stopping without waiting any longer for servers and senders');
   process.exit();
 }

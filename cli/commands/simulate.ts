@@ -38,7 +38,7 @@ export default command(
   .option('--report <file>', 'write an HTML report with a plot')
   .action(async (file: string, options: Options) => {
     const { loadConfig } = await import('../../config/load.js');
-    const { MAX_NODES } = await import('../../sandbox/simulate/assumptions.js');
+    const { MAX_NODES } = await import('../../tools/simulator/assumptions.js');
     const configFile = namedConfigFile(options);
     const config = loadConfig(configFile);
     const trace = await readTrace(file);
@@ -49,7 +49,7 @@ export default command(
     if (report && [file, configFile].some((input) => input && resolve(input) === resolve(report)))
       throw new UsageError(`--report would overwrite ${report}, which is an input`);
 
-    const { play } = await import('../../sandbox/simulate/play.js');
+    const { play } = await import('../../tools/simulator/play.js');
     const { result, plot } = await play(trace, config, {
       nodes,
       cures: options.cures ?? 0,
@@ -59,11 +59,11 @@ export default command(
       labels: options.label ?? {},
       groups: options.group ?? {},
     });
-    const { assumptionsOf, figureRows, titleOf } = await import('../../sandbox/simulate/summary.js');
+    const { assumptionsOf, figureRows, titleOf } = await import('../../tools/simulator/summary.js');
     print(options, result, [titleOf(result), '', ...figureRows(result), '', assumptionsOf(result), ...result.caveats]);
     if (report === undefined) return;
 
-    const { reportPage } = await import('../../sandbox/simulate/report.js');
+    const { reportPage } = await import('../../tools/simulator/report.js');
     const source = `${basename(inputName(file))} with ${basename(configFile ?? 'the default config')}`;
     await writeFile(report, reportPage(result, plot, source)).catch((cause: unknown) => {
       throw new Error(`cannot write the report: ${messageOf(cause)}`, { cause });

@@ -47,7 +47,7 @@ export default sending(
   if (options.node) await readNode(config, options.node);
   const [{ validate }, { ownNamespace }] = await Promise.all([
     import('../../validator/validate.js'),
-    import('../../kube/kubeconfig.js'),
+    import('../../platform/kube/kubeconfig.js'),
   ]);
 
   const signal = untilInterrupted();

@@ -24,7 +24,7 @@ export default command(
   });
 
 async function readEvents(file: string): Promise<IncomingEvent[]> {
-  const { BadEvents, LIMITS, parseEvents } = await import('../../ingest/parse.js');
+  const { BadEvents, LIMITS, parseEvents } = await import('../../ingest/parse/events.js');
   try {
     return parseEvents(await readInput(file, LIMITS.batchBytes));
   } catch (error) {

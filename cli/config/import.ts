@@ -16,7 +16,7 @@ export default command(
   ])
   .action(async (files: string[], options: CommonOptions & { ignore?: string[] }) => {
     const [{ importNvsentinel }, { stringify }] = await Promise.all([
-      import('../../config/nvsentinel/import.js'),
+      import('../../nvsentinel/import/import.js'),
       import('yaml'),
     ]);
     const imported = importNvsentinel(files, options.ignore);

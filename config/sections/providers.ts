@@ -2,10 +2,10 @@
 import { z } from 'zod';
 import type { Endpoint, Manifest, StatusCheck } from '../../core/policy.js';
 import { TEMPLATE_VARIABLES, unknownVariables } from '../../core/template.js';
+import { isMapping } from '../../platform/mapping.js';
 import { quote, suggest } from '../errors.js';
 import { choice, flag, readWith, section, spelledAs, text, textThat, withoutNulls, type Field } from '../fields.js';
 import { objectName } from '../labels.js';
-import { isMapping } from '../mapping.js';
 
 const apiVersion = textThat((value) => /^([a-z0-9.-]+\/)?[a-z0-9]+$/.test(value), 'an API version, such as batch/v1');
 const kind = textThat((value) => /^[A-Za-z][A-Za-z0-9]*$/.test(value), 'a kind, such as RebootNode');

@@ -1,7 +1,7 @@
 import { toWire } from '../event.js';
+import type { Counted } from '../faults/findings.js';
 import type { Node, StringMap, Taint } from '../kubernetes.js';
 import { firstSeen, type Fault, type Ledger } from '../ledger.js';
-import type { Counted } from '../faults/findings.js';
 import { lastRepair } from '../repair/order.js';
 import { timeText, type Phase } from '../status.js';
 import { clip } from '../text.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ServerName } from '../../sandbox/servers/index.js';
+import type { ServerName } from '../../tools/sandbox/servers/index.js';
 import type { ProxyRule } from '../support/api-proxy.js';
 import type { Replicas } from './replicas.js';
 import type { Stage } from './stage.js';

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { count } from '../../cli/command.js';
-import { startServers } from '../../sandbox/servers/index.js';
+import { startServers } from '../../tools/sandbox/servers/index.js';
 import { crashPoints } from './drills/crash-points.js';
 import { crowd } from './drills/crowd.js';
 import { memory } from './drills/memory.js';

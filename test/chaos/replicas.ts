@@ -1,4 +1,4 @@
-import { answersOk, describeExit } from '../../sandbox/servers/index.js';
+import { answersOk, describeExit } from '../../tools/sandbox/servers/index.js';
 import type { Serve } from '../support/lazaret.js';
 import { eventually, pause } from './patience.js';
 import type { Stage } from './stage.js';

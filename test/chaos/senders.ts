@@ -1,4 +1,4 @@
-import { gpuFault, healthyFor, type SandboxEvent } from '../../sandbox/cluster/index.js';
+import { gpuFault, healthyFor, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
 import type { Random } from '../simulation/random.js';
 import type { FaultRecord } from './judge/evidence.js';
 import { eventually } from './patience.js';

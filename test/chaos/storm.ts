@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { connect } from '../../client/index.js';
 import type { Node } from '../../core/kubernetes.js';
-import { nodePath } from '../../kube/paths.js';
+import { nodePath } from '../../platform/kube/paths.js';
 import { Random } from '../simulation/random.js';
 import { injections } from './injections.js';
 import type { Evidence } from './judge/evidence.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LOOPBACK } from '../../sandbox/servers/index.js';
+import { LOOPBACK } from '../../tools/sandbox/servers/index.js';
 
 interface Link {
   client: Socket;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Node } from '../../core/kubernetes.js';
-import { nodePath, podPath } from '../../kube/paths.js';
-import { knobAnnotations } from '../../sandbox/cluster/index.js';
+import { nodePath, podPath } from '../../platform/kube/paths.js';
+import { knobAnnotations } from '../../tools/sandbox/cluster/index.js';
 import { Random } from '../simulation/random.js';
 import { RIVAL_KEY } from './judge/evidence.js';
 import { eventually, pause } from './patience.js';

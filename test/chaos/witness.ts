@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline';
 import { bootIdOf, conditionOf, type KubeObject, type Node, type Pod, type Resource } from '../../core/kubernetes.js';
-import type { Kube } from '../../kube/api.js';
-import { nodePath, pathOf, podPath } from '../../kube/paths.js';
-import { KINDS } from '../../sandbox/cluster/index.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { nodePath, pathOf, podPath } from '../../platform/kube/paths.js';
+import { KINDS } from '../../tools/sandbox/cluster/index.js';
 import { FAULT_TAINT, type ClusterChange } from './judge/evidence.js';
 import { pause } from './patience.js';
 

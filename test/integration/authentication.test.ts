@@ -5,7 +5,7 @@ import { get } from 'node:https';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { sendEvents, type EventInput } from '../../client/send.js';
-import { gpuFault } from '../../sandbox/cluster/index.js';
+import { gpuFault } from '../../tools/sandbox/cluster/index.js';
 import { storedEvents } from '../support/journal.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { accountToken, grpcCall, makeCertificate } from '../support/senders.js';

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parseConfig } from '../../config/load.js';
-import { openKube } from '../../kube/kubeconfig.js';
-import { pathOf } from '../../kube/paths.js';
-import { installKinds, KINDS } from '../../sandbox/cluster/index.js';
-import { freePort, LOOPBACK } from '../../sandbox/servers/index.js';
-import { examine, type Finding } from '../../worker/doctor/index.js';
+import { openKube } from '../../platform/kube/kubeconfig.js';
+import { pathOf } from '../../platform/kube/paths.js';
+import { examine, type Finding } from '../../tools/doctor/index.js';
+import { installKinds, KINDS } from '../../tools/sandbox/cluster/index.js';
+import { freePort, LOOPBACK } from '../../tools/sandbox/servers/index.js';
 import { installAccounts, renderChart } from '../support/chart.js';
 import { laneServers } from '../support/lanes.js';
 import { uniqueName } from '../support/workloads.js';

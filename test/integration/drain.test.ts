@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import type { Pod } from '../../core/kubernetes.js';
-import { podPath } from '../../kube/paths.js';
-import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
+import { podPath } from '../../platform/kube/paths.js';
+import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import {
   eventsAbout,
   isUntouched,

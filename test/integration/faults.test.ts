@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { conditionOf } from '../../core/kubernetes.js';
 import type { Phase } from '../../core/status.js';
-import { gpuFault, healthyFor, type NodeOptions, type SandboxEvent } from '../../sandbox/cluster/index.js';
+import { gpuFault, healthyFor, type NodeOptions, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
 import { storedEvents } from '../support/journal.js';
 import {
   configWith,

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import type { Lazaret } from '../../client/index.js';
-import { gpuFault, healthyFor, type NodeOptions } from '../../sandbox/cluster/index.js';
+import { gpuFault, healthyFor, type NodeOptions } from '../../tools/sandbox/cluster/index.js';
 import { addNodes, cordoned, heldAmong, operatorOf } from '../support/limits.js';
 import { lastingFault } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';

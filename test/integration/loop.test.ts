@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { gpuFault } from '../../sandbox/cluster/index.js';
+import { gpuFault } from '../../tools/sandbox/cluster/index.js';
 import { configWith, folded, ruleSet } from '../support/quarantine.js';
 import { UNLIMITED } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Taint } from '../../core/kubernetes.js';
-import { KubeError } from '../../kube/errors.js';
-import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
+import { KubeError } from '../../platform/kube/errors.js';
+import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import {
   BROKEN,
   configWith,

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { IncomingEvent } from '../../core/event.js';
-import { Follower } from '../../ingest/nvsentinel/follower.js';
-import { gpuFault } from '../../sandbox/cluster/index.js';
-import { Bookmarks } from '../../store/nvsentinel.js';
+import { Bookmarks } from '../../nvsentinel/store/bookkeeping.js';
+import { Follower } from '../../nvsentinel/store/follower.js';
+import { gpuFault } from '../../tools/sandbox/cluster/index.js';
 import { laneServers } from '../support/lanes.js';
 import { startTheirDatabase, theirDocument, type TheirDatabase } from '../support/nvsentinel.js';
 import { until } from '../support/until.js';

@@ -1,8 +1,8 @@
 import { afterAll, expect, test } from 'vitest';
 import { OrderWatch } from '../../activities/order-watch.js';
 import { ORDER_LABEL } from '../../activities/providers/objects.js';
-import { openKube } from '../../kube/kubeconfig.js';
-import { pathOf } from '../../kube/paths.js';
+import { openKube } from '../../platform/kube/kubeconfig.js';
+import { pathOf } from '../../platform/kube/paths.js';
 import { laneServers } from '../support/lanes.js';
 import { until } from '../support/until.js';
 import { uniqueName } from '../support/workloads.js';

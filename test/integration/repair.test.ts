@@ -1,6 +1,13 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
-import { pathOf } from '../../kube/paths.js';
-import { gpuFault, healthyFor, KINDS, seenAgain, type Knobs, type NodeKnob } from '../../sandbox/cluster/index.js';
+import { pathOf } from '../../platform/kube/paths.js';
+import {
+  gpuFault,
+  healthyFor,
+  KINDS,
+  seenAgain,
+  type Knobs,
+  type NodeKnob,
+} from '../../tools/sandbox/cluster/index.js';
 import { ruleSet } from '../support/quarantine.js';
 import {
   faultFor,

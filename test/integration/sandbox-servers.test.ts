@@ -5,10 +5,10 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { bootIdOf, conditionOf, isReady } from '../../core/kubernetes.js';
-import { openKube } from '../../kube/kubeconfig.js';
-import { nodePath, pathOf, podPath } from '../../kube/paths.js';
-import { KINDS } from '../../sandbox/cluster/index.js';
-import { packageRoot, startServers } from '../../sandbox/servers/index.js';
+import { openKube } from '../../platform/kube/kubeconfig.js';
+import { nodePath, pathOf, podPath } from '../../platform/kube/paths.js';
+import { KINDS } from '../../tools/sandbox/cluster/index.js';
+import { packageRoot, startServers } from '../../tools/sandbox/servers/index.js';
 import { laneServers } from '../support/lanes.js';
 import { startRig, type Rig } from '../support/rig.js';
 

@@ -10,7 +10,7 @@ import { unmarkPatch } from '../../core/marks/patch.js';
 import { observe } from '../../core/observe.js';
 import { PHASES } from '../../core/status.js';
 import { nextStep } from '../../core/steps/next-step.js';
-import { Store } from '../../store/store.js';
+import { Store } from '../../platform/store/store.js';
 import { laneServers } from '../support/lanes.js';
 import { uniqueName } from '../support/workloads.js';
 import { parseHistory } from '../upgrade/histories.js';

@@ -3,9 +3,9 @@ import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test
 import { parseConfig } from '../../config/load.js';
 import type { Pod } from '../../core/kubernetes.js';
 import type { CheckName } from '../../core/validation.js';
-import type { Kube } from '../../kube/api.js';
-import { openKube } from '../../kube/kubeconfig.js';
-import { nodePath, pathOf, podPath } from '../../kube/paths.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { openKube } from '../../platform/kube/kubeconfig.js';
+import { nodePath, pathOf, podPath } from '../../platform/kube/paths.js';
 import { DAEMON_SETS, NETWORK_POLICIES } from '../../validator/objects.js';
 import { placeOn } from '../../validator/probe/participants.js';
 import { listenerSet, PROBE_LABEL } from '../../validator/probe/pods.js';

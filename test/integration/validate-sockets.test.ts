@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
 import { describe, expect, test, type TestContext } from 'vitest';
 import { parseConfig } from '../../config/load.js';
-import { freePort, LOOPBACK } from '../../sandbox/servers/index.js';
+import { freePort, LOOPBACK } from '../../tools/sandbox/servers/index.js';
 import type { FullPod } from '../../validator/objects.js';
 import { outcomeOf } from '../../validator/probe/dialers.js';
 import { assignBlame, planMesh } from '../../validator/probe/mesh.js';

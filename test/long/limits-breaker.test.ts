@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import type { Lazaret } from '../../client/index.js';
 import { BREAKER_WORKFLOW, breakerQueue } from '../../contract/breaker.js';
 import type { KubeObject, StringMap } from '../../core/kubernetes.js';
-import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
+import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { addNodes, cordoned, heldAmong, operatorOf, pageOf } from '../support/limits.js';
 import { lastingFault } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';

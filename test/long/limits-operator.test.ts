@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { Lazaret } from '../../client/index.js';
-import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
+import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { addNodes, cordoned, heldAmong, operatorOf } from '../support/limits.js';
 import { lastingFault } from '../support/quarantine.js';
 import { startRelay } from '../support/relay.js';

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import type { Node, Resource } from '../../core/kubernetes.js';
-import { nodePath, pathOf } from '../../kube/paths.js';
-import { gpuFault, KINDS } from '../../sandbox/cluster/index.js';
+import { nodePath, pathOf } from '../../platform/kube/paths.js';
+import { gpuFault, KINDS } from '../../tools/sandbox/cluster/index.js';
 import { addNodes, operatorOf } from '../support/limits.js';
 import { watchPeaks } from '../support/peak-watcher.js';
 import { startRig } from '../support/rig.js';

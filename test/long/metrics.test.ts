@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { gpuFault } from '../../sandbox/cluster/index.js';
-import { Store } from '../../store/store.js';
-import { registry } from '../../telemetry/metrics.js';
-import { refreshGauges } from '../../worker/gauges.js';
+import { Store } from '../../platform/store/store.js';
+import { registry } from '../../platform/telemetry/metrics.js';
+import { refreshGauges } from '../../server/gauges.js';
+import { gpuFault } from '../../tools/sandbox/cluster/index.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { systemProgram } from '../support/tools.js';
 import { until } from '../support/until.js';

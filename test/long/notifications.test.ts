@@ -4,7 +4,7 @@ import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { gpuFault } from '../../sandbox/cluster/index.js';
+import { gpuFault } from '../../tools/sandbox/cluster/index.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { grpcCall } from '../support/senders.js';
 

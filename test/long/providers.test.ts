@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { parse } from 'yaml';
 import { bootIdOf, type Resource } from '../../core/kubernetes.js';
-import { pathOf } from '../../kube/paths.js';
+import { pathOf } from '../../platform/kube/paths.js';
 import {
   addNodeClaim,
   healthyFor,
@@ -11,8 +11,8 @@ import {
   type Gateway,
   type Knobs,
   type NodeKnob,
-} from '../../sandbox/cluster/index.js';
-import { freePort } from '../../sandbox/servers/index.js';
+} from '../../tools/sandbox/cluster/index.js';
+import { freePort } from '../../tools/sandbox/servers/index.js';
 import {
   GATEWAY_SECRET,
   JOBS,

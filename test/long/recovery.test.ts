@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { GPU_RESOURCE, type Resource } from '../../core/kubernetes.js';
-import { nodePath, pathOf } from '../../kube/paths.js';
-import { gpuFault, healthyFor, KINDS, type Knobs, type NodeKnob } from '../../sandbox/cluster/index.js';
+import { nodePath, pathOf } from '../../platform/kube/paths.js';
+import { gpuFault, healthyFor, KINDS, type Knobs, type NodeKnob } from '../../tools/sandbox/cluster/index.js';
 import {
   ANY_JOB,
   isUntouched,

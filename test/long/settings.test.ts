@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { gpuFault, healthyFor } from '../../sandbox/cluster/index.js';
+import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { configWith, ended, folded, lastingFault, ruleSet, writtenParts } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { until } from '../support/until.js';

@@ -1,9 +1,9 @@
 import { Fleet } from '../../client/fleet.js';
 import { Nodes } from '../../client/nodes.js';
 import type { BreakerCommand } from '../../core/limits/upkeep.js';
-import { PROTECTED_LABEL } from '../../sandbox/simulate/world/cluster.js';
-import { PERFECT_NETWORK } from '../../sandbox/simulate/world/network.js';
-import type { Fate, Work } from '../../sandbox/simulate/world/work.js';
+import { PROTECTED_LABEL } from '../../tools/simulator/world/cluster.js';
+import { PERFECT_NETWORK } from '../../tools/simulator/world/network.js';
+import type { Fate, Work } from '../../tools/simulator/world/work.js';
 import { eventOf, type Report } from './monitors.js';
 import type { Random } from './random.js';
 import { MINUTE, NODES, SECOND } from './setup.js';

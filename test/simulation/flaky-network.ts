@@ -1,5 +1,5 @@
-import type { Clock } from '../../sandbox/simulate/world/clock.js';
-import { Outage, PERFECT_NETWORK, type Call, type Link, type Network } from '../../sandbox/simulate/world/network.js';
+import type { Clock } from '../../tools/simulator/world/clock.js';
+import { Outage, PERFECT_NETWORK, type Call, type Link, type Network } from '../../tools/simulator/world/network.js';
 import type { Random } from './random.js';
 import { SECOND } from './setup.js';
 

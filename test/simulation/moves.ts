@@ -3,7 +3,7 @@ import { decide } from '../../activities/decide.js';
 import { isDraining } from '../../core/commands.js';
 import type { Decision } from '../../core/decision.js';
 import { GATES } from '../../core/limits/books.js';
-import { ACTIVITIES } from '../../sandbox/simulate/world/workflow.js';
+import { ACTIVITIES } from '../../tools/simulator/world/workflow.js';
 import type { Actors } from './actors.js';
 import type { Check } from './monitors.js';
 import { MINUTE, NODES, OPT_OUT, SECOND } from './setup.js';

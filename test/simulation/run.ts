@@ -1,7 +1,7 @@
 import { sweep } from '../../activities/sweep.js';
 import { viewOf } from '../../core/view.js';
-import { Clock } from '../../sandbox/simulate/world/clock.js';
-import { World } from '../../sandbox/simulate/world/world.js';
+import { Clock } from '../../tools/simulator/world/clock.js';
+import { World } from '../../tools/simulator/world/world.js';
 import { Actors } from './actors.js';
 import { FlakyNetwork } from './flaky-network.js';
 import { movesOn, WEIGHTS, type Move } from './moves.js';

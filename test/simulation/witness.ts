@@ -1,6 +1,6 @@
 import type { Node } from '../../core/kubernetes.js';
-import type { Work } from '../../sandbox/simulate/world/work.js';
-import type { World } from '../../sandbox/simulate/world/world.js';
+import type { Work } from '../../tools/simulator/world/work.js';
+import type { World } from '../../tools/simulator/world/world.js';
 import { CHECKS, isAbout, standing, type Report } from './monitors.js';
 import { NODES, OPT_OUT, type Setup } from './setup.js';
 

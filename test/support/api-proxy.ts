@@ -6,8 +6,8 @@ import type { AddressInfo, Socket } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { parse } from 'yaml';
-import { writeKubeconfig } from '../../sandbox/servers/credentials.js';
-import { LOOPBACK } from '../../sandbox/servers/index.js';
+import { writeKubeconfig } from '../../tools/sandbox/servers/credentials.js';
+import { LOOPBACK } from '../../tools/sandbox/servers/index.js';
 
 export interface ProxyCall {
   method: string;

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { parse, parseAllDocuments } from 'yaml';
 import type { KubeObject } from '../../core/kubernetes.js';
-import type { Kube } from '../../kube/api.js';
-import { pathOf } from '../../kube/paths.js';
-import { writeKubeconfig } from '../../sandbox/servers/credentials.js';
-import { packageRoot, type Endpoints } from '../../sandbox/servers/index.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { pathOf } from '../../platform/kube/paths.js';
+import { writeKubeconfig } from '../../tools/sandbox/servers/credentials.js';
+import { packageRoot, type Endpoints } from '../../tools/sandbox/servers/index.js';
 import { findTools } from './tools.js';
 import { until } from './until.js';
 

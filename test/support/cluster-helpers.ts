@@ -1,6 +1,6 @@
 import type { Node, Pod } from '../../core/kubernetes.js';
-import type { Kube } from '../../kube/api.js';
-import { nodePath, podPath } from '../../kube/paths.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { nodePath, podPath } from '../../platform/kube/paths.js';
 import {
   addKarpenterNode,
   addNode,
@@ -9,7 +9,7 @@ import {
   setNodeCondition,
   type Knobs,
   type PodKnob,
-} from '../../sandbox/cluster/index.js';
+} from '../../tools/sandbox/cluster/index.js';
 import { addPdb, addPod } from './workloads.js';
 
 /** What a test does to the cluster, as an administrator or another controller would. */

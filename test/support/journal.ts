@@ -1,5 +1,5 @@
 import type { Db } from 'mongodb';
-import type { JournalEntry } from '../../store/journal.js';
+import type { JournalEntry } from '../../platform/store/journal.js';
 
 /** A node's events in the journal, oldest first. */
 export async function storedEvents(db: Db, node: string) {

@@ -1,5 +1,5 @@
 import { inject } from 'vitest';
-import type { Endpoints } from '../../sandbox/servers/index.js';
+import type { Endpoints } from '../../tools/sandbox/servers/index.js';
 
 export interface Lane {
   servers: Endpoints;

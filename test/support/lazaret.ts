@@ -10,7 +10,7 @@ import {
   supervise,
   untilReady,
   type Supervised,
-} from '../../sandbox/servers/index.js';
+} from '../../tools/sandbox/servers/index.js';
 import type { Role } from './chart.js';
 
 export type Config = Record<string, unknown>;

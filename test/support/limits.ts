@@ -1,7 +1,7 @@
 import { connect } from '../../client/connect.js';
 import type { Node, StringMap } from '../../core/kubernetes.js';
-import { nodePath } from '../../kube/paths.js';
-import type { NodeOptions } from '../../sandbox/cluster/index.js';
+import { nodePath } from '../../platform/kube/paths.js';
+import type { NodeOptions } from '../../tools/sandbox/cluster/index.js';
 import type { Rig } from './rig.js';
 import { until } from './until.js';
 

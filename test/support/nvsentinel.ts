@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { Long, MongoClient, ObjectId } from 'mongodb';
 import { RECOMMENDED_ACTIONS } from '../../core/event.js';
 import { splitStamp } from '../../core/stamp.js';
-import type { TheirEvent } from '../../ingest/nvsentinel/their-store.js';
-import type { SandboxEvent } from '../../sandbox/cluster/index.js';
-import { freePort, LOOPBACK, supervise, untilReady, type Endpoints } from '../../sandbox/servers/index.js';
+import type { TheirEvent } from '../../nvsentinel/store/their-store.js';
+import type { SandboxEvent } from '../../tools/sandbox/cluster/index.js';
+import { freePort, LOOPBACK, supervise, untilReady, type Endpoints } from '../../tools/sandbox/servers/index.js';
 import { until } from './until.js';
 import { uniqueName } from './workloads.js';
 

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import type { KubeObject } from '../../core/kubernetes.js';
-import type { Kube } from '../../kube/api.js';
+import type { Kube } from '../../platform/kube/api.js';
 
 /**
  * Counts objects by group after every single write that the API server reports, and keeps each group's highest count.

@@ -1,5 +1,5 @@
-import { pathOf } from '../../kube/paths.js';
-import { addNodeClaim, KINDS, type Gateway } from '../../sandbox/cluster/index.js';
+import { pathOf } from '../../platform/kube/paths.js';
+import { addNodeClaim, KINDS, type Gateway } from '../../tools/sandbox/cluster/index.js';
 import type { ProxyCall, ProxyRule } from './api-proxy.js';
 import { ANY_JOB } from './repairs.js';
 import type { Rig } from './rig.js';

@@ -1,6 +1,6 @@
 import type { Node, Taint } from '../../core/kubernetes.js';
-import { gpuFault, type SandboxEvent } from '../../sandbox/cluster/index.js';
-import { Journal } from '../../store/journal.js';
+import { Journal } from '../../platform/store/journal.js';
+import { gpuFault, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
 import type { Rig } from './rig.js';
 import { until } from './until.js';
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
-import { LOOPBACK } from '../../sandbox/servers/index.js';
+import { LOOPBACK } from '../../tools/sandbox/servers/index.js';
 
 /** A port of the test's own that leads to another on loopback. With no target, or once cut, it hangs up on everyone. */
 export async function startRelay(targetPort?: number) {

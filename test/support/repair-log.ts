@@ -1,8 +1,8 @@
 import type { Resource } from '../../core/kubernetes.js';
-import type { Kube } from '../../kube/api.js';
-import { pathOf } from '../../kube/paths.js';
-import { Watch } from '../../kube/watch.js';
-import { KINDS } from '../../sandbox/cluster/index.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { pathOf } from '../../platform/kube/paths.js';
+import { Watch } from '../../platform/kube/watch.js';
+import { KINDS } from '../../tools/sandbox/cluster/index.js';
 import { until } from './until.js';
 
 export interface Repair extends Resource {

@@ -1,7 +1,7 @@
 import type { Pod } from '../../core/kubernetes.js';
 import type { Ledger } from '../../core/ledger.js';
 import type { Purpose } from '../../core/repair/order.js';
-import { gpuFault, gpuUuid, type SandboxEvent } from '../../sandbox/cluster/index.js';
+import { gpuFault, gpuUuid, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
 import type { Rig } from './rig.js';
 
 export const UNLIMITED = { breaker: { enabled: false }, budgets: [] };

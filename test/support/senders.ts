@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import type { Kube } from '../../kube/api.js';
-import { pathOf, podPath } from '../../kube/paths.js';
-import { packageRoot } from '../../sandbox/servers/index.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { pathOf, podPath } from '../../platform/kube/paths.js';
+import { packageRoot } from '../../tools/sandbox/servers/index.js';
 import { findTools } from './tools.js';
 import { uniqueName } from './workloads.js';
 

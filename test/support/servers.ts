@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestProject } from 'vitest/node';
-import { freePort, startServers, type Servers } from '../../sandbox/servers/index.js';
+import { freePort, startServers, type Servers } from '../../tools/sandbox/servers/index.js';
 import type { Lane } from './lanes.js';
 
 /** The global set-up: one set of servers for each of the test runner's workers. See `laneServers`. */

@@ -6,7 +6,7 @@ import net, { type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import tls from 'node:tls';
-import { LOOPBACK, type Endpoints } from '../../sandbox/servers/index.js';
+import { LOOPBACK, type Endpoints } from '../../tools/sandbox/servers/index.js';
 
 const PERMISSION_DENIED = '7';
 const UNAUTHENTICATED = '16';

@@ -1,6 +1,6 @@
 import { delimiter, join } from 'node:path';
-import { packageRoot } from '../../sandbox/servers/index.js';
-import { findBundle, locate } from '../../sandbox/servers/programs.js';
+import { packageRoot } from '../../tools/sandbox/servers/index.js';
+import { findBundle, locate } from '../../tools/sandbox/servers/programs.js';
 
 const names = ['helm', 'grpcurl', 'docker-compose'] as const;
 

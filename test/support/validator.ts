@@ -1,7 +1,7 @@
 import { execFile, type ChildProcess } from 'node:child_process';
 import type { KubeObject } from '../../core/kubernetes.js';
-import type { Kube } from '../../kube/api.js';
-import { pathOf } from '../../kube/paths.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { pathOf } from '../../platform/kube/paths.js';
 import { DAEMON_SETS, NETWORK_POLICIES, PODS } from '../../validator/objects.js';
 import { PROBE_LABEL } from '../../validator/probe/pods.js';
 import { MAIN, type CliResult } from './lazaret.js';

@@ -1,8 +1,8 @@
 import type { KubeObject } from '../../core/kubernetes.js';
-import type { Kube } from '../../kube/api.js';
-import { KubeError } from '../../kube/errors.js';
-import { pathOf, type Collection } from '../../kube/paths.js';
-import { KINDS } from '../../sandbox/cluster/index.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { KubeError } from '../../platform/kube/errors.js';
+import { pathOf, type Collection } from '../../platform/kube/paths.js';
+import { KINDS } from '../../tools/sandbox/cluster/index.js';
 import { until } from './until.js';
 
 const collections = (apiVersion: string, ...plurals: string[]) => plurals.map((plural) => ({ apiVersion, plural }));

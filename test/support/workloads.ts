@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { GPU_RESOURCE, type Pod, type Resource, type StringMap } from '../../core/kubernetes.js';
-import type { Kube } from '../../kube/api.js';
-import { pathOf, podPath } from '../../kube/paths.js';
-import { knobAnnotations, type Knobs, type PodKnob } from '../../sandbox/cluster/index.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { pathOf, podPath } from '../../platform/kube/paths.js';
+import { knobAnnotations, type Knobs, type PodKnob } from '../../tools/sandbox/cluster/index.js';
 import { until } from './until.js';
 
 export interface PodOptions {

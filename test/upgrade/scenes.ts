@@ -1,6 +1,6 @@
 import { connect } from '../../client/index.js';
 import type { Outcome, Phase } from '../../core/status.js';
-import { gpuFault, healthyFor, type NodeOptions } from '../../sandbox/cluster/index.js';
+import { gpuFault, healthyFor, type NodeOptions } from '../../tools/sandbox/cluster/index.js';
 import type { Rig } from '../support/rig.js';
 import { until } from '../support/until.js';
 

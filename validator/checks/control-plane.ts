@@ -1,8 +1,8 @@
 import { lookup } from 'node:dns/promises';
 import { messageOf, plural } from '../../core/text.js';
-import { CALL_DEADLINE_MS } from '../../kube/connection.js';
-import { withDeadline } from '../../kube/deadline.js';
-import { KubeError } from '../../kube/errors.js';
+import { withDeadline } from '../../platform/deadline.js';
+import { CALL_DEADLINE_MS } from '../../platform/kube/connection.js';
+import { KubeError } from '../../platform/kube/errors.js';
 import type { Check, Run } from '../check.js';
 import { fail, gather, notApplicable, pass, unknown, type Finding } from '../finding.js';
 import { reach } from '../reach.js';

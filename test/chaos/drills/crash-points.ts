@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { gpuFault } from '../../../sandbox/cluster/index.js';
+import { gpuFault } from '../../../tools/sandbox/cluster/index.js';
 import type { ProxyCall } from '../../support/api-proxy.js';
 import { eventually } from '../patience.js';
 import { inParallel, NO_LIMITS, onStage, type Run, type Stage } from '../stage.js';

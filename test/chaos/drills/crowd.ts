@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { request, type ClientRequest } from 'node:http';
-import { gpuFault, type SandboxEvent } from '../../../sandbox/cluster/index.js';
+import { gpuFault, type SandboxEvent } from '../../../tools/sandbox/cluster/index.js';
 import { eventually } from '../patience.js';
 import { inParallel, NO_LIMITS, nodeNames, onStage, type Run } from '../stage.js';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFile } from 'node:fs/promises';
-import { podPath } from '../../../kube/paths.js';
-import { gpuFault } from '../../../sandbox/cluster/index.js';
+import { podPath } from '../../../platform/kube/paths.js';
+import { gpuFault } from '../../../tools/sandbox/cluster/index.js';
 import { eventually } from '../patience.js';
 import { inParallel, NO_LIMITS, nodeNames, onStage, type Run, type Stage } from '../stage.js';
 

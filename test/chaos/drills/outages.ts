@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { gpuFault } from '../../../sandbox/cluster/index.js';
+import { gpuFault } from '../../../tools/sandbox/cluster/index.js';
 import { openNamespace } from '../../support/temporal.js';
 import { eventually } from '../patience.js';
 import { NO_LIMITS, onStage, type Run, type Stage } from '../stage.js';

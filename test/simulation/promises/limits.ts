@@ -1,4 +1,4 @@
-import type { Work } from '../../../sandbox/simulate/world/work.js';
+import type { Work } from '../../../tools/simulator/world/work.js';
 import { BREAKER_WINDOW, CONTROL_PLANE, MINUTE, ZONE } from '../setup.js';
 import { isOurs, type Witness } from '../witness.js';
 

@@ -1,6 +1,6 @@
 import { assess } from '../../../activities/assess.js';
 import { viewOf } from '../../../core/view.js';
-import { PERFECT_NETWORK } from '../../../sandbox/simulate/world/network.js';
+import { PERFECT_NETWORK } from '../../../tools/simulator/world/network.js';
 import { isOurs, type Witness } from '../witness.js';
 
 const NEED_A_PERSON = ['held', 'needs-attention', 'opted-out'];

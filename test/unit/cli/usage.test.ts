@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import { describe, expect, test } from 'vitest';
 import { render } from '../../../cli/output.js';
-import { packageRoot } from '../../../sandbox/servers/index.js';
+import { packageRoot } from '../../../tools/sandbox/servers/index.js';
 
 const folder = join(packageRoot(), 'cli/commands');
 const modules = await Promise.all(readdirSync(folder).map((file) => import(join(folder, file))));

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { fold } from '../../../core/faults/fold.js';
 import { withEpisode } from '../../../core/ledger.js';
 import { PERMIT_LIFETIME_MS } from '../../../core/limits/gates.js';
-import { slim } from '../../../kube/node-cache.js';
+import { slim } from '../../../platform/kube/node-cache.js';
 import { decide, factsOf, gpuNode, healthy, NOW, permitted, policyOf, settleMarks } from './support.js';
 
 describe('marks that were sent and got no answer', () => {

@@ -1,8 +1,8 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { parseConfig } from '../../../config/load.js';
 import type { AuthSettings } from '../../../config/sections/auth.js';
-import { Authenticator } from '../../../ingest/auth/authenticator.js';
-import { judgeReview } from '../../../ingest/auth/service-accounts.js';
+import { Authenticator } from '../../../server/auth/authenticator.js';
+import { judgeReview } from '../../../server/auth/service-accounts.js';
 
 const settingsOf = (auth: object) => parseConfig({ auth: { mode: 'token', ...auth } }).auth as AuthSettings;
 

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, it } from 'vitest';
-import { withDeadline } from '../../../kube/deadline.js';
+import { withDeadline } from '../../../platform/deadline.js';
 
 it('a deadline outlives a garbage collection', async () => {
   setFlagsFromString('--expose-gc');

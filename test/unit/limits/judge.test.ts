@@ -5,7 +5,7 @@ import { nodesAllowed } from '../../../core/limits/budgets.js';
 import { CALL_LIFETIME_MS, FRONT_OF_LINE, MAX_TICKETS_PER_GATE } from '../../../core/limits/line.js';
 import { breakerMarkdown, breakerView } from '../../../core/limits/summary.js';
 import { countAsDisrupting, obey, openBooks, reclaim } from '../../../core/limits/upkeep.js';
-import { changedFields, ticketsPath } from '../../../store/books-document.js';
+import { changedFields, ticketsPath } from '../../../platform/store/books-document.js';
 import { decide, factsOf, NOW } from '../core/support.js';
 import { Desk, names, request } from './desk.js';
 

@@ -2,13 +2,13 @@ import { describe, expect, it } from 'vitest';
 import { requestRepair } from '../../../core/commands.js';
 import { toWire, type HealthEvent } from '../../../core/event.js';
 import { fold } from '../../../core/faults/fold.js';
-import { adopt } from '../../../core/handover/adopt.js';
-import { handBack } from '../../../core/handover/handback.js';
 import type { Node, Resource } from '../../../core/kubernetes.js';
 import { chooseRepair } from '../../../core/repair/ladder.js';
 import type { Facts } from '../../../core/situation.js';
-import { readMarks } from '../../../ingest/nvsentinel/annotations.js';
-import { repairsOf, type Requests } from '../../../ingest/nvsentinel/their-repairs.js';
+import { adopt } from '../../../nvsentinel/handover/adopt.js';
+import { readMarks } from '../../../nvsentinel/handover/annotations.js';
+import { handBack } from '../../../nvsentinel/handover/handback.js';
+import { repairsOf, type Requests } from '../../../nvsentinel/handover/their-repairs.js';
 import {
   at,
   decide,

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { parseConfig } from '../../../config/load.js';
-import { importNvsentinel } from '../../../config/nvsentinel/import.js';
+import { importNvsentinel } from '../../../nvsentinel/import/import.js';
 
 /** Imports these files, by name, in this order. An object is written as YAML. `loaded` is the result as `serve` reads it. */
 export function imported(files: Record<string, string | Buffer | object>, ignored: string[] = []) {

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { globsFor } from '../../../config/nvsentinel/namespaces.js';
-import { convertTemplate } from '../../../config/nvsentinel/resources.js';
 import { matchesGlob } from '../../../core/selector.js';
+import { globsFor } from '../../../nvsentinel/import/namespaces.js';
+import { convertTemplate } from '../../../nvsentinel/import/resources.js';
 
 const TARGET = {
   apiGroup: 'example.com',

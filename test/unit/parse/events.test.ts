@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { toWire } from '../../../core/event.js';
-import { BadEvents, LIMITS, parseEvent, parseEvents } from '../../../ingest/parse.js';
+import { BadEvents, LIMITS, parseEvent, parseEvents } from '../../../ingest/parse/events.js';
 
 const least = { nodeName: 'gpu-1', agent: 'monitor', checkName: 'Xid' };
 const line = JSON.stringify({ ...least, message: 'a "}\\' });

@@ -5,7 +5,7 @@ import { toWire } from '../../../core/event.js';
 import { checkSelector, selects } from '../../../core/selector.js';
 import { joinStamp } from '../../../core/stamp.js';
 import { fillTemplate, unknownVariables, type TemplateValues } from '../../../core/template.js';
-import { BadEvents, parseEvents } from '../../../ingest/parse.js';
+import { BadEvents, parseEvents } from '../../../ingest/parse/events.js';
 
 const RUNS = { seed: 1, numRuns: 500 };
 

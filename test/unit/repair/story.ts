@@ -1,3 +1,4 @@
+import { closeEpisode } from '../../../core/commands.js';
 import type { HealthEvent } from '../../../core/event.js';
 import { fold } from '../../../core/faults/fold.js';
 import type { Node } from '../../../core/kubernetes.js';
@@ -8,7 +9,6 @@ import { withOrder, type Order } from '../../../core/repair/order.js';
 import { stampAt } from '../../../core/stamp.js';
 import { caseOf } from '../../../core/steps/next-step.js';
 import type { Step } from '../../../core/steps/step.js';
-import { closeEpisode } from '../../../core/commands.js';
 import { decide, factsOf, fault, gpuNode, healthy, NOW, patched, permitted } from '../core/support.js';
 
 export const MINUTE = 60_000;

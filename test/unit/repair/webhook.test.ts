@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import type { OrderFor, Tools } from '../../../activities/providers/provider.js';
 import { webhook } from '../../../activities/providers/webhook.js';
-import { isSigned } from '../../../sandbox/cluster/webhook-signature.js';
+import { isSigned } from '../../../tools/sandbox/cluster/webhook-signature.js';
 import { saved } from '../config/support.js';
 import { policyOf } from '../core/support.js';
 import { Story } from './story.js';

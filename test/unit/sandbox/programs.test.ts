@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeEach, expect, test } from 'vitest';
-import { findPrograms } from '../../../sandbox/servers/programs.js';
+import { findPrograms } from '../../../tools/sandbox/servers/programs.js';
 
 const INSTALL_ALL = `
   PATH=/usr/bin:/bin

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { DAY_MS, parseTrace, TRACE_LIMITS } from '../../../sandbox/trace.js';
+import { DAY_MS, parseTrace, TRACE_LIMITS } from '../../../tools/simulator/trace.js';
 
 const GPU = { Level: 'Hardware Failure', Class: 'GPU', Desc: 'Lost' };
 const start = (day: unknown, fields = {}) => ({

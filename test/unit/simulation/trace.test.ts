@@ -1,9 +1,9 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseConfig } from '../../../config/load.js';
-import type { Assumptions } from '../../../sandbox/simulate/assumptions.js';
-import { play } from '../../../sandbox/simulate/play.js';
-import { reportPage } from '../../../sandbox/simulate/report.js';
-import { parseTrace } from '../../../sandbox/trace.js';
+import type { Assumptions } from '../../../tools/simulator/assumptions.js';
+import { play } from '../../../tools/simulator/play.js';
+import { reportPage } from '../../../tools/simulator/report.js';
+import { parseTrace } from '../../../tools/simulator/trace.js';
 
 const MINUTE = 60_000;
 

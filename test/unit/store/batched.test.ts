@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { batched, UNHURRIED } from '../../../store/batched.js';
+import { batched, UNHURRIED } from '../../../platform/batched.js';
 
 test('callers share batches of bounded size, and each gets its own answer', async () => {
   const sizes: number[] = [];

@@ -4,8 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { packageRoot } from '../../../sandbox/servers/index.js';
-import { registry } from '../../../telemetry/metrics.js';
+import { registry } from '../../../platform/telemetry/metrics.js';
+import { packageRoot } from '../../../tools/sandbox/servers/index.js';
 import { systemProgram } from '../../support/tools.js';
 
 interface Alert {

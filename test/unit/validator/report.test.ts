@@ -3,13 +3,13 @@ import { describe, expect, test } from 'vitest';
 import { render } from '../../../cli/output.js';
 import { validationTable } from '../../../cli/validation-table.js';
 import { loadConfig, parseConfig } from '../../../config/load.js';
+import { registry } from '../../../platform/telemetry/metrics.js';
 import { eventsFor } from '../../../validator/events.js';
 import { fail, notApplicable, pass, unknown, warn, worstOf, type Finding } from '../../../validator/finding.js';
 import { verdictOf, type Report, type Row } from '../../../validator/report.js';
 import { summarize } from '../../../validator/summary.js';
 import { validate } from '../../../validator/validate.js';
-import { validationMirror } from '../../../worker/mirrors/validation.js';
-import { registry } from '../../../telemetry/metrics.js';
+import { validationMirror } from '../../../worker/projections/validation.js';
 import { cannedKube, object, ready, requestFor, type Answers } from './support.js';
 
 const FINDINGS = {

@@ -3,8 +3,8 @@ import { parseConfig } from '../../../config/load.js';
 import type { KubeObject } from '../../../core/kubernetes.js';
 import { selects } from '../../../core/selector.js';
 import type { CheckName } from '../../../core/validation.js';
-import type { Kube } from '../../../kube/api.js';
-import { KubeError } from '../../../kube/errors.js';
+import type { Kube } from '../../../platform/kube/api.js';
+import { KubeError } from '../../../platform/kube/errors.js';
 import type { Request } from '../../../validator/check.js';
 import { validate } from '../../../validator/validate.js';
 

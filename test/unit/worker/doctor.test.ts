@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { parseConfig } from '../../../config/load.js';
-import { permissionsNeeded } from '../../../worker/doctor/needs.js';
-import { examineSecrets } from '../../../worker/doctor/secrets.js';
+import { permissionsNeeded } from '../../../tools/doctor/needs.js';
+import { examineSecrets } from '../../../tools/doctor/secrets.js';
 import { saved } from '../config/support.js';
 
 const withAuth = (auth: object) => parseConfig({ auth: { mode: 'token', ...auth } });

@@ -3,10 +3,10 @@ import { BreakerLine } from '../../../activities/breaker-line.js';
 import { HeadStart } from '../../../activities/head-start.js';
 import { protectAndDecide } from '../../../activities/protect.js';
 import { stampAt } from '../../../core/stamp.js';
-import { Clock } from '../../../sandbox/simulate/world/clock.js';
-import { PERFECT_NETWORK } from '../../../sandbox/simulate/world/network.js';
-import { World } from '../../../sandbox/simulate/world/world.js';
-import { foldArrivals } from '../../../store/fold-pending.js';
+import { foldArrivals } from '../../../platform/store/fold-pending.js';
+import { Clock } from '../../../tools/simulator/world/clock.js';
+import { PERFECT_NETWORK } from '../../../tools/simulator/world/network.js';
+import { World } from '../../../tools/simulator/world/world.js';
 import { fault, healthy, NOW, policyOf } from '../core/support.js';
 
 /** A world in which no workflow starts. */

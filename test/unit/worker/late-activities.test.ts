@@ -3,9 +3,9 @@ import { askPermit } from '../../../activities/permits.js';
 import { sweep } from '../../../activities/sweep.js';
 import { closeEpisode } from '../../../core/commands.js';
 import { stampAt } from '../../../core/stamp.js';
-import { Clock } from '../../../sandbox/simulate/world/clock.js';
-import { PERFECT_NETWORK } from '../../../sandbox/simulate/world/network.js';
-import { World } from '../../../sandbox/simulate/world/world.js';
+import { Clock } from '../../../tools/simulator/world/clock.js';
+import { PERFECT_NETWORK } from '../../../tools/simulator/world/network.js';
+import { World } from '../../../tools/simulator/world/world.js';
 import { fault, NOW, policyOf } from '../core/support.js';
 
 /** In a dry run the workflow of a faulty node waits with no timer and no permit. */

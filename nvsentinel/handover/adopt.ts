@@ -1,0 +1,163 @@
+import { release } from '../../core/commands.js';
+import { entityValues, type HealthEvent } from '../../core/event.js';
+import { fold } from '../../core/faults/fold.js';
+import { conditionOf, isReady, type Node, type Taint } from '../../core/kubernetes.js';
+import { emptyLedger, firstSeen, withEpisode, type Ledger } from '../../core/ledger.js';
+import { NVSENTINEL } from '../../core/marks/nvsentinel.js';
+import { unmarkPatch, type NodePatch } from '../../core/marks/patch.js';
+import {
+  filterMap,
+  hasTaint,
+  missingMarks,
+  overrideOf,
+  RECORD_ANNOTATION,
+  RECORD_FORMAT,
+  type MarkRecord,
+} from '../../core/marks/record.js';
+import { observe } from '../../core/observe.js';
+import type { Action, Label, Policy } from '../../core/policy.js';
+import { finish, intend } from '../../core/repair/lifecycle.js';
+import { withOrder, type Order } from '../../core/repair/order.js';
+import type { Case, Facts } from '../../core/situation.js';
+import { millisecondsOf } from '../../core/stamp.js';
+import { caseOf } from '../../core/steps/next-step.js';
+import { canonical, digest } from '../../core/text.js';
+
+/** Where their fault-remediation notes the requests that it has made. */
+export const REPAIRS_ANNOTATION = 'latestFaultRemediationState';
+const DRY_RUN_ANNOTATION = 'quarantineHealthEventDryRun';
+
+/** What NVSentinel has done to a node. */
+export interface TheirQuarantine {
+  events: HealthEvent[];
+  /** Those that it added, without those that it found there. */
+  taints: Taint[];
+  labels: Label[];
+  /** Oldest first. */
+  repairs: TheirRepair[];
+}
+
+export interface TheirRepair {
+  /** The name of its resource. */
+  name: string;
+  createdAt: number;
+  /** Our action that makes the same kind of resource. */
+  action: string;
+  task: Action;
+  ladder: string;
+  /** The resource's spec as JSON, if it is still there. */
+  spec?: string;
+  finished: boolean;
+}
+
+export interface Adoption {
+  /** To be stored before the patch is made, so that the workflow never sees our marks without the repairs. */
+  ledger: Ledger;
+  patch: NodePatch;
+  /** `cleaned` if only their annotations were left, and are now removed. */
+  result: 'adopted' | 'cleaned';
+}
+
+/** Makes their marks, faults and repairs ours. Throws if Lazaret would release a node that they hold. */
+export function adopt(facts: Facts & { node: Node }, theirs: TheirQuarantine): Adoption {
+  const { node, policy } = facts;
+  const { serialEntityTypes } = policy.quarantine;
+  const ledger = fold(facts.ledger, theirs.events, serialEntityTypes);
+  const theirIds = fold(emptyLedger(ledger.node), theirs.events, serialEntityTypes).faults.map(({ id }) => id);
+  const stillFaulty = ({ faults }: Ledger): Ledger['faults'] => faults.filter(({ id }) => theirIds.includes(id));
+  const record = recordOf(node, theirs, policy, ledger.episode?.number ?? (ledger.lastEpisode?.number ?? 0) + 1);
+  const marked = withRecord(node, record);
+
+  const onlyRehearsed = node.metadata.annotations?.[DRY_RUN_ANNOTATION] !== undefined;
+  if (onlyRehearsed || overrideOf(marked)) {
+    const patch = unmarkPatch(marked, missingMarks(marked)) ?? recordPatch(node, null);
+    return { ledger: onlyRehearsed ? ledger : release(ledger, stillFaulty(ledger)), patch, result: 'cleaned' };
+  }
+
+  const current = caseOf(observe({ ...facts, ledger, node: marked }));
+  if (!current || current.episode.ending) throw new Error('an earlier episode is still ending; try again');
+  const { counting, cordoning } = current.findings;
+  if (stillFaulty(current.ledger).length > 0 && (record.cordon ? cordoning : counting).length === 0) {
+    throw new Error('no rule set quarantines for its faults now, so it would be released; see lazaret config explain');
+  }
+  const opened = withEpisode(current.ledger, { orphaned: undefined });
+  return {
+    ledger: theirs.repairs.reduce((ledger, repair) => withRepair({ ...current, ledger }, repair), opened),
+    patch: recordPatch(node, canonical({ ...record, faults: counting.map(({ fault }) => fault.id) })),
+    result: 'adopted',
+  };
+}
+
+function recordOf({ metadata, spec }: Node, theirs: TheirQuarantine, policy: Policy, episode: number): MarkRecord {
+  const { events, taints, labels, cordoned, cordonPreExisting, stateLabel } = NVSENTINEL;
+  // While their drainer and remediation go on working, what those two write stays theirs.
+  const takesRepairs = policy.remediation.enabled;
+  const ownAnnotations = [events, taints, labels, cordoned, cordonPreExisting, DRY_RUN_ANNOTATION];
+  const ownLabels = ['by', 'reason', 'timestamp'].map((name) => `${policy.quarantine.labelPrefix}cordon-${name}`);
+  const annotations = filterMap(
+    metadata.annotations,
+    (key) => ownAnnotations.includes(key) || (takesRepairs && key === REPAIRS_ANNOTATION),
+  );
+  const isSet = (key: string): boolean => annotations[key]?.toLowerCase() === 'true';
+  const acted = annotations[DRY_RUN_ANNOTATION] === undefined;
+  return {
+    format: RECORD_FORMAT,
+    episode,
+    faults: [],
+    fingerprint: '',
+    ...(acted && isSet(cordonPreExisting) ? { cordon: 'theirs' } : acted && isSet(cordoned) && { cordon: 'ours' }),
+    // A missing taint must not pass for an override on a node that is still cordoned, and may be rebooting.
+    taints: acted ? theirs.taints.filter((taint) => !spec.unschedulable || hasTaint(spec.taints, taint)) : [],
+    labels: filterMap(
+      metadata.labels,
+      (key, value) =>
+        ownLabels.includes(key) ||
+        (takesRepairs && key === stateLabel) ||
+        (acted && theirs.labels.some((label) => label.key === key && label.value === value)),
+    ),
+    annotations: Object.fromEntries(Object.entries(annotations).map(([key, value]) => [key, digest(value)])),
+  };
+}
+
+function withRecord(node: Node, record: MarkRecord): Node {
+  const annotations = { ...node.metadata.annotations, [RECORD_ANNOTATION]: canonical(record) };
+  return { ...node, metadata: { ...node.metadata, annotations } };
+}
+
+function recordPatch({ metadata: { resourceVersion } }: Node, record: string | null): NodePatch {
+  return { metadata: { resourceVersion, labels: {}, annotations: { [RECORD_ANNOTATION]: record } }, spec: {} };
+}
+
+/** A resource that is still there counts as running, whatever it says. The workflow reads its verdict as for our own. */
+function withRepair(current: Case, repair: TheirRepair): Ledger {
+  const { ledger, node, findings, now } = current;
+  const { name, createdAt, action, task, ladder, spec } = repair;
+  if (ledger.orders.some((order) => order.name === name)) return ledger;
+
+  const served = findings.cordoning.filter(({ fault }) => {
+    const onItsGpus = entityValues(fault.event, 'GPU_UUID').every((uuid) => spec?.includes(uuid));
+    return millisecondsOf(firstSeen(fault)) < createdAt + 1000 && (task.effect !== 'gpu-reset' || onItsGpus);
+  });
+  const plan = {
+    purpose: 'repair',
+    action,
+    effect: task.effect,
+    ladder,
+    faultIds: served.map(({ fault }) => fault.id),
+  } as const;
+  // Its time runs from now, or a long repair would be withdrawn the moment that it is adopted.
+  const timeout = task.timeout + Math.max(0, now - createdAt);
+  const intent = intend(current, { ...plan, task: { ...task, timeout } }, { namespace: '', pods: [] }, createdAt);
+  const backSince = Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '');
+  const hasBooted = repair.finished || (isReady(node) && backSince > createdAt);
+  const order: Order = {
+    ...intent,
+    name,
+    // The boot that it was to end is not known if that has happened.
+    values: { ...intent.values, name, bootId: hasBooted ? 'unknown' : intent.values.bootId },
+    state: 'running',
+    wasReady: true,
+    leaseUntil: undefined,
+  };
+  return withOrder(ledger, spec ? order : finish(order, 'failed', 'NVSentinel tried it, and the fault stayed', now));
+}

@@ -1,0 +1,97 @@
+import { release } from '../../core/commands.js';
+import type { Node } from '../../core/kubernetes.js';
+import type { Ledger } from '../../core/ledger.js';
+import { isReported } from '../../core/marks/conditions.js';
+import { eventsAnnotation, NVSENTINEL } from '../../core/marks/nvsentinel.js';
+import { unmarkPatch, type NodePatch } from '../../core/marks/patch.js';
+import {
+  missingMarks,
+  overrideOf,
+  ownsAnnotation,
+  RECORD_ANNOTATION,
+  type MarkRecord,
+} from '../../core/marks/record.js';
+import { observe } from '../../core/observe.js';
+import { episodeOrders, isInFlight, lastRepair, lingers } from '../../core/repair/order.js';
+import type { Case, Facts } from '../../core/situation.js';
+import { timeText } from '../../core/status.js';
+import { caseOf, nextStep } from '../../core/steps/next-step.js';
+import { reasonToStandAside } from '../../core/steps/stand-aside.js';
+import { REPAIRS_ANNOTATION } from './adopt.js';
+
+export interface Handback {
+  /** `busy` while something that we asked for can still happen to the node. */
+  result: 'released' | 'left' | 'busy';
+  why: string;
+  /** What is worth waiting for, though it is safe not to. */
+  settling?: string;
+  patch?: NodePatch;
+  change?: (ledger: Ledger) => Ledger;
+}
+
+/** How a marked node stops being ours. With `releaseFaulty`, its faults are no reason to keep it out of service. */
+export function handBack(facts: Facts, releaseFaulty: boolean): Handback {
+  // What is safe does not depend on whether Lazaret has been put in dry run for the switch.
+  const current = caseOf(observe({ ...facts, policy: { ...facts.policy, dryRun: false, enforceSelector: '' } }));
+  if (!current?.record) return { result: 'busy', why: `a person: its annotation ${RECORD_ANNOTATION} cannot be read` };
+  const { node, ledger, policy, record, findings } = current;
+
+  const order = episodeOrders(ledger).find(
+    (candidate) => isInFlight(candidate) && candidate.purpose !== 'external-drain',
+  );
+  if (order) return { result: 'busy', why: `${order.action} ${order.name} to finish` };
+
+  const keptBy = ledger.hold
+    ? `on hold for ticket ${ledger.hold.ticket}`
+    : reasonToStandAside(node, policy) && 'opted out';
+  const step = nextStep(current);
+  if (!keptBy && overrideOf(node))
+    return { result: 'released', why: 'taken back', patch: unmarkPatch(node, missingMarks(node)) };
+  if (!keptBy && step.kind === 'release' && findings.counting.length === 0) {
+    return { result: 'released', why: 'healthy', patch: step.patch };
+  }
+
+  const { phase, waitingFor } = step.explanation ?? {};
+  const settling = phase === 'awaiting-healthy' || phase === 'verifying' ? waitingFor : undefined;
+  if (!keptBy && releaseFaulty) {
+    const change = (stored: Ledger): Ledger => release(stored, ledger.faults);
+    return { result: 'released', why: 'faults dismissed', settling, patch: unmarkPatch(node), change };
+  }
+  const canClear = findings.counting.length > 0 && findings.counting.every(({ fault }) => isReported(fault));
+  const unclearable = (ledger.hold || !canClear) && 'no healthy event will release it; uncordon it by hand';
+  const leftovers = episodeOrders(ledger, 'external-drain')
+    .filter((order) => isInFlight(order) || lingers(order))
+    .map(({ name }) => `delete the external drain ${name} when it returns`);
+  const why =
+    [keptBy, unclearable, ...leftovers].filter(Boolean).join('; ') || 'NVSentinel releases it when it is healthy';
+  return { result: 'left', why, settling, patch: leavePatch(current, record) };
+}
+
+/** Their annotations are on the Node all along. They become NVSentinel's when our record goes. */
+function leavePatch({ node, ledger, findings }: Case, record: MarkRecord): NodePatch {
+  const annotations = {
+    ...Object.fromEntries(unknownToThem(node, record).map((key) => [key, null])),
+    [RECORD_ANNOTATION]: null,
+    [NVSENTINEL.events]: eventsAnnotation(findings.counting.map(({ fault }) => fault)),
+    ...repairsAnnotation(ledger),
+    // They know no holds, but leave a cordon that they take for someone else's.
+    ...(ledger.hold && { [NVSENTINEL.cordonPreExisting]: 'True' }),
+  };
+  return { metadata: { resourceVersion: node.metadata.resourceVersion, labels: {}, annotations }, spec: {} };
+}
+
+/** They would never remove these. */
+function unknownToThem({ metadata }: Node, record: MarkRecord): string[] {
+  const known: string[] = [...Object.values(NVSENTINEL), REPAIRS_ANNOTATION];
+  return Object.entries(metadata.annotations ?? {})
+    .filter(([key, value]) => ownsAnnotation(record, key, value) && !known.includes(key))
+    .map(([key]) => key);
+}
+
+/** Tells their remediation of our reboot, so that it orders no other for the same events. */
+function repairsAnnotation(ledger: Ledger): Record<string, string> {
+  const repair = lastRepair(ledger);
+  if (repair?.task.provider !== 'resource' || repair.effect !== 'reboot') return {};
+  const restart = { maintenanceCR: repair.name, createdAt: timeText(repair.createdAt), actionName: repair.ladder };
+  return { [REPAIRS_ANNOTATION]: JSON.stringify({ equivalenceGroups: { restart } }) };
+}

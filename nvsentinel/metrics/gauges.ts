@@ -1,0 +1,54 @@
+import type { Gauge } from 'prom-client';
+import { EMPTY_BOOKS, utilization } from '../../core/limits/books.js';
+import type { Policy } from '../../core/policy.js';
+import { QUARANTINED } from '../../platform/store/ledgers.js';
+import type { Store } from '../../platform/store/store.js';
+import { hide } from '../../platform/telemetry/metrics.js';
+import { drainer, quarantine } from './instruments.js';
+
+const { backlog, current, breakerState, breakerUse, breakerThreshold } = quarantine;
+const GAUGES: Gauge[] = [
+  backlog,
+  current,
+  breakerState,
+  breakerUse,
+  breakerThreshold,
+  drainer.depth,
+  drainer.awaitingTimeout,
+  drainer.awaitingEnd,
+];
+
+/** Their dashboards sum over pods, so only one replica may show the fleet's state. */
+export function hideGauges(): void {
+  hide(GAUGES);
+}
+
+export async function showGauges(store: Store, { breaker }: Policy): Promise<void> {
+  const projection = { 'ledger.episode.drain.startedAt': 1, 'ledger.episode.drain.report': 1 };
+  const [nodes, { books = EMPTY_BOOKS }, pending] = await Promise.all([
+    store.ledgers.documents.find(QUARANTINED, { projection }).toArray(),
+    store.fleet.books(),
+    store.journal.countPending(),
+  ]);
+  hideGauges();
+  backlog.set(pending);
+  drainer.depth.set(0);
+  for (const { _id: node, ledger } of nodes) {
+    current.set({ node }, 1);
+    const { startedAt = 0, report } = ledger.episode?.drain ?? {};
+    if (!report?.blockers.length) continue;
+    drainer.depth.inc();
+    if (report.blockers.some((why) => why.includes('will be deleted'))) drainer.awaitingTimeout.set({ node }, 1);
+    if (report.blockers.some((why) => why.includes('run to its end')))
+      drainer.awaitingEnd.set({ node }, startedAt / 1000);
+  }
+
+  breakerState.set({ state: 'TRIPPED' }, books.trip ? 1 : 0);
+  breakerState.set({ state: 'CLOSED' }, books.trip ? 0 : 1);
+  const [window] = books.usage
+    .filter(({ bound }) => bound === 'window')
+    .sort((a, b) => utilization(b) - utilization(a));
+  breakerUse.set(window ? utilization(window) : 0);
+  if (window)
+    breakerThreshold.set({ bound: window.allowed === breaker.maxNodes ? 'maxNodes' : 'percentage' }, window.allowed);
+}

@@ -1,0 +1,47 @@
+import { isOwnCondition } from '../../core/faults/own-faults.js';
+import { bootIdOf, gpusOf, type Node } from '../../core/kubernetes.js';
+import { isHeldByNvsentinel, NVSENTINEL } from '../../core/marks/nvsentinel.js';
+import { isMarked, lostKeys, overrideOf, RECORD_ANNOTATION, withoutMarks } from '../../core/marks/record.js';
+import { digest } from '../../core/text.js';
+import { failureLog } from '../repeat.js';
+import type { Kube } from './api.js';
+import { nodePath } from './paths.js';
+import { Watch } from './watch.js';
+
+/** A Node cut down to what fleet counts need. */
+export interface CachedNode extends Node {
+  /** Changes with anything a decision could depend on, but not with heartbeats or our own writes. */
+  outline?: string;
+}
+
+export type NodeCache = Watch<CachedNode>;
+
+export interface NodeListener {
+  onChange(before: CachedNode | undefined, after: CachedNode | undefined): void;
+  onSync(): void;
+}
+
+export function watchNodes(kube: Kube, listener: NodeListener): NodeCache {
+  return new Watch(kube, { path: nodePath(), slim, onError: failureLog('node watch'), ...listener });
+}
+
+export function slim(node: Node): CachedNode {
+  const { name, uid, resourceVersion, creationTimestamp, labels } = node.metadata;
+  const conditions = (node.status?.conditions ?? [])
+    .filter((condition) => !isOwnCondition(condition))
+    .map(({ type, status, lastTransitionTime }) => ({ type, status, lastTransitionTime }));
+  const theirs = withoutMarks(node);
+  const outline = [
+    [uid, theirs.metadata.labels ?? {}, theirs.metadata.annotations ?? {}],
+    [!!theirs.spec.unschedulable, theirs.spec.taints ?? [], overrideOf(node), lostKeys(node)],
+    [conditions, bootIdOf(node), gpusOf(node)],
+  ];
+  const owner = isMarked(node) ? RECORD_ANNOTATION : isHeldByNvsentinel(node) && NVSENTINEL.events;
+  const annotations = owner ? { [owner]: '' } : undefined;
+  return {
+    metadata: { name, uid, resourceVersion, creationTimestamp, labels, annotations },
+    spec: {},
+    status: { conditions },
+    outline: digest(JSON.stringify(outline)),
+  };
+}

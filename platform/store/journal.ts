@@ -1,0 +1,138 @@
+import type { Collection, Db, ObjectId } from 'mongodb';
+import { isRecordOnly, type HealthEvent, type IncomingEvent } from '../../core/event.js';
+import { batched, UNHURRIED } from '../batched.js';
+import { checkFormat, DURABLE, FORMAT, isDuplicateKey, REPEATABLE } from './documents.js';
+import { Receipts, type Receipt } from './receipts.js';
+
+/** Events that arrived together. One document for many costs MongoDB a tenth of a document for each. */
+export interface JournalEntry {
+  _id: ObjectId;
+  format: number;
+  receivedAt: Date;
+  events: HealthEvent[];
+  /** What each event is known by. No two entries share a key. */
+  keys: string[];
+  nodes: string[];
+  /** Of the events as JSON, in characters. */
+  size: number;
+  redeliveries?: number;
+  /** Until the events are folded. */
+  pending?: true;
+  /** From then on. */
+  expiresAt?: Date;
+}
+
+const MAX_ENTRY_EVENTS = 200;
+const MAX_ENTRY_SIZE = 1_000_000;
+const PENDING = { pending: true } as const;
+const OLDEST_FIRST = { sort: { receivedAt: 1 } } as const;
+
+/** Every event that was acknowledged. */
+export class Journal {
+  private readonly entries: Collection<Omit<JournalEntry, '_id'>>;
+  private readonly receipts = new Receipts();
+
+  constructor(
+    db: Db,
+    private readonly retention: number,
+  ) {
+    this.entries = db.collection('events');
+  }
+
+  async createIndexes(): Promise<void> {
+    await this.entries.createIndexes([
+      { key: { keys: 1 }, unique: true },
+      { key: { receivedAt: 1 }, name: 'pending', partialFilterExpression: PENDING },
+      { key: { expiresAt: 1 }, expireAfterSeconds: 0, sparse: true },
+    ]);
+  }
+
+  /** Stores durably the events that are new, and returns them. `batchKey` is the sender's idempotency key. */
+  async append(events: IncomingEvent[], batchKey?: string): Promise<JournalEntry[]> {
+    const receivedAt = new Date();
+    const stored: JournalEntry[] = [];
+    for (const part of inParts(this.receipts.issue(events, batchKey, receivedAt))) {
+      const entry = await this.insertNew(part, receivedAt);
+      if (entry) stored.push(entry);
+    }
+    return stored;
+  }
+
+  readonly markFolded = batched(async (ids: ObjectId[]): Promise<void[]> => {
+    const update = { $unset: PENDING, $set: { expiresAt: this.expiry() } };
+    await this.entries.updateMany({ _id: { $in: ids } }, update, REPEATABLE);
+    return [];
+  }, UNHURRIED);
+
+  async pendingFor(node: string): Promise<HealthEvent[]> {
+    const entries = await this.entries.find({ ...PENDING, nodes: node }, OLDEST_FIRST).toArray();
+    for (const entry of entries) checkFormat(entry, `an event of ${node}`);
+    return entries.flatMap(({ events }) => events.filter(({ nodeName }) => nodeName === node));
+  }
+
+  /** Oldest first. */
+  pendingSince(before: Date, except: ObjectId[]): AsyncIterable<JournalEntry> {
+    const filter = { ...PENDING, receivedAt: { $lt: before }, _id: { $nin: except } };
+    return this.entries.find(filter, { ...OLDEST_FIRST, batchSize: 50 });
+  }
+
+  async oldestPending(): Promise<Date | undefined> {
+    return (await this.entries.findOne(PENDING, { ...OLDEST_FIRST, projection: { receivedAt: 1 } }))?.receivedAt;
+  }
+
+  async countPending(): Promise<number> {
+    const sum = [
+      { $match: PENDING },
+      { $sort: OLDEST_FIRST.sort },
+      { $group: { _id: null, count: { $sum: { $size: '$keys' } } } },
+    ];
+    return (await this.entries.aggregate<{ count: number }>(sum).next())?.count ?? 0;
+  }
+
+  private async insertNew(receipts: Receipt[], receivedAt: Date): Promise<JournalEntry | undefined> {
+    if (receipts.length === 0) return undefined;
+    const events = receipts.map(({ event }) => event);
+    const entry = {
+      format: FORMAT,
+      receivedAt,
+      events,
+      keys: receipts.map(({ key }) => key),
+      nodes: [...new Set(events.map(({ nodeName }) => nodeName))],
+      size: receipts.reduce((sum, { size }) => sum + size, 0),
+      ...(events.every(isRecordOnly) ? { expiresAt: this.expiry() } : PENDING),
+    };
+    try {
+      return { ...entry, _id: (await this.entries.insertOne(entry, DURABLE)).insertedId };
+    } catch (error) {
+      if (!isDuplicateKey(error)) throw error;
+      const known = await this.confirmKnown(entry.keys);
+      const others = receipts.filter(({ key }) => !known.has(key));
+      if (others.length === receipts.length) throw error;
+      return this.insertNew(others, receivedAt);
+    }
+  }
+
+  /** The first delivery may not be on disk yet. A durable write to its entry waits until it is. */
+  private async confirmKnown(keys: string[]): Promise<Set<string>> {
+    const found = await this.entries.find({ keys: { $in: keys } }, { projection: { keys: 1 } }).toArray();
+    const filter = { _id: { $in: found.map(({ _id }) => _id) } };
+    const { matchedCount } = await this.entries.updateMany(filter, { $inc: { redeliveries: 1 } }, DURABLE);
+    return new Set(matchedCount === found.length ? found.flatMap((entry) => entry.keys) : []);
+  }
+
+  private expiry(): Date {
+    return new Date(Date.now() + this.retention);
+  }
+}
+
+function* inParts(receipts: Receipt[]): Generator<Receipt[]> {
+  let [start, size] = [0, 0];
+  for (const [index, receipt] of receipts.entries()) {
+    if (index - start === MAX_ENTRY_EVENTS || size > MAX_ENTRY_SIZE) {
+      yield receipts.slice(start, index);
+      [start, size] = [index, 0];
+    }
+    size += receipt.size;
+  }
+  yield receipts.slice(start);
+}

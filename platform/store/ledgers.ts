@@ -1,0 +1,175 @@
+import { randomUUID } from 'node:crypto';
+import type { Collection, Db, Filter } from 'mongodb';
+import { sameValue } from '../../core/equality.js';
+import { changesBetween } from '../../core/history.js';
+import { emptyLedger, type Ledger } from '../../core/ledger.js';
+import type { Claim } from '../../core/limits/upkeep.js';
+import { batched } from '../batched.js';
+import { happenings } from '../telemetry/happenings.js';
+import {
+  checkFormat,
+  compareAndSetEach,
+  DURABLE,
+  REPEATABLE,
+  retryOnConflict,
+  type Change,
+  type Versioned,
+} from './documents.js';
+import type { History } from './history.js';
+import { newsFields } from './news.js';
+import { newWake, type Wake, type WakeReason } from './wakes.js';
+
+export interface LedgerDocument extends Versioned {
+  ledger: Ledger;
+  /** New with each save. A revision can come twice, if a crash of MongoDB loses the first write that had it. */
+  edition?: string;
+  /** A signal that is owed to the node's workflow. */
+  wake?: Wake;
+  /** Kept apart from `wake`, which the next reason overwrites. */
+  retry?: true;
+  /** Set while the Node does not yet show the ledger's faults and status. */
+  unmirrored?: string;
+}
+
+export interface Stored {
+  ledger: Ledger;
+  revision: number;
+  edition?: string;
+}
+
+export interface SaveOptions {
+  wake?: WakeReason;
+  /** For a change that can be worked out again from the journal or the Node. */
+  repeatable?: boolean;
+  /** Writes even if nothing has changed, since what was read may not be on disk yet. */
+  confirm?: boolean;
+}
+
+const IN_EPISODE = { 'ledger.episode.number': { $gt: 0 } };
+export const OPEN: Filter<LedgerDocument> = {
+  $or: [
+    IN_EPISODE,
+    { 'ledger.faulty': true },
+    { 'ledger.hold.ticket': { $type: 'string' } },
+    { 'ledger.problem.step': { $type: 'string' } },
+  ],
+};
+
+export const QUARANTINED: Filter<LedgerDocument> = { ...IN_EPISODE, 'ledger.episode.quarantinedAt': { $exists: true } };
+
+/** Nodes for which a change of rules, labels or silences could matter. */
+export const OF_INTEREST: Filter<LedgerDocument> = {
+  $or: [IN_EPISODE, { 'ledger.faults.check': { $type: 'string' } }],
+};
+
+export class Ledgers {
+  readonly documents: Collection<LedgerDocument>;
+  /** Whether changes are kept on the ledger until they are announced. */
+  keepsNews = (): boolean => false;
+
+  private readonly find = batched(async (nodes: string[]) => {
+    const found = await this.documents.find({ _id: { $in: nodes } }, { batchSize: nodes.length + 1 }).toArray();
+    const byNode = new Map(found.map((document) => [document._id, document]));
+    return nodes.map((node) => byNode.get(node));
+  });
+
+  private readonly write = batched((writes: (Change<LedgerDocument> & SaveOptions)[]) =>
+    compareAndSetEach(this.documents, writes, writes.every(({ repeatable }) => repeatable) ? REPEATABLE : DURABLE),
+  );
+
+  constructor(
+    db: Db,
+    private readonly history: History,
+  ) {
+    this.documents = db.collection('ledgers');
+  }
+
+  async createIndexes(): Promise<void> {
+    const present = ['ledger.episode.number', 'ledger.hold.ticket', 'ledger.problem.step', 'wake.dueAt', 'unmirrored'];
+    const flags = ['ledger.faulty', 'ledger.urgent'];
+    await this.documents.createIndexes([
+      ...present.map((field) => ({ key: { [field]: 1 }, sparse: true })),
+      ...flags.map((field) => ({ key: { [field]: 1, _id: 1 }, partialFilterExpression: { [field]: true } })),
+    ]);
+  }
+
+  async read(node: string): Promise<Stored> {
+    const document = (await this.find(node)) ?? null;
+    checkFormat(document, `the ledger of ${node}`);
+    return document
+      ? { ledger: document.ledger, revision: document.revision, edition: document.edition }
+      : { ledger: emptyLedger(node), revision: 0 };
+  }
+
+  /** Throws `Conflict` if the ledger has changed since `before` was read. */
+  async save(
+    before: Stored,
+    ledger: Ledger,
+    { wake, repeatable, confirm }: SaveOptions = {},
+  ): Promise<Stored & { wake?: Wake }> {
+    if (!wake && !confirm && sameValue(before.ledger, ledger)) return before;
+    const changes = changesBetween(before.ledger, ledger, Date.now());
+    const shows = changes.length > 0 || shownOnNode(ledger) !== shownOnNode(before.ledger);
+    const fields = {
+      ledger,
+      edition: randomUUID(),
+      ...(wake && { wake: newWake(wake) }),
+      ...(wake?.signal === 'retry' && { retry: true as const }),
+      ...(shows && { unmirrored: randomUUID() }),
+      ...(this.keepsNews() && newsFields(before.revision, changes)),
+    };
+    const unchanged = { edition: before.edition ?? null };
+    const error = await this.write({ id: ledger.node, revision: before.revision, unchanged, fields, repeatable });
+    if (error) throw error;
+    this.history.addSoon(changes);
+    happenings.emit('ledgerSaved', before.ledger, ledger);
+    return { ledger, revision: before.revision + 1, edition: fields.edition, wake: fields.wake };
+  }
+
+  update(node: string, change: (ledger: Ledger) => Ledger, options?: SaveOptions): Promise<Stored> {
+    return retryOnConflict(async () => {
+      const before = await this.read(node);
+      return this.save(before, change(before.ledger), options);
+    });
+  }
+
+  async open(): Promise<Ledger[]> {
+    const documents = await this.documents
+      .find(OPEN, { projection: { 'ledger.clears': 0 }, sort: { _id: 1 } })
+      .toArray();
+    return documents.map(({ ledger }) => ({ ...ledger, clears: [] }));
+  }
+
+  openNames(): Promise<string[]> {
+    return this.names(OPEN);
+  }
+
+  faultyNames(): Promise<string[]> {
+    return this.names({ 'ledger.faulty': true });
+  }
+
+  countUrgent(): Promise<number> {
+    return this.documents.countDocuments({ 'ledger.urgent': true });
+  }
+
+  async claims(nodes: string[]): Promise<Claim[]> {
+    const fields = [
+      'node',
+      'replaced',
+      ...['number', 'machineUid', 'openedAt', 'quarantinedAt', 'rounds'].map((field) => `episode.${field}`),
+    ];
+    const projection = Object.fromEntries(fields.map((field) => [`ledger.${field}`, 1]));
+    const documents = await this.documents.find({ _id: { $in: nodes } }, { projection }).toArray();
+    return documents.map(({ ledger }) => ledger);
+  }
+
+  private async names(filter: Filter<LedgerDocument>): Promise<string[]> {
+    return (await this.documents.find(filter, { projection: { _id: 1 }, batchSize: 10_000 }).toArray()).map(
+      ({ _id }) => _id,
+    );
+  }
+}
+
+function shownOnNode({ status, faults }: Ledger): string {
+  return `${status?.waitingFor} ${faults.filter(({ event }) => event.isFatal).length}`;
+}

@@ -1,0 +1,89 @@
+import { createHmac } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import type { Endpoint } from '../core/policy.js';
+import { REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
+import { messageOf } from '../core/text.js';
+import { withDeadline } from './deadline.js';
+import { decodeText } from './decode.js';
+
+const ENCODED_SECRET = 'whsec_';
+const MAX_REPLY_BYTES = 65_536;
+const NEVER_CONNECTED = /^(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|UND_ERR_CONNECT_TIMEOUT|UNABLE_TO_\w+)$|CERT/;
+
+export class WebhookError extends Error {
+  override readonly name = 'WebhookError';
+
+  constructor(
+    message: string,
+    readonly lasting: boolean,
+    /** Whether the call is known to have had no effect. */
+    readonly harmless = lasting,
+  ) {
+    super(message);
+  }
+}
+
+/** Posts JSON, signed as the Standard Webhooks specification says, and returns the start of the reply. */
+export async function callWebhook(
+  endpoint: Endpoint,
+  payload: { type: string; id: string; [field: string]: unknown },
+  signal: AbortSignal,
+  messageId = payload.id,
+): Promise<string> {
+  const body = JSON.stringify(payload);
+  const timestamp = String(Math.floor(Date.now() / 1000));
+  const signature = createHmac('sha256', await keyFor(endpoint))
+    .update(`${messageId}.${timestamp}.${body}`)
+    .digest('base64');
+  const headers = {
+    'content-type': 'specversion' in payload ? 'application/cloudevents+json' : 'application/json',
+    'webhook-id': messageId,
+    'webhook-timestamp': timestamp,
+    'webhook-signature': `v1,${signature}`,
+  };
+  // A path or a query may hold a token.
+  const name = `the webhook at ${new URL(endpoint.url).origin}`;
+  try {
+    const deadline = withDeadline(signal, REQUEST_DEADLINE_MS);
+    const response = await fetch(endpoint.url, { method: 'POST', headers, body, redirect: 'manual', signal: deadline });
+    const reply = await readStart(response);
+    if (response.ok) return reply;
+    const { status } = response;
+    throw new WebhookError(
+      `${name} answered ${status} to ${payload.type}`,
+      status < 500 && ![408, 409, 429].includes(status),
+    );
+  } catch (error) {
+    if (error instanceof WebhookError) throw error;
+    const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+    const code = String(cause.code);
+    throw new WebhookError(`cannot reach ${name}: ${messageOf(cause) || code}`, false, NEVER_CONNECTED.test(code));
+  }
+}
+
+async function keyFor({ secretFile, secretEnv = '' }: Endpoint): Promise<Buffer> {
+  const secret = (
+    secretFile
+      ? await readFile(secretFile)
+          .then(decodeText)
+          .catch(() => '')
+      : (process.env[secretEnv] ?? '')
+  ).trim();
+  if (!secret)
+    throw new WebhookError(
+      `the webhook's secret in ${secretFile ?? `$${secretEnv}`} is missing or empty, or is not text`,
+      true,
+    );
+  return secret.startsWith(ENCODED_SECRET)
+    ? Buffer.from(secret.slice(ENCODED_SECRET.length), 'base64')
+    : Buffer.from(secret);
+}
+
+async function readStart(response: Response): Promise<string> {
+  let start = Buffer.alloc(0);
+  for await (const chunk of response.body ?? []) {
+    start = Buffer.concat([start, chunk as Uint8Array]);
+    if (start.length >= MAX_REPLY_BYTES) break;
+  }
+  return start.toString();
+}

@@ -1,0 +1,53 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { ConfigError } from '../../config/errors.js';
+import type { AuthSettings } from '../../config/sections/auth.js';
+import type { SecretSource } from '../../config/sections/providers.js';
+import { messageOf } from '../../core/text.js';
+import { decodeText } from '../../platform/decode.js';
+import type { Sender } from './sender.js';
+
+const TOKEN = /^[\x21-\x7e]{16,}$/;
+
+/** Tokens for senders outside the cluster. Only their hashes are kept. */
+export class StaticTokens {
+  private readonly known = new Map<string, { sender: Sender; hashes: Buffer[] }>();
+  /** False while some token cannot be read, so that an unknown one may yet be good. */
+  complete = true;
+
+  constructor(private readonly entries: AuthSettings['staticTokens']) {}
+
+  /** A token that cannot be read is no longer accepted. The others are, even if this throws. */
+  async load(): Promise<void> {
+    const problems: string[] = [];
+    for (const [name, entry] of Object.entries(this.entries)) {
+      const sender = { name: `the token ${name}`, nodes: entry.nodes, mayForce: entry.force };
+      try {
+        this.known.set(name, { sender, hashes: (await tokensOf(entry)).map(hash) });
+      } catch (error) {
+        this.known.delete(name);
+        problems.push(`auth.staticTokens.${name}: ${messageOf(error)}`);
+      }
+    }
+    this.complete = problems.length === 0;
+    if (!this.complete) throw new ConfigError(problems);
+  }
+
+  senderOf(token: string): Sender | undefined {
+    const given = hash(token);
+    return [...this.known.values()].find(({ hashes }) => hashes.some((known) => timingSafeEqual(known, given)))?.sender;
+  }
+}
+
+export async function tokensOf({ secretFile, secretEnv = '' }: SecretSource): Promise<string[]> {
+  const content = secretFile ? decodeText(await readFile(secretFile)) : (process.env[secretEnv] ?? '');
+  const tokens = content.split(/[\r\n]/).flatMap((line) => line.trim() || []);
+  const where = secretFile ?? `$${secretEnv}`;
+  if (tokens.length === 0) throw new Error(`${where} holds no token`);
+  if (tokens.every((token) => TOKEN.test(token))) return tokens;
+  throw new Error(`each line of ${where} must be a token of 16 or more ASCII characters, without spaces`);
+}
+
+function hash(token: string): Buffer {
+  return createHash('sha256').update(token).digest();
+}

@@ -1,0 +1,81 @@
+import { once } from 'node:events';
+import { EMPTY_BOOKS, GATES, utilization } from '../core/limits/books.js';
+import { breakerView, type BreakerView } from '../core/limits/summary.js';
+import { isStuck, PHASES } from '../core/status.js';
+import { shownStatus, type Standing } from '../core/view.js';
+import { failureLog } from '../platform/repeat.js';
+import { census } from '../platform/store/census.js';
+import type { Store } from '../platform/store/store.js';
+import { hide, metrics, stateGauges as gauges } from '../platform/telemetry/metrics.js';
+
+/** Well within Prometheus' default of ten seconds, so that the process's own metrics still arrive. */
+const DEADLINE_MS = 5000;
+
+const report = failureLog('metrics');
+
+/** Reads the gauges from MongoDB. If that fails they are left out, so that an old value cannot outvote other replicas. */
+export async function refreshGauges(store: Store): Promise<void> {
+  const reading = Promise.all([census(store.ledgers), oldestUnhandled(store), readBreaker(store)]);
+  const state = await Promise.race([reading, deadline()]).catch(report);
+  hide(Object.values(gauges));
+  metrics.storeUp.set(state ? 1 : 0);
+  if (!state) return;
+  const [standings, unhandledSince, breaker] = state;
+  showNodes(standings);
+  gauges.backlogAge.set(secondsSince(unhandledSince));
+  showBreaker(breaker);
+}
+
+async function deadline(): Promise<never> {
+  await once(AbortSignal.timeout(DEADLINE_MS), 'abort');
+  throw new Error(`MongoDB gave no answer in ${DEADLINE_MS} ms`);
+}
+
+async function oldestUnhandled(store: Store): Promise<number> {
+  const [unfolded, unsent] = await Promise.all([store.journal.oldestPending(), store.wakes.due(1)]);
+  return oldest([...(unfolded ? [unfolded.getTime()] : []), ...unsent.map(({ wake }) => wake.at)]);
+}
+
+async function readBreaker(store: Store): Promise<BreakerView> {
+  const { books = EMPTY_BOOKS, controls } = await store.fleet.books();
+  return breakerView(books, controls, Date.now());
+}
+
+function showNodes(standings: Standing[]): void {
+  const now = Date.now();
+  const nodes = standings.flatMap((standing) => {
+    const status = shownStatus(standing, now);
+    return status ? [{ status, problem: standing.problem, seen: standing.status ?? standing.problem }] : [];
+  });
+  const longestWait = (some: typeof nodes): number => secondsSince(oldest(some.map(({ status }) => status.since)));
+  for (const phase of PHASES) {
+    const inPhase = nodes.filter(({ status }) => status.phase === phase);
+    gauges.nodes.set({ phase }, inPhase.length);
+    gauges.oldestWait.set({ phase }, longestWait(inPhase));
+  }
+  gauges.unseenAge.set(longestWait(nodes.filter(({ seen }) => !seen)));
+  gauges.stuck.set(nodes.filter(({ status, problem }) => isStuck(status, problem, now)).length);
+  gauges.failing.set(nodes.filter(({ problem }) => problem).length);
+}
+
+function showBreaker(view: BreakerView): void {
+  gauges.breakerTripped.set(Number(view.state === 'tripped'));
+  gauges.pauses.set(view.pauses.length);
+  gauges.silences.set(view.silences.length);
+  for (const gate of GATES) {
+    gauges.permits.set({ gate }, view.permits[gate]);
+    gauges.waiters.set({ gate }, view.waiting[gate]);
+  }
+  // The fullest group comes last, and so is the one that stays.
+  for (const usage of view.usage.toSorted((a, b) => utilization(a) - utilization(b))) {
+    gauges.utilization.set({ name: usage.name, bound: usage.bound }, utilization(usage));
+  }
+}
+
+function oldest(times: number[]): number {
+  return times.reduce((a, b) => Math.min(a, b), Infinity);
+}
+
+function secondsSince(time: number): number {
+  return Math.max(0, Date.now() - time) / 1000;
+}

@@ -1,0 +1,52 @@
+import { fastify, type FastifyInstance } from 'fastify';
+import type { Server } from 'node:tls';
+import type { Address } from '../config/sections/connections.js';
+import { messageOf } from '../core/text.js';
+import { viewOf } from '../core/view.js';
+import type { Store } from '../platform/store/store.js';
+import { registry } from '../platform/telemetry/metrics.js';
+import type { Authenticator } from './auth/authenticator.js';
+import type { Certificate } from './auth/certificate.js';
+import { checkNode } from './auth/sender.js';
+import { answerError } from './events/http.js';
+import { refreshGauges } from './gauges.js';
+
+/** The routes that every role has. `checkReady` throws while the process cannot do its job. */
+export function createHttpServer(
+  store: Store,
+  checkReady: () => Promise<void>,
+  authenticator: Authenticator,
+  certificate: Certificate | undefined,
+): FastifyInstance {
+  const app = fastify({
+    requestTimeout: 60_000,
+    routerOptions: { maxParamLength: 253 },
+    ...(certificate && { https: certificate.pair }),
+  });
+  certificate?.keepCurrent(app.server as unknown as Server);
+  app.setErrorHandler(answerError);
+  app.get('/healthz', () => 'ok\n');
+  app.get('/readyz', (_request, reply) =>
+    checkReady().then(
+      () => 'ok\n',
+      (error) => reply.code(503).send(`${messageOf(error)}\n`),
+    ),
+  );
+  app.get('/metrics', async (_request, reply) => {
+    await refreshGauges(store);
+    return reply.type(registry.contentType).send(await registry.metrics());
+  });
+  app.get<{ Params: { name: string } }>('/v1/nodes/:name', async ({ params, headers }) => {
+    checkNode(await authenticator.identify(headers.authorization), params.name);
+    return viewOf((await store.ledgers.read(params.name)).ledger, Date.now());
+  });
+  return app;
+}
+
+export async function listen(app: FastifyInstance, { host, port }: Address): Promise<string> {
+  try {
+    return await app.listen({ host, port });
+  } catch (error) {
+    throw new Error(`cannot listen on ${host}:${port} (listen.http): ${messageOf(error)}`, { cause: error });
+  }
+}

@@ -1,0 +1,74 @@
+import type { FastifyInstance } from 'fastify';
+import type { Config } from '../config/schema.js';
+import { isLocal } from '../config/sections/connections.js';
+import { repeat } from '../platform/repeat.js';
+import type { Store } from '../platform/store/store.js';
+import { log } from '../platform/telemetry/log.js';
+import { Authenticator } from './auth/authenticator.js';
+import { Certificate } from './auth/certificate.js';
+import { routeEvents } from './events/http.js';
+import type { Intake } from './events/intake.js';
+import { GrpcServer } from './grpc-server.js';
+import { createHttpServer, listen } from './http-server.js';
+
+export interface Services {
+  store: Store;
+  /** Absent in a process that takes no events. */
+  intake?: Intake;
+  /** Throws while the process cannot do its job. */
+  checkReady: () => Promise<void>;
+}
+
+const REFRESH_MS = 1000;
+
+/** Every address that `serve` answers on, behind one authenticator and one certificate. */
+export class Listeners {
+  private http?: FastifyInstance;
+  private grpc: GrpcServer[] = [];
+
+  private constructor(
+    private readonly addresses: Config['listen'],
+    private readonly authenticator: Authenticator,
+    private readonly certificate: Certificate | undefined,
+  ) {}
+
+  /** Reads the credentials, so that a mistake in them shows before anything starts. */
+  static async prepare({ listen, auth, kubernetes }: Config): Promise<Listeners> {
+    if (auth?.mode === 'token' && !auth.tls && !(isLocal(listen.http) && isLocal(listen.grpc))) {
+      log.warn('auth.tls is not set, so tokens cross the network in the clear');
+    }
+    const certificate = auth?.tls && (await Certificate.load(auth.tls));
+    return new Listeners(listen, await Authenticator.open(auth, kubernetes.kubeconfig), certificate);
+  }
+
+  /** Returns the URL of the HTTP server, which starts last because it tells that the process is ready. */
+  async open({ store, intake, checkReady }: Services): Promise<string> {
+    const { addresses, authenticator, certificate } = this;
+    this.http = createHttpServer(store, checkReady, authenticator, certificate);
+    if (intake) {
+      routeEvents(this.http, intake, authenticator);
+      const wanted = addresses.socket ? [addresses.grpc, addresses.socket] : [addresses.grpc];
+      this.grpc = wanted.map((address) => new GrpcServer(address, intake, authenticator, certificate));
+      for (const server of this.grpc) await server.listen();
+    }
+    return listen(this.http, addresses.http);
+  }
+
+  /** Keeps the credentials and gRPC's health status current. */
+  async maintain({ checkReady }: Services, signal: AbortSignal): Promise<void> {
+    const reportHealth = async (): Promise<void> => {
+      const [{ status }] = await Promise.allSettled([checkReady()]);
+      for (const server of this.grpc) server.setReady(status === 'fulfilled' && !signal.aborted);
+    };
+    await Promise.all([
+      repeat('static tokens', REFRESH_MS, signal, () => this.authenticator.reload()),
+      repeat('certificate', REFRESH_MS, signal, async () => this.certificate?.reload()),
+      repeat('health', REFRESH_MS, signal, reportHealth),
+    ]);
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([this.http?.close(), ...this.grpc.map((server) => server.close())]);
+    this.authenticator.close();
+  }
+}

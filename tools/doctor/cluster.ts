@@ -1,0 +1,73 @@
+import type { Config } from '../../config/schema.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { collectionOf } from '../../platform/kube/discovery.js';
+import { openKube, ownNamespace } from '../../platform/kube/kubeconfig.js';
+import { pathOf } from '../../platform/kube/paths.js';
+import type { Role } from '../../worker/serve.js';
+import { check, fail, ok, type Finding, type Verdict } from './finding.js';
+import { kindsNeeded, permissionsNeeded, type KindNeed, type Permission } from './needs.js';
+
+const REVIEWS = '/apis/authorization.k8s.io/v1';
+
+export async function examineCluster(config: Config, role: Role, account?: string): Promise<Finding[]> {
+  const namespace = config.kubernetes.namespace ?? account?.split('/')[0] ?? ownNamespace();
+  const permissions = permissionsNeeded(config, role, namespace);
+  if (permissions.length === 0) return [];
+
+  const opened: Kube[] = [];
+  const server = await check('Kubernetes', async () => {
+    const kube = openKube(config.kubernetes.kubeconfig);
+    opened.push(kube);
+    const { gitVersion } = await kube.get<{ gitVersion: string }>('/version');
+    return ok(`${gitVersion} at ${kube.server}; checking the permissions of ${account ?? 'these credentials'}`);
+  });
+  const [kube] = opened;
+  try {
+    if (!kube || server.result === 'fail') return [server];
+    const access = permissions.map((permission) =>
+      check('permission', () => judgePermission(kube, permission, account)),
+    );
+    const kinds = kindsNeeded(config, role, namespace).map(([owner, need]) =>
+      check(owner, () => judgeKind(kube, need, account)),
+    );
+    return [server, ...(await Promise.all([...access, ...kinds]))];
+  } finally {
+    kube?.close();
+  }
+}
+
+async function judgeKind(kube: Kube, need: KindNeed, account?: string): Promise<Verdict> {
+  const { apiVersion, kind, verbs, name } = need;
+  const collection = await collectionOf(kube, apiVersion, kind, need.namespace);
+  const { plural: resource, namespace } = collection;
+  const group = apiVersion.includes('/') ? apiVersion.split('/')[0] : undefined;
+  const verdict = await judgePermission(kube, { verbs, group, resource, namespace, name }, account);
+  if (verdict.result === 'fail' || !name || (await kube.find(pathOf(collection, name)))) return verdict;
+  return fail(`the cluster has no ${kind} ${name}${namespace ? ` in namespace ${namespace}` : ''}`);
+}
+
+async function judgePermission(kube: Kube, permission: Permission, account?: string): Promise<Verdict> {
+  const { verbs, group, resource, namespace, name } = permission;
+  const answers = await Promise.all(verbs.map((verb) => isAllowed(kube, verb, permission, account)));
+  const refused = verbs.filter((_verb, index) => !answers[index]);
+  const what = [group ? `${resource}.${group}` : resource, name, namespace && `in ${namespace}`].filter(Boolean);
+  if (refused.length === 0) return ok(`may ${verbs.join(', ')} ${what.join(' ')}`);
+  return fail(`may not ${refused.join(', ')} ${what.join(' ')}; grant it, as with rbac in the Helm values`);
+}
+
+async function isAllowed(kube: Kube, verb: string, permission: Permission, account?: string): Promise<boolean> {
+  const { group, namespace, name } = permission;
+  const [resource, subresource] = permission.resource.split('/');
+  const resourceAttributes = { verb, group, resource, subresource, namespace, name };
+  const path = `${REVIEWS}/${account ? '' : 'self'}subjectaccessreviews`;
+  const spec = { resourceAttributes, ...(account && identityOf(account)) };
+  return (await kube.create<{ status: { allowed: boolean } }>(path, { spec })).status.allowed;
+}
+
+function identityOf(account: string): object {
+  const [namespace, name] = account.split('/');
+  return {
+    user: `system:serviceaccount:${namespace}:${name}`,
+    groups: ['system:authenticated', 'system:serviceaccounts', `system:serviceaccounts:${namespace}`],
+  };
+}

@@ -1,0 +1,31 @@
+import { readFile } from 'node:fs/promises';
+import type { Config } from '../../config/schema.js';
+import type { SecretSource } from '../../config/sections/providers.js';
+import { Certificate } from '../../server/auth/certificate.js';
+import { tokensOf } from '../../server/auth/static-tokens.js';
+import type { Role } from '../../worker/serve.js';
+import { check, fail, ok, type Finding, type Verdict } from './finding.js';
+import { webhooksInUse } from './needs.js';
+
+/** Tokens and the certificate are read as `serve` reads them, since a bad one keeps it from starting. */
+export function examineSecrets(config: Config, role: Role): Promise<Finding[]> {
+  const { staticTokens = {}, tls } = config.auth ?? {};
+  return Promise.all([
+    ...webhooksInUse(config, role).map(([owner, source]) => check(`secret of ${owner}`, () => judgeSecret(source))),
+    ...Object.entries(staticTokens).map(([name, source]) =>
+      check(`secret of token ${name}`, () => tokensOf(source).then(() => ok(`in ${placeOf(source)}`))),
+    ),
+    ...(tls ? [check('certificate', () => Certificate.load(tls).then(() => ok(`in ${tls.certFile}`)))] : []),
+  ]);
+}
+
+/** A webhook is never called to try it, since its receiver may power-cycle machines. */
+async function judgeSecret(source: SecretSource): Promise<Verdict> {
+  const { secretFile, secretEnv = '' } = source;
+  const secret = secretFile ? await readFile(secretFile, 'utf8') : process.env[secretEnv];
+  return secret?.trim() ? ok(`in ${placeOf(source)}`) : fail(`${placeOf(source)} is empty or not set`);
+}
+
+function placeOf({ secretFile, secretEnv }: SecretSource): string {
+  return secretFile ?? `$${secretEnv}`;
+}

@@ -1,0 +1,118 @@
+import type { Books } from '../../core/limits/books.js';
+import { Gauge } from './gauge.js';
+import { DAY_MS } from './trace.js';
+import type { World } from './world/world.js';
+
+export interface Figures {
+  days: number;
+  nodeHours: {
+    /** Cordoned, or being replaced. */
+    lost: number;
+    /** The part of that in which the node needed a person. */
+    needingAttention: number;
+    faulty: number;
+    faultyInService: number;
+  };
+  mostOutOfService: number;
+  cordons: number;
+  repairs: number;
+  repairsByAction: Record<string, number>;
+  holds: number;
+  /** Longest first. */
+  holdsByLimit: { limit: string; holds: number; nodeHours: number }[];
+  trips: { day: number; reason: string }[];
+  outOfServiceAtEnd: number;
+}
+
+/** The most nodes in each state, for equal parts of the run. */
+export type Plot = Record<'outOfService' | 'faulty' | 'held', number[]>;
+
+const PLOT_POINTS = 880;
+
+/** Watches a world, and adds up what happens in it. */
+export class Tally {
+  private readonly start: number;
+  private readonly gauges: Record<'out' | 'faulty' | 'exposed' | 'needy' | 'held', Gauge>;
+  private readonly byLimit = new Map<string, Gauge>();
+  private readonly repairs = new Map<string, number>();
+  private readonly trips: Figures['trips'] = [];
+
+  constructor(private readonly world: World) {
+    const { clock, cluster, database } = world;
+    const gauge = (): Gauge => new Gauge(clock);
+    this.start = clock.now;
+    this.gauges = { out: gauge(), faulty: gauge(), exposed: gauge(), needy: gauge(), held: gauge() };
+    cluster.on('node', (name) => this.look(name));
+    cluster.on(
+      'requested',
+      ({ action, effect }) => effect && this.repairs.set(action, (this.repairs.get(action) ?? 0) + 1),
+    );
+    database.on('ledger', (_before, { ledger }) => this.look(ledger.node));
+    database.on('books', (before, after) => {
+      if (after.trip && !before?.trip) this.trips.push({ day: this.days(), reason: after.trip.reason });
+      this.countHolds(after);
+    });
+  }
+
+  setFaulty(node: string, faulty: boolean): void {
+    this.gauges.faulty.set(node, faulty);
+    this.look(node);
+  }
+
+  figures(): Figures {
+    const { out, faulty, exposed, needy, held } = this.gauges;
+    const limits = [...this.byLimit].map(([limit, gauge]) => ({
+      limit,
+      holds: gauge.entries,
+      nodeHours: gauge.nodeHours(),
+    }));
+    return {
+      days: this.days(),
+      nodeHours: {
+        lost: out.nodeHours(),
+        needingAttention: needy.nodeHours(),
+        faulty: faulty.nodeHours(),
+        faultyInService: exposed.nodeHours(),
+      },
+      mostOutOfService: Math.max(...out.peaks(this.start, 1)),
+      cordons: out.entries,
+      repairs: [...this.repairs.values()].reduce((sum, count) => sum + count, 0),
+      repairsByAction: Object.fromEntries(this.repairs),
+      holds: held.entries,
+      holdsByLimit: limits.sort((a, b) => b.nodeHours - a.nodeHours),
+      trips: this.trips,
+      outOfServiceAtEnd: out.members.size,
+    };
+  }
+
+  plot(): Plot {
+    const peaks = (name: keyof Tally['gauges']): number[] => this.gauges[name].peaks(this.start, PLOT_POINTS);
+    return { outOfService: peaks('out'), faulty: peaks('faulty'), held: peaks('held') };
+  }
+
+  private look(name: string): void {
+    const { out, faulty, exposed, needy } = this.gauges;
+    const node = this.world.cluster.nodes.get(name);
+    const isOut = !node || !!node.spec.unschedulable;
+    out.set(name, isOut);
+    exposed.set(name, !isOut && faulty.members.has(name));
+    needy.set(name, isOut && this.world.database.stored(name).ledger.status?.phase === 'needs-attention');
+  }
+
+  private countHolds({ tickets }: Books): void {
+    // All groups of a budget count as one limit.
+    const waiting = new Map(
+      tickets.flatMap(({ node, refusal }) => (refusal ? [[node, refusal.limit.replace(/ in \S+=\S*/, '')]] : [])),
+    );
+    for (const limit of waiting.values())
+      if (!this.byLimit.has(limit)) this.byLimit.set(limit, new Gauge(this.world.clock));
+    for (const node of new Set([...this.gauges.held.members, ...waiting.keys()])) {
+      this.gauges.held.set(node, waiting.has(node));
+      for (const [limit, gauge] of this.byLimit) gauge.set(node, waiting.get(node) === limit);
+    }
+  }
+
+  private days(): number {
+    return Math.round(((this.world.clock.now - this.start) / DAY_MS) * 100) / 100;
+  }
+}

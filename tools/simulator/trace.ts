@@ -1,0 +1,160 @@
+import { z } from 'zod';
+import { healthEvent, type HealthEvent } from '../../core/event.js';
+import { isNodeName } from '../../core/selector.js';
+import type { Stamp } from '../../core/stamp.js';
+import { clip, messageOf, printable } from '../../core/text.js';
+import { decodeText } from '../../platform/decode.js';
+
+export const TRACE_LIMITS = { bytes: 64 * 2 ** 20, records: 200_000, days: 36_500, textLength: 200 };
+export const DAY_MS = 24 * 60 * 60 * 1000;
+
+/** A fault begins or ends. Its node, class and description identify it. */
+export interface TraceEntry {
+  /** Milliseconds since the first entry. */
+  at: number;
+  node: string;
+  starts: boolean;
+  level: string;
+  componentClass: string;
+  description: string;
+}
+
+export interface Trace {
+  /** In order of time. Each end follows its start; a fault may have no end. */
+  entries: TraceEntry[];
+  /** In order of first fault. */
+  nodes: string[];
+  faults: number;
+}
+
+/** Reads a JSON array, or JSON Lines, in the format of the InfiniteHBD trace. */
+export function parseTrace(bytes: Uint8Array): Trace {
+  const records = recordsIn(decodeText(bytes).trim());
+  if (records.length > TRACE_LIMITS.records) throw new Error(`has more than ${TRACE_LIMITS.records} records`);
+  // Starts come first in a tie, so that a fault of zero length ends whatever the order of the file.
+  const sorted = records.map(readRecord).sort((a, b) => a.at - b.at || Number(b.starts) - Number(a.starts));
+  const entries = withoutIdleEnds(inOneSpelling(sorted));
+  const origin = entries[0]?.at;
+  if (origin === undefined) throw new Error('has no fault_start record');
+  return {
+    entries: entries.map((entry) => ({ ...entry, at: entry.at - origin })),
+    nodes: [...new Set(entries.map(({ node }) => node))],
+    faults: entries.filter(({ starts }) => starts).length,
+  };
+}
+
+/** What a monitor would have sent. A trace records no remedy, so every fault asks for a reboot. */
+export function eventFor(entry: TraceEntry, generatedTimestamp: Stamp): HealthEvent {
+  const { node: nodeName, componentClass, description, level } = entry;
+  const check = { nodeName, agent: 'fault-trace', componentClass, checkName: description, generatedTimestamp };
+  if (!entry.starts) return healthEvent({ ...check, isHealthy: true });
+  const message = level ? `${level}: ${description}` : description;
+  return healthEvent({ ...check, isFatal: true, recommendedAction: 'RESTART_BM', message });
+}
+
+/** An end must find its start, also where a person typed the two a little differently. The first spelling wins. */
+function inOneSpelling(entries: TraceEntry[]): TraceEntry[] {
+  const spellings = new Map<string, string>();
+  const spell = (text: string): string => {
+    const key = text
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/\s+|\.$/g, '');
+    if (!spellings.has(key)) spellings.set(key, text);
+    return spellings.get(key) ?? text;
+  };
+  return entries.map((entry) => ({
+    ...entry,
+    componentClass: spell(entry.componentClass),
+    description: spell(entry.description),
+  }));
+}
+
+/** Drops the end of a fault that began before the trace did, or that overlaps a longer one of the same kind. */
+function withoutIdleEnds(entries: TraceEntry[]): TraceEntry[] {
+  const open = new Map<string, number>();
+  return entries.filter(({ node, componentClass, description, starts }) => {
+    const key = JSON.stringify([node, componentClass, description]);
+    const before = open.get(key) ?? 0;
+    open.set(key, starts ? before + 1 : Math.max(before - 1, 0));
+    return starts || before === 1;
+  });
+}
+
+function recordsIn(text: string): unknown[] {
+  if (!text) throw new Error('is empty');
+  if (text.startsWith('[')) return parseJson(text, 1) as unknown[];
+  if (!/^\{.*\}\s*$/m.test(text)) throw new Error('must be a JSON array of records, or have one record on each line');
+  return text.split(/\r\n|\r|\n/).flatMap((line, index) => (line.trim() ? [parseJson(line, index + 1)] : []));
+}
+
+function parseJson(text: string, firstLine: number): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    const [problem = '', position] = messageOf(cause).split(/(?: in JSON)? at position (\d+)/);
+    const line = firstLine + text.slice(0, Number(position ?? 0)).split('\n').length - 1;
+    const where = position || !text.includes('\n') ? ` on line ${line}` : '';
+    throw new Error(`is not valid JSON${where}: ${printable(clip(problem, 200))}`, { cause });
+  }
+}
+
+const asText = (value: unknown): unknown => (typeof value === 'number' ? String(value) : value);
+const asNumber = (value: unknown): unknown =>
+  typeof value === 'string' && /^\s*\d+(\.\d+)?\s*$/.test(value) ? Number(value) : value;
+
+/** An object whose keys may be in any letter case. */
+function fields<Shape extends z.ZodRawShape>(shape: Shape, error: string): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  const names = new Map(Object.keys(shape).map((name) => [name.toLowerCase(), name]));
+  const respell = (value: unknown): unknown =>
+    value && typeof value === 'object' && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).map(([key, part]) => [names.get(key.trim().toLowerCase()), part]))
+      : value;
+  return z.preprocess(respell, z.object(shape, error));
+}
+
+const TEXT = `text of 1 to ${TRACE_LIMITS.textLength} characters`;
+const NODE_NAME = 'a Kubernetes node name (letters, digits, - and .)';
+const DAYS = `a number of days from 0 to ${TRACE_LIMITS.days}`;
+const EVENT_TYPES = ['fault_start', 'fault_end'];
+
+const label = z.preprocess(asText, z.string(TEXT).overwrite(printable).trim().min(1).max(TRACE_LIMITS.textLength));
+const recordSchema = fields(
+  {
+    node_id: z.preprocess(asText, z.string(NODE_NAME).trim().toLowerCase().refine(isNodeName, NODE_NAME)),
+    event_time: z.preprocess(asNumber, z.number(DAYS).min(0).max(TRACE_LIMITS.days)),
+    event_type: z
+      .string(EVENT_TYPES.join(' or '))
+      .trim()
+      .toLowerCase()
+      .refine((type) => EVENT_TYPES.includes(type), EVENT_TYPES.join(' or ')),
+    fault_type: fields(
+      { Level: z.string(TEXT).trim().max(TRACE_LIMITS.textLength).nullish(), Class: label, Desc: label },
+      'an object with Level, Class and Desc',
+    ),
+  },
+  'an object with node_id, event_time, event_type and fault_type',
+);
+
+function readRecord(written: unknown, index: number): TraceEntry {
+  const { data, error } = recordSchema.safeParse(written, { reportInput: true });
+  if (!data) {
+    const { path = [], message, input } = error.issues[0] ?? {};
+    const subject = path.length > 0 ? `record ${index + 1}: ${path.join('.')}` : `record ${index + 1}`;
+    throw new Error(`${subject} must be ${message}, but is ${describe(input)}`);
+  }
+  return {
+    at: Math.round(data.event_time * DAY_MS),
+    node: data.node_id,
+    starts: data.event_type === 'fault_start',
+    level: data.fault_type.Level ?? '',
+    componentClass: data.fault_type.Class,
+    description: data.fault_type.Desc,
+  };
+}
+
+function describe(value: unknown): string {
+  if (value === undefined) return 'missing';
+  if (value !== null && typeof value === 'object') return Array.isArray(value) ? 'a list' : 'an object';
+  return clip(JSON.stringify(value), 60);
+}

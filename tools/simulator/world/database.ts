@@ -1,0 +1,69 @@
+import { EventEmitter } from 'node:events';
+import type { Controls } from '../../../core/controls.js';
+import type { HealthEvent } from '../../../core/event.js';
+import { emptyLedger } from '../../../core/ledger.js';
+import type { Books } from '../../../core/limits/books.js';
+import type { StoredBooks } from '../../../platform/store/fleet-state.js';
+import type { Stored } from '../../../platform/store/ledgers.js';
+import type { WakeReason } from '../../../platform/store/wakes.js';
+
+interface News {
+  ledger: [before: Stored, after: Stored];
+  books: [before: Books | undefined, after: Books];
+  controls: [];
+  folded: [node: string];
+  wake: [node: string, signal: WakeReason['signal']];
+}
+
+/** MongoDB syncs its journal at least this often. */
+const FLUSH_MS = 100;
+
+/** What MongoDB would hold. */
+export class Database extends EventEmitter<News> {
+  readonly ledgers = new Map<string, Stored>();
+  private readonly pending = new Map<string, HealthEvent>();
+  controls: Controls = { pauses: [], silences: [] };
+  breaker: StoredBooks = {};
+  private ids = 0;
+  /** Undoes the writes that are not yet on disk. */
+  private unflushed: { at: number; undo: () => void }[] = [];
+
+  stored(node: string): Stored {
+    return this.ledgers.get(node) ?? { ledger: emptyLedger(node), revision: 0 };
+  }
+
+  newId(): string {
+    return String(++this.ids);
+  }
+
+  append(event: HealthEvent): void {
+    this.pending.set(this.newId(), event);
+    this.flush();
+  }
+
+  /** By ID. */
+  pendingFor(node: string): Map<string, HealthEvent> {
+    return new Map([...this.pending].filter(([, event]) => event.nodeName === node));
+  }
+
+  markFolded(node: string, ids: string[]): void {
+    for (const id of ids) this.write(this.pending, id, undefined);
+    this.emit('folded', node);
+  }
+
+  /** A write that a restart loses, unless a durable one has followed it. */
+  write<Value>(collection: Map<string, Value>, id: string, value: Value | undefined): void {
+    const put = (next: Value | undefined): void => void (next ? collection.set(id, next) : collection.delete(id));
+    const before = collection.get(id);
+    this.unflushed.push({ at: Date.now(), undo: () => put(before) });
+    put(value);
+  }
+
+  flush(): void {
+    this.unflushed = [];
+  }
+
+  restart(): void {
+    for (const { at, undo } of this.unflushed.splice(0).reverse()) if (Date.now() - at < FLUSH_MS) undo();
+  }
+}

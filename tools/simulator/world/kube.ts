@@ -1,0 +1,73 @@
+import type { KubeObject } from '../../../core/kubernetes.js';
+import { Kube, type CallOptions } from '../../../platform/kube/api.js';
+import { KubeError } from '../../../platform/kube/errors.js';
+import { PROTECTED_LABEL, type Cluster } from './cluster.js';
+import type { Link } from './network.js';
+import { WORK, type Work } from './work.js';
+
+interface Call extends CallOptions {
+  method: string;
+  path: string;
+  body?: object;
+}
+
+/** The real `Kube`, whose connection leads to the cluster in memory. */
+export function kubeOver(cluster: Cluster, link: Link): Kube {
+  const call = (request: Call): Promise<unknown> =>
+    link[request.method === 'GET' ? 'read' : 'write'](() => answer(cluster, request, link.since), request.signal);
+  return Object.assign(Object.create(Kube.prototype) as Kube, { connection: { call } });
+}
+
+function answer(cluster: Cluster, call: Call, since: number): unknown {
+  const [, resource, name = ''] = /\/(nodes|pods|works|events)(?:\/([^/]+))?(?:\/eviction)?$/.exec(call.path) ?? [];
+  if (resource === 'nodes') return answerForNode(cluster, name, call, since);
+  if (resource === 'pods') return answerForPod(cluster, name, call, since);
+  if (resource === 'works') return answerForWork(cluster, name, call, since);
+  if (resource === 'events') return {};
+  if (call.path === `/apis/${WORK.apiVersion}`) return { resources: [{ name: 'works', kind: WORK.kind }] };
+  throw new Error(`the simulated cluster cannot answer ${call.method} ${call.path}`);
+}
+
+function answerForNode(cluster: Cluster, name: string, { method, body = {} }: Call, since: number): unknown {
+  const before = cluster.nodes.get(name) ?? missing(name);
+  if (method === 'GET') return before;
+  const { resourceVersion = before.metadata.resourceVersion } = (body as KubeObject).metadata;
+  if (resourceVersion !== before.metadata.resourceVersion) throw new KubeError('the Node has been modified', 409);
+  const after = cluster.patchNode(name, body) ?? before;
+  cluster.emit('patched', before, after, since);
+  return after;
+}
+
+/** A pod's name is its UID, so no precondition can fail. */
+function answerForPod(cluster: Cluster, name: string, { method, query, body = {} }: Call, since: number): unknown {
+  if (!name) return { metadata: {}, items: cluster.podsOn(query?.fieldSelector?.split('=')[1] ?? '') };
+  const pod = cluster.pods.get(name) ?? missing(name);
+  if (method === 'GET') return pod;
+  if (method === 'PATCH') return cluster.patchPod(name, body);
+  if (method === 'POST' && pod.metadata.labels?.[PROTECTED_LABEL]) {
+    const causes = [{ reason: 'DisruptionBudget', message: 'The disruption budget allows no eviction' }];
+    throw new KubeError('the eviction would violate a disruption budget', 429, { details: { causes } });
+  }
+  cluster.emit('podRemoved', pod, since);
+  return 'gracePeriodSeconds' in body ? cluster.patchPod(name, null) : cluster.terminatePod(pod);
+}
+
+function answerForWork(cluster: Cluster, name: string, { method, body }: Call, since: number): unknown {
+  if (method === 'POST') {
+    const { metadata, spec } = body as KubeObject & { spec: Omit<Work, 'name' | 'phase'> };
+    if (cluster.requests.has(metadata.name)) throw new KubeError('it exists', 409, { reason: 'AlreadyExists' });
+    // The garbage collector removes at once what a Node that is gone owns.
+    if (cluster.nodes.get(spec.node)?.metadata.uid !== spec.nodeUid) return body;
+    const work: Work = { ...spec, name: metadata.name, phase: 'Queued' };
+    cluster.requests.set(work.name, work);
+    cluster.emit('requested', work, since);
+    return body;
+  }
+  const work = cluster.requests.get(name) ?? missing(name);
+  if (method === 'DELETE') cluster.deleteRequest(name);
+  return { metadata: { name }, status: { phase: work.phase } };
+}
+
+function missing(name: string): never {
+  throw new KubeError(`${name} not found`, 404, { details: { name } });
+}

@@ -1,0 +1,194 @@
+import type { BreakerLine } from '../../../activities/breaker-line.js';
+import type { Context } from '../../../activities/context.js';
+import { HeadStart } from '../../../activities/head-start.js';
+import type { Answer } from '../../../contract/breaker.js';
+import { nodeWorkflowId } from '../../../contract/node.js';
+import type { HealthEvent } from '../../../core/event.js';
+import type { Node } from '../../../core/kubernetes.js';
+import type { PermitRequest } from '../../../core/limits/books.js';
+import type { Policy } from '../../../core/policy.js';
+import { KubeError } from '../../../platform/kube/errors.js';
+import { slim, type CachedNode, type NodeCache } from '../../../platform/kube/node-cache.js';
+import { Conflict } from '../../../platform/store/documents.js';
+import { foldArrivals } from '../../../platform/store/fold-pending.js';
+import type { WakeReason } from '../../../platform/store/wakes.js';
+import { log } from '../../../platform/telemetry/log.js';
+import { NodeChanges } from '../../../worker/wakeups/node-changes.js';
+import { PolicyChanges } from '../../../worker/wakeups/policy-changes.js';
+import { BreakerWorkflow } from './breaker.js';
+import type { Clock } from './clock.js';
+import { Cluster } from './cluster.js';
+import { Database } from './database.js';
+import { kubeOver } from './kube.js';
+import { Outage, PERFECT_NETWORK, type Link, type Network } from './network.js';
+import { storeOver } from './store.js';
+import { carryOut, simulated, type Fate, type Work } from './work.js';
+import { NodeWorkflow } from './workflow.js';
+
+export interface WorldOptions {
+  clock: Clock;
+  network: Network;
+  fateOf(work: Work): Fate;
+  /** A held node asks again every few minutes in case a call was lost. Where none can be, it may wait longer. */
+  leastWaitWhileHeld: number;
+}
+
+const RETRY_MS = 1000;
+
+/** A Lazaret and its cluster, in memory and on a virtual clock. */
+export class World {
+  readonly clock: Clock;
+  readonly cluster: Cluster;
+  readonly database = new Database();
+  readonly breaker = new BreakerWorkflow(this);
+  readonly workflows = new Map<string, NodeWorkflow>();
+  /** The latest of each node, with the time at which it began. */
+  readonly headStarts = new Map<string, { headStart: HeadStart; since: number }>();
+  policy: Policy;
+  private readonly cache = { fresh: true, objects: new Map<string, CachedNode>() };
+  private readonly nodeChanges: NodeChanges;
+  private readonly policyChanges: PolicyChanges;
+  private watchedUpTo = 0;
+
+  constructor(
+    policy: Policy,
+    readonly options: WorldOptions,
+  ) {
+    const { clock, network } = options;
+    // Activities would log with the virtual time, in the middle of a command's output.
+    log.level = 'silent';
+    this.clock = clock;
+    this.policy = simulated(policy);
+    this.cluster = new Cluster(clock);
+    // These two loops repeat until their writes succeed, so to them an outage is only a longer lag.
+    const background = this.contextOver(PERFECT_NETWORK.connect());
+    this.nodeChanges = new NodeChanges(background.store, background.policy);
+    this.policyChanges = new PolicyChanges(background, this.nodeChanges);
+
+    this.cluster.on('node', (name, node) => this.watch(name, node));
+    this.cluster.on('stirred', (node) => this.workflows.get(node)?.stir());
+    this.cluster.on('requested', (work) =>
+      clock.after(0, () => carryOut(work, options.fateOf(work), this.cluster, clock)),
+    );
+    this.database.on('wake', (node, signal) => clock.after(network.lag(), () => this.signalWithStart(node, signal)));
+    this.database.on('controls', () => {
+      const expiries = this.database.controls.silences.map(({ until }) => until - clock.now);
+      for (const delay of [0, ...expiries]) this.noticeChanges(delay);
+    });
+  }
+
+  /** The event is acknowledged once this returns. */
+  send(event: HealthEvent): void {
+    this.database.append(event);
+    const link = this.options.network.connect(event.nodeName);
+    const headStart = new HeadStart(this.contextOver(link));
+    this.headStarts.set(event.nodeName, { headStart, since: link.since });
+    headStart.lookAhead([event]);
+    this.fold(event.nodeName);
+  }
+
+  fold(node: string): void {
+    this.clock.after(0, async () => {
+      const pending = this.database.pendingFor(node);
+      if (pending.size === 0) return;
+      const link = this.options.network.connect(node);
+      const folded = await this.attempt(async ({ store }) => {
+        const { headStart } = this.headStarts.get(node) ?? {};
+        const { newCase } = await foldArrivals(
+          store,
+          node,
+          [...pending.values()],
+          this.policy,
+          headStart?.ledgerOf(node),
+        );
+        if (newCase) headStart?.begin(newCase);
+        await link.write(() => this.database.markFolded(node, [...pending.keys()]));
+      }, link);
+      if (!folded) this.clock.after(RETRY_MS, () => this.fold(node));
+    });
+  }
+
+  reload(policy: Policy): void {
+    this.policy = simulated(policy);
+    this.noticeChanges(0);
+  }
+
+  /** One try at some work, over a link of its own. Undefined if it failed in a way that Lazaret has to expect. */
+  async attempt<T>(
+    work: (context: Context) => Promise<T>,
+    link = this.options.network.connect(),
+  ): Promise<{ result: T } | undefined> {
+    try {
+      return { result: await work(this.contextOver(link)) };
+    } catch (error) {
+      if (isExpected(error)) return undefined;
+      throw error;
+    }
+  }
+
+  contextOver(link: Link): Context {
+    const ask = async (request: PermitRequest): Promise<Answer | undefined> => {
+      const { turn } = await link.write(() => ({ turn: this.breaker.inTurn({ requests: [request] }) }));
+      return (await turn).answers[0];
+    };
+    const breaker = {
+      ask,
+      askInHaste: (request: PermitRequest) => ask(request).then(() => undefined),
+      nudge: (node?: string) => this.breaker.nudge(node),
+      handle: { review: () => link.write(() => this.breaker.nudge()) },
+    };
+    const running = (): object[] =>
+      [...this.workflows].flatMap(([node, run]) => (run.terminated ? [] : [{ workflowId: nodeWorkflowId(node) }]));
+    const getHandle = (id: string): object => ({
+      signal: () => link.write(() => this.workflows.get(id.slice(nodeWorkflowId('').length))?.signal('wake')),
+    });
+    return {
+      kube: kubeOver(this.cluster, link),
+      store: storeOver(this.database, link),
+      temporal: { workflow: { list: running, getHandle } } as unknown as Context['temporal'],
+      breaker: breaker as BreakerLine,
+      nodes: this.cache as NodeCache,
+      namespace: 'lazaret',
+      policy: () => this.policy,
+    };
+  }
+
+  private signalWithStart(node: string, signal: WakeReason['signal']): void {
+    const running = this.workflows.get(node);
+    if (running && !running.terminated) return running.signal(signal);
+    const workflow = new NodeWorkflow(this, node);
+    this.workflows.set(node, workflow);
+    this.clock.after(0, async () => {
+      await workflow.run();
+      if (this.workflows.get(node) === workflow) this.workflows.delete(node);
+    });
+  }
+
+  /** Changes reach the node cache late, but in order. */
+  private watch(name: string, node: Node | undefined): void {
+    const { clock, network } = this.options;
+    this.watchedUpTo = Math.max(this.watchedUpTo, clock.now + network.lag());
+    clock.after(this.watchedUpTo - clock.now, () => {
+      const { objects } = this.cache;
+      const [before, after] = [objects.get(name), node && slim(node)];
+      if (after) objects.set(name, after);
+      else objects.delete(name);
+      if (this.nodeChanges.note(before, after)) this.breaker.nudge();
+      return this.nodeChanges.flush();
+    });
+  }
+
+  private noticeChanges(delay: number): void {
+    this.clock.after(delay + this.options.network.lag(), async () => {
+      await this.policyChanges.wakeAffected();
+      await this.nodeChanges.flush();
+    });
+  }
+}
+
+function isExpected(error: unknown): boolean {
+  return (
+    [Outage, Conflict, KubeError].some((kind) => error instanceof kind) ||
+    (error instanceof Error && isExpected(error.cause))
+  );
+}

@@ -1,0 +1,89 @@
+import { performance } from 'node:perf_hooks';
+import PQueue from 'p-queue';
+import type { Context } from '../../activities/context.js';
+import type { Node } from '../../core/kubernetes.js';
+import { conditionChanges } from '../../core/marks/conditions.js';
+import { episodeNotices, faultNotices } from '../../core/marks/notices.js';
+import { NVSENTINEL, stateLabel } from '../../core/marks/nvsentinel.js';
+import { relabelPatch } from '../../core/marks/patch.js';
+import { trackMachine } from '../../core/observe.js';
+import { isManaged, reasonToStandAside } from '../../core/steps/stand-aside.js';
+import { shownStatus } from '../../core/view.js';
+import { KubeError } from '../../platform/kube/errors.js';
+import { recordEvent } from '../../platform/kube/events.js';
+import { nodePath } from '../../platform/kube/paths.js';
+import { failureLog } from '../../platform/repeat.js';
+import { MirrorQueue } from '../../platform/store/mirror-queue.js';
+
+const PAGE_SIZE = 20;
+const CONCURRENCY = 4;
+const BURST_SIZE = 20;
+const BUSY_SHARE = 0.6;
+const RESUME_EVERY_MS = 2000;
+
+const report = failureLog('node mirror');
+let resumedAt = 0;
+let lastTurn = performance.eventLoopUtilization();
+
+/** Shows ledgers on their Nodes: the state label, a condition per check, and Events. It is off the workflows' path. */
+export async function mirrorNodes(context: Context): Promise<void> {
+  const { ledgers } = context.store;
+  const busy = performance.eventLoopUtilization(lastTurn).utilization > BUSY_SHARE;
+  lastTurn = performance.eventLoopUtilization();
+  const queue = new MirrorQueue(ledgers.documents);
+  await resumePostponed(context, queue);
+  const page = await queue.due(PAGE_SIZE);
+  if (page.length === 0) return;
+  // In a burst, cordons and repair requests come first.
+  const share = busy || (await ledgers.countUrgent()) >= BURST_SIZE ? page.slice(0, 1) : page;
+  await new PQueue({ concurrency: CONCURRENCY }).addAll(
+    share.map((entry) => async () => {
+      try {
+        if ((await mirrorNode(context, entry.node)) === 'postponed') return await queue.postpone(entry);
+      } catch (error) {
+        const kubeError = error instanceof KubeError ? error : undefined;
+        if (kubeError?.code !== 409) report(error);
+        if (!kubeError?.lasting) return;
+      }
+      await queue.done(entry);
+    }),
+  );
+}
+
+async function resumePostponed({ nodes, policy }: Context, queue: MirrorQueue): Promise<void> {
+  if (policy().dryRun || !nodes.fresh || Date.now() - resumedAt < RESUME_EVERY_MS) return;
+  resumedAt = Date.now();
+  await queue.resume((name) => {
+    const node = nodes.objects.get(name);
+    return !node || isManaged(node, policy());
+  });
+}
+
+async function mirrorNode(context: Context, name: string): Promise<'done' | 'postponed'> {
+  const { kube, store } = context;
+  const policy = context.policy();
+  const stored = await store.ledgers.read(name);
+  const now = Date.now();
+  let node = await kube.find<Node>(nodePath(name));
+  if (!node) return 'done';
+  if (!isManaged(node, policy)) return 'postponed';
+  // A fault that no rule matches starts no workflow, so the ledger may not have heard of this machine.
+  const ledger = trackMachine({ ledger: stored.ledger, node, now });
+  if (ledger.episode?.ending === 'node-gone' || reasonToStandAside(node, policy)) return 'done';
+  const status = ledger.status && shownStatus(ledger, now);
+
+  const relabel = status && relabelPatch(node, NVSENTINEL.stateLabel, stateLabel(ledger, status.phase));
+  if (relabel) node = await kube.patch<Node>(nodePath(name), relabel);
+
+  const watched = policy.conditions.map(({ type }) => type);
+  const conditions = conditionChanges(node, ledger.faults, watched, now);
+  if (conditions.length > 0) {
+    const metadata = { resourceVersion: node.metadata.resourceVersion };
+    node = await kube.patchByKey<Node>(`${nodePath(name)}/status`, { metadata, status: { conditions } });
+  }
+
+  for (const notice of [...faultNotices(node, ledger.faults), ...episodeNotices(ledger, status, now)]) {
+    await recordEvent(kube, 'Node', node, notice);
+  }
+  return 'done';
+}

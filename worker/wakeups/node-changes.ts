@@ -1,0 +1,60 @@
+import { faultyConditions } from '../../core/faults/own-faults.js';
+import { isHeldByNvsentinel } from '../../core/marks/nvsentinel.js';
+import { isMarked } from '../../core/marks/record.js';
+import type { Policy } from '../../core/policy.js';
+import type { CachedNode } from '../../platform/kube/node-cache.js';
+import { OF_INTEREST } from '../../platform/store/ledgers.js';
+import type { Store } from '../../platform/store/store.js';
+
+const PAGE_SIZE = 5000;
+
+/** Turns changes of Nodes into signals, for the nodes to which they can matter. */
+export class NodeChanges {
+  private readonly changed = new Set<string>();
+  /** Nodes that need a workflow even if they have no ledger. */
+  private readonly showing = new Set<string>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly policy: () => Policy,
+  ) {}
+
+  /** Returns whether the change could matter to a decision. */
+  note(before: CachedNode | undefined, after: CachedNode | undefined): boolean {
+    const name = (after ?? before)?.metadata.name;
+    if (!name || before?.outline === after?.outline) return false;
+    this.changed.add(name);
+    if (after) this.noteShowing(after);
+    return true;
+  }
+
+  noteShowing(node: CachedNode): void {
+    if (isMarked(node) || isHeldByNvsentinel(node) || faultyConditions(node, this.policy().conditions).length > 0)
+      this.showing.add(node.metadata.name);
+  }
+
+  /** Returns whether any signal is now owed. What fails is kept for the next call. */
+  async flush(): Promise<boolean> {
+    const showing = await drainInto(this.showing, async (names) => {
+      for (const name of names) this.changed.delete(name);
+      await this.store.wakes.add(names, 'the Node has changed');
+      return names.length;
+    });
+    const changed = await drainInto(this.changed, (names) =>
+      this.store.wakes.addWhere({ _id: { $in: names }, ...OF_INTEREST }, 'the Node has changed'),
+    );
+    return showing + changed > 0;
+  }
+}
+
+async function drainInto(names: Set<string>, wake: (page: string[]) => Promise<number>): Promise<number> {
+  const page = [...names].slice(0, PAGE_SIZE);
+  if (page.length === 0) return 0;
+  for (const name of page) names.delete(name);
+  try {
+    return await wake(page);
+  } catch (error) {
+    for (const name of page) names.add(name);
+    throw error;
+  }
+}
