@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { conditionOf } from '../../core/kubernetes.js';
 import type { Phase } from '../../core/status.js';
 import { gpuFault, healthyFor, type NodeOptions, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
+import { entities } from '../core/support.js';
 import { storedEvents } from '../support/journal.js';
 import {
   configWith,
@@ -15,7 +16,6 @@ import {
 } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { until } from '../support/until.js';
-import { entities } from '../unit/core/support.js';
 
 const cordon = { shouldCordon: true };
 

@@ -1,0 +1,268 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { fold } from '../../core/faults/fold.js';
+import type { Node, Taint } from '../../core/kubernetes.js';
+import { requestFor } from '../../core/limits/books.js';
+import { conditionChanges } from '../../core/marks/conditions.js';
+import { faultNotices } from '../../core/marks/notices.js';
+import { labelValue, NVSENTINEL } from '../../core/marks/nvsentinel.js';
+import { RECORD_ANNOTATION } from '../../core/marks/record.js';
+import { isLabelValue } from '../../core/selector.js';
+import type { Facts } from '../../core/situation.js';
+import {
+  at,
+  decide,
+  entities,
+  factsOf,
+  fault,
+  gpuNode,
+  healthy,
+  ledgerOf,
+  NOW,
+  patched,
+  policyOf,
+  settleMarks,
+} from './support.js';
+
+const PREFIX = 'k8saas.nvidia.com/';
+const taint = (key: string, value: string, effect = 'NoSchedule'): Taint => ({ key, value, effect });
+const cordon = { shouldCordon: true };
+
+/** Rule sets that each match the check of their name. */
+function policyWith(sets: Record<string, object>) {
+  const ruleSets = Object.entries(sets).map(([name, settings]) => ({
+    name,
+    match: { all: [{ kind: 'HealthEvent', expression: `event.checkName == '${name}'` }] },
+    ...settings,
+  }));
+  return policyOf({ quarantine: { ruleSets } });
+}
+
+/** Settles the marks with the quarantine permit in hand. */
+function settle(facts: Facts) {
+  const request = requestFor(decide(facts).ledger, 'quarantine');
+  const tickets = request ? [{ ...request, askedAt: facts.now, grantedAt: facts.now, groups: [] }] : [];
+  return settleMarks({ ...facts, breaker: { tickets } });
+}
+
+function marked(sets: Record<string, object>, node = gpuNode()) {
+  const ledger = ledgerOf(...Object.keys(sets).map((checkName) => fault({ checkName })));
+  const situation = settle(factsOf({ ledger, node, policy: policyWith(sets) }));
+  return { ...situation, node: situation.node! };
+}
+
+function edited(node: Node, spec: object, labels = {}, annotations = {}) {
+  return patched(node, { metadata: { resourceVersion: '', labels, annotations }, spec });
+}
+
+describe('the marks', () => {
+  it("are NVSentinel's, for its janitor and dashboards", () => {
+    const { metadata } = marked({ A: { cordon, taint: taint('t', 'x'), label: { key: 'l', value: 'v' } } }).node;
+    expect(metadata.labels).toMatchObject({
+      l: 'v',
+      [`${PREFIX}cordon-by`]: 'Lazaret',
+      [`${PREFIX}cordon-reason`]: 'A',
+      [`${PREFIX}cordon-timestamp`]: '2026-01-02T10-00-00Z',
+      'dgxc.nvidia.com/nvsentinel-state': 'quarantined',
+    });
+    const json = (key: string) => JSON.parse(metadata.annotations![key]!);
+    expect(metadata.annotations?.quarantineHealthEventIsCordoned).toBe('True');
+    expect(json('quarantineHealthEventAppliedTaints')).toEqual([{ ...taint('t', 'x'), preExisting: false }]);
+    expect(json('quarantineHealthEventAppliedLabels')).toEqual([{ key: 'l', value: 'v' }]);
+    expect(json('quarantineHealthEvent')).toMatchObject([
+      { checkName: 'A', recommendedAction: 15, generatedTimestamp: { seconds: NOW / 1000 - 60 } },
+    ]);
+  });
+
+  it.each([
+    ['the higher priority picks the effect', [taint('t', 'x', 'NoExecute'), 5], [taint('t', 'x'), 1], [0]],
+    ['the higher priority picks the value', [taint('t', 'x'), 5], [taint('t', 'y'), 1], [0]],
+    ['the later set wins a tie', [taint('t', 'x', 'NoExecute'), 0], [taint('t', 'x'), 0], [1]],
+    ['different keys do not compete', [taint('t', 'x'), 5], [taint('u', 'x'), 1], [0, 1]],
+  ] as const)('rank taints and labels: %s', (_name, first, second, winners) => {
+    const set = ([wanted, priority]: readonly [Taint, number], value: string) => {
+      return { taint: wanted, priority, label: { key: 'l', value } };
+    };
+    const { spec, metadata } = marked({ A: set(first, '0'), B: set(second, '1') }).node;
+    expect(spec).toEqual({ taints: winners.map((index) => [first, second][index]![0]) });
+    expect(metadata.labels?.l).toBe(String(winners[0]));
+  });
+
+  it('never replace a taint or label that has another value', () => {
+    const theirs = gpuNode({ labels: { l: 'theirs' }, spec: { taints: [taint('t', 'theirs')] } });
+    const { node } = marked({ A: { cordon, taint: taint('t', 'x'), label: { key: 'l', value: 'v' } } }, theirs);
+    expect([node.spec.taints, node.metadata.labels?.l]).toEqual([theirs.spec.taints, 'theirs']);
+  });
+
+  it('take over a cordon that its owner lifts', () => {
+    const situation = marked({ A: { cordon } }, gpuNode({ spec: { unschedulable: true } }));
+    const { node, ledger } = settle({ ...situation, node: edited(situation.node, { unschedulable: null }) });
+    expect([node?.spec.unschedulable, ledger.episode?.ending]).toEqual([true, undefined]);
+  });
+
+  it('cost no patch for a repeat', () => {
+    const situation = marked({ A: { cordon } });
+    const ledger = fold(situation.ledger, [fault({ checkName: 'A', generatedTimestamp: at(5), message: 'again' })], []);
+    expect(settle({ ...situation, ledger, now: NOW + 9000 }).node).toBe(situation.node);
+  });
+
+  it('stay small under a thousand long faults', () => {
+    const events = Array.from({ length: 1000 }, (_, gpu) =>
+      fault({ entitiesImpacted: entities(`GPU:${gpu}`), message: 'x'.repeat(1000) }),
+    );
+    const { node } = settle(factsOf({ ledger: ledgerOf(...events) }));
+    expect(node?.spec.unschedulable).toBe(true);
+    expect(JSON.stringify(node?.metadata.annotations).length).toBeLessThan(48_000);
+  });
+
+  it('make a valid label value of any text', () => {
+    const text = fc.string({ unit: fc.constantFrom(...'a9-_./ \né💥'), maxLength: 100, size: 'max' });
+    fc.assert(
+      fc.property(text, (written) => isLabelValue(labelValue(written))),
+      { seed: 1, numRuns: 300 },
+    );
+  });
+});
+
+describe('quarantine and release', () => {
+  const sets = {
+    A: { cordon, taint: taint('t', 'x'), label: { key: 'l', value: 'x' } },
+    B: { taint: taint('t', 'x', 'NoExecute'), priority: 1 },
+    C: { cordon, taint: taint('u', 'x'), label: { key: 'constructor', value: 'x' } },
+  };
+  const policy = policyWith(sets);
+  const theirValue = fc.constantFrom('theirs', 'other');
+  const labelKey = fc.constantFrom('l', 'constructor', 'zone', `${PREFIX}cordon-by`, NVSENTINEL.stateLabel);
+  const annotationKey = fc.constantFrom('note', 'karpenter.sh/do-not-disrupt', NVSENTINEL.cordoned);
+  const anyNode = fc.record({
+    labels: fc.dictionary(fc.oneof(labelKey, fc.constant('karpenter.sh/nodepool')), fc.constantFrom('x', 'theirs')),
+    annotations: fc.dictionary(annotationKey, fc.constantFrom('true', 'True', 'theirs')),
+    unschedulable: fc.boolean(),
+    taints: fc.subarray([taint('t', 'x'), taint('t', 'y', 'NoExecute'), taint('u', 'y'), taint('v', 'x')]),
+  });
+  const anyChange = fc.oneof(
+    fc.record({ checkName: fc.constantFrom(...Object.keys(sets)), isHealthy: fc.boolean() }),
+    fc.record({
+      labels: fc.dictionary(labelKey, fc.option(theirValue), { maxKeys: 2 }),
+      annotations: fc.dictionary(annotationKey, fc.option(theirValue), { maxKeys: 1 }),
+      toggled: fc.constantFrom(taint('v', 'x'), taint('w', 'x')),
+    }),
+  );
+
+  it('return any Node to what other writers have made of it', () => {
+    const ending = Object.keys(sets).map((checkName) => ({ checkName, isHealthy: true }));
+    const property = fc.property(anyNode, fc.array(anyChange, { size: 'medium', maxLength: 12 }), (start, changes) => {
+      const { labels, annotations, unschedulable, taints } = start;
+      let undisturbed = edited(gpuNode(), { unschedulable: unschedulable || null, taints }, labels, annotations);
+      let facts = factsOf({ ledger: ledgerOf(), node: undisturbed, policy });
+
+      for (const [second, change] of [{ checkName: 'A', isHealthy: false }, ...changes, ...ending].entries()) {
+        if ('checkName' in change) {
+          facts.ledger = fold(facts.ledger, [fault({ ...change, generatedTimestamp: at(second - 60) })], []);
+        } else {
+          const write = (node: Node) => {
+            const others = node.spec.taints?.filter(({ key }) => key !== change.toggled.key) ?? [];
+            const had = others.length < (node.spec.taints?.length ?? 0);
+            return edited(
+              node,
+              { taints: had ? others : [...others, change.toggled] },
+              change.labels,
+              change.annotations,
+            );
+          };
+          [undisturbed, facts.node] = [write(undisturbed), write(facts.node!)];
+        }
+        facts = settle(facts);
+        if (second === 0) expect(facts.node?.metadata.annotations).toHaveProperty([RECORD_ANNOTATION]);
+      }
+
+      const parts = ({ metadata, spec }: Node) => [
+        metadata.labels,
+        metadata.annotations,
+        spec.unschedulable,
+        spec.taints ?? [],
+      ];
+      expect(parts(facts.node!)).toEqual(parts(undisturbed));
+    });
+    fc.assert(property, { seed: 1, numRuns: 150 });
+  });
+});
+
+describe('an override', () => {
+  const situation = marked({ A: { cordon, taint: taint('t', 'x') } });
+
+  it.each([
+    [{ unschedulable: null }, {}, NVSENTINEL.uncordoned],
+    [{ taints: null }, {}, NVSENTINEL.untainted],
+    [{ taints: [taint('t', 'mine')] }, { taints: [taint('t', 'mine')] }, NVSENTINEL.untainted],
+  ])('by %j dismisses the faults and leaves %j', (change, spec, note) => {
+    const { node, ledger, step } = settle({ ...situation, node: edited(situation.node, change) });
+    expect([node?.spec, node?.metadata.annotations, ledger.faults]).toEqual([spec, { [note]: 'True' }, []]);
+    expect(step).toMatchObject({ kind: 'close', outcome: 'overridden' });
+  });
+
+  it.each([
+    [{ unschedulable: null }, { unschedulable: true }],
+    [{ taints: null }, { taints: [taint('t', 'x')] }],
+  ])('by %j makes the mark theirs, should they put it back before we have let go', (change, restored) => {
+    const noticed = decide({ ...situation, node: edited(situation.node, change) });
+    expect(settle({ ...noticed, node: edited(noticed.node!, restored) }).node?.spec).toEqual(restored);
+  });
+
+  it.each([
+    ['dismisses a repeat', [{}], 0],
+    ['spares a fault that was not yet on the Node', [{ errorCode: ['new'] }], 1],
+    ['spares a fault that has cleared and come back', [{ isHealthy: true }, {}], 1],
+  ])('that is noticed late %s', (_name, reports, left) => {
+    const events = reports.map((fields, second) =>
+      fault({ checkName: 'A', generatedTimestamp: at(second), ...fields }),
+    );
+    const node = edited(situation.node, { unschedulable: null });
+    expect(decide({ ...situation, ledger: fold(situation.ledger, events, []), node }).ledger.faults).toHaveLength(left);
+  });
+});
+
+describe('conditions and Events', () => {
+  const many = (fields: (index: number) => object) =>
+    ledgerOf(...Array.from({ length: 200 }, (_, index) => fault({ message: 'x'.repeat(2000), ...fields(index) })))
+      .faults;
+
+  it('are bounded in number and size', () => {
+    expect(
+      conditionChanges(
+        gpuNode(),
+        many((index) => ({ checkName: `C${index}` })),
+        [],
+        NOW,
+      ),
+    ).toHaveLength(64);
+    const onEachGpu = many((gpu) => ({ entitiesImpacted: entities(`GPU:${gpu}`), generatedTimestamp: at(gpu) }));
+    expect(conditionChanges(gpuNode(), onEachGpu, [], NOW).map(({ message }) => message?.length)).toEqual([1024]);
+    const notices = faultNotices(gpuNode(), onEachGpu);
+    expect([notices.length, notices[0]?.message]).toEqual([10, expect.stringMatching(/^GPU:199 /)]);
+  });
+
+  it.each(['Ready', 'DiskPressure', 'Foreign', 'Watched', 'no valid type'])(
+    'show the check %j as an Event',
+    (checkName) => {
+      const node = gpuNode({ conditions: [{ type: 'Foreign', status: 'False', reason: 'AllWell' }] });
+      const { faults } = ledgerOf(fault({ checkName }));
+      expect([conditionChanges(node, faults, ['Watched'], NOW), faultNotices(node, faults).length]).toEqual([[], 1]);
+    },
+  );
+
+  it('are not written twice', () => {
+    const { faults } = ledgerOf(fault());
+    const node = gpuNode({ conditions: conditionChanges(gpuNode(), faults, [], NOW) });
+    expect([conditionChanges(node, faults, [], NOW + 1000), faultNotices(node, faults)]).toEqual([[], []]);
+  });
+
+  it('make one Event of a fault that flaps', () => {
+    const occasion = (second: number) =>
+      faultNotices(
+        gpuNode(),
+        ledgerOf(healthy({ generatedTimestamp: at(second) }), fault({ generatedTimestamp: at(second) })).faults,
+      )[0]?.occasion;
+    expect(new Set([1, 20, 599, 600].map(occasion)).size).toBe(2);
+  });
+});

@@ -1,0 +1,116 @@
+import { closeEpisode } from '../../../core/commands.js';
+import type { HealthEvent } from '../../../core/event.js';
+import { fold } from '../../../core/faults/fold.js';
+import type { Node } from '../../../core/kubernetes.js';
+import { emptyLedger, withEpisode, type Ledger } from '../../../core/ledger.js';
+import type { Policy } from '../../../core/policy.js';
+import { afterObservation, intend, type Observation } from '../../../core/repair/lifecycle.js';
+import { withOrder, type Order } from '../../../core/repair/order.js';
+import { stampAt } from '../../../core/stamp.js';
+import { caseOf } from '../../../core/steps/next-step.js';
+import type { Step } from '../../../core/steps/step.js';
+import { decide, factsOf, fault, gpuNode, healthy, NOW, patched, permitted } from '../support.js';
+
+export const MINUTE = 60_000;
+
+/** One node with no pods, told step by step. Marks, permits and drains happen by themselves. */
+export class Story {
+  ledger = emptyLedger('n1');
+  node: Node | undefined = gpuNode();
+  now = NOW;
+  /** The GPUs of each drain so far; empty for the whole node. */
+  readonly drains: string[][] = [];
+
+  constructor(private readonly policy: Policy) {}
+
+  get order(): Order {
+    return this.ledger.orders.at(-1)!;
+  }
+
+  /** The next step that needs a provider, a person or time. */
+  next(): Step {
+    for (let turns = 0; turns < 20; turns++) {
+      const { step, ledger } = this.situation();
+      this.ledger = ledger;
+      if (step.kind === 'quarantine' || step.kind === 'release') this.node = patched(this.node!, step.patch);
+      else if (step.kind === 'drain') this.drain(step.scope.gpus);
+      else if (step.kind === 'close') this.ledger = closeEpisode(ledger, step.outcome, this.now);
+      else if (step.kind !== 'askPermit') return step;
+    }
+    throw new Error('The steps go round in a circle.');
+  }
+
+  /** The phase and what it waits for. */
+  says(): string {
+    const { explanation, kind } = this.next();
+    return explanation ? `${explanation.phase}: ${explanation.waitingFor}` : kind;
+  }
+
+  change(command: (ledger: Ledger) => Ledger): this {
+    this.next();
+    this.ledger = command(this.ledger);
+    return this;
+  }
+
+  wait(ms: number): this {
+    this.next();
+    this.now += ms;
+    return this;
+  }
+
+  fault(fields: Partial<HealthEvent> = {}): this {
+    return this.wait(1000).change((ledger) =>
+      fold(ledger, [fault({ ...fields, generatedTimestamp: stampAt(this.now) })], []),
+    );
+  }
+
+  clear(fields: Partial<HealthEvent> = {}): this {
+    return this.wait(1000).change((ledger) =>
+      fold(ledger, [healthy({ ...fields, generatedTimestamp: stampAt(this.now) })], []),
+    );
+  }
+
+  reboot(): this {
+    this.wait(1000);
+    this.node = { ...this.node!, status: { ...this.node!.status, nodeInfo: { bootID: `boot-${this.now}` } } };
+    return this;
+  }
+
+  /** Stores the intent for the order that is due. */
+  intend(): this {
+    const step = this.next();
+    if (step.kind !== 'order') throw new Error(`No order is due: ${this.says()}`);
+    const order = intend(caseOf(this.situation())!, step.plan, { namespace: 'default', pods: [] }, this.now);
+    return this.change((ledger) => withOrder(ledger, order));
+  }
+
+  /** What the provider says of the last order, which is withdrawn first if that is due. */
+  hear(state: Observation['state']): this {
+    const step = this.next();
+    const begins = step.kind === 'withdraw' && !step.order.withdrawal;
+    const order = begins
+      ? { ...step.order, state: step.verdict, why: step.why, withdrawal: { since: this.now, done: false } }
+      : this.order;
+    this.ledger = withOrder(this.ledger, afterObservation(order, { state }, this.node, this.now));
+    return this;
+  }
+
+  /** The order that is due, from request to end. */
+  carryOut(state: 'succeeded' | 'failed' = 'succeeded'): this {
+    this.intend().hear('running');
+    if (state === 'succeeded' && this.order.effect === 'reboot') this.reboot();
+    return this.wait(1000).hear(state);
+  }
+
+  private drain(gpus: string[]): void {
+    this.drains.push(gpus);
+    const drain = { gpus, startedAt: this.now, firstPods: [], latecomersRemoved: 0, report: { blockers: [] } };
+    this.ledger = withEpisode(this.ledger, { drain });
+  }
+
+  private situation() {
+    const { ledger, node, policy, now } = this;
+    const withPermits = decide(permitted(factsOf({ ledger, node, policy, now })));
+    return withPermits.step.kind === 'givePermitsBack' ? decide(factsOf({ ledger, node, policy, now })) : withPermits;
+  }
+}
