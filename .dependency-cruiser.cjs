@@ -1,22 +1,22 @@
-const base = ['core', 'contract', 'telemetry', 'config', 'kube', 'store'];
-const product = [...base, 'validator', 'workflows', 'activities', 'ingest'];
+const base = ['core', 'contract', 'platform', 'config'];
+const product = [...base, 'validator', 'workflows', 'activities', 'ingest', 'nvsentinel', 'server'];
 
 /** What each folder may import. docs/architecture.md says what each is for. */
 const mayImport = {
   core: [],
   contract: ['core'],
-  telemetry: ['core'],
-  config: ['core', 'telemetry'],
-  kube: ['core', 'telemetry'],
-  store: ['core', 'telemetry'],
-  validator: ['core', 'kube', 'telemetry'],
-  workflows: ['core', 'contract', 'activities'],
+  platform: ['core'],
+  config: ['core', 'platform'],
+  validator: ['core', 'platform'],
+  workflows: ['core', 'contract'],
   activities: [...base, 'validator'],
   ingest: base,
+  nvsentinel: [...base, 'ingest'],
+  server: [...base, 'ingest'],
   worker: product,
-  client: ['core', 'contract', 'store', 'telemetry'],
-  sandbox: [...product, 'worker', 'client'],
-  cli: [...product, 'worker', 'client', 'sandbox'],
+  client: ['core', 'contract', 'platform'],
+  tools: [...product, 'worker', 'client'],
+  cli: [...product, 'worker', 'client', 'tools'],
 };
 const folders = Object.keys(mayImport);
 const anyOf = (names) => `^(${names.join('|')})/`;
@@ -27,21 +27,21 @@ module.exports = {
   forbidden: [
     ...folders.map((folder) =>
       forbid(`${folder}-layer`, `^${folder}/`, {
-        path: anyOf([...folders, 'test', 'bench']),
-        pathNot: anyOf([folder, ...mayImport[folder]]),
+        path: '^[^/]+/',
+        pathNot: [anyOf([folder, ...mayImport[folder]]), '(^|/)node_modules/'],
+        dependencyTypesNot: ['core'],
       }),
     ),
     forbid('core-has-no-io', '^core/', { pathNot: ['^core/', '^(node:)?crypto$'] }),
-    forbid('types-only', anyOf(['contract', 'telemetry', 'workflows']), {
-      path: anyOf(['core', 'activities']),
-      ...atRunTime,
-    }),
+    forbid('types-only', anyOf(['contract', 'platform/telemetry', 'workflows']), { path: '^core/', ...atRunTime }),
+    forbid('kube-has-no-store', '^platform/kube/', { path: '^platform/store/' }),
+    forbid('store-has-no-kube', '^platform/store/', { path: '^platform/kube/' }),
     forbid('client-loads-no-worker', '^client/', { path: '@temporalio/(worker|core-bridge)', reachable: true }),
     forbid('cli-loads-lazily', '^cli/', {
-      path: anyOf(['worker', 'sandbox', 'kube', 'store', 'config', 'client', 'ingest', 'validator']),
+      path: anyOf(folders.filter((folder) => !['cli', 'core', 'contract'].includes(folder))),
       dependencyTypesNot: ['type-only', 'dynamic-import'],
     }),
-    forbid('no-cycles', anyOf(folders), { circular: true, viaOnly: atRunTime }),
+    forbid('no-circles', anyOf(folders), { circular: true }),
     forbid('resolvable', anyOf(folders), { couldNotResolve: true }),
   ],
   options: {
