@@ -1,7 +1,7 @@
 import { closeEpisode } from '../core/commands.js';
 import { retryOnConflict } from '../platform/store/documents.js';
 import { metrics } from '../platform/telemetry/metrics.js';
-import { assess } from './assess.js';
+import { assess } from './plan-step.js';
 import type { Job } from './context.js';
 import { retractNotice } from './notice.js';
 

@@ -3,8 +3,8 @@ import type { Policy } from '../core/policy.js';
 import type { Kube } from '../platform/kube/api.js';
 import type { NodeCache } from '../platform/kube/node-cache.js';
 import type { Store } from '../platform/store/store.js';
-import type { Reading } from './assess.js';
-import type { BreakerLine } from './breaker-line.js';
+import type { Reading } from './plan-step.js';
+import type { BreakerLine } from './breaker-client.js';
 
 /** What activities work with. */
 export interface Context {

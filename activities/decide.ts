@@ -1,8 +1,8 @@
 import { toDecision, withStatus, type Decision } from '../core/decision.js';
-import { requestFor } from '../core/limits/books.js';
+import { requestFor } from '../core/limits/breaker-state.js';
 import type { StepKind } from '../core/steps/step.js';
 import { retryOnConflict } from '../platform/store/documents.js';
-import { assess, type Assessment } from './assess.js';
+import { assess, type Assessment } from './plan-step.js';
 import type { Job } from './context.js';
 
 /** Works out the next step, and writes down what the node waits for. */

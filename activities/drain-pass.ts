@@ -13,7 +13,7 @@ import { withEpisode, type Episode } from '../core/ledger.js';
 import { caseOf } from '../core/steps/next-step.js';
 import { podsOn, removePod } from '../platform/kube/pods.js';
 import { happenings } from '../platform/telemetry/happenings.js';
-import { assessAfterFolding } from './assess.js';
+import { assessAfterFolding } from './plan-step.js';
 import type { Job } from './context.js';
 import { giveNotice } from './notice.js';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { episodeOrders, isInFlight, type Order } from '../core/repair/order.js';
+import { episodeOrders, isInFlight, type Order } from '../core/repair/request.js';
 import type { Job } from './context.js';
-import type { Lookout, OrderWatch } from './order-watch.js';
-import { followOnce } from './orders.js';
+import type { Lookout, OrderWatch } from './request-watch.js';
+import { followOnce } from './requests.js';
 import { providerFor } from './providers/index.js';
 
 const FIRST_POLL_MS = 200;

@@ -5,7 +5,7 @@ import { isMarked } from '../core/marks/record.js';
 import { horizon } from '../core/observe.js';
 import { stampAt } from '../core/stamp.js';
 import type { Stored } from '../platform/store/ledgers.js';
-import { readSurroundings, type Reading, type Surroundings } from './assess.js';
+import { readSurroundings, type Reading, type Surroundings } from './plan-step.js';
 import type { Context, Job } from './context.js';
 import { decide } from './decide.js';
 

@@ -9,7 +9,7 @@ import { nodePath } from '../platform/kube/paths.js';
 import { Conflict, retryOnConflict } from '../platform/store/documents.js';
 import { happenings } from '../platform/telemetry/happenings.js';
 import { metrics } from '../platform/telemetry/metrics.js';
-import { assess, assessAfterFolding } from './assess.js';
+import { assess, assessAfterFolding } from './plan-step.js';
 import type { Job } from './context.js';
 import { retractNotice } from './notice.js';
 

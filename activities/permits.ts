@@ -1,9 +1,9 @@
 import * as commands from '../core/commands.js';
-import { requestFor, sameRequest, type Gate } from '../core/limits/books.js';
-import { MAX_TICKETS_PER_GATE } from '../core/limits/line.js';
+import { requestFor, sameRequest, type Gate } from '../core/limits/breaker-state.js';
+import { MAX_TICKETS_PER_GATE } from '../core/limits/queue.js';
 import { messageOf } from '../core/text.js';
 import { retryOnConflict } from '../platform/store/documents.js';
-import { assess } from './assess.js';
+import { assess } from './plan-step.js';
 import type { Job } from './context.js';
 
 /** The answer is for readers of the history. The permit itself is in the breaker's books. */

@@ -1,5 +1,5 @@
 import type { Decision } from '../core/decision.js';
-import type { Reading } from './assess.js';
+import type { Reading } from './plan-step.js';
 import type { Job } from './context.js';
 import { decide } from './decide.js';
 import { quarantine } from './marks.js';

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { EMPTY_BOOKS } from '../core/limits/books.js';
+import { EMPTY_BOOKS } from '../core/limits/breaker-state.js';
 import { breakerView, type BreakerView } from '../core/limits/summary.js';
 import type { BreakerCommand } from '../core/limits/upkeep.js';
 import type { Store } from '../platform/store/store.js';

@@ -1,6 +1,6 @@
 import { WithStartWorkflowOperation, type Client } from '@temporalio/client';
 import type { UpdateDefinition } from '@temporalio/common';
-import type { PermitRequest } from '../core/limits/books.js';
+import type { PermitRequest } from '../core/limits/breaker-state.js';
 import type { BreakerCommand } from '../core/limits/upkeep.js';
 import {
   askUpdate,

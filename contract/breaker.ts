@@ -1,5 +1,5 @@
 import { defineSignal, defineUpdate } from '@temporalio/workflow';
-import type { PermitRequest } from '../core/limits/books.js';
+import type { PermitRequest } from '../core/limits/breaker-state.js';
 import type { BreakerCommand } from '../core/limits/upkeep.js';
 
 export const BREAKER_WORKFLOW = 'breakerWorkflow';

@@ -2,8 +2,8 @@ import type { Signature } from './controls.js';
 import { dismiss } from './faults/fold.js';
 import { isOwn, raise } from './faults/own-faults.js';
 import { withEpisode, type Hold, type Ledger } from './ledger.js';
-import type { Gate } from './limits/books.js';
-import { episodeOrders, lastRepair } from './repair/order.js';
+import type { Gate } from './limits/breaker-state.js';
+import { episodeOrders, lastRepair } from './repair/request.js';
 import { overruleExternalDrain } from './repair/overrule.js';
 import type { Outcome } from './status.js';
 

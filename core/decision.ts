@@ -1,6 +1,6 @@
 import { progressFor } from './drain/progress.js';
 import type { Ledger } from './ledger.js';
-import type { Gate } from './limits/books.js';
+import type { Gate } from './limits/breaker-state.js';
 import type { Outcome, Phase } from './status.js';
 import type { Step, StepKind } from './steps/step.js';
 import { digest } from './text.js';

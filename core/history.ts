@@ -1,6 +1,6 @@
 import { describeFault } from './faults/describe.js';
 import type { Ledger } from './ledger.js';
-import type { Order, OrderState, Purpose } from './repair/order.js';
+import type { Order, OrderState, Purpose } from './repair/request.js';
 import { spanText, waitText, type Outcome, type Phase } from './status.js';
 import { listSome } from './text.js';
 import { shownStatus } from './view.js';

@@ -1,8 +1,8 @@
 import type { DrainProgress } from './drain/progress.js';
 import type { Entity, HealthEvent } from './event.js';
 import type { Taint } from './kubernetes.js';
-import type { Gate } from './limits/books.js';
-import type { Order } from './repair/order.js';
+import type { Gate } from './limits/breaker-state.js';
+import type { Order } from './repair/request.js';
 import { NEVER, type Stamp } from './stamp.js';
 import type { Outcome, Problem, Status } from './status.js';
 

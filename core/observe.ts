@@ -6,7 +6,7 @@ import { lastSeen, withEpisode, type Ledger } from './ledger.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
 import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks } from './marks/record.js';
 import { clearByRepair, rejectUnverified, trackEffect } from './repair/aftermath.js';
-import { isCordonLent, isInFlight, lastRepair } from './repair/order.js';
+import { isCordonLent, isInFlight, lastRepair } from './repair/request.js';
 import type { Facts, Situation } from './situation.js';
 import { latest, NEVER, nextStamp, stampAt, type Stamp } from './stamp.js';
 import { reasonToStandAside } from './steps/stand-aside.js';

@@ -2,7 +2,7 @@ import type { Controls } from './controls.js';
 import type { Findings } from './faults/findings.js';
 import type { Node } from './kubernetes.js';
 import type { Episode, Ledger } from './ledger.js';
-import type { Ticket, Trip } from './limits/books.js';
+import type { Ticket, Trip } from './limits/breaker-state.js';
 import type { MarkRecord } from './marks/record.js';
 import type { Policy } from './policy.js';
 

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { EMPTY_BOOKS, GATES, utilization } from '../core/limits/books.js';
+import { EMPTY_BOOKS, GATES, utilization } from '../core/limits/breaker-state.js';
 import { breakerView, type BreakerView } from '../core/limits/summary.js';
 import { isStuck, PHASES } from '../core/status.js';
 import { shownStatus, type Standing } from '../core/view.js';
 import { failureLog } from '../platform/repeat.js';
-import { census } from '../platform/store/census.js';
+import { census } from '../platform/store/open-nodes.js';
 import type { Store } from '../platform/store/store.js';
 import { hide, metrics, stateGauges as gauges } from '../platform/telemetry/metrics.js';
 

@@ -5,7 +5,7 @@ import { Bookmarks } from '../nvsentinel/store/bookkeeping.js';
 import { Follower } from '../nvsentinel/store/follower.js';
 import { openTheirStore } from '../nvsentinel/store/their-store.js';
 import { repeat } from '../platform/repeat.js';
-import { Duty } from '../platform/store/duty.js';
+import { Duty } from '../platform/store/leader-lease.js';
 import { Outbox } from '../platform/store/outbox.js';
 import type { Store } from '../platform/store/store.js';
 import type { Sender } from '../server/auth/sender.js';

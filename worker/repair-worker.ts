@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BreakerLine } from '../activities/breaker-line.js';
+import { BreakerLine } from '../activities/breaker-client.js';
 import type { Context } from '../activities/context.js';
 import { HeadStart } from '../activities/head-start.js';
 import { createActivities } from '../activities/index.js';

@@ -1,5 +1,5 @@
 import type { ProviderName } from '../../core/policy.js';
-import type { Order } from '../../core/repair/order.js';
+import type { Order } from '../../core/repair/request.js';
 import { job } from './job.js';
 import { karpenter } from './karpenter.js';
 import type { Provider } from './provider.js';

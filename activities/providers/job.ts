@@ -1,7 +1,7 @@
 import { deletionDeadline, hasFinished } from '../../core/drain/pods.js';
 import { isReady, type Condition, type Node, type Pod, type Resource } from '../../core/kubernetes.js';
 import { hasRebooted, type Observation } from '../../core/repair/lifecycle.js';
-import type { Order } from '../../core/repair/order.js';
+import type { Order } from '../../core/repair/request.js';
 import { fillTemplate, type TemplateValues } from '../../core/template.js';
 import { pathOf, podPath, type Collection } from '../../platform/kube/paths.js';
 import { removePod } from '../../platform/kube/pods.js';

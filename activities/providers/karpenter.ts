@@ -1,5 +1,5 @@
 import type { Resource } from '../../core/kubernetes.js';
-import type { Order } from '../../core/repair/order.js';
+import type { Order } from '../../core/repair/request.js';
 import { timeText } from '../../core/status.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import { machineOf } from './objects.js';

@@ -1,6 +1,6 @@
 import { PURPOSE_LABEL } from '../../core/drain/pods.js';
 import type { Condition, Node, StringMap } from '../../core/kubernetes.js';
-import type { Order } from '../../core/repair/order.js';
+import type { Order } from '../../core/repair/request.js';
 import { nodePath } from '../../platform/kube/paths.js';
 import type { Tools } from './provider.js';
 

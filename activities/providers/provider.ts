@@ -1,6 +1,6 @@
 import type { Policy, ProviderName, Task } from '../../core/policy.js';
 import type { Observation } from '../../core/repair/lifecycle.js';
-import type { Order } from '../../core/repair/order.js';
+import type { Order } from '../../core/repair/request.js';
 import type { Kube } from '../../platform/kube/api.js';
 import type { Collection } from '../../platform/kube/paths.js';
 

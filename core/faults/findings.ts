@@ -3,7 +3,7 @@ import { actionAskedBy, OWN_AGENTS } from '../event.js';
 import type { Node } from '../kubernetes.js';
 import { firstSeen, lastSeen, type Episode, type Fault, type Ledger } from '../ledger.js';
 import type { Policy, RuleSet } from '../policy.js';
-import { lastRepair } from '../repair/order.js';
+import { lastRepair } from '../repair/request.js';
 import { earliest, latest, millisecondsOf, NEVER, type Stamp } from '../stamp.js';
 
 export interface Counted {

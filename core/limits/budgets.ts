@@ -1,6 +1,6 @@
 import type { Budget, Limit } from '../policy.js';
 import { compareText, plural } from '../text.js';
-import { utilization, type Gate, type Refusal, type Ticket, type Usage } from './books.js';
+import { utilization, type Gate, type Refusal, type Ticket, type Usage } from './breaker-state.js';
 import { CONTROL_PLANE, type Census, type Group, type Member } from './census.js';
 
 type Bound = Exclude<Usage['bound'], 'window'>;

@@ -4,7 +4,7 @@ import type { Policy } from '../policy.js';
 import { selects } from '../selector.js';
 import { timeText } from '../status.js';
 import { closedUntil } from '../windows.js';
-import type { Refusal, Ticket, Trip } from './books.js';
+import type { Refusal, Ticket, Trip } from './breaker-state.js';
 
 /** A quarantine permit is counted in the window when it is granted, so it cannot be saved for later. */
 export const PERMIT_LIFETIME_MS = 60_000;

@@ -1,11 +1,11 @@
 import type { Controls } from '../controls.js';
 import type { Node } from '../kubernetes.js';
 import type { Policy } from '../policy.js';
-import type { Books, PermitRequest, Refusal, Ticket } from './books.js';
+import type { Books, PermitRequest, Refusal, Ticket } from './breaker-state.js';
 import { BudgetTally } from './budgets.js';
 import { Census, type Member } from './census.js';
 import { disruptionStopped, tripRefusal } from './gates.js';
-import { Line } from './line.js';
+import { Line } from './queue.js';
 import { SlidingWindow } from './window.js';
 
 export interface World {

@@ -2,7 +2,7 @@ import { activeSilences, type Controls, type Pause, type Silence } from '../cont
 import { timeText } from '../status.js';
 import { clip } from '../text.js';
 import { code } from '../view.js';
-import { GATES, isWaiting, utilization, type Books, type Gate, type Usage } from './books.js';
+import { GATES, isWaiting, utilization, type Books, type Gate, type Usage } from './breaker-state.js';
 import { NO_FLEET } from './judge.js';
 
 /** The breaker as `lazaret breaker status` shows it. */

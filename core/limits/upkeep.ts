@@ -2,8 +2,8 @@ import type { Signature } from '../controls.js';
 import type { Node } from '../kubernetes.js';
 import type { Ledger } from '../ledger.js';
 import { isMarked } from '../marks/record.js';
-import { episodeOrders, isInFlight, lastRepair } from '../repair/order.js';
-import { EMPTY_BOOKS, isWaiting, requestFor, sameRequest, type Books, type Ticket } from './books.js';
+import { episodeOrders, isInFlight, lastRepair } from '../repair/request.js';
+import { EMPTY_BOOKS, isWaiting, requestFor, sameRequest, type Books, type Ticket } from './breaker-state.js';
 import { PERMIT_LIFETIME_MS } from './gates.js';
 
 export type Claim = Pick<Ledger, 'node' | 'episode' | 'replaced'>;

@@ -1,7 +1,7 @@
 import { formatDuration } from '../duration.js';
 import type { Policy } from '../policy.js';
 import { plural } from '../text.js';
-import type { Books, Usage } from './books.js';
+import type { Books, Usage } from './breaker-state.js';
 import { nodesAllowed } from './budgets.js';
 import type { Census, Member } from './census.js';
 

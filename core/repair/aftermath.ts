@@ -7,7 +7,7 @@ import type { Policy } from '../policy.js';
 import { millisecondsOf, stampAt } from '../stamp.js';
 import { ladderFor, spends } from './ladder.js';
 import { finish, hasRebooted } from './lifecycle.js';
-import { isCordonLent, isInFlight, lastRepair, orderSinceRepair, wasRetried, withOrder, type Order } from './order.js';
+import { isCordonLent, isInFlight, lastRepair, orderSinceRepair, wasRetried, withOrder, type Order } from './request.js';
 
 /** Notes when the last repair took effect, when a fault was first reported after that, and a lent cordon's return. */
 export function trackEffect(ledger: Ledger, node: Node, findings: Findings, now: number): Ledger {

@@ -2,7 +2,7 @@ import { actionAskedBy, isOwnAgent, RECOMMENDED_ACTIONS } from '../event.js';
 import { isOwn } from '../faults/own-faults.js';
 import { lastSeen, type Fault, type Ledger } from '../ledger.js';
 import { EFFECTS, type Action, type Effect, type Policy } from '../policy.js';
-import { isAttempt, type Order, type OrderPlan } from './order.js';
+import { isAttempt, type Order, type OrderPlan } from './request.js';
 
 export interface Rung {
   name: string;

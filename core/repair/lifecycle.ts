@@ -4,7 +4,7 @@ import type { Ledger } from '../ledger.js';
 import type { Case } from '../situation.js';
 import type { TemplateValues } from '../template.js';
 import { clip, digest, printable } from '../text.js';
-import { episodeOrders, isAttempt, lastRepair, type Order, type OrderPlan, type OrderState } from './order.js';
+import { episodeOrders, isAttempt, lastRepair, type Order, type OrderPlan, type OrderState } from './request.js';
 
 /** A provider has this long to take a request. */
 export const REQUEST_DEADLINE_MS = 10_000;

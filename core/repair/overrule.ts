@@ -1,6 +1,6 @@
 import type { Ledger } from '../ledger.js';
 import { finish } from './lifecycle.js';
-import { episodeOrders, isInFlight, withOrder, type Order } from './order.js';
+import { episodeOrders, isInFlight, withOrder, type Order } from './request.js';
 
 /** How a person ends the wait for an order. */
 

@@ -1,9 +1,9 @@
 import { progressFor, type DrainScope } from '../drain/progress.js';
-import { episodeOrders, wasRetried, type OrderPlan } from '../repair/order.js';
+import { episodeOrders, wasRetried, type OrderPlan } from '../repair/request.js';
 import { selects } from '../selector.js';
 import type { Case } from '../situation.js';
 import { listSome, plural } from '../text.js';
-import { tidyUp } from './orders.js';
+import { tidyUp } from './requests.js';
 import { passGate } from './permits.js';
 import { forceCommand } from './remedies.js';
 import { park, type Step } from './step.js';

@@ -1,10 +1,10 @@
-import { GATES, ticketFor } from '../limits/books.js';
+import { GATES, ticketFor } from '../limits/breaker-state.js';
 import { unmarkPatch } from '../marks/patch.js';
 import { isMarked, recordOn } from '../marks/record.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
-import { episodeOrders } from '../repair/order.js';
+import { episodeOrders } from '../repair/request.js';
 import type { Case, Situation } from '../situation.js';
-import { follow, followOrders, reclaimCordon, withdrawEverything } from './orders.js';
+import { follow, followOrders, reclaimCordon, withdrawEverything } from './requests.js';
 import { keepOnHold, outwaitMarks, quarantine } from './quarantine.js';
 import { recover } from './recover.js';
 import { repair } from './repair.js';

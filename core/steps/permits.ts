@@ -1,4 +1,4 @@
-import { ticketFor, type Gate } from '../limits/books.js';
+import { ticketFor, type Gate } from '../limits/breaker-state.js';
 import { disruptionStopped, isFresh } from '../limits/gates.js';
 import type { Case } from '../situation.js';
 import type { Explanation } from '../status.js';

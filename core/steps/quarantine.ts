@@ -1,7 +1,7 @@
 import { isOwn } from '../faults/own-faults.js';
 import { markPatch } from '../marks/patch.js';
 import { wantedMarks } from '../marks/wanted.js';
-import { episodeOrders, isInFlight } from '../repair/order.js';
+import { episodeOrders, isInFlight } from '../repair/request.js';
 import type { Case, Situation } from '../situation.js';
 import { timeText } from '../status.js';
 import { passGate } from './permits.js';

@@ -9,7 +9,7 @@ import { chooseRepair } from '../repair/ladder.js';
 import { selects } from '../selector.js';
 import type { Case } from '../situation.js';
 import type { Explanation } from '../status.js';
-import { followOrders } from './orders.js';
+import { followOrders } from './requests.js';
 import { park, type Step } from './step.js';
 
 type Reason = Explanation & { dryRun?: true };

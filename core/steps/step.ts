@@ -1,7 +1,7 @@
 import type { DrainScope } from '../drain/progress.js';
-import type { Gate } from '../limits/books.js';
+import type { Gate } from '../limits/breaker-state.js';
 import type { NodePatch } from '../marks/patch.js';
-import type { Order, OrderPlan, OrderState } from '../repair/order.js';
+import type { Order, OrderPlan, OrderState } from '../repair/request.js';
 import type { Explanation, Outcome } from '../status.js';
 
 type Work =

@@ -17,7 +17,7 @@ import {
 import { observe } from '../../core/observe.js';
 import type { Action, Label, Policy } from '../../core/policy.js';
 import { finish, intend } from '../../core/repair/lifecycle.js';
-import { withOrder, type Order } from '../../core/repair/order.js';
+import { withOrder, type Order } from '../../core/repair/request.js';
 import type { Case, Facts } from '../../core/situation.js';
 import { millisecondsOf } from '../../core/stamp.js';
 import { caseOf } from '../../core/steps/next-step.js';

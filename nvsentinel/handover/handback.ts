@@ -12,7 +12,7 @@ import {
   type MarkRecord,
 } from '../../core/marks/record.js';
 import { observe } from '../../core/observe.js';
-import { episodeOrders, isInFlight, lastRepair, lingers } from '../../core/repair/order.js';
+import { episodeOrders, isInFlight, lastRepair, lingers } from '../../core/repair/request.js';
 import type { Case, Facts } from '../../core/situation.js';
 import { timeText } from '../../core/status.js';
 import { caseOf, nextStep } from '../../core/steps/next-step.js';

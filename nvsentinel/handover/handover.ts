@@ -5,7 +5,7 @@ import { isHeldByNvsentinel } from '../../core/marks/nvsentinel.js';
 import type { NodePatch } from '../../core/marks/patch.js';
 import { isMarked } from '../../core/marks/record.js';
 import type { Policy } from '../../core/policy.js';
-import { episodeOrders, isInFlight } from '../../core/repair/order.js';
+import { episodeOrders, isInFlight } from '../../core/repair/request.js';
 import type { Facts } from '../../core/situation.js';
 import { listSome, messageOf, plural } from '../../core/text.js';
 import type { Kube } from '../../platform/kube/api.js';

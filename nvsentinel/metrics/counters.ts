@@ -7,7 +7,7 @@ import type { NodePatch } from '../../core/marks/patch.js';
 import { hasTaint, isMarked, RECORD_ANNOTATION } from '../../core/marks/record.js';
 import type { Policy } from '../../core/policy.js';
 import { ladderFor } from '../../core/repair/ladder.js';
-import { episodeOrders, isAttempt, type Order } from '../../core/repair/order.js';
+import { episodeOrders, isAttempt, type Order } from '../../core/repair/request.js';
 import { earliest, millisecondsOf, stampAt } from '../../core/stamp.js';
 import { failureLog } from '../../platform/repeat.js';
 import { happenings } from '../../platform/telemetry/happenings.js';

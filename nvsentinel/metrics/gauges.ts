@@ -1,5 +1,5 @@
 import type { Gauge } from 'prom-client';
-import { EMPTY_BOOKS, utilization } from '../../core/limits/books.js';
+import { EMPTY_BOOKS, utilization } from '../../core/limits/breaker-state.js';
 import type { Policy } from '../../core/policy.js';
 import { QUARANTINED } from '../../platform/store/ledgers.js';
 import type { Store } from '../../platform/store/store.js';

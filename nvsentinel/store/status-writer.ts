@@ -4,7 +4,7 @@ import type { Node } from '../../core/kubernetes.js';
 import { firstSeen, type Fault, type Ledger } from '../../core/ledger.js';
 import { recordOn, withoutMarks } from '../../core/marks/record.js';
 import type { Policy } from '../../core/policy.js';
-import { episodeOrders, isAttempt } from '../../core/repair/order.js';
+import { episodeOrders, isAttempt } from '../../core/repair/request.js';
 import { reasonToStandAside } from '../../core/steps/stand-aside.js';
 import { compareText } from '../../core/text.js';
 import type { Kube } from '../../platform/kube/api.js';

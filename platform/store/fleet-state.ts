@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import type { Collection, Db, Document } from 'mongodb';
 import type { Controls } from '../../core/controls.js';
 import type { HistoryEntry } from '../../core/history.js';
-import { isWaiting, type Books } from '../../core/limits/books.js';
+import { isWaiting, type Books } from '../../core/limits/breaker-state.js';
 import type { Facts } from '../../core/situation.js';
 import { batched } from '../batched.js';
-import { changedFields, ticketsPath, unfile, type FiledBooks } from './books-document.js';
+import { changedFields, ticketsPath, unfile, type FiledBooks } from './breaker-document.js';
 import {
   checkFormat,
   compareAndSet,
@@ -16,7 +16,7 @@ import {
   retryOnConflict,
   type Versioned,
 } from './documents.js';
-import { newsFields } from './news.js';
+import { newsFields } from './announcements.js';
 
 interface FleetDocument extends Versioned {
   books?: FiledBooks;

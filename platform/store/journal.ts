@@ -2,7 +2,7 @@ import type { Collection, Db, ObjectId } from 'mongodb';
 import { isRecordOnly, type HealthEvent, type IncomingEvent } from '../../core/event.js';
 import { batched, UNHURRIED } from '../batched.js';
 import { checkFormat, DURABLE, FORMAT, isDuplicateKey, REPEATABLE } from './documents.js';
-import { Receipts, type Receipt } from './receipts.js';
+import { Receipts, type Receipt } from './event-keys.js';
 
 /** Events that arrived together. One document for many costs MongoDB a tenth of a document for each. */
 export interface JournalEntry {

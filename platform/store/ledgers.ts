@@ -16,7 +16,7 @@ import {
   type Versioned,
 } from './documents.js';
 import type { History } from './history.js';
-import { newsFields } from './news.js';
+import { newsFields } from './announcements.js';
 import { newWake, type Wake, type WakeReason } from './wakes.js';
 
 export interface LedgerDocument extends Versioned {

@@ -2,7 +2,7 @@ import type { Collection, Db } from 'mongodb';
 import type { HistoryEntry } from '../../core/history.js';
 import { canonical, digest } from '../../core/text.js';
 import { checkFormat, DURABLE, FORMAT, REPEATABLE } from './documents.js';
-import type { News } from './news.js';
+import type { News } from './announcements.js';
 
 /** One change that one webhook has yet to hear of. */
 export interface Letter {

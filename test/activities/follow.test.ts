@@ -1,11 +1,11 @@
 import { expect, test, vi } from 'vitest';
 import { followOrder } from '../../activities/follow.js';
-import { followOnce } from '../../activities/orders.js';
-import { withOrder } from '../../core/repair/order.js';
+import { followOnce } from '../../activities/requests.js';
+import { withOrder } from '../../core/repair/request.js';
 import { Story } from '../core/repair/story.js';
 import { policyOf } from '../core/support.js';
 
-vi.mock('../../activities/orders.js');
+vi.mock('../../activities/requests.js');
 
 test('a withdrawal that could not go out at once is tried again, however quiet its request is', async () => {
   const story = new Story(policyOf()).fault().intend().hear('running');

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { BreakerLine } from '../../activities/breaker-line.js';
+import { BreakerLine } from '../../activities/breaker-client.js';
 import { HeadStart } from '../../activities/head-start.js';
 import { protectAndDecide } from '../../activities/protect.js';
 import { stampAt } from '../../core/stamp.js';

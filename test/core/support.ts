@@ -3,7 +3,7 @@ import { healthEvent, type Entity, type HealthEvent } from '../../core/event.js'
 import { fold } from '../../core/faults/fold.js';
 import { GPU_RESOURCE, type Condition, type Node, type ObjectMeta, type StringMap } from '../../core/kubernetes.js';
 import { emptyLedger, type Ledger } from '../../core/ledger.js';
-import { GATES, requestFor } from '../../core/limits/books.js';
+import { GATES, requestFor } from '../../core/limits/breaker-state.js';
 import type { NodePatch } from '../../core/marks/patch.js';
 import { observe } from '../../core/observe.js';
 import type { Policy } from '../../core/policy.js';

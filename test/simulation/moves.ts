@@ -2,7 +2,7 @@ import type { Job } from '../../activities/context.js';
 import { decide } from '../../activities/decide.js';
 import { isDraining } from '../../core/commands.js';
 import type { Decision } from '../../core/decision.js';
-import { GATES } from '../../core/limits/books.js';
+import { GATES } from '../../core/limits/breaker-state.js';
 import { ACTIVITIES } from '../../tools/simulator/world/workflow.js';
 import type { Actors } from './actors.js';
 import type { Check } from './monitors.js';

@@ -1,6 +1,6 @@
 import type { Pod } from '../../core/kubernetes.js';
 import type { Ledger } from '../../core/ledger.js';
-import type { Purpose } from '../../core/repair/order.js';
+import type { Purpose } from '../../core/repair/request.js';
 import { gpuFault, gpuUuid, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
 import type { Rig } from './rig.js';
 

@@ -1,5 +1,5 @@
 import type { StringMap } from '../../core/kubernetes.js';
-import type { Trip } from '../../core/limits/books.js';
+import type { Trip } from '../../core/limits/breaker-state.js';
 import type { Policy } from '../../core/policy.js';
 import { latest, NEVER, nextStamp, stampAt, type Stamp } from '../../core/stamp.js';
 import { digest } from '../../core/text.js';

@@ -1,4 +1,4 @@
-import type { Books } from '../../core/limits/books.js';
+import type { Books } from '../../core/limits/breaker-state.js';
 import { Gauge } from './gauge.js';
 import { DAY_MS } from './trace.js';
 import type { World } from './world/world.js';

@@ -3,7 +3,7 @@ import PQueue from 'p-queue';
 import type { Context } from '../../activities/context.js';
 import type { Node } from '../../core/kubernetes.js';
 import { conditionChanges } from '../../core/marks/conditions.js';
-import { episodeNotices, faultNotices } from '../../core/marks/notices.js';
+import { episodeNotices, faultNotices } from '../../core/marks/kube-events.js';
 import { NVSENTINEL, stateLabel } from '../../core/marks/nvsentinel.js';
 import { relabelPatch } from '../../core/marks/patch.js';
 import { trackMachine } from '../../core/observe.js';
@@ -13,7 +13,7 @@ import { KubeError } from '../../platform/kube/errors.js';
 import { recordEvent } from '../../platform/kube/events.js';
 import { nodePath } from '../../platform/kube/paths.js';
 import { failureLog } from '../../platform/repeat.js';
-import { MirrorQueue } from '../../platform/store/mirror-queue.js';
+import { MirrorQueue } from '../../platform/store/projection-queue.js';
 
 const PAGE_SIZE = 20;
 const CONCURRENCY = 4;

@@ -1,8 +1,8 @@
 import type { Controls } from '../../../core/controls.js';
 import type { Node, StringMap } from '../../../core/kubernetes.js';
-import { EMPTY_BOOKS, type Books, type Gate, type PermitRequest } from '../../../core/limits/books.js';
+import { EMPTY_BOOKS, type Books, type Gate, type PermitRequest } from '../../../core/limits/breaker-state.js';
 import { judge, type World } from '../../../core/limits/judge.js';
-import { nodesToWake } from '../../../core/limits/line.js';
+import { nodesToWake } from '../../../core/limits/queue.js';
 import { obey, reclaim, type Claim } from '../../../core/limits/upkeep.js';
 import { RECORD_ANNOTATION } from '../../../core/marks/record.js';
 import type { Policy } from '../../../core/policy.js';

@@ -2,10 +2,10 @@ import { describe, expect, it } from 'vitest';
 import { resumeCommand } from '../../../core/controls.js';
 import { withEpisode } from '../../../core/ledger.js';
 import { nodesAllowed } from '../../../core/limits/budgets.js';
-import { CALL_LIFETIME_MS, FRONT_OF_LINE, MAX_TICKETS_PER_GATE } from '../../../core/limits/line.js';
+import { CALL_LIFETIME_MS, FRONT_OF_LINE, MAX_TICKETS_PER_GATE } from '../../../core/limits/queue.js';
 import { breakerMarkdown, breakerView } from '../../../core/limits/summary.js';
 import { countAsDisrupting, obey, openBooks, reclaim } from '../../../core/limits/upkeep.js';
-import { changedFields, ticketsPath } from '../../../platform/store/books-document.js';
+import { changedFields, ticketsPath } from '../../../platform/store/breaker-document.js';
 import { decide, factsOf, NOW } from '../support.js';
 import { Desk, names, request } from './desk.js';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { retry } from '../../../core/commands.js';
-import { requestFor, type Gate, type Ticket } from '../../../core/limits/books.js';
-import { wasRetried, type Order } from '../../../core/repair/order.js';
+import { requestFor, type Gate, type Ticket } from '../../../core/limits/breaker-state.js';
+import { wasRetried, type Order } from '../../../core/repair/request.js';
 import type { Facts } from '../../../core/situation.js';
 import { caseOf } from '../../../core/steps/next-step.js';
 import { passGate } from '../../../core/steps/permits.js';

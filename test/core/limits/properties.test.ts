@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { GATES, isWaiting, type Books, type Gate } from '../../../core/limits/books.js';
+import { GATES, isWaiting, type Books, type Gate } from '../../../core/limits/breaker-state.js';
 import { judge } from '../../../core/limits/judge.js';
-import { changedFields, unfile, type FiledBooks } from '../../../platform/store/books-document.js';
+import { changedFields, unfile, type FiledBooks } from '../../../platform/store/breaker-document.js';
 import { Desk, names, request } from './desk.js';
 
 const SIZE = 10;

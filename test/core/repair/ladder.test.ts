@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { requestRepair, retry } from '../../../core/commands.js';
 import type { HealthEvent } from '../../../core/event.js';
-import { isAttempt } from '../../../core/repair/order.js';
+import { isAttempt } from '../../../core/repair/request.js';
 import { entities, gpuNode, policyOf } from '../support.js';
 import { MINUTE, Story } from './story.js';
 

@@ -5,7 +5,7 @@ import type { Node } from '../../../core/kubernetes.js';
 import { emptyLedger, withEpisode, type Ledger } from '../../../core/ledger.js';
 import type { Policy } from '../../../core/policy.js';
 import { afterObservation, intend, type Observation } from '../../../core/repair/lifecycle.js';
-import { withOrder, type Order } from '../../../core/repair/order.js';
+import { withOrder, type Order } from '../../../core/repair/request.js';
 import { stampAt } from '../../../core/stamp.js';
 import { caseOf } from '../../../core/steps/next-step.js';
 import type { Step } from '../../../core/steps/step.js';

@@ -1,4 +1,4 @@
-import { assess } from '../../../activities/assess.js';
+import { assess } from '../../../activities/plan-step.js';
 import { viewOf } from '../../../core/view.js';
 import { PERFECT_NETWORK } from '../../../tools/simulator/world/network.js';
 import { isOurs, type Witness } from '../witness.js';

@@ -2,7 +2,7 @@ import { sendEvents } from '../../../client/send.js';
 import type { Config } from '../../../config/schema.js';
 import { temporalClient, temporalTarget } from '../../../config/temporal.js';
 import type { Ledger } from '../../../core/ledger.js';
-import { isAttempt } from '../../../core/repair/order.js';
+import { isAttempt } from '../../../core/repair/request.js';
 import { viewOf, type NodeView } from '../../../core/view.js';
 import type { Kube } from '../../../platform/kube/api.js';
 import { Store } from '../../../platform/store/store.js';

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import type { Controls } from '../../../core/controls.js';
 import type { HealthEvent } from '../../../core/event.js';
 import { emptyLedger } from '../../../core/ledger.js';
-import type { Books } from '../../../core/limits/books.js';
+import type { Books } from '../../../core/limits/breaker-state.js';
 import type { StoredBooks } from '../../../platform/store/fleet-state.js';
 import type { Stored } from '../../../platform/store/ledgers.js';
 import type { WakeReason } from '../../../platform/store/wakes.js';

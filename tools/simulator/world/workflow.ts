@@ -1,11 +1,11 @@
-import type { Reading } from '../../../activities/assess.js';
+import type { Reading } from '../../../activities/plan-step.js';
 import { close } from '../../../activities/close.js';
 import type { Job } from '../../../activities/context.js';
 import { decide } from '../../../activities/decide.js';
 import { drainOnce } from '../../../activities/drain-pass.js';
 import { reportFailure } from '../../../activities/failures.js';
 import { quarantine, release } from '../../../activities/marks.js';
-import { followOnce, placeOrder } from '../../../activities/orders.js';
+import { followOnce, placeOrder } from '../../../activities/requests.js';
 import { askPermit, givePermitsBack } from '../../../activities/permits.js';
 import { protectAndDecide } from '../../../activities/protect.js';
 import type { Decision } from '../../../core/decision.js';

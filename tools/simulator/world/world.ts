@@ -1,11 +1,11 @@
-import type { BreakerLine } from '../../../activities/breaker-line.js';
+import type { BreakerLine } from '../../../activities/breaker-client.js';
 import type { Context } from '../../../activities/context.js';
 import { HeadStart } from '../../../activities/head-start.js';
 import type { Answer } from '../../../contract/breaker.js';
 import { nodeWorkflowId } from '../../../contract/node.js';
 import type { HealthEvent } from '../../../core/event.js';
 import type { Node } from '../../../core/kubernetes.js';
-import type { PermitRequest } from '../../../core/limits/books.js';
+import type { PermitRequest } from '../../../core/limits/breaker-state.js';
 import type { Policy } from '../../../core/policy.js';
 import { KubeError } from '../../../platform/kube/errors.js';
 import { slim, type CachedNode, type NodeCache } from '../../../platform/kube/node-cache.js';

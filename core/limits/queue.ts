@@ -1,5 +1,5 @@
 import { compareText } from '../text.js';
-import { GATES, sameRequest, type Books, type Gate, type PermitRequest, type Refusal, type Ticket } from './books.js';
+import { GATES, sameRequest, type Books, type Gate, type PermitRequest, type Refusal, type Ticket } from './breaker-state.js';
 
 /** Only the front of a line hears of each move. The rest would cost a workflow task each, every time. */
 export const FRONT_OF_LINE = 10;

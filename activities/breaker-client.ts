@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BreakerHandle } from '../contract/breaker-handle.js';
-import { isWaiting, sameRequest, type Books, type PermitRequest } from '../core/limits/books.js';
+import { isWaiting, sameRequest, type Books, type PermitRequest } from '../core/limits/breaker-state.js';
 import type { Facts } from '../core/situation.js';
 import { batched } from '../platform/batched.js';
 import { failureLog } from '../platform/repeat.js';

@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from 'vitest';
-import { OrderWatch } from '../../activities/order-watch.js';
+import { OrderWatch } from '../../activities/request-watch.js';
 import { ORDER_LABEL } from '../../activities/providers/objects.js';
 import { openKube } from '../../platform/kube/kubeconfig.js';
 import { pathOf } from '../../platform/kube/paths.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import type { IncomingEvent } from '../../../core/event.js';
-import { Receipts } from '../../../platform/store/receipts.js';
+import { Receipts } from '../../../platform/store/event-keys.js';
 import { at, fault, NOW } from '../../core/support.js';
 
 const unstamped = (fields: Partial<IncomingEvent> = {}) => ({ ...fault(), generatedTimestamp: undefined, ...fields });

@@ -9,7 +9,7 @@ import {
   type Order,
   type OrderState,
   type Purpose,
-} from '../repair/order.js';
+} from '../repair/request.js';
 import type { Case, Situation } from '../situation.js';
 import { timeText, type Phase } from '../status.js';
 import { abandonCommand, forceCommand, releaseCommand } from './remedies.js';

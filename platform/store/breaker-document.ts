@@ -1,4 +1,4 @@
-import type { Books, Ticket } from '../../core/limits/books.js';
+import type { Books, Ticket } from '../../core/limits/breaker-state.js';
 
 /** The books as they are stored. Tickets are filed by node, so that one node's can be read and written alone. */
 export type FiledBooks = Omit<Books, 'tickets'> & { tickets: Record<string, Ticket[]> };

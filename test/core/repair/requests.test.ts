@@ -4,7 +4,7 @@ import { release } from '../../../core/commands.js';
 import { withProblem } from '../../../core/decision.js';
 import { GPU_RESOURCE } from '../../../core/kubernetes.js';
 import { afterObservation, finish, LEASE_MS, orderName, type Observation } from '../../../core/repair/lifecycle.js';
-import { isAttempt, isInFlight, withOrder, withoutIntent } from '../../../core/repair/order.js';
+import { isAttempt, isInFlight, withOrder, withoutIntent } from '../../../core/repair/request.js';
 import { abandonOrder } from '../../../core/repair/overrule.js';
 import { decide, factsOf, gpuNode, permitted, policyOf } from '../support.js';
 import { MINUTE, Story } from './story.js';
