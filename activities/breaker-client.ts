@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BreakerHandle } from '../contract/breaker-handle.js';
-import { isWaiting, sameRequest, type Books, type PermitRequest } from '../core/limits/breaker-state.js';
-import type { Facts } from '../core/situation.js';
+import { isQueued, samePermit, type BreakerState, type PermitRequest } from '../core/limits/breaker-state.js';
+import type { Snapshot } from '../core/situation.js';
 import { batched } from '../platform/batched.js';
-import { failureLog } from '../platform/repeat.js';
 import type { Store } from '../platform/store/store.js';
+import { failureLog } from '../platform/telemetry/failure-log.js';
 
 /** An update costs about as much as starting a workflow, so in a burst it pays to wait for many requests. */
 const BATCHING = { maxSize: 500, gatherMs: 300 };
@@ -12,11 +12,11 @@ const NUDGE_DELAY_MS = 200;
 /** About the time from a permit to its cordon. */
 const MAKE_WAY_MS = 25;
 
-/** This worker's line to the breaker. One call is under way at a time, and what comes up meanwhile shares the next. */
-export class BreakerLine {
+/** This worker's calls to the breaker. One is under way at a time, and what comes up meanwhile shares the next. */
+export class BreakerClient {
   private readonly report = failureLog('breaker review');
   private readonly returners = new Set<string>();
-  private readonly askers = new Set<(books: Books) => void>();
+  private readonly askers = new Set<(state: BreakerState) => void>();
   readonly ask = batched((requests: PermitRequest[]) => this.handle.ask(requests), BATCHING);
   private nudging?: NodeJS.Timeout;
   private cordonUnderWay?: Promise<void>;
@@ -25,20 +25,20 @@ export class BreakerLine {
     readonly handle: BreakerHandle,
     private readonly store: Store,
   ) {
-    store.fleet.onBooksSaved = (books) => this.askers.forEach((asker) => asker(books));
+    store.fleet.onStateSaved = (state) => this.askers.forEach((asker) => asker(state));
   }
 
   /**
-   * Returns once the answer is in the books. If the breaker runs in this process and grants the permit, that is before
-   * its reply has come back through Temporal, and what the books say of the node is returned.
+   * Returns once the answer is stored. If the breaker runs in this process and grants the permit, that is before
+   * its reply has come back through Temporal, and what its state says of the node is returned.
    */
-  askInHaste(request: PermitRequest): Promise<Facts['breaker'] | undefined> {
+  askInHaste(request: PermitRequest): Promise<Snapshot['breaker'] | undefined> {
     return new Promise((resolve, reject) => {
-      const asker = ({ trip, tickets: all }: Books): void => {
-        const tickets = all.filter(({ node }) => node === request.node);
-        if (!tickets.some((ticket) => sameRequest(ticket, request) && !isWaiting(ticket))) return;
+      const asker = ({ trip, permits: all }: BreakerState): void => {
+        const permits = all.filter(({ node }) => node === request.node);
+        if (!permits.some((permit) => samePermit(permit, request) && !isQueued(permit))) return;
         if (request.gate === 'quarantine') this.makeWay();
-        resolve({ trip, tickets });
+        resolve({ trip, permits });
       };
       this.askers.add(asker);
       void this.ask(request)

@@ -1,17 +1,17 @@
 import { closeEpisode } from '../core/commands.js';
 import { retryOnConflict } from '../platform/store/documents.js';
 import { metrics } from '../platform/telemetry/metrics.js';
-import { assess } from './plan-step.js';
-import type { Job } from './context.js';
+import type { NodeContext } from './context.js';
 import { retractNotice } from './notice.js';
+import { planStep } from './plan-step.js';
 
-export function close(job: Job): Promise<void> {
+export function close(ctx: NodeContext): Promise<void> {
   return retryOnConflict(async () => {
-    const { situation, step, save } = await assess(job);
+    const { situation, step, save } = await planStep(ctx);
     if (step.kind !== 'close') return;
-    if (situation.ledger.episode?.noticeGiven && step.outcome !== 'node-gone') await retractNotice(job);
+    if (situation.ledger.episode?.noticeGiven && step.outcome !== 'node-gone') await retractNotice(ctx);
     await save(closeEpisode(situation.ledger, step.outcome, Date.now()));
     metrics.episodes.inc({ outcome: step.outcome });
-    job.breaker.nudge(job.node);
+    ctx.breaker.nudge(ctx.node);
   });
 }

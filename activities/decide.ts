@@ -1,14 +1,14 @@
 import { toDecision, withStatus, type Decision } from '../core/decision.js';
-import { requestFor } from '../core/limits/breaker-state.js';
+import { permitRequestFor } from '../core/limits/breaker-state.js';
 import type { StepKind } from '../core/steps/step.js';
 import { retryOnConflict } from '../platform/store/documents.js';
-import { assess, type Assessment } from './plan-step.js';
-import type { Job } from './context.js';
+import type { NodeContext } from './context.js';
+import { planStep, type PlannedStep } from './plan-step.js';
 
 /** Works out the next step, and writes down what the node waits for. */
-export function decide(job: Job, completed?: StepKind): Promise<Decision> {
+export function decide(ctx: NodeContext, completed?: StepKind): Promise<Decision> {
   return retryOnConflict(async () => {
-    const { situation, step, save, handOver } = await withPermitAsked(job, await assess(job), completed);
+    const { situation, step, save, handOver } = await withPermitAsked(ctx, await planStep(ctx), completed);
     const ledger = withStatus(situation.ledger, step, completed, situation.now);
     // This status would not last until anyone read it, and the cordon should not wait for the write.
     const hurried = step.kind === 'quarantine' && situation.ledger.urgent && situation.ledger.status;
@@ -19,12 +19,12 @@ export function decide(job: Job, completed?: StepKind): Promise<Decision> {
 }
 
 /** The breaker's answer is part of the decision. Only if there is none does asking become a step of its own. */
-async function withPermitAsked(job: Job, assessment: Assessment, completed?: StepKind): Promise<Assessment> {
-  const { situation, step, save, handOver } = assessment;
-  if (step.kind !== 'askPermit' || situation.ledger.problem || completed === 'askPermit') return assessment;
+async function withPermitAsked(ctx: NodeContext, planned: PlannedStep, completed?: StepKind): Promise<PlannedStep> {
+  const { situation, step, save, handOver } = planned;
+  if (step.kind !== 'askPermit' || situation.ledger.problem || completed === 'askPermit') return planned;
   const { ledger } = await save(withStatus(situation.ledger, step, completed, situation.now));
-  const request = requestFor(ledger, step.gate);
-  const breaker = request && (await job.breaker.askInHaste(request).catch(() => undefined));
-  handOver(breaker ? { breaker } : await job.store.fleet.seenBy(job.node));
-  return assess(job);
+  const request = permitRequestFor(ledger, step.gate);
+  const breaker = request && (await ctx.breaker.askInHaste(request).catch(() => undefined));
+  handOver(breaker ? { breaker } : await ctx.store.fleet.seenBy(ctx.node));
+  return planStep(ctx);
 }

@@ -10,12 +10,12 @@ import {
 import { withNotices, type DrainProgress, type DrainReport } from '../core/drain/progress.js';
 import type { Pod } from '../core/kubernetes.js';
 import { withEpisode, type Episode } from '../core/ledger.js';
-import { caseOf } from '../core/steps/next-step.js';
+import { openSituation } from '../core/steps/next-step.js';
 import { podsOn, removePod } from '../platform/kube/pods.js';
 import { happenings } from '../platform/telemetry/happenings.js';
-import { assessAfterFolding } from './plan-step.js';
-import type { Job } from './context.js';
+import type { NodeContext } from './context.js';
 import { giveNotice } from './notice.js';
+import { planStepAfterFolding } from './plan-step.js';
 
 export interface Pass {
   /** The report that was stored before this pass. */
@@ -27,37 +27,37 @@ export interface Pass {
 }
 
 /** Plans, removes the pods that are due, and reports what is left. Undefined if the drain is no longer wanted. */
-export async function drainOnce(job: Job): Promise<Pass | undefined> {
+export async function drainOnce(ctx: NodeContext): Promise<Pass | undefined> {
   // The pods come first, so that nothing lies between the last check and the evictions.
-  const pods = await podsOn(job.kube, job.node, job.signal);
-  const { situation, step, save } = await assessAfterFolding(job);
-  const current = caseOf(situation);
+  const pods = await podsOn(ctx.kube, ctx.node, ctx.signal);
+  const { situation, step, save } = await planStepAfterFolding(ctx);
+  const current = openSituation(situation);
   if (step.kind !== 'drain' || !current) return undefined;
 
-  const context = drainContext(current, step.scope, pods, job.namespace);
-  const { progress } = context;
-  const plans = planDrain(pods, context);
+  const terms = drainContext(current, step.scope, pods, ctx.namespace);
+  const { progress } = terms;
+  const plans = planDrain(pods, terms);
   const inTheWay = podsInTheWay(plans);
-  const unwarned = podsOwedNotice(plans, context);
+  const unwarned = podsOwedNotice(plans, terms);
   const begun = inTheWay.length > 0 ? progress : { ...progress, report: reportOn(plans, new Map()) };
   await save(withEpisode(current.ledger, { drain: begun, ...(unwarned.length > 0 && { noticeGiven: true }) }));
 
   if (unwarned.length > 0) {
-    await giveNotice(job, unwarned, context);
-    await amendProgress(job, current.episode, progress, (stored) => withNotices(stored, pods, unwarned, context.now));
+    await giveNotice(ctx, unwarned, terms);
+    await amendProgress(ctx, current.episode, progress, (stored) => withNotices(stored, pods, unwarned, terms.now));
     // Notice takes time, in which the drain may have been called off.
-    return drainOnce(job);
+    return drainOnce(ctx);
   }
 
-  const { refusals, removed, failure } = await removeDuePods(job, plans);
+  const { refusals, removed, failure } = await removeDuePods(ctx, plans);
   for (const { pod, action } of plans) {
-    if (action === 'delete' && context.forcedAt === undefined && removed.includes(pod))
+    if (action === 'delete' && terms.forcedAt === undefined && removed.includes(pod))
       happenings.emit('podDeletedByPolicy', pod);
   }
   const report = reportOn(plans, refusals);
   const latecomers = removed.filter((pod) => isLatecomer(pod, progress)).length;
   if (inTheWay.length > 0) {
-    await amendProgress(job, current.episode, progress, (stored) => ({
+    await amendProgress(ctx, current.episode, progress, (stored) => ({
       ...stored,
       report,
       latecomersRemoved: stored.latecomersRemoved + latecomers,
@@ -74,13 +74,13 @@ interface Removals {
 }
 
 /** One pod's failure does not keep the others from being tried. */
-async function removeDuePods(job: Job, plans: PodPlan[]): Promise<Removals> {
+async function removeDuePods(ctx: NodeContext, plans: PodPlan[]): Promise<Removals> {
   const refusals = new Map<string, string>();
   const removed: Pod[] = [];
   const results = await Promise.allSettled(
     plans.map(async ({ pod, action }) => {
       if (action === 'leave' || action === 'wait') return;
-      const refusal = await removePod(job.kube, pod, action, job.signal);
+      const refusal = await removePod(ctx.kube, pod, action, ctx.signal);
       if (refusal) refusals.set(pod.metadata.uid, refusal);
       else removed.push(pod);
     }),
@@ -89,13 +89,13 @@ async function removeDuePods(job: Job, plans: PodPlan[]): Promise<Removals> {
 }
 
 async function amendProgress(
-  job: Job,
+  ctx: NodeContext,
   episode: Episode,
   progress: DrainProgress,
   amend: (stored: DrainProgress) => DrainProgress,
 ): Promise<void> {
-  await job.store.ledgers.update(
-    job.node,
+  await ctx.store.ledgers.update(
+    ctx.node,
     (ledger) => {
       const stored = ledger.episode?.number === episode.number ? ledger.episode.drain : undefined;
       return stored?.startedAt === progress.startedAt ? withEpisode(ledger, { drain: amend(stored) }) : ledger;

@@ -1,6 +1,6 @@
 import { canonical, plural } from '../core/text.js';
 import { retryOnConflict } from '../platform/store/documents.js';
-import type { Job } from './context.js';
+import type { NodeContext } from './context.js';
 import { drainOnce, type Pass } from './drain-pass.js';
 import { PodChanges } from './pod-changes.js';
 
@@ -9,19 +9,19 @@ const REPORT_AFTER_MS = 1000;
 const RETRY_REFUSED_MS = 5000;
 const LOOK_AGAIN_MS = 30_000;
 
-export async function startDrain(job: Job): Promise<string> {
-  return summarize(await retryOnConflict(() => drainOnce(job)));
+export async function startDrain(ctx: NodeContext): Promise<string> {
+  return summarize(await retryOnConflict(() => drainOnce(ctx)));
 }
 
 /** Drains until the node is empty, the drain is no longer wanted, or there is something new to report. */
-export async function drain(job: Job): Promise<string> {
+export async function drain(ctx: NodeContext): Promise<string> {
   const began = Date.now();
-  const pods = new PodChanges(job);
+  const pods = new PodChanges(ctx);
   try {
     let reported: string | undefined;
     for (;;) {
       pods.forget();
-      const pass = await retryOnConflict(() => drainOnce(job));
+      const pass = await retryOnConflict(() => drainOnce(ctx));
       if (!pass || pass.report.blockers.length === 0 || pass.wasFailing) return summarize(pass);
 
       reported ??= canonical(pass.earlier ?? null);

@@ -6,7 +6,7 @@ import { KubeError } from '../platform/kube/errors.js';
 import { log } from '../platform/telemetry/log.js';
 import { metrics } from '../platform/telemetry/metrics.js';
 import { WebhookError } from '../platform/webhook.js';
-import type { Job } from './context.js';
+import type { NodeContext } from './context.js';
 import { Inconclusive } from './providers/provider.js';
 
 const SLOW_RETRY = '1m';
@@ -18,7 +18,11 @@ export function isLasting(error: unknown): error is Error {
 }
 
 /** Shows a failure in the node's status, and returns it as Temporal should see it. No failure is final. */
-export async function reportFailure({ store, node }: Job, step: string, error: unknown): Promise<ApplicationFailure> {
+export async function reportFailure(
+  { store, node }: NodeContext,
+  step: string,
+  error: unknown,
+): Promise<ApplicationFailure> {
   const message = clip(messageOf(error), 600);
   const lasting = isLasting(error);
   const { ledger } = (await store.ledgers.read(node).catch(() => undefined)) ?? {};

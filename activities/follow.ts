@@ -1,31 +1,32 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { episodeOrders, isInFlight, type Order } from '../core/repair/request.js';
-import type { Job } from './context.js';
-import type { Lookout, OrderWatch } from './request-watch.js';
-import { followOnce } from './requests.js';
+import { episodeRequests } from '../core/repair/episode-requests.js';
+import { isInFlight, type ProviderRequest } from '../core/repair/request.js';
+import type { NodeContext } from './context.js';
 import { providerFor } from './providers/index.js';
+import type { Lookout, RequestWatch } from './request-watch.js';
+import { followOnce } from './requests.js';
 
 const FIRST_POLL_MS = 200;
 const SLOWEST_POLL_MS = 5000;
-/** Also how long a watch that has stalled can hide an order's end. */
-const ASSESS_AGAIN_MS = 30_000;
+/** Also how long a watch that has stalled can hide a request's end. */
+const REPLAN_MS = 30_000;
 
-/** Waits for the order in flight to end, and withdraws it if that is what the node needs. */
-export async function followOrder(job: Job, watch: OrderWatch): Promise<string> {
+/** Waits for the request in flight to end, and withdraws it if that is what the node needs. */
+export async function followRequest(ctx: NodeContext, watch: RequestWatch): Promise<string> {
   let lookout: Lookout | undefined;
   try {
     for (let pause = FIRST_POLL_MS; ;) {
-      const news = await followOnce(job);
-      if (news) return news;
+      const update = await followOnce(ctx);
+      if (update) return update;
       // Any other change comes as a signal, so in between it is enough to ask the provider.
-      const order = await runningOrder(job);
-      const home = order && (await providerFor(order).homeOf?.(order, job));
-      lookout ??= home && watch.lookOut(home, order.name);
-      const assessAt = Date.now() + ASSESS_AGAIN_MS;
+      const request = await runningRequest(ctx);
+      const home = request && (await providerFor(request).homeOf?.(request, ctx));
+      lookout ??= home && watch.lookOut(home, request.name);
+      const replanAt = Date.now() + REPLAN_MS;
       do {
-        await (lookout ? lookout.sleep(pause, job.signal) : sleep(pause, undefined, { signal: job.signal }));
+        await (lookout ? lookout.sleep(pause, ctx.signal) : sleep(pause, undefined, { signal: ctx.signal }));
         pause = Math.min(pause * 2, SLOWEST_POLL_MS);
-      } while ((lookout?.sawNothing() || (await keepsRunning(job, order))) && order && Date.now() < assessAt);
+      } while ((lookout?.sawNothing() || (await keepsRunning(ctx, request))) && request && Date.now() < replanAt);
     }
   } finally {
     lookout?.close();
@@ -33,11 +34,11 @@ export async function followOrder(job: Job, watch: OrderWatch): Promise<string> 
 }
 
 /** One that is being withdrawn needs more than waiting. */
-async function runningOrder({ store, node }: Job): Promise<Order | undefined> {
-  const order = episodeOrders((await store.ledgers.read(node)).ledger).find(isInFlight);
-  return order?.state === 'running' && !order.withdrawal ? order : undefined;
+async function runningRequest({ store, node }: NodeContext): Promise<ProviderRequest | undefined> {
+  const request = episodeRequests((await store.ledgers.read(node)).ledger).find(isInFlight);
+  return request?.state === 'running' && !request.withdrawal ? request : undefined;
 }
 
-async function keepsRunning(job: Job, order?: Order): Promise<boolean> {
-  return !!order && (await providerFor(order).observe(order, job)).state === 'running';
+async function keepsRunning(ctx: NodeContext, request?: ProviderRequest): Promise<boolean> {
+  return !!request && (await providerFor(request).observe(request, ctx)).state === 'running';
 }

@@ -5,9 +5,9 @@ import { isMarked } from '../core/marks/record.js';
 import { horizon } from '../core/observe.js';
 import { stampAt } from '../core/stamp.js';
 import type { Stored } from '../platform/store/ledgers.js';
-import { readSurroundings, type Reading, type Surroundings } from './plan-step.js';
-import type { Context, Job } from './context.js';
+import type { Context, NodeContext, StoredSnapshot } from './context.js';
 import { decide } from './decide.js';
+import { readNodeSnapshot, type NodeSnapshot } from './plan-step.js';
 
 /** Faults that follow each other this closely are a burst, whose requests for permits had better share an update. */
 const LONE_FAULT_GAP_MS = 100;
@@ -15,9 +15,9 @@ const LONE_FAULT_GAP_MS = 100;
 const LIFETIME_MS = 500;
 
 interface Attempt {
-  job: Job;
+  ctx: NodeContext;
   ledger?: Promise<Stored>;
-  surroundings: Promise<Surroundings>;
+  nodeSnapshot: Promise<NodeSnapshot>;
   decided?: Promise<unknown>;
 }
 
@@ -39,10 +39,10 @@ export class HeadStart {
     const alone = Date.now() - this.lastFaultAt > LONE_FAULT_GAP_MS;
     this.lastFaultAt = Date.now();
     if (!alone) return;
-    const job: Job = { ...this.context, node: name, signal: AbortSignal.timeout(LIFETIME_MS) };
-    const [ledger, surroundings] = [job.store.ledgers.read(name), readSurroundings(job)];
-    void Promise.allSettled([ledger, surroundings]);
-    this.latest = { job, ledger, surroundings };
+    const ctx: NodeContext = { ...this.context, node: name, signal: AbortSignal.timeout(LIFETIME_MS) };
+    const [ledger, nodeSnapshot] = [ctx.store.ledgers.read(name), readNodeSnapshot(ctx)];
+    void Promise.allSettled([ledger, nodeSnapshot]);
+    this.latest = { ctx, ledger, nodeSnapshot };
   }
 
   /** Only the first fold gets it, since that fold makes it stale. */
@@ -57,31 +57,31 @@ export class HeadStart {
   begin(stored: Stored): void {
     const attempt = this.attemptFor(stored.ledger.node);
     if (!attempt || attempt.decided) return;
-    const { job, surroundings } = attempt;
-    const decided = surroundings.then(async (found) => {
+    const { ctx, nodeSnapshot } = attempt;
+    const decided = nodeSnapshot.then(async (found) => {
       if (!isAsNewAs(found, stored.ledger)) return;
-      job.handedOver = { ...found, stored, urgentNodes: 0 };
-      await decide(job);
+      ctx.handedOver = { ...found, stored, urgentNodes: 0 };
+      await decide(ctx);
     });
-    attempt.decided = Promise.race([decided, once(job.signal, 'abort')]).catch(() => undefined);
+    attempt.decided = Promise.race([decided, once(ctx.signal, 'abort')]).catch(() => undefined);
   }
 
-  /** The reading, if it calls for marks. */
-  async take(node: string): Promise<Reading | undefined> {
+  /** The snapshot, if it calls for marks. */
+  async take(node: string): Promise<StoredSnapshot | undefined> {
     const attempt = this.attemptFor(node);
     if (!attempt) return undefined;
     this.latest = undefined;
     await attempt.decided;
-    return attempt.job.handedOver;
+    return attempt.ctx.handedOver;
   }
 
   private attemptFor(node: string): Attempt | undefined {
-    return this.latest?.job.node === node && !this.latest.job.signal.aborted ? this.latest : undefined;
+    return this.latest?.ctx.node === node && !this.latest.ctx.signal.aborted ? this.latest : undefined;
   }
 }
 
 /** Elsewhere the Node is read after the ledger. One that is older could pass a successor's faults off as its own. */
-function isAsNewAs({ node, now }: Surroundings, ledger: Ledger): boolean {
+function isAsNewAs({ node, now }: NodeSnapshot, ledger: Ledger): boolean {
   if (!node || (ledger.machine && ledger.machine.uid !== node.metadata.uid)) return false;
   return horizon(ledger, now) <= stampAt(now + 1);
 }

@@ -1,21 +1,21 @@
 import { Context as Activity } from '@temporalio/activity';
 import type { NodeInput } from '../contract/node.js';
 import type { Decision } from '../core/decision.js';
-import type { Gate } from '../core/limits/breaker-state.js';
+import type { Gate } from '../core/limits/gates.js';
 import type { StepKind } from '../core/steps/step.js';
-import { keepBooks, type Agenda, type Minutes } from './breaker.js';
+import { takeTurn, type TurnInput, type TurnResult } from './breaker.js';
 import { close } from './close.js';
-import type { Context, Job } from './context.js';
+import type { Context, NodeContext } from './context.js';
 import { decide } from './decide.js';
 import { drain, startDrain } from './drain.js';
 import { reportFailure } from './failures.js';
-import { followOrder } from './follow.js';
+import { followRequest } from './follow.js';
 import type { HeadStart } from './head-start.js';
 import { quarantine, release } from './marks.js';
-import { OrderWatch } from './request-watch.js';
-import { placeOrder } from './requests.js';
 import { askPermit, givePermitsBack } from './permits.js';
 import { protectAndDecide } from './protect.js';
+import { RequestWatch } from './request-watch.js';
+import { sendRequest } from './requests.js';
 import { sweep } from './sweep.js';
 
 export interface DecideInput extends NodeInput {
@@ -49,7 +49,7 @@ export interface NodeActivities {
 }
 
 export interface FleetActivities {
-  keepBooks(agenda: Agenda): Promise<Minutes>;
+  keepBooks(input: TurnInput): Promise<TurnResult>;
   sweep(): Promise<string>;
 }
 
@@ -57,10 +57,14 @@ const HEARTBEAT_MS = 5000;
 
 export function createActivities(context: Context, headStart: HeadStart): NodeActivities & FleetActivities {
   const running = new Map<string, AbortController>();
-  const orders = new OrderWatch(context.kube);
+  const requests = new RequestWatch(context.kube);
 
   /** Temporal tells an abandoned activity only by heartbeat. A node's next step ends it at once. */
-  async function run<T>(step: StepKind | 'decide', { node }: NodeInput, work: (job: Job) => Promise<T>): Promise<T> {
+  async function run<T>(
+    step: StepKind | 'decide',
+    { node }: NodeInput,
+    work: (ctx: NodeContext) => Promise<T>,
+  ): Promise<T> {
     const activity = Activity.current();
     const own = new AbortController();
     activity.cancellationSignal.addEventListener('abort', () => own.abort(activity.cancellationSignal.reason));
@@ -69,12 +73,12 @@ export function createActivities(context: Context, headStart: HeadStart): NodeAc
       running.set(node, own);
     }
     const heartbeats = activity.info.isLocal ? undefined : setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
-    const job = { ...context, node, signal: own.signal };
+    const ctx = { ...context, node, signal: own.signal };
     try {
-      return await work(job);
+      return await work(ctx);
     } catch (error) {
       own.signal.throwIfAborted();
-      throw await reportFailure(job, step, error);
+      throw await reportFailure(ctx, step, error);
     } finally {
       clearInterval(heartbeats);
       if (running.get(node) === own) running.delete(node);
@@ -83,36 +87,36 @@ export function createActivities(context: Context, headStart: HeadStart): NodeAc
 
   function step<Input extends NodeInput>(
     kind: StepKind,
-    work: (job: Job, input: Input) => Promise<string | void>,
+    work: (ctx: NodeContext, input: Input) => Promise<string | void>,
   ): StepActivity<Input> {
     return (input) =>
-      run(kind, input, async (job) => {
+      run(kind, input, async (ctx) => {
         const { isLocal } = Activity.current().info;
-        const did = (await work(job, input)) ?? undefined;
+        const did = (await work(ctx, input)) ?? undefined;
         // If deciding fails, the workflow tries it by itself.
-        return { did, next: isLocal ? await decide(job, kind).catch(() => undefined) : undefined };
+        return { did, next: isLocal ? await decide(ctx, kind).catch(() => undefined) : undefined };
       });
   }
 
   return {
     decide: (input) =>
-      run('decide', input, async (job) =>
-        input.protect ? protectAndDecide(job, await headStart.take(job.node)) : decide(job, input.completed),
+      run('decide', input, async (ctx) =>
+        input.protect ? protectAndDecide(ctx, await headStart.take(ctx.node)) : decide(ctx, input.completed),
       ),
-    askPermit: step('askPermit', (job, { gate }) => askPermit(job, gate)),
+    askPermit: step('askPermit', (ctx, { gate }) => askPermit(ctx, gate)),
     givePermitsBack: step('givePermitsBack', givePermitsBack),
-    quarantine: step('quarantine', async (job) => ((await quarantine(job)) ? 'quarantined' : 'no longer wanted')),
+    quarantine: step('quarantine', async (ctx) => ((await quarantine(ctx)) ? 'quarantined' : 'no longer wanted')),
     startDrain: step('drain', startDrain),
     drain: step('drain', drain),
-    placeOrder: step('order', placeOrder),
-    followOrder: step('follow', (job) => followOrder(job, orders)),
-    withdrawOrder: step('withdraw', (job) => followOrder(job, orders)),
+    placeOrder: step('order', sendRequest),
+    followOrder: step('follow', (ctx) => followRequest(ctx, requests)),
+    withdrawOrder: step('withdraw', (ctx) => followRequest(ctx, requests)),
     release: step('release', release),
     close: step('close', close),
-    async keepBooks(agenda) {
-      const minutes = await keepBooks(context, agenda);
+    async keepBooks(input) {
+      const result = await takeTurn(context, input);
       await context.breaker.letCordonPass();
-      return minutes;
+      return result;
     },
     sweep: () => sweep(context),
   };

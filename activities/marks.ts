@@ -9,19 +9,19 @@ import { nodePath } from '../platform/kube/paths.js';
 import { Conflict, retryOnConflict } from '../platform/store/documents.js';
 import { happenings } from '../platform/telemetry/happenings.js';
 import { metrics } from '../platform/telemetry/metrics.js';
-import { assess, assessAfterFolding } from './plan-step.js';
-import type { Job } from './context.js';
+import type { NodeContext } from './context.js';
 import { retractNotice } from './notice.js';
+import { planStep, planStepAfterFolding } from './plan-step.js';
 
 /** Returns whether any marks were due. */
-export function quarantine(job: Job): Promise<boolean> {
+export function quarantine(ctx: NodeContext): Promise<boolean> {
   return retryOnConflict(async () => {
-    const { situation, step, save, handOver } = await assess(job);
+    const { situation, step, save, handOver } = await planStep(ctx);
     if (step.kind !== 'quarantine' || !situation.node) return false;
-    const signal = withDeadline(job.signal, REQUEST_DEADLINE_MS);
+    const signal = withDeadline(ctx.signal, REQUEST_DEADLINE_MS);
     const marking = { resourceVersion: step.patch.metadata.resourceVersion, leaseUntil: Date.now() + LEASE_MS };
     await save(withEpisode(situation.ledger, { marking }));
-    handOver({ now: Date.now(), node: await patchNode({ ...job, signal }, situation.node, step.patch) });
+    handOver({ now: Date.now(), node: await patchNode({ ...ctx, signal }, situation.node, step.patch) });
     const starts = situation.findings.cordoning.map(({ fault }) => firstSeen(fault));
     if (step.patch.spec.unschedulable && starts.length > 0) {
       metrics.timeToCordon.observe((Date.now() - millisecondsOf(earliest(starts))) / 1000);
@@ -30,24 +30,24 @@ export function quarantine(job: Job): Promise<boolean> {
   });
 }
 
-export function release(job: Job): Promise<void> {
+export function release(ctx: NodeContext): Promise<void> {
   return retryOnConflict(async () => {
-    const { situation, step, save } = await assessAfterFolding(job);
+    const { situation, step, save } = await planStepAfterFolding(ctx);
     if (step.kind !== 'release' || !situation.node) return;
     // The deadline starts before the lease does, so the patch cannot outlast it.
-    const signal = withDeadline(job.signal, REQUEST_DEADLINE_MS);
+    const signal = withDeadline(ctx.signal, REQUEST_DEADLINE_MS);
     await save(withEpisode(situation.ledger, { releaseLeaseUntil: Date.now() + LEASE_MS }));
-    await patchNode({ ...job, signal }, situation.node, step.patch);
+    await patchNode({ ...ctx, signal }, situation.node, step.patch);
     if (situation.findings.counting.length > 0) {
       // The taints stay, so the episode goes on, and a later repair need not wait for the lease.
-      await job.store.ledgers.update(job.node, (ledger) => withEpisode(ledger, { releaseLeaseUntil: undefined }));
-      if (situation.ledger.episode?.noticeGiven) await retractNotice(job);
+      await ctx.store.ledgers.update(ctx.node, (ledger) => withEpisode(ledger, { releaseLeaseUntil: undefined }));
+      if (situation.ledger.episode?.noticeGiven) await retractNotice(ctx);
     }
   });
 }
 
 /** If the Node has changed or gone since it was read, everything is worked out again. */
-async function patchNode({ kube, signal }: Job, node: Node, patch: NodePatch): Promise<Node> {
+async function patchNode({ kube, signal }: NodeContext, node: Node, patch: NodePatch): Promise<Node> {
   try {
     const patched = await kube.patch<Node>(nodePath(node.metadata.name), patch, { signal });
     happenings.emit('nodePatched', node, patch);

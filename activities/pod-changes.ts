@@ -3,7 +3,7 @@ import type { Pod } from '../core/kubernetes.js';
 import { podPath } from '../platform/kube/paths.js';
 import { onNode } from '../platform/kube/pods.js';
 import { Watch } from '../platform/kube/watch.js';
-import type { Job } from './context.js';
+import type { NodeContext } from './context.js';
 
 /** Pods often go within moments of each other, and one look after the last does for all. */
 const WAIT_FOR_THE_REST_MS = 1000;
@@ -14,7 +14,7 @@ export class PodChanges {
   private putOff?: NodeJS.Timeout;
   private watch?: Watch<Pod>;
 
-  constructor(private readonly job: Job) {}
+  constructor(private readonly ctx: NodeContext) {}
 
   /** Call it before each look. */
   forget(): void {
@@ -25,7 +25,7 @@ export class PodChanges {
 
   /** Ends early if the pods have changed since `forget`. */
   async waitUntil(time: number): Promise<void> {
-    const { kube, node, signal } = this.job;
+    const { kube, node, signal } = this.ctx;
     const onChange = (): void => this.note();
     this.watch ??= new Watch<Pod>(kube, { path: podPath(), query: onNode(node), onChange, onSync: onChange });
     const either = AbortSignal.any([signal, this.changed.signal]);

@@ -3,7 +3,7 @@ import type { KubeObject } from '../core/kubernetes.js';
 import type { Kube } from '../platform/kube/api.js';
 import { pathOf, type Collection } from '../platform/kube/paths.js';
 import { keyOf, Watch } from '../platform/kube/watch.js';
-import { ORDER_LABEL } from './providers/objects.js';
+import { REQUEST_LABEL } from './providers/objects.js';
 
 /** Keeps an eye on one request. */
 export interface Lookout {
@@ -21,7 +21,7 @@ interface Shared {
 }
 
 /** One watch for all requests of a kind, for as long as any is followed. It spares polls, and decides nothing. */
-export class OrderWatch {
+export class RequestWatch {
   private readonly byPath = new Map<string, Shared>();
 
   constructor(private readonly kube: Kube) {}
@@ -71,7 +71,7 @@ export class OrderWatch {
     const changes = new EventEmitter();
     const watch = new Watch<KubeObject>(this.kube, {
       path,
-      query: { labelSelector: ORDER_LABEL },
+      query: { labelSelector: REQUEST_LABEL },
       slim: ({ metadata }) => ({ metadata }),
       onChange(before, after) {
         const object = after ?? before;

@@ -55,7 +55,7 @@ async function sandboxConfigFile(): Promise<string | undefined> {
   if (Object.keys(process.env).some((name) => SERVER_SETTINGS.test(name))) return undefined;
   const { findSandbox } = await import('../tools/sandbox/pointer.js');
   const file = findSandbox()?.configFile;
-  // An order meant for a real cluster must not go to the sandbox unnoticed.
+  // A command meant for a real cluster must not go to the sandbox unnoticed.
   if (file) console.error('Using the running sandbox.');
   return file;
 }

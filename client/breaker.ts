@@ -1,10 +1,10 @@
 import type { Client } from '@temporalio/client';
-import { EMPTY_BOOKS } from '../core/limits/breaker-state.js';
+import { EMPTY_STATE } from '../core/limits/breaker-state.js';
 import { breakerView, type BreakerView } from '../core/limits/summary.js';
 import type { BreakerCommand } from '../core/limits/upkeep.js';
 import type { Store } from '../platform/store/store.js';
 
-/** The breaker's books can always be read. Only its workflow changes them, so a worker has to be up for that. */
+/** The breaker's state can always be read. Only its workflow changes it, so a worker has to be up for that. */
 export class Breaker {
   constructor(
     private readonly store: Store,
@@ -13,8 +13,8 @@ export class Breaker {
   ) {}
 
   async status(): Promise<BreakerView> {
-    const { books = EMPTY_BOOKS, controls } = await this.store.fleet.books();
-    return breakerView(books, controls, Date.now());
+    const { state = EMPTY_STATE, controls } = await this.store.fleet.breaker();
+    return breakerView(state, controls, Date.now());
   }
 
   /** False if it was tripped already. */
@@ -27,7 +27,7 @@ export class Breaker {
    * With `dismissHeld`, the faults of the nodes that still wait for quarantine are dismissed.
    */
   async reset(reason: string, { dismissHeld = false } = {}): Promise<boolean> {
-    const trip = (await this.store.fleet.state())?.trip;
+    const trip = (await this.store.fleet.tripOnly())?.trip;
     if (!trip) return false;
     return this.command({ kind: 'reset', by: this.by, at: Date.now(), reason, dismissHeld, tripAt: trip.at });
   }

@@ -22,7 +22,7 @@ export interface Lazaret {
 
 const THIRTY_DAYS_MS = 30 * 86_400_000;
 
-/** Orders are stored in MongoDB, so they can be given while Temporal and the workers are down. */
+/** Commands are stored in MongoDB, so they can be given while Temporal and the workers are down. */
 export async function connect({ mongodb, by, temporal }: ConnectOptions): Promise<Lazaret> {
   const { uri, database = 'lazaret', retention = THIRTY_DAYS_MS } = mongodb;
   const store = await Store.open({ uri, database, retention });

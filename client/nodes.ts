@@ -1,7 +1,7 @@
 import * as commands from '../core/commands.js';
 import type { HistoryEntry } from '../core/history.js';
 import type { Ledger } from '../core/ledger.js';
-import { abandonOrder } from '../core/repair/overrule.js';
+import { abandonRequest } from '../core/repair/overrule.js';
 import { isNodeName } from '../core/selector.js';
 import { timeText } from '../core/status.js';
 import { clip } from '../core/text.js';
@@ -41,7 +41,12 @@ export class Nodes {
   /** Tries a failed or backed-off step again now. */
   retry(node: string, { resetAttempts = false } = {}): Promise<void> {
     const text = resetAttempts ? 'retry from the first rung' : 'retry';
-    return this.order(node, text, (ledger) => commands.retry(requireOpen(ledger), resetAttempts, Date.now()), 'retry');
+    return this.command(
+      node,
+      text,
+      (ledger) => commands.retry(requireOpen(ledger), resetAttempts, Date.now()),
+      'retry',
+    );
   }
 
   async planRelease(names: string[]): Promise<ReleasePlan> {
@@ -55,7 +60,7 @@ export class Nodes {
       }),
       apply: async (reason) => {
         for (const { node, faults } of releasable) {
-          await this.order(node, `release: ${reason}`, (ledger) => commands.release(ledger, faults));
+          await this.command(node, `release: ${reason}`, (ledger) => commands.release(ledger, faults));
         }
       },
     };
@@ -66,11 +71,11 @@ export class Nodes {
     const at = Date.now();
     const until = duration === undefined ? undefined : expiryOf('hold', at, duration);
     const text = `hold for ticket ${ticket}${until === undefined ? '' : ` until ${timeText(until)}`}`;
-    return this.order(node, text, (ledger) => commands.hold(ledger, { ticket, by: this.by, at, until }));
+    return this.command(node, text, (ledger) => commands.hold(ledger, { ticket, by: this.by, at, until }));
   }
 
   unhold(node: string, reason = ''): Promise<void> {
-    return this.order(node, reason ? `unhold: ${reason}` : 'unhold', (ledger) => {
+    return this.command(node, reason ? `unhold: ${reason}` : 'unhold', (ledger) => {
       if (!ledger.hold) throw new Error(`${node} is not on hold`);
       return commands.hold(ledger, undefined);
     });
@@ -78,7 +83,7 @@ export class Nodes {
 
   /** Ends a waiting drain by deleting its pods. */
   forceDrain(node: string, reason: string): Promise<void> {
-    return this.order(node, `forced drain: ${reason}`, (ledger) => {
+    return this.command(node, `forced drain: ${reason}`, (ledger) => {
       if (!commands.isDraining(ledger)) throw new Error(`${node} is not being drained; see lazaret status ${node}`);
       return commands.forceDrain(ledger, Date.now());
     });
@@ -86,7 +91,7 @@ export class Nodes {
 
   /** Takes the node through quarantine, drain and `action`, which names an action or a ladder of the config. */
   repair(node: string, action: string, reason: string): Promise<void> {
-    return this.order(node, `repair with ${action}: ${reason}`, (ledger) => {
+    return this.command(node, `repair with ${action}: ${reason}`, (ledger) => {
       if (ledger.hold) throw new Error(onHold(ledger));
       return commands.requestRepair(ledger, action, { by: this.by, at: Date.now(), reason });
     });
@@ -94,15 +99,15 @@ export class Nodes {
 
   /** Stops waiting for a request whose provider will not answer. */
   abandon(node: string, reason: string): Promise<void> {
-    const change = (ledger: Ledger): Ledger => abandonOrder(ledger, this.by, Date.now());
-    return this.order(node, `abandon the request: ${reason}`, change, 'retry');
+    const change = (ledger: Ledger): Ledger => abandonRequest(ledger, this.by, Date.now());
+    return this.command(node, `abandon the request: ${reason}`, change, 'retry');
   }
 
   private async read(node: string): Promise<Ledger> {
     return (await this.store.ledgers.read(checked(node))).ledger;
   }
 
-  private async order(
+  private async command(
     node: string,
     text: string,
     change: (ledger: Ledger) => Ledger,
@@ -116,7 +121,7 @@ export class Nodes {
   }
 }
 
-/** A misspelt name would get a ledger of its own, and an order that no node ever follows. */
+/** A misspelt name would get a ledger of its own, and a command that no node ever follows. */
 function checked(node: string): string {
   if (typeof node === 'string' && isNodeName(node)) return node;
   throw new Error(`${clip(String(JSON.stringify(node)), 80)} is not a valid node name`);

@@ -21,7 +21,7 @@ export interface Nudge {
 
 export const healthEventSignal = defineSignal<[Nudge]>('healthEvent');
 
-/** Something else has changed: the Node, a limit, the config, or an operator's orders. */
+/** Something else has changed: the Node, a limit, the config, or an operator's command. */
 export const wakeSignal = defineSignal<[Nudge]>('wake');
 
 /** Starts a failing step again, without waiting for its back-off. */

@@ -2,8 +2,8 @@ import type { Signature } from './controls.js';
 import { dismiss } from './faults/fold.js';
 import { isOwn, raise } from './faults/own-faults.js';
 import { withEpisode, type Hold, type Ledger } from './ledger.js';
-import type { Gate } from './limits/breaker-state.js';
-import { episodeOrders, lastRepair } from './repair/request.js';
+import type { Gate } from './limits/gates.js';
+import { episodeRequests, lastRepair } from './repair/episode-requests.js';
 import { overruleExternalDrain } from './repair/overrule.js';
 import type { Outcome } from './status.js';
 
@@ -26,7 +26,7 @@ export function requestRepair(ledger: Ledger, action: string, { by, at, reason }
 /** Whether pods, or another scheduler, are what the node has waited for. */
 export function isDraining(ledger: Ledger): boolean {
   const { drain } = ledger.episode ?? {};
-  return drain ? drain.report?.blockers.length !== 0 : episodeOrders(ledger).at(-1)?.purpose === 'external-drain';
+  return drain ? drain.report?.blockers.length !== 0 : episodeRequests(ledger).at(-1)?.purpose === 'external-drain';
 }
 
 export function forceDrain(ledger: Ledger, now: number): Ledger {
@@ -51,7 +51,7 @@ function forgetLatecomers(ledger: Ledger): Ledger {
 
 /** An operator's clock may be behind the workers', and a retry has to come after the failures that it is for. */
 function retryTime(ledger: Ledger, now: number): number {
-  return Math.max(now, ...episodeOrders(ledger).map(({ finishedAt = 0 }) => finishedAt));
+  return Math.max(now, ...episodeRequests(ledger).map(({ finishedAt = 0 }) => finishedAt));
 }
 
 export function givePermitsBack(ledger: Ledger, gates: Gate[]): Ledger {

@@ -1,6 +1,6 @@
 import { progressFor } from './drain/progress.js';
 import type { Ledger } from './ledger.js';
-import type { Gate } from './limits/breaker-state.js';
+import type { Gate } from './limits/gates.js';
 import type { Outcome, Phase } from './status.js';
 import type { Step, StepKind } from './steps/step.js';
 import { digest } from './text.js';
@@ -14,7 +14,7 @@ export interface Decision {
   /** While this stays the same, work that has begun goes on. */
   key: string;
   gate?: Gate;
-  /** What is ordered, followed or withdrawn. */
+  /** What is requested, followed or withdrawn. */
   subject?: string;
   /** The first pass of a drain, which often is the last. */
   firstPass?: true;
@@ -57,7 +57,7 @@ export function toDecision(ledger: Ledger, step: Step, now: number): Decision {
     key: `${step.kind} ${digest(JSON.stringify(essenceOf(step, ledger)), 8)}`,
     ...(step.kind === 'askPermit' && { gate: step.gate }),
     ...(step.kind === 'order' && { subject: step.plan.action }),
-    ...('order' in step && { subject: step.order.action }),
+    ...('request' in step && { subject: step.request.action }),
     ...(firstPass && { firstPass: true }),
     ...(step.until !== undefined && { waitMs: Math.max(1, step.until - now) }),
     phase: status?.phase ?? 'healthy',
@@ -84,7 +84,7 @@ function essenceOf(step: Step, { episode }: Ledger): unknown[] {
       return [step.plan.action];
     case 'follow':
     case 'withdraw':
-      return [step.order.name];
+      return [step.request.name];
     default:
       return [];
   }

@@ -1,6 +1,6 @@
 import { describeFault } from './faults/describe.js';
 import type { Ledger } from './ledger.js';
-import type { Order, OrderState, Purpose } from './repair/request.js';
+import type { ProviderRequest, RequestState, Purpose } from './repair/request.js';
 import { spanText, waitText, type Outcome, type Phase } from './status.js';
 import { listSome } from './text.js';
 import { shownStatus } from './view.js';
@@ -15,9 +15,9 @@ export interface HistoryEntry {
   phase?: Phase;
   outcome?: Outcome;
   by?: string;
-  /** For an order that has just ended. */
-  ended?: { purpose: Purpose; action: string; result: OrderState };
-  /** In milliseconds: how long the drain or the order took, or for an outcome, how long the node had our marks. */
+  /** For a request that has just ended. */
+  ended?: { purpose: Purpose; action: string; result: RequestState };
+  /** In milliseconds: how long the drain or the request took, or for an outcome, how long the node had our marks. */
   took?: number;
 }
 
@@ -29,7 +29,7 @@ export function changesBetween(before: Ledger, after: Ledger, now: number): Hist
   const changes = [
     ...faultChanges(before, after),
     ...drainChanges(before, after, now),
-    ...orderChanges(before, after, now),
+    ...requestChanges(before, after, now),
     ...(outcomeChange(before, after, now) ?? phaseChange(before, after, now) ?? failureChanges(before, after)),
   ];
   return changes.map((change) => ({ node: after.node, at: now, episode, ...change }));
@@ -53,18 +53,18 @@ function drainChanges(before: Ledger, after: Ledger, now: number): Change[] {
   return [{ kind: 'drained', took, text: `${what} is drained after ${spanText(took)}` }];
 }
 
-function orderChanges(before: Ledger, after: Ledger, now: number): Change[] {
-  return after.orders.flatMap((order): Change[] => {
-    const { number, purpose, action, state } = order;
+function requestChanges(before: Ledger, after: Ledger, now: number): Change[] {
+  return after.orders.flatMap((request): Change[] => {
+    const { number, purpose, action, state } = request;
     const earlier = before.orders.find((other) => other.number === number);
-    const text = describeOrder(order);
-    if (state === 'intended' || (earlier && describeOrder(earlier) === text)) return [];
+    const text = describeRequest(request);
+    if (state === 'intended' || (earlier && describeRequest(earlier) === text)) return [];
     if (state === 'running' || state === earlier?.state) return [{ kind: 'order', text }];
-    return [{ kind: 'order', text, ended: { purpose, action, result: state }, took: now - order.createdAt }];
+    return [{ kind: 'order', text, ended: { purpose, action, result: state }, took: now - request.createdAt }];
   });
 }
 
-function describeOrder({ action, name, state, why }: Order): string {
+function describeRequest({ action, name, state, why }: ProviderRequest): string {
   return `${action} ${name} ${state === 'running' ? 'requested' : state}${why ? `: ${why}` : ''}`;
 }
 
@@ -81,7 +81,7 @@ function phaseChange(before: Ledger, after: Ledger, now: number): Change[] | und
   const was = before.status && shownStatus(before, now);
   const status = after.status && shownStatus(after, now);
   if (!status) return undefined;
-  // While a node waits for a limit or a person, the reason is the news.
+  // While a node waits for a limit or a person, a new reason is a change too.
   const newReason = ['held', 'needs-attention'].includes(status.phase) && status.waitingFor !== was?.waitingFor;
   if (status.phase === was?.phase && !newReason) return undefined;
   return [{ kind: 'phase', phase: status.phase, text: `${status.phase}: waiting for ${waitText(status)}` }];

@@ -1,8 +1,8 @@
 import type { DrainProgress } from './drain/progress.js';
 import type { Entity, HealthEvent } from './event.js';
 import type { Taint } from './kubernetes.js';
-import type { Gate } from './limits/breaker-state.js';
-import type { Order } from './repair/request.js';
+import type { Gate } from './limits/gates.js';
+import type { ProviderRequest } from './repair/request.js';
 import { NEVER, type Stamp } from './stamp.js';
 import type { Outcome, Problem, Status } from './status.js';
 
@@ -20,9 +20,9 @@ export interface Ledger {
   episode?: Episode;
   lastEpisode?: { number: number; outcome: Outcome; endedAt: number };
   replaced?: { uid: string; at: number };
-  orders: Order[];
+  orders: ProviderRequest[];
   ordersPlaced: number;
-  /** Orders up to this number no longer count as attempts. */
+  /** Requests up to this number no longer count as attempts. */
   attemptsResetAt: number;
   /** Whether a fault counts, or may count and has yet to be looked at. */
   faulty: boolean;

@@ -6,19 +6,20 @@ import { lastSeen, withEpisode, type Ledger } from './ledger.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
 import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks } from './marks/record.js';
 import { clearByRepair, rejectUnverified, trackEffect } from './repair/aftermath.js';
-import { isCordonLent, isInFlight, lastRepair } from './repair/request.js';
-import type { Facts, Situation } from './situation.js';
+import { isCordonLent, lastRepair } from './repair/episode-requests.js';
+import { isInFlight } from './repair/request.js';
+import type { Situation, Snapshot } from './situation.js';
 import { latest, NEVER, nextStamp, stampAt, type Stamp } from './stamp.js';
 import { reasonToStandAside } from './steps/stand-aside.js';
 
 /** Brings the ledger up to date with the Node and the time. Observing twice changes nothing more. */
-export function observe(facts: Facts): Situation {
-  const { node, policy, controls, now } = facts;
-  let ledger = trackMachine(facts);
+export function observe(snapshot: Snapshot): Situation {
+  const { node, policy, controls, now } = snapshot;
+  let ledger = trackMachine(snapshot);
   if (ledger.hold?.until !== undefined && ledger.hold.until <= now) ledger = { ...ledger, hold: undefined };
   if (!node || ledger.episode?.ending) {
     if (node && ledger.episode?.ending === 'overridden') ledger = noteTakenBack(ledger, node);
-    return { ...facts, ledger: { ...ledger, faulty: false }, findings: NO_FINDINGS };
+    return { ...snapshot, ledger: { ...ledger, faulty: false }, findings: NO_FINDINGS };
   }
 
   const theirs = withoutMarks(node);
@@ -38,7 +39,7 @@ export function observe(facts: Facts): Situation {
   ledger = trackProgress(ledger, node, findings(), now);
   ledger = rejectUnverified(ledger, node, policy, now);
   ledger = trackProgress(ledger, node, findings(), now);
-  return { ...facts, ledger: { ...ledger, faulty: findings().counting.length > 0 }, findings: findings() };
+  return { ...snapshot, ledger: { ...ledger, faulty: findings().counting.length > 0 }, findings: findings() };
 }
 
 /** The first time that cannot belong to an event already in the ledger, or to the Node as it was just read. */
@@ -47,7 +48,7 @@ export function horizon(ledger: Ledger, now: number): Stamp {
 }
 
 /** Faults belong to a machine. Creation times are cut to the second, so the last sight of the old one counts too. */
-export function trackMachine({ ledger, node, now }: Pick<Facts, 'ledger' | 'node' | 'now'>): Ledger {
+export function trackMachine({ ledger, node, now }: Pick<Snapshot, 'ledger' | 'node' | 'now'>): Ledger {
   const { machine } = ledger;
   if (node && node.metadata.uid === machine?.uid) return ledger;
   const ended = withEpisode(ledger, ledger.episode?.machineUid === node?.metadata.uid ? {} : { ending: 'node-gone' });

@@ -2,30 +2,30 @@ import type { Controls } from './controls.js';
 import type { Findings } from './faults/findings.js';
 import type { Node } from './kubernetes.js';
 import type { Episode, Ledger } from './ledger.js';
-import type { Ticket, Trip } from './limits/breaker-state.js';
+import type { Permit, Trip } from './limits/breaker-state.js';
 import type { MarkRecord } from './marks/record.js';
 import type { Policy } from './policy.js';
 
 /** What was read for one decision. The ledger is read first, so the Node is never older than a fault in it. */
-export interface Facts {
+export interface Snapshot {
   ledger: Ledger;
   node: Node | undefined;
   policy: Policy;
   controls: Controls;
-  breaker: { trip?: Trip; tickets: Ticket[] };
+  breaker: { trip?: Trip; permits: Permit[] };
   /** How many nodes are on their way to their first marks. */
   urgentNodes: number;
-  /** When the reading began. */
+  /** When the reads began. */
   now: number;
 }
 
-/** The facts, with the ledger brought up to date with them and the rules applied. */
-export interface Situation extends Facts {
+/** A snapshot, with the ledger brought up to date with it and the rules applied. */
+export interface Situation extends Snapshot {
   findings: Findings;
 }
 
 /** A situation with an open episode on a Node that exists. */
-export interface Case extends Situation {
+export interface OpenSituation extends Situation {
   node: Node;
   episode: Episode;
   record: MarkRecord | undefined;

@@ -21,7 +21,7 @@ export interface Explanation {
   phase: Phase;
   waitingFor: string;
   remedy?: string;
-  /** The node's place in line at a limit. */
+  /** The node's place in the queue at a limit. */
   place?: number;
 }
 

@@ -36,15 +36,15 @@ export interface FaultView {
 }
 
 /** The parts of a ledger that its status comes from. */
-export type Standing = Pick<Ledger, 'node' | 'status' | 'problem' | 'faulty' | 'hold'> & {
+export type StatusFields = Pick<Ledger, 'node' | 'status' | 'problem' | 'faulty' | 'hold'> & {
   episode?: { openedAt: number };
   faults: { sightings: Stamp[] }[];
 };
 
 /** The status with any failing step worked in, or undefined for a node that is not open. */
-export function shownStatus(standing: Standing, now: number): Status | undefined {
-  const { node, problem } = standing;
-  const base = standing.status ?? statusBeforeFirstLook(standing, now);
+export function shownStatus(fields: StatusFields, now: number): Status | undefined {
+  const { node, problem } = fields;
+  const base = fields.status ?? statusBeforeFirstLook(fields, now);
   if (!base || !problem) return base;
   // It comes first, since a table shows only the start.
   const failure = `${problem.step} keeps failing: ${problem.message}`;
@@ -54,7 +54,10 @@ export function shownStatus(standing: Standing, now: number): Status | undefined
   return { phase: 'needs-attention', since, waitingFor: `a person: ${failure}`, remedy };
 }
 
-function statusBeforeFirstLook({ problem, faulty, hold, episode, faults }: Standing, now: number): Status | undefined {
+function statusBeforeFirstLook(
+  { problem, faulty, hold, episode, faults }: StatusFields,
+  now: number,
+): Status | undefined {
   if (!faulty && !hold && !problem && !episode) return undefined;
   const starts = faulty ? faults.flatMap(({ sightings }) => sightings.slice(0, 1)) : [];
   const reportedAt = starts.length > 0 ? millisecondsOf(latest(starts)) : undefined;

@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { HealthEvent, IncomingEvent } from '../core/event.js';
 import type { Policy } from '../core/policy.js';
 import { batched, UNHURRIED } from '../platform/batched.js';
-import { failureLog } from '../platform/repeat.js';
 import { checkFormat } from '../platform/store/documents.js';
 import { foldArrivals } from '../platform/store/fold-pending.js';
 import type { JournalEntry } from '../platform/store/journal.js';
 import type { Stored } from '../platform/store/ledgers.js';
 import type { Store } from '../platform/store/store.js';
+import type { OwedSignal } from '../platform/store/wakes.js';
+import { failureLog } from '../platform/telemetry/failure-log.js';
 import { metrics } from '../platform/telemetry/metrics.js';
-import type { Signaller } from '../worker/wakeups/signaller.js';
 import { NodeTurns } from './node-turns.js';
 
 /** Sizes of the events that wait in memory. Past the first, a sender waits for its own events to be folded. */
@@ -49,7 +49,7 @@ export class Dispatcher {
 
   constructor(
     private readonly store: Store,
-    private readonly signaller: Signaller,
+    private readonly signaller: { send(owed: OwedSignal): void },
     private readonly policy: () => Policy,
     private readonly forerunner = (): Forerunner | undefined => undefined,
   ) {}

@@ -1,11 +1,12 @@
 import { once } from 'node:events';
-import { EMPTY_BOOKS, GATES, utilization } from '../core/limits/breaker-state.js';
+import { EMPTY_STATE, utilization } from '../core/limits/breaker-state.js';
+import { GATES } from '../core/limits/gates.js';
 import { breakerView, type BreakerView } from '../core/limits/summary.js';
 import { isStuck, PHASES } from '../core/status.js';
-import { shownStatus, type Standing } from '../core/view.js';
-import { failureLog } from '../platform/repeat.js';
-import { census } from '../platform/store/open-nodes.js';
+import { shownStatus, type StatusFields } from '../core/view.js';
+import { openNodes } from '../platform/store/open-nodes.js';
 import type { Store } from '../platform/store/store.js';
+import { failureLog } from '../platform/telemetry/failure-log.js';
 import { hide, metrics, stateGauges as gauges } from '../platform/telemetry/metrics.js';
 
 /** Well within Prometheus' default of ten seconds, so that the process's own metrics still arrive. */
@@ -15,13 +16,13 @@ const report = failureLog('metrics');
 
 /** Reads the gauges from MongoDB. If that fails they are left out, so that an old value cannot outvote other replicas. */
 export async function refreshGauges(store: Store): Promise<void> {
-  const reading = Promise.all([census(store.ledgers), oldestUnhandled(store), readBreaker(store)]);
+  const reading = Promise.all([openNodes(store.ledgers), oldestUnhandled(store), readBreaker(store)]);
   const state = await Promise.race([reading, deadline()]).catch(report);
   hide(Object.values(gauges));
   metrics.storeUp.set(state ? 1 : 0);
   if (!state) return;
-  const [standings, unhandledSince, breaker] = state;
-  showNodes(standings);
+  const [nodesShown, unhandledSince, breaker] = state;
+  showNodes(nodesShown);
   gauges.backlogAge.set(secondsSince(unhandledSince));
   showBreaker(breaker);
 }
@@ -37,15 +38,15 @@ async function oldestUnhandled(store: Store): Promise<number> {
 }
 
 async function readBreaker(store: Store): Promise<BreakerView> {
-  const { books = EMPTY_BOOKS, controls } = await store.fleet.books();
-  return breakerView(books, controls, Date.now());
+  const { state = EMPTY_STATE, controls } = await store.fleet.breaker();
+  return breakerView(state, controls, Date.now());
 }
 
-function showNodes(standings: Standing[]): void {
+function showNodes(nodesShown: StatusFields[]): void {
   const now = Date.now();
-  const nodes = standings.flatMap((standing) => {
-    const status = shownStatus(standing, now);
-    return status ? [{ status, problem: standing.problem, seen: standing.status ?? standing.problem }] : [];
+  const nodes = nodesShown.flatMap((fields) => {
+    const status = shownStatus(fields, now);
+    return status ? [{ status, problem: fields.problem, seen: fields.status ?? fields.problem }] : [];
   });
   const longestWait = (some: typeof nodes): number => secondsSince(oldest(some.map(({ status }) => status.since)));
   for (const phase of PHASES) {

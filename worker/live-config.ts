@@ -2,7 +2,7 @@ import { loadConfig } from '../config/load.js';
 import type { Config } from '../config/schema.js';
 import { watchConfig, type ConfigWatcher } from '../config/watch.js';
 import { canonical } from '../core/text.js';
-import { failureLog } from '../platform/repeat.js';
+import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
 import { metrics } from '../platform/telemetry/metrics.js';
 

@@ -5,7 +5,7 @@ import { Bookmarks } from '../nvsentinel/store/bookkeeping.js';
 import { Follower } from '../nvsentinel/store/follower.js';
 import { openTheirStore } from '../nvsentinel/store/their-store.js';
 import { repeat } from '../platform/repeat.js';
-import { Duty } from '../platform/store/leader-lease.js';
+import { LeaderLease } from '../platform/store/leader-lease.js';
 import { Outbox } from '../platform/store/outbox.js';
 import type { Store } from '../platform/store/store.js';
 import type { Sender } from '../server/auth/sender.js';
@@ -20,43 +20,43 @@ export interface Neighbourhood {
   isWorker: boolean;
 }
 
-type Job = (signal: AbortSignal) => Promise<void>;
+type Loop = (signal: AbortSignal) => Promise<void>;
 
 /** Their connectors have checked each sender already. */
 const THEIR_STORE: Sender = { name: "NVSentinel's store", nodes: ['*'], mayForce: true };
 
 /** Each job runs until its signal aborts. */
-export async function prepareNeighbours(around: Neighbourhood): Promise<Job[]> {
+export async function prepareNeighbours(around: Neighbourhood): Promise<Loop[]> {
   const { store, config, intake, isWorker } = around;
   const { nvsentinel, mongodb } = config();
   const outbox = new Outbox(store.db, mongodb.retention);
-  const duty = new Duty(store.db, 'neighbours');
+  const leader = new LeaderLease(store.db, 'neighbours');
   await outbox.createIndexes();
-  store.ledgers.keepsNews = () => Object.keys(config().notifications.webhooks).length > 0;
+  store.ledgers.keepsAnnouncements = () => Object.keys(config().notifications.webhooks).length > 0;
 
-  const jobs: Job[] = [];
-  if (isWorker) jobs.push(keepDuty(duty), notify(new Notifier(outbox, () => config().notifications), duty));
-  if (nvsentinel.store && intake) jobs.push(await follow(nvsentinel.store, intake, around));
-  if (nvsentinel.store?.writeStatus && isWorker) jobs.push(await writeStatus(nvsentinel.store, duty, around));
-  if (nvsentinel.metrics) jobs.push(await showTheirMetrics(duty, around));
-  return jobs;
+  const loops: Loop[] = [];
+  if (isWorker) loops.push(keepLease(leader), notify(new Notifier(outbox, () => config().notifications), leader));
+  if (nvsentinel.store && intake) loops.push(await follow(nvsentinel.store, intake, around));
+  if (nvsentinel.store?.writeStatus && isWorker) loops.push(await writeStatus(nvsentinel.store, leader, around));
+  if (nvsentinel.metrics) loops.push(await showTheirMetrics(leader, around));
+  return loops;
 }
 
-function keepDuty(duty: Duty): Job {
+function keepLease(leader: LeaderLease): Loop {
   return async (signal) => {
-    await repeat('duty', 1500, signal, () => duty.claim());
-    await duty.giveUp();
+    await repeat('duty', 1500, signal, () => leader.claim());
+    await leader.giveUp();
   };
 }
 
-function notify(notifier: Notifier, duty: Duty): Job {
+function notify(notifier: Notifier, leader: LeaderLease): Loop {
   return async (signal) => {
-    await repeat('notifications', 250, signal, async () => duty.isOurs && notifier.work(signal));
+    await repeat('notifications', 250, signal, async () => leader.isOurs && notifier.work(signal));
     await notifier.idle();
   };
 }
 
-async function follow(settings: TheirStoreSettings, intake: Intake, { store, config }: Neighbourhood): Promise<Job> {
+async function follow(settings: TheirStoreSettings, intake: Intake, { store, config }: Neighbourhood): Promise<Loop> {
   const theirs = openTheirStore(settings);
   const bookmarks = new Bookmarks(store.db);
   // Once the process is ready, no event of theirs is too early for us.
@@ -70,7 +70,11 @@ async function follow(settings: TheirStoreSettings, intake: Intake, { store, con
     repeat('NVSentinel store', 1000, signal, () => follower.follow(signal)).finally(() => theirs.close());
 }
 
-async function writeStatus(settings: TheirStoreSettings, duty: Duty, { store, config }: Neighbourhood): Promise<Job> {
+async function writeStatus(
+  settings: TheirStoreSettings,
+  leader: LeaderLease,
+  { store, config }: Neighbourhood,
+): Promise<Loop> {
   const [{ StatusWriter }, { openKube }] = await Promise.all([
     import('../nvsentinel/store/status-writer.js'),
     import('../platform/kube/kubeconfig.js'),
@@ -79,19 +83,21 @@ async function writeStatus(settings: TheirStoreSettings, duty: Duty, { store, co
   const kube = openKube(config().kubernetes.kubeconfig);
   const writer = new StatusWriter(theirs.events, store, kube, config);
   return async (signal) => {
-    const mayWrite = (): boolean => duty.isOurs && !signal.aborted;
+    const mayWrite = (): boolean => leader.isOurs && !signal.aborted;
     await repeat('NVSentinel status', 250, signal, async () => mayWrite() && writer.work(mayWrite));
     kube.close();
     await theirs.close();
   };
 }
 
-async function showTheirMetrics(duty: Duty, { store, config }: Neighbourhood): Promise<Job> {
+async function showTheirMetrics(leader: LeaderLease, { store, config }: Neighbourhood): Promise<Loop> {
   const [{ countAsNvsentinel }, { hideGauges, showGauges }] = await Promise.all([
     import('../nvsentinel/metrics/counters.js'),
     import('../nvsentinel/metrics/gauges.js'),
   ]);
   countAsNvsentinel(config);
   return (signal) =>
-    repeat('NVSentinel metrics', 1000, signal, async () => (duty.isOurs ? showGauges(store, config()) : hideGauges()));
+    repeat('NVSentinel metrics', 1000, signal, async () =>
+      leader.isOurs ? showGauges(store, config()) : hideGauges(),
+    );
 }

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BreakerLine } from '../activities/breaker-client.js';
+import { BreakerClient } from '../activities/breaker-client.js';
 import type { Context } from '../activities/context.js';
 import { HeadStart } from '../activities/head-start.js';
 import { createActivities } from '../activities/index.js';
@@ -9,13 +9,14 @@ import { BreakerHandle } from '../contract/breaker-handle.js';
 import type { Kube } from '../platform/kube/api.js';
 import { openKube, ownNamespace } from '../platform/kube/kubeconfig.js';
 import { watchNodes } from '../platform/kube/node-cache.js';
-import { failureLog, repeat } from '../platform/repeat.js';
+import { repeat } from '../platform/repeat.js';
 import type { Store } from '../platform/store/store.js';
+import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
 import type { LiveConfig } from './live-config.js';
-import { mirrorBreaker } from './projections/breaker-config-map.js';
-import { mirrorNodes } from './projections/nodes.js';
-import { validationMirror } from './projections/validation.js';
+import { projectBreaker } from './projections/breaker-config-map.js';
+import { projectNodes } from './projections/nodes.js';
+import { validationProjection } from './projections/validation.js';
 import { prepareNamespace } from './temporal-setup.js';
 import { createWorkers, installRuntime } from './temporal-workers.js';
 import { NodeChanges } from './wakeups/node-changes.js';
@@ -48,7 +49,7 @@ export class RepairWorker {
   async run({ store, temporal, signaller }: Shared, signal: AbortSignal): Promise<void> {
     const { kube, config } = this;
     const policy = (): LiveConfig['current'] => config.current;
-    const breaker = new BreakerLine(new BreakerHandle(temporal, policy().temporal.taskQueue), store);
+    const breaker = new BreakerClient(new BreakerHandle(temporal, policy().temporal.taskQueue), store);
     const nodeChanges = new NodeChanges(store, policy);
     const nodes = watchNodes(kube, {
       onChange: (before, after) => void (nodeChanges.note(before, after) && breaker.nudge()),
@@ -61,9 +62,9 @@ export class RepairWorker {
     const loops = [
       repeat('node changes', 25, signal, async () => (await nodeChanges.flush()) && signaller.sendDue()),
       repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
-      repeat('node mirror', 200, signal, () => mirrorNodes(context)),
-      repeat('breaker mirror', 1000, signal, () => mirrorBreaker(context)),
-      repeat('validation mirror', 5000, signal, validationMirror(context)),
+      repeat('node mirror', 200, signal, () => projectNodes(context)),
+      repeat('breaker mirror', 1000, signal, () => projectBreaker(context)),
+      repeat('validation mirror', 5000, signal, validationProjection(context)),
     ];
     try {
       await this.poll(context, signal);
@@ -90,10 +91,10 @@ export class RepairWorker {
       signal.aborted ? resolve(undefined) : signal.addEventListener('abort', resolve),
     );
     const pollNodes = async (): Promise<void> => {
-      // The books must exist before any node is marked, or the breaker would take them for lost.
+      // Its state must exist before any node is marked, or the breaker would take it for lost.
       await this.keepTrying(
         signal,
-        async () => (await context.store.fleet.books()).books ?? context.breaker.handle.ask([]),
+        async () => (await context.store.fleet.breaker()).state ?? context.breaker.handle.ask([]),
       );
       void context.breaker.handle.review().catch(() => undefined);
       this.polling = true;

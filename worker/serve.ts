@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import { explainTemporalError, temporalClient, temporalTarget } from '../config/temporal.js';
 import { Dispatcher } from '../ingest/dispatcher.js';
-import { failureLog, repeat } from '../platform/repeat.js';
+import { repeat } from '../platform/repeat.js';
 import { Store } from '../platform/store/store.js';
+import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
 import { Intake } from '../server/events/intake.js';
 import { Listeners } from '../server/listeners.js';
@@ -45,13 +46,13 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
   const ending = new AbortController();
   const signal = AbortSignal.any([stop, ending.signal]);
   setMaxListeners(0, signal);
-  let jobs: Promise<void>[] = [];
+  let loops: Promise<void>[] = [];
   try {
     await store.createIndexes();
     const neighbours = await prepareNeighbours({ ...services, config: () => config.current, isWorker: !!repairs });
     log.info({ role, address: await listeners.open(services), dryRun: settings.dryRun }, 'serving');
-    jobs = [
-      ...neighbours.map((job) => job(signal)),
+    loops = [
+      ...neighbours.map((loop) => loop(signal)),
       listeners.maintain(services, signal),
       repeat('signals', SIGNAL_POLL_MS, signal, () => signaller.sendDue()),
       repeat('backlog', BACKLOG_POLL_MS, signal, () => dispatcher.foldAbandoned()),
@@ -63,11 +64,11 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
           wakeAfterLateRules(store, () => config.current),
         ),
     ];
-    await Promise.race(jobs);
+    await Promise.race(loops);
   } finally {
     ending.abort();
     config.stop();
-    await Promise.allSettled([listeners.close(), ...jobs]);
+    await Promise.allSettled([listeners.close(), ...loops]);
     await Promise.all([dispatcher.close(), signaller.close()]);
     await Promise.allSettled([store.close(), temporal.connection.close()]);
   }

@@ -7,11 +7,11 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Agenda, Minutes } from '../activities/breaker.js';
+import type { TurnInput, TurnResult } from '../activities/breaker.js';
 import type { FleetActivities } from '../activities/index.js';
 import { askUpdate, commandUpdate, reviewSignal, type BreakerInput } from '../contract/breaker.js';
 
-const { keepBooks } = proxyLocalActivities<FleetActivities>({
+const { keepBooks: takeTurn } = proxyLocalActivities<FleetActivities>({
   startToCloseTimeout: '15s',
   retry: { initialInterval: '100ms', maximumAttempts: 3 },
 });
@@ -20,7 +20,7 @@ const MAX_HISTORY_LENGTH = 500;
 const ROUTINE_WHILE_NODES_WAIT_MS = 5000;
 const ROUTINE_WHILE_IDLE_MS = 60_000;
 
-/** The one writer of the breaker's books. They are in MongoDB, so terminating this workflow loses nothing. */
+/** The one writer of the breaker's state. That is in MongoDB, so terminating this workflow loses nothing. */
 export async function breakerWorkflow(input: BreakerInput = {}): Promise<void> {
   let returners: string[] | undefined;
   let anyWaiting = false;
@@ -28,12 +28,12 @@ export async function breakerWorkflow(input: BreakerInput = {}): Promise<void> {
   let lastTurn: Promise<unknown> = Promise.resolve();
 
   /** Handlers run side by side, so each takes its turn. A failure goes to the caller, who asks again. */
-  function inTurn(agenda: Agenda): Promise<Minutes> {
+  function inTurn(input: TurnInput): Promise<TurnResult> {
     const turn = lastTurn.then(async () => {
-      const minutes = await keepBooks(agenda);
-      anyWaiting = minutes.anyWaiting;
-      setCurrentDetails(minutes.details);
-      return minutes;
+      const result = await takeTurn(input);
+      anyWaiting = result.anyWaiting;
+      setCurrentDetails(result.details);
+      return result;
     });
     // After a failure the next routine look comes soon.
     lastTurn = turn.catch(() => (anyWaiting = true));
@@ -55,9 +55,9 @@ export async function breakerWorkflow(input: BreakerInput = {}): Promise<void> {
     const dueAt = routineAt();
     const routine = Date.now() >= dueAt;
     if (routine || returners) {
-      const agenda = routine ? { routine } : { returners };
+      const input = routine ? { routine } : { returners };
       returners = undefined;
-      await inTurn(agenda).catch(() => undefined);
+      await inTurn(input).catch(() => undefined);
       if (routine) lastRoutineAt = Date.now();
     } else {
       await condition(() => returners !== undefined || routineAt() < dueAt || isLong(), dueAt - Date.now());

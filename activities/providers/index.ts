@@ -1,5 +1,5 @@
 import type { ProviderName } from '../../core/policy.js';
-import type { Order } from '../../core/repair/request.js';
+import type { ProviderRequest } from '../../core/repair/request.js';
 import { job } from './job.js';
 import { karpenter } from './karpenter.js';
 import type { Provider } from './provider.js';
@@ -17,6 +17,6 @@ const PROVIDERS: { [Name in ProviderName]: Provider<Name> } = {
   validator,
 };
 
-export function providerFor(order: Order): Provider {
-  return PROVIDERS[order.task.provider];
+export function providerFor(request: ProviderRequest): Provider {
+  return PROVIDERS[request.task.provider];
 }

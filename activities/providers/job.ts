@@ -1,7 +1,7 @@
 import { deletionDeadline, hasFinished } from '../../core/drain/pods.js';
 import { isReady, type Condition, type Node, type Pod, type Resource } from '../../core/kubernetes.js';
 import { hasRebooted, type Observation } from '../../core/repair/lifecycle.js';
-import type { Order } from '../../core/repair/request.js';
+import type { ProviderRequest } from '../../core/repair/request.js';
 import { fillTemplate, type TemplateValues } from '../../core/template.js';
 import { pathOf, podPath, type Collection } from '../../platform/kube/paths.js';
 import { removePod } from '../../platform/kube/pods.js';
@@ -9,8 +9,8 @@ import {
   describeCondition,
   machineOf,
   metadataFor,
-  ORDER_LABEL,
-  orderLabels,
+  REQUEST_LABEL,
+  requestLabels,
   type TemplateMetadata,
 } from './objects.js';
 import type { Provider, Tools } from './provider.js';
@@ -24,68 +24,68 @@ const SHUTDOWN_MS = 120_000;
 
 /** A Kubernetes Job on the node itself. It always runs in Lazaret's namespace, where drains know it for ours. */
 export const job: Provider<'job'> = {
-  async request(order, { kube, signal }) {
-    const manifest = fillTemplate(order.task.template, order.values);
+  async send(request, { kube, signal }) {
+    const manifest = fillTemplate(request.task.template, request.values);
     const { template: pod = {}, ...spec } = manifest.spec as JobSpec;
-    const { containers, initContainers } = (order.task.template.spec as JobSpec).template?.spec ?? {};
+    const { containers, initContainers } = (request.task.template.spec as JobSpec).template?.spec ?? {};
     const template = {
-      metadata: { ...pod.metadata, labels: { ...pod.metadata?.labels, ...orderLabels(order) } },
+      metadata: { ...pod.metadata, labels: { ...pod.metadata?.labels, ...requestLabels(request) } },
       spec: {
         tolerations: [{ operator: 'Exists' }],
         ...pod.spec,
-        ...fillTemplate({ containers, initContainers }, withoutExpansion(order.values)),
-        nodeName: order.values.node,
+        ...fillTemplate({ containers, initContainers }, withoutExpansion(request.values)),
+        nodeName: request.values.node,
         restartPolicy: 'Never',
       },
     };
     // A second pod would be a second repair.
     const once = { backoffLimit: 0, completions: 1, parallelism: 1 };
     const body = {
-      metadata: metadataFor(order, manifest.metadata as TemplateMetadata | undefined),
+      metadata: metadataFor(request, manifest.metadata as TemplateMetadata | undefined),
       spec: {
         ttlSecondsAfterFinished: KEEP_FINISHED_SECONDS,
         ...once,
         ...spec,
-        ...(order.purpose === 'repair' && once),
+        ...(request.purpose === 'repair' && once),
         template,
       },
     };
-    await kube.createOnce(pathOf(jobsOf(order)), body, { signal });
+    await kube.createOnce(pathOf(jobsOf(request)), body, { signal });
   },
 
-  async observe(order, tools) {
-    const found = await tools.kube.find<Resource>(pathOf(jobsOf(order), order.name), { signal: tools.signal });
+  async observe(request, tools) {
+    const found = await tools.kube.find<Resource>(pathOf(jobsOf(request), request.name), { signal: tools.signal });
     if (!found || found.metadata.deletionTimestamp)
-      return { state: (await mayStillRun(order, found, tools)) ? 'running' : 'absent' };
+      return { state: (await mayStillRun(request, found, tools)) ? 'running' : 'absent' };
     const end = found.status?.conditions?.find(
       ({ type, status }) => ['Complete', 'Failed'].includes(type) && status === 'True',
     );
     if (!end) return { state: 'running' };
-    if (order.effect === 'reboot') return judgeReboot(order, end, await machineOf(order, tools));
+    if (request.effect === 'reboot') return judgeReboot(request, end, await machineOf(request, tools));
     return end.type === 'Complete' ? { state: 'succeeded' } : { state: 'failed', why: describeCondition(end) };
   },
 
-  async withdraw(order, tools) {
+  async withdraw(request, tools) {
     const { kube, signal } = tools;
     // In the foreground, the Job stays until its pod is gone.
-    await kube.remove(pathOf(jobsOf(order), order.name), { propagationPolicy: 'Foreground' }, { signal });
+    await kube.remove(pathOf(jobsOf(request), request.name), { propagationPolicy: 'Foreground' }, { signal });
     // A Job that someone else deleted may have left its pod behind.
-    for (const pod of await livePodsOf(order, tools)) {
+    for (const pod of await livePodsOf(request, tools)) {
       if (!pod.metadata.deletionTimestamp) await removePod(kube, pod, 'delete', signal);
     }
   },
 };
 
 /** An unreachable node never confirms a deletion. Its kubelet will not start a deleted pod, so the ladder may go on. */
-async function mayStillRun(order: Order, deleted: Resource | undefined, tools: Tools): Promise<boolean> {
-  const pods = await livePodsOf(order, tools);
+async function mayStillRun(request: ProviderRequest, deleted: Resource | undefined, tools: Tools): Promise<boolean> {
+  const pods = await livePodsOf(request, tools);
   if (!deleted && pods.length === 0) return false;
-  const node = await machineOf(order, tools);
+  const node = await machineOf(request, tools);
   return node !== undefined && (isReady(node) || pods.some((pod) => Date.now() < deletionDeadline(pod)));
 }
 
-async function livePodsOf({ name, values }: Order, { kube, signal }: Tools): Promise<Pod[]> {
-  const query = { labelSelector: `${ORDER_LABEL}=${name}` };
+async function livePodsOf({ name, values }: ProviderRequest, { kube, signal }: Tools): Promise<Pod[]> {
+  const query = { labelSelector: `${REQUEST_LABEL}=${name}` };
   return (await kube.list<Pod>(podPath(values.namespace), { query, signal })).filter((pod) => !hasFinished(pod));
 }
 
@@ -95,14 +95,14 @@ function withoutExpansion(values: TemplateValues): TemplateValues {
 }
 
 /** The shutdown may kill the very pod that asked for it, so the boot ID tells more than the Job does. */
-function judgeReboot(order: Order, end: Condition, node: Node | undefined): Observation {
+function judgeReboot(request: ProviderRequest, end: Condition, node: Node | undefined): Observation {
   if (!node || !isReady(node)) return { state: 'running' };
-  if (hasRebooted(order, node)) return { state: 'succeeded' };
+  if (hasRebooted(request, node)) return { state: 'succeeded' };
   const stayedUp =
-    Date.now() - Date.parse(end.lastTransitionTime ?? '') > Math.min(SHUTDOWN_MS, order.task.timeout / 4);
+    Date.now() - Date.parse(end.lastTransitionTime ?? '') > Math.min(SHUTDOWN_MS, request.task.timeout / 4);
   return end.type === 'Failed' && stayedUp ? { state: 'failed', why: describeCondition(end) } : { state: 'running' };
 }
 
-function jobsOf({ values }: Order): Collection {
+function jobsOf({ values }: ProviderRequest): Collection {
   return { apiVersion: 'batch/v1', plural: 'jobs', namespace: values.namespace };
 }

@@ -1,5 +1,5 @@
 import type { Resource } from '../../core/kubernetes.js';
-import type { Order } from '../../core/repair/request.js';
+import type { ProviderRequest } from '../../core/repair/request.js';
 import { timeText } from '../../core/status.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import { machineOf } from './objects.js';
@@ -10,17 +10,17 @@ const TERMINATION_DEADLINE = 'karpenter.sh/nodeclaim-termination-timestamp';
 
 /** Has Karpenter replace the node, by deleting its NodeClaim. */
 export const karpenter: Provider<'karpenter'> = {
-  async request(order, tools) {
+  async send(request, tools) {
     const { kube, signal } = tools;
-    const [claim, ...others] = await claimsOf(order, tools);
+    const [claim, ...others] = await claimsOf(request, tools);
     if (!claim || others.length > 0) {
       const found = claim ? `${others.length + 1} NodeClaims have` : 'no NodeClaim has';
-      throw new Refused(`${found} the node's provider ID "${order.values.providerId}"`);
+      throw new Refused(`${found} the node's provider ID "${request.values.providerId}"`);
     }
     const { name, uid, annotations } = claim.metadata;
     const path = pathOf(NODE_CLAIMS, name);
     const alreadyDue = Date.parse(annotations?.[TERMINATION_DEADLINE] ?? '') <= Date.now();
-    if (order.task.force && !alreadyDue) {
+    if (request.task.force && !alreadyDue) {
       await kube.patch(
         path,
         { metadata: { uid, annotations: { [TERMINATION_DEADLINE]: timeText(Date.now()) } } },
@@ -30,23 +30,23 @@ export const karpenter: Provider<'karpenter'> = {
     await kube.remove(path, { preconditions: { uid } }, { signal });
   },
 
-  async observe(order, tools) {
+  async observe(request, tools) {
     // Karpenter deletes the Node early on, which saves listing every NodeClaim while it works.
-    if ((await machineOf(order, tools))?.metadata.deletionTimestamp) return { state: 'running' };
-    const claims = await claimsOf(order, tools);
+    if ((await machineOf(request, tools))?.metadata.deletionTimestamp) return { state: 'running' };
+    const claims = await claimsOf(request, tools);
     if (claims.some((claim) => claim.metadata.deletionTimestamp)) return { state: 'running' };
-    const machine = await machineOf(order, tools);
+    const machine = await machineOf(request, tools);
     if (!machine) return { state: 'succeeded' };
     return machine.metadata.deletionTimestamp
       ? { state: 'running' }
       : { state: 'absent', why: 'the NodeClaim went and the node stayed' };
   },
 
-  // A deletion cannot be taken back. The order stays in flight until the NodeClaim is gone.
+  // A deletion cannot be taken back. The request stays in flight until the NodeClaim is gone.
   withdraw: () => Promise.resolve(),
 };
 
-async function claimsOf({ values }: Order, { kube, signal }: Tools): Promise<Resource[]> {
+async function claimsOf({ values }: ProviderRequest, { kube, signal }: Tools): Promise<Resource[]> {
   if (!values.providerId) return [];
   const claims = await kube.list<Resource>(pathOf(NODE_CLAIMS), { signal });
   return claims.filter((claim) => claim.status?.providerID === values.providerId);

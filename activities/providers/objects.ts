@@ -1,10 +1,10 @@
 import { PURPOSE_LABEL } from '../../core/drain/pods.js';
 import type { Condition, Node, StringMap } from '../../core/kubernetes.js';
-import type { Order } from '../../core/repair/request.js';
+import type { ProviderRequest } from '../../core/repair/request.js';
 import { nodePath } from '../../platform/kube/paths.js';
 import type { Tools } from './provider.js';
 
-export const ORDER_LABEL = 'lazaret.dev/order';
+export const REQUEST_LABEL = 'lazaret.dev/order';
 
 export interface TemplateMetadata {
   namespace?: string;
@@ -12,23 +12,23 @@ export interface TemplateMetadata {
   annotations?: StringMap;
 }
 
-export function orderLabels(order: Order): StringMap {
-  return { [ORDER_LABEL]: order.name, [PURPOSE_LABEL]: order.purpose };
+export function requestLabels(request: ProviderRequest): StringMap {
+  return { [REQUEST_LABEL]: request.name, [PURPOSE_LABEL]: request.purpose };
 }
 
 /** The Node owns the object, so Kubernetes removes it with the Node, and it never reaches a successor. */
-export function metadataFor(order: Order, written: TemplateMetadata = {}): object {
-  const { node, nodeUid } = order.values;
+export function metadataFor(request: ProviderRequest, written: TemplateMetadata = {}): object {
+  const { node, nodeUid } = request.values;
   return {
-    name: order.name,
-    labels: { ...written.labels, ...orderLabels(order) },
+    name: request.name,
+    labels: { ...written.labels, ...requestLabels(request) },
     annotations: written.annotations,
     ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name: node, uid: nodeUid }],
   };
 }
 
-/** The Node that the order is for, unless it is gone or has been replaced. */
-export async function machineOf({ values }: Order, { kube, signal }: Tools): Promise<Node | undefined> {
+/** The Node that the request is for, unless it is gone or has been replaced. */
+export async function machineOf({ values }: ProviderRequest, { kube, signal }: Tools): Promise<Node | undefined> {
   const node = await kube.find<Node>(nodePath(values.node), { signal });
   return node?.metadata.uid === values.nodeUid ? node : undefined;
 }

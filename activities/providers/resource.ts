@@ -4,39 +4,39 @@ import { fillTemplate } from '../../core/template.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
 import { pathOf, type Collection } from '../../platform/kube/paths.js';
 import { describeCondition, metadataFor, type TemplateMetadata } from './objects.js';
-import type { OrderFor, Provider, Tools } from './provider.js';
+import type { RequestFor, Provider, Tools } from './provider.js';
 
 /** Any custom resource, made from a template, whose controller reports through conditions or a phase. */
 export const resource: Provider<'resource'> = {
-  async request(order, tools) {
-    const manifest = fillTemplate(order.task.template, order.values);
-    const metadata = metadataFor(order, manifest.metadata as TemplateMetadata | undefined);
+  async send(request, tools) {
+    const manifest = fillTemplate(request.task.template, request.values);
+    const metadata = metadataFor(request, manifest.metadata as TemplateMetadata | undefined);
     await tools.kube.createOnce(
-      pathOf(await homeOf(order, tools)),
+      pathOf(await homeOf(request, tools)),
       { ...manifest, metadata },
       { signal: tools.signal },
     );
   },
 
-  async observe(order, tools) {
-    const found = await tools.kube.find<Resource>(pathOf(await homeOf(order, tools), order.name), {
+  async observe(request, tools) {
+    const found = await tools.kube.find<Resource>(pathOf(await homeOf(request, tools), request.name), {
       signal: tools.signal,
     });
     if (!found) return { state: 'absent' };
-    if (firstMet(order.task.success, found)) return { state: 'succeeded' };
-    const why = firstMet(order.task.failure, found) ?? (found.status?.completionTime && whyItEnded(found));
+    if (firstMet(request.task.success, found)) return { state: 'succeeded' };
+    const why = firstMet(request.task.failure, found) ?? (found.status?.completionTime && whyItEnded(found));
     return why ? { state: 'failed', why } : { state: 'running' };
   },
 
-  async withdraw(order, tools) {
-    const path = pathOf(await homeOf(order, tools), order.name);
+  async withdraw(request, tools) {
+    const path = pathOf(await homeOf(request, tools), request.name);
     await tools.kube.remove(path, { propagationPolicy: 'Background' }, { signal: tools.signal });
   },
 
   homeOf,
 };
 
-function homeOf({ task, values }: OrderFor<'resource'>, { kube, signal }: Tools): Promise<Collection> {
+function homeOf({ task, values }: RequestFor<'resource'>, { kube, signal }: Tools): Promise<Collection> {
   const written = fillTemplate(task.template.metadata as TemplateMetadata | undefined, values);
   return collectionOf(
     kube,

@@ -7,14 +7,14 @@ import { Inconclusive, type Provider } from './provider.js';
  * with the settings as they are then.
  */
 export const validator: Provider<'validator'> = {
-  request: () => Promise.resolve(),
+  send: () => Promise.resolve(),
   withdraw: () => Promise.resolve(),
 
-  async observe(order, { kube, signal, policy }) {
-    if (order.withdrawal) return { state: 'absent' };
-    if (order.state === 'intended') return { state: 'running' };
-    const { node, namespace } = order.values;
-    const report = await validate({ kube, signal, namespace, node, task: order.name, settings: policy().validation });
+  async observe(request, { kube, signal, policy }) {
+    if (request.withdrawal) return { state: 'absent' };
+    if (request.state === 'intended') return { state: 'running' };
+    const { node, namespace } = request.values;
+    const report = await validate({ kube, signal, namespace, node, task: request.name, settings: policy().validation });
     const problems = blockers(report.checks);
     // Only a failure that is the node's own is worth another repair.
     const own = problems.filter(({ nodes }) => nodes?.includes(node));

@@ -1,27 +1,27 @@
 import { randomUUID } from 'node:crypto';
 import type { Observation } from '../../core/repair/lifecycle.js';
 import { callWebhook, WebhookError } from '../../platform/webhook.js';
-import type { OrderFor, Provider, Tools } from './provider.js';
+import type { RequestFor, Provider, Tools } from './provider.js';
 
 /** Signed HTTP calls to a BMC gateway or a ticket system. docs/repair.md has the protocol. */
 export const webhook: Provider<'webhook'> = {
-  async request(order, tools) {
-    await call('request', order, tools);
+  async send(request, tools) {
+    await call('request', request, tools);
   },
 
-  async observe(order, tools) {
-    return readReply(await call('status', order, tools));
+  async observe(request, tools) {
+    return readReply(await call('status', request, tools));
   },
 
-  async withdraw(order, tools) {
+  async withdraw(request, tools) {
     // A replacement that has removed the Node is left to finish.
-    if (order.state !== 'succeeded') await call('withdraw', order, tools);
+    if (request.state !== 'succeeded') await call('withdraw', request, tools);
   },
 };
 
 function call(
   type: 'request' | 'status' | 'withdraw',
-  { task, name, values }: OrderFor<'webhook'>,
+  { task, name, values }: RequestFor<'webhook'>,
   { signal }: Tools,
 ): Promise<string> {
   // Receivers drop a message whose ID they have seen, which is right only for a request.

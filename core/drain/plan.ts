@@ -1,7 +1,7 @@
 import { isReady, type Node, type Pod } from '../kubernetes.js';
 import type { DrainMode, DrainSettings } from '../policy.js';
 import { matchesGlob, selects } from '../selector.js';
-import type { Case } from '../situation.js';
+import type { OpenSituation } from '../situation.js';
 import { timeText } from '../status.js';
 import { deletionDeadline, gpusHeldBy, holdsAnyOf, ownerKindOf, podName, reasonToLeave } from './pods.js';
 import { progressFor, type DrainProgress, type DrainReport, type DrainScope } from './progress.js';
@@ -32,7 +32,12 @@ const HOUR = 3_600_000;
 const NEVER_FINISH = ['ReplicaSet', 'StatefulSet'];
 
 /** The context of the drain under way, or of one that starts now. */
-export function drainContext(current: Case, scope: DrainScope, pods: Pod[], ownNamespace: string): DrainContext {
+export function drainContext(
+  current: OpenSituation,
+  scope: DrainScope,
+  pods: Pod[],
+  ownNamespace: string,
+): DrainContext {
   const { node, episode, policy, now } = current;
   const firstPods = pods.flatMap((pod) => (reasonToLeave(pod, policy.drain, ownNamespace) ? [] : pod.metadata.uid));
   const progress = progressFor(episode, scope) ?? { gpus: scope.gpus, startedAt: now, firstPods, latecomersRemoved: 0 };

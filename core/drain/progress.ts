@@ -1,6 +1,5 @@
-import { entityValues } from '../event.js';
+import { entityValues, type HealthEvent } from '../event.js';
 import type { Pod } from '../kubernetes.js';
-import type { Episode, Fault } from '../ledger.js';
 import type { Effect } from '../policy.js';
 import { isCardUuid } from './pods.js';
 
@@ -34,8 +33,10 @@ export interface DrainReport {
   overdueAt?: number;
 }
 
+type Reported = { event: HealthEvent };
+
 /** The drain for a repair with this effect. A fault that no repair serves takes the whole node. */
-export function scopeOf(effect: Effect | undefined, served: Fault[], unrepairable: Fault[]): DrainScope {
+export function scopeOf(effect: Effect | undefined, served: Reported[], unrepairable: Reported[]): DrainScope {
   const events = [...served, ...unrepairable].map((fault) => fault.event);
   const gpus = events.map((event) => entityValues(event, 'GPU_UUID'));
   const strict = effect === 'gpu-reset';
@@ -50,7 +51,7 @@ export function scopeOf(effect: Effect | undefined, served: Fault[], unrepairabl
 }
 
 /** A drain of other GPUs, or of the whole node after one of a GPU, is a new drain with its own deadlines. */
-export function progressFor(episode: Episode, scope: DrainScope): DrainProgress | undefined {
+export function progressFor(episode: { drain?: DrainProgress }, scope: DrainScope): DrainProgress | undefined {
   return episode.drain?.gpus.join() === scope.gpus.join() ? episode.drain : undefined;
 }
 

@@ -3,7 +3,7 @@ import { actionAskedBy, OWN_AGENTS } from '../event.js';
 import type { Node } from '../kubernetes.js';
 import { firstSeen, lastSeen, type Episode, type Fault, type Ledger } from '../ledger.js';
 import type { Policy, RuleSet } from '../policy.js';
-import { lastRepair } from '../repair/request.js';
+import { lastRepair } from '../repair/episode-requests.js';
 import { earliest, latest, millisecondsOf, NEVER, type Stamp } from '../stamp.js';
 
 export interface Counted {
@@ -57,10 +57,10 @@ export function applyRules(ledger: Ledger, node: Node, policy: Policy, controls:
 }
 
 /**
- * The faults that might count, by their events alone, each as a line of all that a decision could depend on.
- * While these lines stay the same, a workflow has no need to hear of new events.
+ * The faults that might count, by their events alone, each under a signature of all that a decision could depend on.
+ * While these signatures stay the same, a workflow has no need to hear of new events.
  */
-export function suspectLines(ledger: Ledger, policy: Policy): Map<string, Fault> {
+export function suspectSignatures(ledger: Ledger, policy: Policy): Map<string, Fault> {
   const effectAt = lastRepair(ledger)?.effectAt ?? Infinity;
   const lines = new Map<string, Fault>();
   for (const fault of ledger.faults) {

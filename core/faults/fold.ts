@@ -48,7 +48,7 @@ function addFaults(ledger: Ledger, events: HealthEvent[], serialTypes: string[])
   if (events.length === 0) return ledger;
   const table = new FaultTable(ledger.faults);
   const cutoffs = new Map<string, Stamp>();
-  const isNews = (report: Fault): boolean => {
+  const isCurrent = (report: Fault): boolean => {
     const cutoff =
       cutoffs.get(report.id) ??
       latest([
@@ -59,9 +59,9 @@ function addFaults(ledger: Ledger, events: HealthEvent[], serialTypes: string[])
     cutoffs.set(report.id, cutoff);
     return lastSeen(report) >= cutoff;
   };
-  for (const report of events.flatMap(faultsIn).filter(isNews)) {
+  for (const report of events.flatMap(faultsIn).filter(isCurrent)) {
     const placed = table.placeFor(report);
-    if (isNews(placed)) table.add(placed);
+    if (isCurrent(placed)) table.add(placed);
   }
   return { ...ledger, faults: table.list() };
 }

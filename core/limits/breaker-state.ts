@@ -1,15 +1,13 @@
 import type { Signature } from '../controls.js';
 import type { Ledger } from '../ledger.js';
-
-export const GATES = ['quarantine', 'disrupt'] as const;
-export type Gate = (typeof GATES)[number];
+import type { Gate } from './gates.js';
 
 /** The breaker's records. */
-export interface Books {
+export interface BreakerState {
   trip?: Trip;
   /** The nodes newly quarantined within the sliding window. */
   window: { node: string; selected: boolean; at: number }[];
-  tickets: Ticket[];
+  permits: Permit[];
   /** How much of each limit is in use, for people and metrics. */
   usage: Usage[];
   /** Set while the node cache cannot be trusted. */
@@ -24,12 +22,12 @@ export interface PermitRequest {
   episode: number;
   gate: Gate;
   round: number;
-  /** When the episode opened, which orders the line. */
+  /** When the episode opened, which sorts the queue. */
   since: number;
 }
 
-/** A permit once `grantedAt` is set, and until then a place in line. */
-export interface Ticket extends PermitRequest {
+/** Queued until `grantedAt` is set. */
+export interface Permit extends PermitRequest {
   askedAt: number;
   grantedAt?: number;
   refusal?: Refusal;
@@ -43,7 +41,7 @@ export interface Ticket extends PermitRequest {
 }
 
 export interface Refusal {
-  /** Nodes held by the same limit stand in one line. */
+  /** Nodes held by the same limit stand in one queue. */
   limit: string;
   why: string;
   remedy: string;
@@ -57,17 +55,20 @@ export interface Usage {
   allowed: number;
 }
 
-export const EMPTY_BOOKS: Books = { window: [], tickets: [], usage: [] };
+export const EMPTY_STATE: BreakerState = { window: [], permits: [], usage: [] };
 
-export function isWaiting(ticket: Ticket): boolean {
-  return ticket.grantedAt === undefined;
+export function isQueued(permit: Permit): boolean {
+  return permit.grantedAt === undefined;
 }
 
 export function utilization({ used, allowed }: Usage): number {
   return allowed > 0 ? used / allowed : 1;
 }
 
-export function requestFor({ node, episode }: Pick<Ledger, 'node' | 'episode'>, gate: Gate): PermitRequest | undefined {
+export function permitRequestFor(
+  { node, episode }: Pick<Ledger, 'node' | 'episode'>,
+  gate: Gate,
+): PermitRequest | undefined {
   if (!episode) return undefined;
   return {
     node,
@@ -79,11 +80,11 @@ export function requestFor({ node, episode }: Pick<Ledger, 'node' | 'episode'>, 
   };
 }
 
-export function sameRequest(a: PermitRequest, b: PermitRequest | undefined): boolean {
+export function samePermit(a: PermitRequest, b: PermitRequest | undefined): boolean {
   return a.node === b?.node && a.uid === b.uid && a.gate === b.gate && a.episode === b.episode && a.round === b.round;
 }
 
-export function ticketFor(ledger: Ledger, tickets: Ticket[], gate: Gate): Ticket | undefined {
-  const request = requestFor(ledger, gate);
-  return tickets.find((ticket) => sameRequest(ticket, request));
+export function permitFor(ledger: Ledger, permits: Permit[], gate: Gate): Permit | undefined {
+  const request = permitRequestFor(ledger, gate);
+  return permits.find((permit) => samePermit(permit, request));
 }

@@ -1,7 +1,8 @@
 import type { Budget, Limit } from '../policy.js';
 import { compareText, plural } from '../text.js';
-import { utilization, type Gate, type Refusal, type Ticket, type Usage } from './breaker-state.js';
+import { utilization, type Permit, type Refusal, type Usage } from './breaker-state.js';
 import { CONTROL_PLANE, type Census, type Group, type Member } from './census.js';
+import type { Gate } from './gates.js';
 
 type Bound = Exclude<Usage['bound'], 'window'>;
 
@@ -19,7 +20,7 @@ const CONTROL_PLANE_DOWN: Refusal = {
   remedy: 'bring that node back, or delete its Node if it is gone for good',
 };
 
-/** The use of every budget during one walk along the line. */
+/** The use of every budget during one walk along the queue. */
 export class BudgetTally {
   private readonly used = new Map<Group, Record<Bound, number>>();
   private readonly refusals = new Map<Group, Partial<Record<Bound, Refusal>>>();
@@ -34,7 +35,7 @@ export class BudgetTally {
     }
   }
 
-  take({ node, uid, gate, groups }: Ticket): void {
+  take({ node, uid, gate, groups }: Permit): void {
     const member = this.census.members.get(node);
     const present = member?.node.metadata.uid === uid;
     if (present && isCounted(member, gate)) return;
@@ -83,7 +84,7 @@ export class BudgetTally {
     return used;
   }
 
-  /** A whole line shares one. */
+  /** A whole queue shares one. */
   private refusal(group: Group, bound: Bound): Refusal {
     let known = this.refusals.get(group);
     if (!known) this.refusals.set(group, (known = {}));

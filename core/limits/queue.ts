@@ -1,87 +1,88 @@
 import { compareText } from '../text.js';
-import { GATES, sameRequest, type Books, type Gate, type PermitRequest, type Refusal, type Ticket } from './breaker-state.js';
+import { samePermit, type BreakerState, type Permit, type PermitRequest, type Refusal } from './breaker-state.js';
+import { GATES, type Gate } from './gates.js';
 
-/** Only the front of a line hears of each move. The rest would cost a workflow task each, every time. */
-export const FRONT_OF_LINE = 10;
+/** Only the front of a queue hears of each move. The rest would cost a workflow task each, every time. */
+export const FRONT_OF_QUEUE = 10;
 
 /** A called node that is busy with something else must not keep the room from those behind it. */
 export const CALL_LIFETIME_MS = 60_000;
 
-/** The books are one MongoDB document, which holds 16 MB. */
-export const MAX_TICKETS_PER_GATE = 10_000;
+/** The breaker's state is one MongoDB document, which holds 16 MB. */
+export const MAX_PERMITS_PER_GATE = 10_000;
 
-/** The tickets of one turn. One that has no news stays the same object, so that it is neither stored nor told again. */
-export class Line {
-  readonly permits: Ticket[] = [];
+/** The permits of one turn. One that does not change stays the same object, so that it is neither stored nor told again. */
+export class PermitQueue {
+  readonly granted: Permit[] = [];
   /** Oldest first. */
-  readonly waiting: Ticket[] = [];
-  private readonly asking = new Set<Ticket>();
+  readonly waiting: Permit[] = [];
+  private readonly asking = new Set<Permit>();
   private readonly lengths = perGate<number>();
 
-  /** A request for a later episode or round replaces the machine's last ticket. A late one is ignored. */
+  /** A request for a later episode or round replaces the machine's last permit. A late one is ignored. */
   constructor(
-    existing: Ticket[],
+    existing: Permit[],
     requests: PermitRequest[],
     private readonly now: number,
   ) {
-    const tickets = byMachine(existing);
+    const permits = byMachine(existing);
     for (const request of requests) {
-      const atGate = tickets[request.gate];
+      const atGate = permits[request.gate];
       const known = atGate.get(request.uid);
       const late = known && (known.episode - request.episode || known.round - request.round) > 0;
-      if (late || (!known && atGate.size >= MAX_TICKETS_PER_GATE)) continue;
-      const ticket = { ...(known && sameRequest(known, request) ? known : { ...request, groups: [] }), askedAt: now };
-      atGate.set(request.uid, ticket);
-      this.asking.add(ticket);
+      if (late || (!known && atGate.size >= MAX_PERMITS_PER_GATE)) continue;
+      const permit = { ...(known && samePermit(known, request) ? known : { ...request, groups: [] }), askedAt: now };
+      atGate.set(request.uid, permit);
+      this.asking.add(permit);
     }
     for (const gate of GATES) {
-      for (const ticket of tickets[gate].values()) {
-        if (ticket.grantedAt !== undefined) this.permits.push(ticket);
-        else if (this.isAsking(ticket) || now - (ticket.calledAt ?? now) < CALL_LIFETIME_MS) this.waiting.push(ticket);
+      for (const permit of permits[gate].values()) {
+        if (permit.grantedAt !== undefined) this.granted.push(permit);
+        else if (this.isAsking(permit) || now - (permit.calledAt ?? now) < CALL_LIFETIME_MS) this.waiting.push(permit);
       }
     }
     this.waiting.sort(oldestFirst);
   }
 
-  isAsking(ticket: Ticket): boolean {
-    return this.asking.has(ticket);
+  isAsking(permit: Permit): boolean {
+    return this.asking.has(permit);
   }
 
-  hold(ticket: Ticket, refusal: Refusal): Ticket {
-    const lengths = this.lengths[ticket.gate];
+  hold(permit: Permit, refusal: Refusal): Permit {
+    const lengths = this.lengths[permit.gate];
     const place = (lengths.get(refusal.limit) ?? 0) + 1;
     lengths.set(refusal.limit, place);
-    const unnoticed = ticket.place === place || Math.min(place, ticket.place ?? 0) > FRONT_OF_LINE;
-    const same = unnoticed && ticket.refusal?.why === refusal.why && ticket.calledAt === undefined;
-    return same && !this.isAsking(ticket) ? ticket : { ...ticket, refusal, place, calledAt: undefined };
+    const unnoticed = permit.place === place || Math.min(place, permit.place ?? 0) > FRONT_OF_QUEUE;
+    const same = unnoticed && permit.refusal?.why === refusal.why && permit.calledAt === undefined;
+    return same && !this.isAsking(permit) ? permit : { ...permit, refusal, place, calledAt: undefined };
   }
 
-  call(ticket: Ticket): Ticket {
-    return ticket.calledAt === undefined ? { ...ticket, calledAt: this.now } : ticket;
+  call(permit: Permit): Permit {
+    return permit.calledAt === undefined ? { ...permit, calledAt: this.now } : permit;
   }
 
-  grant(ticket: Ticket, groups: string[]): Ticket {
-    return { ...ticket, grantedAt: this.now, groups, refusal: undefined, place: undefined, calledAt: undefined };
+  grant(permit: Permit, groups: string[]): Permit {
+    return { ...permit, grantedAt: this.now, groups, refusal: undefined, place: undefined, calledAt: undefined };
   }
 }
 
-/** The nodes that have news, other than those who asked and get it as their answer. Oldest first. */
-export function nodesToWake(before: Books, after: Books, requests: PermitRequest[]): string[] {
-  const current = byMachine(after.tickets);
+/** The nodes that are affected, other than those who asked and get it as their answer. Oldest first. */
+export function nodesToWake(before: BreakerState, after: BreakerState, requests: PermitRequest[]): string[] {
+  const current = byMachine(after.permits);
   const asked = byMachine(requests);
   const tripped = !before.trip && after.trip !== undefined;
-  const hasNews = (was: Ticket): boolean => {
-    const ticket = current[was.gate].get(was.uid);
+  const isAffected = (was: Permit): boolean => {
+    const permit = current[was.gate].get(was.uid);
     if (was.grantedAt !== undefined) return tripped && was.gate === 'disrupt' && was.replacedAt === undefined;
     // If it was not called, the request may be a late one, whose answer no workflow hears.
-    if (asked[was.gate].has(was.uid)) return ticket?.grantedAt !== undefined && was.calledAt === undefined;
-    if (ticket === was) return false;
-    if (!ticket) return was.calledAt !== undefined;
-    if (ticket.calledAt !== undefined) return was.calledAt === undefined;
-    return ticket.refusal?.limit !== was.refusal?.limit || (ticket.place ?? 0) <= FRONT_OF_LINE;
+    if (asked[was.gate].has(was.uid)) return permit?.grantedAt !== undefined && was.calledAt === undefined;
+    if (permit === was) return false;
+    if (!permit) return was.calledAt !== undefined;
+    if (permit.calledAt !== undefined) return was.calledAt === undefined;
+    return permit.refusal?.limit !== was.refusal?.limit || (permit.place ?? 0) <= FRONT_OF_QUEUE;
   };
-  const woken = before.tickets.filter(hasNews).sort(oldestFirst);
-  return [...new Set(woken.map((ticket) => ticket.node))];
+  const woken = before.permits.filter(isAffected).sort(oldestFirst);
+  return [...new Set(woken.map((permit) => permit.node))];
 }
 
 export function byMachine<T extends PermitRequest>(items: T[]): Record<Gate, Map<string, T>> {
@@ -94,6 +95,6 @@ function perGate<T>(): Record<Gate, Map<string, T>> {
   return { quarantine: new Map(), disrupt: new Map() };
 }
 
-function oldestFirst(a: Ticket, b: Ticket): number {
+function oldestFirst(a: Permit, b: Permit): number {
   return a.since - b.since || compareText(a.node, b.node);
 }

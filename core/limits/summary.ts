@@ -2,7 +2,8 @@ import { activeSilences, type Controls, type Pause, type Silence } from '../cont
 import { timeText } from '../status.js';
 import { clip } from '../text.js';
 import { code } from '../view.js';
-import { GATES, isWaiting, utilization, type Books, type Gate, type Usage } from './breaker-state.js';
+import { isQueued, utilization, type BreakerState, type Usage } from './breaker-state.js';
+import { GATES, type Gate } from './gates.js';
 import { NO_FLEET } from './judge.js';
 
 /** The breaker as `lazaret breaker status` shows it. */
@@ -22,18 +23,22 @@ export interface BreakerView {
 
 const ROWS_IN_DETAILS = 30;
 
-export function breakerView({ trip, tickets, usage, blindSince }: Books, controls: Controls, now: number): BreakerView {
-  const permits = { quarantine: 0, disrupt: 0 };
+export function breakerView(
+  { trip, permits, usage, blindSince }: BreakerState,
+  controls: Controls,
+  now: number,
+): BreakerView {
+  const granted = { quarantine: 0, disrupt: 0 };
   const waiting = { quarantine: 0, disrupt: 0 };
-  for (const ticket of tickets) (isWaiting(ticket) ? waiting : permits)[ticket.gate]++;
+  for (const permit of permits) (isQueued(permit) ? waiting : granted)[permit.gate]++;
   return {
     state: trip ? 'tripped' : 'closed',
     trip: trip && { ...trip, at: timeText(trip.at) },
     problem: blindSince === undefined ? undefined : `since ${timeText(blindSince)} ${NO_FLEET.why}`,
-    permits,
+    permits: granted,
     waiting,
-    disrupting: tickets
-      .filter((ticket) => ticket.gate === 'disrupt' && !isWaiting(ticket))
+    disrupting: permits
+      .filter((permit) => permit.gate === 'disrupt' && !isQueued(permit))
       .map(({ node, replacedAt }) => ({
         node,
         replacedAt: replacedAt === undefined ? undefined : timeText(replacedAt),
@@ -45,11 +50,11 @@ export function breakerView({ trip, tickets, usage, blindSince }: Books, control
 }
 
 /** For the breaker's page in the Temporal UI. */
-export function breakerMarkdown({ trip, problem, permits, waiting, usage, pauses }: BreakerView): string {
+export function breakerMarkdown({ trip, problem, permits: granted, waiting, usage, pauses }: BreakerView): string {
   const fullest = usage.toSorted((a, b) => utilization(b) - utilization(a)).slice(0, ROWS_IN_DETAILS);
   const lines = [
     ...(problem ? [`- nothing is granted: ${problem}`] : []),
-    ...GATES.map((gate) => `- ${gate} gate: ${permits[gate]} permitted, ${waiting[gate]} waiting`),
+    ...GATES.map((gate) => `- ${gate} gate: ${granted[gate]} permitted, ${waiting[gate]} waiting`),
     ...pauses.slice(0, ROWS_IN_DETAILS).map(({ name, by }) => `- paused: ${code(clip(`${name}, by ${by}`, 100))}`),
     ...fullest.map(
       ({ name, group, bound, used, allowed }) => `- ${code(`${name} ${group}`.trim())}: ${used} of ${allowed} ${bound}`,

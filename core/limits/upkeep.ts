@@ -2,42 +2,50 @@ import type { Signature } from '../controls.js';
 import type { Node } from '../kubernetes.js';
 import type { Ledger } from '../ledger.js';
 import { isMarked } from '../marks/record.js';
-import { episodeOrders, isInFlight, lastRepair } from '../repair/request.js';
-import { EMPTY_BOOKS, isWaiting, requestFor, sameRequest, type Books, type Ticket } from './breaker-state.js';
-import { PERMIT_LIFETIME_MS } from './gates.js';
+import { episodeRequests, lastRepair } from '../repair/episode-requests.js';
+import { isInFlight } from '../repair/request.js';
+import {
+  EMPTY_STATE,
+  isQueued,
+  permitRequestFor,
+  samePermit,
+  type BreakerState,
+  type Permit,
+} from './breaker-state.js';
+import { PERMIT_LIFETIME_MS } from './stops.js';
 
 export type Claim = Pick<Ledger, 'node' | 'episode' | 'replaced'>;
 
 export type BreakerCommand = Signature & ({ kind: 'trip' } | { kind: 'reset'; dismissHeld: boolean; tripAt?: number });
 
 /**
- * Takes back the tickets that these ledgers no longer claim, and leaves other nodes' alone.
+ * Takes back the permits that these ledgers no longer claim, and leaves other nodes' alone.
  * A replaced machine keeps its disrupt permit for the cool-down.
  */
-export function reclaim(books: Books, claims: Claim[], cooldown: number, now: number): Books {
+export function reclaim(state: BreakerState, claims: Claim[], cooldown: number, now: number): BreakerState {
   const byNode = new Map(claims.map((claim) => [claim.node, claim]));
-  const tickets = books.tickets
-    .map((ticket) => {
-      const claim = byNode.get(ticket.node);
-      if (!claim || ticket.replacedAt !== undefined || sameRequest(ticket, requestFor(claim, ticket.gate)))
-        return ticket;
+  const permits = state.permits
+    .map((permit) => {
+      const claim = byNode.get(permit.node);
+      if (!claim || permit.replacedAt !== undefined || samePermit(permit, permitRequestFor(claim, permit.gate)))
+        return permit;
       const { replaced } = claim;
-      const cools = replaced?.uid === ticket.uid && ticket.gate === 'disrupt' && !isWaiting(ticket);
-      return cools ? { ...ticket, replacedAt: replaced.at } : undefined;
+      const cools = replaced?.uid === permit.uid && permit.gate === 'disrupt' && !isQueued(permit);
+      return cools ? { ...permit, replacedAt: replaced.at } : undefined;
     })
-    .filter((ticket): ticket is Ticket => ticket !== undefined && now < (ticket.replacedAt ?? Infinity) + cooldown);
-  return { ...books, tickets, window: dateByUse(books.window, tickets, byNode, now) };
+    .filter((permit): permit is Permit => permit !== undefined && now < (permit.replacedAt ?? Infinity) + cooldown);
+  return { ...state, permits, window: dateByUse(state.window, permits, byNode, now) };
 }
 
 /** After an outage a permit may be used well after it was granted. The window counts the node from then. */
 function dateByUse(
-  window: Books['window'],
-  tickets: Ticket[],
+  window: BreakerState['window'],
+  permits: Permit[],
   claims: Map<string, Claim>,
   now: number,
-): Books['window'] {
+): BreakerState['window'] {
   const usedAt = new Map<string, number>();
-  for (const { node, gate, grantedAt } of tickets) {
+  for (const { node, gate, grantedAt } of permits) {
     const episode = claims.get(node)?.episode;
     if (!episode || gate !== 'quarantine' || grantedAt === undefined) continue;
     usedAt.set(node, Math.min(episode.quarantinedAt ?? now, grantedAt + PERMIT_LIFETIME_MS));
@@ -47,27 +55,27 @@ function dateByUse(
 }
 
 /** A reset that names a trip undoes only that one. */
-export function obey(books: Books, command: BreakerCommand): Books {
+export function obey(state: BreakerState, command: BreakerCommand): BreakerState {
   const { by, at, reason } = command;
-  if (command.kind === 'trip') return { ...books, trip: books.trip ?? { by, at, reason } };
-  if (!books.trip || (command.tripAt ?? books.trip.at) !== books.trip.at) return books;
-  return { ...books, trip: undefined, window: [] };
+  if (command.kind === 'trip') return { ...state, trip: state.trip ?? { by, at, reason } };
+  if (!state.trip || (command.tripAt ?? state.trip.at) !== state.trip.at) return state;
+  return { ...state, trip: undefined, window: [] };
 }
 
-/** New books. If nodes are marked, there were books before, and what the window held cannot be known. */
-export function openBooks(fleet: Iterable<Node>, open: Ledger[], now: number): Books {
-  if (![...fleet].some(isMarked)) return EMPTY_BOOKS;
+/** If nodes are marked, there was a state before, and what the window held cannot be known. */
+export function initialState(fleet: Iterable<Node>, open: Ledger[], now: number): BreakerState {
+  if (![...fleet].some(isMarked)) return EMPTY_STATE;
   const trip = { by: 'lazaret', at: now, reason: 'its records were missing while nodes were quarantined' };
   // A node may still be down from a repair that has finished. One that is parked gives the permit back.
-  const busy = open.filter((ledger) => episodeOrders(ledger).some(isInFlight) || lastRepair(ledger));
-  return countAsDisrupting({ ...EMPTY_BOOKS, trip }, busy, now);
+  const busy = open.filter((ledger) => episodeRequests(ledger).some(isInFlight) || lastRepair(ledger));
+  return countAsDisrupting({ ...EMPTY_STATE, trip }, busy, now);
 }
 
 /** Writes down disrupt permits for work that is under way without one. No limit can refuse what has begun. */
-export function countAsDisrupting(books: Books, claims: Claim[], now: number): Books {
-  const requests = claims.flatMap((claim) => requestFor(claim, 'disrupt') ?? []);
+export function countAsDisrupting(state: BreakerState, claims: Claim[], now: number): BreakerState {
+  const requests = claims.flatMap((claim) => permitRequestFor(claim, 'disrupt') ?? []);
   const machines = new Set(requests.map(({ uid }) => uid));
-  const others = books.tickets.filter(({ gate, uid }) => gate !== 'disrupt' || !machines.has(uid));
-  const permits = requests.map((request) => ({ ...request, askedAt: now, grantedAt: now, groups: [] }));
-  return { ...books, tickets: [...others, ...permits] };
+  const others = state.permits.filter(({ gate, uid }) => gate !== 'disrupt' || !machines.has(uid));
+  const granted = requests.map((request) => ({ ...request, askedAt: now, grantedAt: now, groups: [] }));
+  return { ...state, permits: [...others, ...granted] };
 }

@@ -1,7 +1,7 @@
 import { formatDuration } from '../duration.js';
 import type { Policy } from '../policy.js';
 import { plural } from '../text.js';
-import type { Books, Usage } from './breaker-state.js';
+import type { BreakerState, Usage } from './breaker-state.js';
 import { nodesAllowed } from './budgets.js';
 import type { Census, Member } from './census.js';
 
@@ -15,14 +15,14 @@ interface Side {
 
 /** The breaker's sliding window. Nodes inside and outside its selector are counted apart. */
 export class SlidingWindow {
-  private readonly recent = new Map<string, Books['window'][number]>();
+  private readonly recent = new Map<string, BreakerState['window'][number]>();
   private readonly inside: Side;
   private readonly outside: Side;
   private changed: boolean;
 
   constructor(
     private readonly settings: Policy['breaker'],
-    private readonly stored: Books['window'],
+    private readonly stored: BreakerState['window'],
     census: Census,
     private readonly now: number,
   ) {
@@ -63,7 +63,7 @@ export class SlidingWindow {
     return `${member.node.metadata.name} is faulty too, after ${nodes} in ${formatDuration(this.settings.duration)}`;
   }
 
-  entries(): Books['window'] {
+  entries(): BreakerState['window'] {
     return this.changed ? [...this.recent.values()] : this.stored;
   }
 
@@ -77,7 +77,7 @@ export class SlidingWindow {
     return this.settings.enabled && this.recent.get(node.metadata.name)?.selected !== selected;
   }
 
-  private enter(entry: Books['window'][number]): void {
+  private enter(entry: BreakerState['window'][number]): void {
     const earlier = this.recent.get(entry.node);
     if (earlier) this.sideOf(earlier).admitted--;
     this.sideOf(entry).admitted++;

@@ -7,19 +7,19 @@ import { compareText } from '../text.js';
 import { conditionEntry, isReported } from './conditions.js';
 
 /** A Kubernetes Event to be. Those with the same reason and occasion are one. */
-interface Notice {
+interface KubeEvent {
   type: 'Normal' | 'Warning';
   reason: string;
   message: string;
   occasion: string;
 }
 
-const MAX_FAULT_NOTICES = 10;
+const MAX_FAULT_EVENTS = 10;
 const FLAPPING_PERIOD_MS = 10 * 60_000;
 const RECENT_MS = 60_000;
 
 /** For the newest faults that no condition shows. One that keeps coming back is one Event in ten minutes. */
-export function faultNotices(node: Node, faults: Fault[]): Notice[] {
+export function faultEvents(node: Node, faults: Fault[]): KubeEvent[] {
   const isShown = ({ event }: Fault): boolean => {
     const condition = conditionOf(node, event.checkName);
     return event.isFatal && condition !== undefined && isOwnCondition(condition);
@@ -27,7 +27,7 @@ export function faultNotices(node: Node, faults: Fault[]): Notice[] {
   return faults
     .filter((fault) => isReported(fault) && !isShown(fault))
     .sort((a, b) => compareText(firstSeen(b), firstSeen(a)))
-    .slice(0, MAX_FAULT_NOTICES)
+    .slice(0, MAX_FAULT_EVENTS)
     .map((fault) => ({
       type: 'Warning',
       reason: `${fault.event.checkName}IsNotHealthy`,
@@ -37,7 +37,7 @@ export function faultNotices(node: Node, faults: Fault[]): Notice[] {
 }
 
 /** For what the node waits for, or for how its episode has just ended. */
-export function episodeNotices({ episode, lastEpisode }: Ledger, status: Status | undefined, now: number): Notice[] {
+export function episodeEvents({ episode, lastEpisode }: Ledger, status: Status | undefined, now: number): KubeEvent[] {
   if (status) {
     const type = status.phase === 'held' || status.phase === 'needs-attention' ? 'Warning' : 'Normal';
     const occasion = `${episode?.number} ${status.waitingFor}`;

@@ -3,7 +3,7 @@ import type { Counted } from '../faults/findings.js';
 import type { StringMap, Taint } from '../kubernetes.js';
 import { firstSeen } from '../ledger.js';
 import type { Label, RuleSet } from '../policy.js';
-import type { Case } from '../situation.js';
+import type { OpenSituation } from '../situation.js';
 import { latest, type Stamp } from '../stamp.js';
 import { digest } from '../text.js';
 import { cordonLabels, eventsAnnotation, NVSENTINEL, taintsAnnotation } from './nvsentinel.js';
@@ -24,7 +24,7 @@ const KARPENTER_POOL_LABEL = 'karpenter.sh/nodepool';
 const KARPENTER_HANDS_OFF = { 'karpenter.sh/do-not-disrupt': 'true', 'karpenter.sh/do-not-repair': 'true' };
 
 /** The marks that the counting faults ask for. With `keep`, the node is also cordoned and loses none that it has. */
-export function wantedMarks(current: Case, keep: boolean): Marks {
+export function wantedMarks(current: OpenSituation, keep: boolean): Marks {
   const { node, record, findings, policy, episode, ledger, now } = current;
   const { counting, cordoning } = findings;
   const theirs = withoutMarks(node);
@@ -70,7 +70,7 @@ export function wantedMarks(current: Case, keep: boolean): Marks {
 }
 
 /** In the order of the config, which breaks ties. */
-export function ruleSetsInForce({ policy, findings }: Case): RuleSet[] {
+export function ruleSetsInForce({ policy, findings }: OpenSituation): RuleSet[] {
   return policy.quarantine.ruleSets.filter((set) => findings.counting.some(({ ruleSets }) => ruleSets.includes(set)));
 }
 

@@ -5,9 +5,10 @@ import { conditionOf, gpusOf, isReady, type Node } from '../kubernetes.js';
 import { firstSeen, lastSeen, type Ledger } from '../ledger.js';
 import type { Policy } from '../policy.js';
 import { millisecondsOf, stampAt } from '../stamp.js';
+import { isCordonLent, lastRepair, requestSinceRepair, wasRetried, withRequest } from './episode-requests.js';
 import { ladderFor, spends } from './ladder.js';
 import { finish, hasRebooted } from './lifecycle.js';
-import { isCordonLent, isInFlight, lastRepair, orderSinceRepair, wasRetried, withOrder, type Order } from './request.js';
+import { isInFlight, type ProviderRequest } from './request.js';
 
 /** Notes when the last repair took effect, when a fault was first reported after that, and a lent cordon's return. */
 export function trackEffect(ledger: Ledger, node: Node, findings: Findings, now: number): Ledger {
@@ -23,7 +24,7 @@ export function trackEffect(ledger: Ledger, node: Node, findings: Findings, now:
   const known = effectAt === repair.effectAt ? repair.relapsedAt : undefined;
   const relapsedAt = since.length > 0 ? (known ?? since.reduce((a, b) => Math.min(a, b))) : undefined;
   const cordonBack = isCordonLent(ledger) && repair.withdrawal?.done && node.spec.unschedulable;
-  return withOrder(ledger, {
+  return withRequest(ledger, {
     ...repair,
     effectAt,
     relapsedAt,
@@ -58,7 +59,7 @@ export function clearByRepair(ledger: Ledger, node: Node, findings: Findings, po
 }
 
 /** Whether a repair that takes the machine down has yet to show that it did. */
-export function awaitsNewBoot(repair: Order, node: Node): boolean {
+export function awaitsNewBoot(repair: ProviderRequest, node: Node): boolean {
   return (repair.effect === 'reboot' || repair.effect === 'replace') && !hasRebooted(repair, node);
 }
 
@@ -76,9 +77,9 @@ export function shortfall(ledger: Ledger, node: Node, policy: Policy): string | 
 }
 
 /** The verification of the last repair, unless it failed and a person has asked for another. */
-export function verificationOf(ledger: Ledger): Order | undefined {
-  const order = orderSinceRepair(ledger, 'verify');
-  return order && (order.state === 'succeeded' || !wasRetried(ledger, order)) ? order : undefined;
+export function verificationOf(ledger: Ledger): ProviderRequest | undefined {
+  const request = requestSinceRepair(ledger, 'verify');
+  return request && (request.state === 'succeeded' || !wasRetried(ledger, request)) ? request : undefined;
 }
 
 /** A node that fails verification is faulty again, and its repair has failed. */
@@ -97,7 +98,7 @@ export function rejectUnverified(ledger: Ledger, node: Node, policy: Policy, now
   }
   if (!why) return ledger;
   return raise(
-    withOrder(ledger, finish(repair, 'failed', why, now)),
+    withRequest(ledger, finish(repair, 'failed', why, now)),
     'VerificationFailed',
     repair.ladder ?? '',
     why,
@@ -105,7 +106,7 @@ export function rejectUnverified(ledger: Ledger, node: Node, policy: Policy, now
   );
 }
 
-function wentDownAt(repair: Order, node: Node, now: number): number | undefined {
+function wentDownAt(repair: ProviderRequest, node: Node, now: number): number | undefined {
   if (!hasRebooted(repair, node) && !(repair.wasReady && !isReady(node))) return undefined;
   // Transitions are cut to the second. Rounding up errs towards waiting, never towards a second reboot.
   const transition = Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '');

@@ -2,7 +2,7 @@ import { actionAskedBy, isOwnAgent, RECOMMENDED_ACTIONS } from '../event.js';
 import { isOwn } from '../faults/own-faults.js';
 import { lastSeen, type Fault, type Ledger } from '../ledger.js';
 import { EFFECTS, type Action, type Effect, type Policy } from '../policy.js';
-import { isAttempt, type Order, type OrderPlan } from './request.js';
+import { isAttempt, type ProviderRequest, type RequestPlan } from './request.js';
 
 export interface Rung {
   name: string;
@@ -11,7 +11,7 @@ export interface Rung {
 
 export interface RepairChoice {
   /** The one repair that the faults share, if any of them has a rung left. */
-  plan?: OrderPlan;
+  plan?: RequestPlan;
   /** The faults that it is for. */
   served: Fault[];
   /** Faults whose ladder is empty. */
@@ -32,7 +32,7 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
   const served = open.filter(
     ({ next }) => chosen && spends({ action: chosen.next.name, effect: chosen.next.action.effect }, next),
   );
-  const request = served.find(({ fault }) => isOwn(fault, 'RepairRequested'))?.fault;
+  const byPerson = served.find(({ fault }) => isOwn(fault, 'RepairRequested'))?.fault;
   return {
     plan: chosen && {
       purpose: 'repair',
@@ -41,7 +41,7 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
       effect: chosen.next.action.effect,
       ladder: actionAskedBy(chosen.fault.event),
       faultIds: served.map(({ fault }) => fault.id),
-      ...(request && { request: lastSeen(request) }),
+      ...(byPerson && { request: lastSeen(byPerson) }),
     },
     served: served.map(({ fault }) => fault),
     unrepairable: climbs.filter(({ ladder }) => ladder.length === 0).map(({ fault }) => fault),
@@ -63,12 +63,12 @@ export function ladderFor(fault: Pick<Fault, 'event'>, { remediation }: Policy):
 }
 
 /** An attempt uses up a rung of the same action or of a weaker one. A reboot never uses up a replacement. */
-export function spends(attempt: Pick<Order, 'action' | 'effect'>, rung: Rung): boolean {
+export function spends(attempt: Pick<ProviderRequest, 'action' | 'effect'>, rung: Rung): boolean {
   const comparable = rung.action.effect !== 'other' && attempt.effect !== 'other';
   return attempt.action === rung.name || (comparable && strength(attempt.effect) > strength(rung.action.effect));
 }
 
-function climb(ladder: Rung[], attempts: Order[]): Rung | undefined {
+function climb(ladder: Rung[], attempts: ProviderRequest[]): Rung | undefined {
   let height = 0;
   for (const attempt of attempts) {
     const rung = ladder[height];
@@ -78,15 +78,15 @@ function climb(ladder: Rung[], attempts: Order[]): Rung | undefined {
 }
 
 /** The window ends where the episode opened. Else a node that waits for a person would one day reboot under their hands. */
-function attemptsAgainst(fault: Fault, ledger: Ledger, policy: Policy, now: number): Order[] {
+function attemptsAgainst(fault: Fault, ledger: Ledger, policy: Policy, now: number): ProviderRequest[] {
   const windowStart = (ledger.episode?.openedAt ?? now) - policy.remediation.attemptWindow;
   return ledger.orders.filter(
-    (order) =>
-      isAttempt(order) &&
-      order.number > ledger.attemptsResetAt &&
-      (!isOwn(fault, 'RepairRequested') || order.request === lastSeen(fault)) &&
-      order.values.nodeUid === ledger.machine?.uid &&
-      (order.episode === ledger.episode?.number || order.createdAt > windowStart),
+    (request) =>
+      isAttempt(request) &&
+      request.number > ledger.attemptsResetAt &&
+      (!isOwn(fault, 'RepairRequested') || request.request === lastSeen(fault)) &&
+      request.values.nodeUid === ledger.machine?.uid &&
+      (request.episode === ledger.episode?.number || request.createdAt > windowStart),
   );
 }
 

@@ -1,11 +1,12 @@
 import { progressFor, type DrainScope } from '../drain/progress.js';
-import { episodeOrders, wasRetried, type OrderPlan } from '../repair/request.js';
+import { episodeRequests, wasRetried } from '../repair/episode-requests.js';
+import type { RequestPlan } from '../repair/request.js';
 import { selects } from '../selector.js';
-import type { Case } from '../situation.js';
+import type { OpenSituation } from '../situation.js';
 import { listSome, plural } from '../text.js';
-import { tidyUp } from './requests.js';
 import { passGate } from './permits.js';
 import { forceCommand } from './remedies.js';
+import { tidyUp } from './requests.js';
 import { park, type Step } from './step.js';
 
 const BURST_SIZE = 20;
@@ -13,7 +14,7 @@ const GIVE_WAY_PER_NODE_MS = 40;
 const GIVE_WAY_AT_MOST_MS = 60_000;
 
 /** The next step of the drain, or undefined once it is done. */
-export function drain(current: Case, scope: DrainScope): Step | undefined {
+export function drain(current: OpenSituation, scope: DrainScope): Step | undefined {
   if (!current.policy.drain.enabled || scope.skip) return undefined;
   const step = drainExternally(current) ?? drainPods(current, scope);
   const disrupts = step?.kind === 'drain' || step?.kind === 'order';
@@ -21,7 +22,7 @@ export function drain(current: Case, scope: DrainScope): Step | undefined {
 }
 
 /** In a burst, protecting the other nodes comes before draining this one. */
-function giveWay({ episode, urgentNodes, now }: Case): Step | undefined {
+function giveWay({ episode, urgentNodes, now }: OpenSituation): Step | undefined {
   const since = episode.quarantinedAt ?? now;
   const limit = since + GIVE_WAY_AT_MOST_MS;
   if (urgentNodes < BURST_SIZE || episode.drain || now >= limit) return undefined;
@@ -31,12 +32,12 @@ function giveWay({ episode, urgentNodes, now }: Case): Step | undefined {
   return { kind: 'wait', parked: false, brief: true, explanation, until };
 }
 
-function drainExternally(current: Case): Step | undefined {
+function drainExternally(current: OpenSituation): Step | undefined {
   const { ledger, node, episode, policy, findings } = current;
   const { external } = policy.drain;
   if (!external || episode.drainForcedAt || !selects(external.nodeSelector, node.metadata.labels)) return undefined;
 
-  const last = episodeOrders(ledger, 'external-drain').findLast(
+  const last = episodeRequests(ledger, 'external-drain').findLast(
     ({ state }) => state !== 'intended' && state !== 'dropped',
   );
   // Once its resource is deleted, the other scheduler may put work on the node again.
@@ -50,12 +51,12 @@ function drainExternally(current: Case): Step | undefined {
     });
   }
   const faultIds = findings.cordoning.map(({ fault }) => fault.id);
-  const plan: OrderPlan = { purpose: 'external-drain', action: 'external-drain', task: external.task, faultIds };
+  const plan: RequestPlan = { purpose: 'external-drain', action: 'external-drain', task: external.task, faultIds };
   const explanation = { phase: 'draining', waitingFor: 'the external drain to be requested' } as const;
   return tidyUp(current, 'external-drain') ?? { kind: 'order', plan, explanation };
 }
 
-function drainPods({ ledger, episode, now }: Case, scope: DrainScope): Step | undefined {
+function drainPods({ ledger, episode, now }: OpenSituation, scope: DrainScope): Step | undefined {
   const report = progressFor(episode, scope)?.report;
   if (!report) return { kind: 'drain', scope, explanation: { phase: 'draining', waitingFor: 'the drain to start' } };
   if (report.blockers.length === 0) return undefined;

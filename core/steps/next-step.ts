@@ -1,20 +1,21 @@
-import { GATES, ticketFor } from '../limits/breaker-state.js';
+import { permitFor } from '../limits/breaker-state.js';
+import { GATES } from '../limits/gates.js';
 import { unmarkPatch } from '../marks/patch.js';
 import { isMarked, recordOn } from '../marks/record.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
-import { episodeOrders } from '../repair/request.js';
-import type { Case, Situation } from '../situation.js';
-import { follow, followOrders, reclaimCordon, withdrawEverything } from './requests.js';
+import { episodeRequests } from '../repair/episode-requests.js';
+import type { OpenSituation, Situation } from '../situation.js';
 import { keepOnHold, outwaitMarks, quarantine } from './quarantine.js';
 import { recover } from './recover.js';
 import { repair } from './repair.js';
+import { follow, followRequests, reclaimCordon, withdrawEverything } from './requests.js';
 import { standAside } from './stand-aside.js';
 import type { Step } from './step.js';
 
 /** What to do for a node next. It depends on the present state alone, so it is right after any crash or outage. */
 export function nextStep(situation: Situation): Step {
   if (!situation.ledger.episode) return { kind: 'finish' };
-  const current = caseOf(situation);
+  const current = openSituation(situation);
   const step = current && !current.episode.ending ? treat(current) : endEarly(situation);
   const safe = settleIntentFirst(step, situation);
   const pendingUntil = situation.findings.pending?.until ?? Infinity;
@@ -23,18 +24,18 @@ export function nextStep(situation: Situation): Step {
   return outwaitMarks(givePermitsBackFirst(timed, situation), situation);
 }
 
-export function caseOf(situation: Situation): Case | undefined {
+export function openSituation(situation: Situation): OpenSituation | undefined {
   const { node, ledger } = situation;
   return node && ledger.episode && { ...situation, node, episode: ledger.episode, record: recordOn(node) };
 }
 
 /** The runbook. Each part answers only if it has something to do or to wait for. */
-function treat(current: Case): Step {
+function treat(current: OpenSituation): Step {
   return (
     standAside(current) ??
     reclaimCordon(current) ??
     quarantine(current) ??
-    followOrders(current) ??
+    followRequests(current) ??
     keepOnHold(current) ??
     repair(current) ??
     recover(current)
@@ -47,14 +48,14 @@ function endEarly(situation: Situation): Step {
   const outcome = ledger.episode?.ending ?? 'node-gone';
   const withdrawal = withdrawEverything(situation, outcome);
   if (withdrawal) return withdrawal;
-  const current = outcome === 'overridden' ? caseOf(situation) : undefined;
+  const current = outcome === 'overridden' ? openSituation(situation) : undefined;
   const patch = node && current && unmarkPatch(node, current.episode.takenBack);
   return patch ? (standAside(current) ?? { kind: 'release', patch }) : { kind: 'close', outcome };
 }
 
 /** A request that got no answer may have landed. Only asking for the same again, or marking, can go before it. */
 function settleIntentFirst(step: Step, { ledger }: Situation): Step {
-  const intent = episodeOrders(ledger).find((order) => order.state === 'intended');
+  const intent = episodeRequests(ledger).find((request) => request.state === 'intended');
   if (!intent || step.kind === 'quarantine' || step.kind === 'withdraw') return step;
   const same =
     step.kind === 'order' &&
@@ -68,6 +69,6 @@ function settleIntentFirst(step: Step, { ledger }: Situation): Step {
 function givePermitsBackFirst(step: Step, { ledger, node, breaker }: Situation): Step {
   if (step.kind !== 'wait' || !step.parked) return step;
   const inUse = { quarantine: node && isMarked(node), disrupt: node && isBeingReplaced(ledger, node) };
-  const gates = GATES.filter((gate) => !inUse[gate] && ticketFor(ledger, breaker.tickets, gate));
+  const gates = GATES.filter((gate) => !inUse[gate] && permitFor(ledger, breaker.permits, gate));
   return gates.length > 0 ? { kind: 'givePermitsBack', gates, explanation: step.explanation } : step;
 }

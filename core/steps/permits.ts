@@ -1,6 +1,7 @@
-import { ticketFor, type Gate } from '../limits/breaker-state.js';
-import { disruptionStopped, isFresh } from '../limits/gates.js';
-import type { Case } from '../situation.js';
+import { permitFor } from '../limits/breaker-state.js';
+import type { Gate } from '../limits/gates.js';
+import { disruptionStopped, isFresh } from '../limits/stops.js';
+import type { OpenSituation } from '../situation.js';
 import type { Explanation } from '../status.js';
 import { digest } from '../text.js';
 import { wait, type Step } from './step.js';
@@ -8,18 +9,18 @@ import { wait, type Step } from './step.js';
 const ASK_AGAIN_MS = 2 * 60_000;
 
 /** The step that gets the node through a gate, or undefined if it may pass. */
-export function passGate(gate: Gate, current: Case): Step | undefined {
+export function passGate(gate: Gate, current: OpenSituation): Step | undefined {
   const { ledger, node, breaker, controls, policy, record, now } = current;
-  const ticket = ticketFor(ledger, breaker.tickets, gate);
+  const permit = permitFor(ledger, breaker.permits, gate);
 
-  if (ticket?.grantedAt !== undefined) {
+  if (permit?.grantedAt !== undefined) {
     const usable =
       gate === 'quarantine'
-        ? isFresh(ticket, now)
+        ? isFresh(permit, now)
         : !disruptionStopped(node.metadata.labels, breaker.trip, controls, policy, now);
     return usable ? undefined : { kind: 'givePermitsBack', gates: [gate] };
   }
-  if (!ticket?.refusal) {
+  if (!permit?.refusal) {
     return {
       kind: 'askPermit',
       gate,
@@ -27,15 +28,15 @@ export function passGate(gate: Gate, current: Case): Step | undefined {
     };
   }
 
-  const { why, remedy } = ticket.refusal;
+  const { why, remedy } = permit.refusal;
   const explanation: Explanation = {
     phase: 'held',
     waitingFor: `a ${gate} permit: ${why}`,
     remedy,
-    place: ticket.place,
+    place: permit.place,
   };
   // The breaker calls a node when its turn comes. Asking again covers a lost call, and is spread out by name.
-  const askAt = ticket.askedAt + ASK_AGAIN_MS + (parseInt(digest(ledger.node, 8), 16) % ASK_AGAIN_MS);
-  const due = ticket.calledAt !== undefined || now >= askAt;
+  const askAt = permit.askedAt + ASK_AGAIN_MS + (parseInt(digest(ledger.node, 8), 16) % ASK_AGAIN_MS);
+  const due = permit.calledAt !== undefined || now >= askAt;
   return due ? { kind: 'askPermit', gate, explanation } : wait(explanation, askAt);
 }

@@ -1,17 +1,18 @@
 import { isOwn } from '../faults/own-faults.js';
 import { markPatch } from '../marks/patch.js';
 import { wantedMarks } from '../marks/wanted.js';
-import { episodeOrders, isInFlight } from '../repair/request.js';
-import type { Case, Situation } from '../situation.js';
+import { episodeRequests } from '../repair/episode-requests.js';
+import { isInFlight } from '../repair/request.js';
+import type { OpenSituation, Situation } from '../situation.js';
 import { timeText } from '../status.js';
 import { passGate } from './permits.js';
 import { park, wait, type Step } from './step.js';
 
 /** Brings the marks in line with the faults. Lifting the cordon is left to `recover`. */
-export function quarantine(current: Case): Step | undefined {
+export function quarantine(current: OpenSituation): Step | undefined {
   const { ledger, node, record, findings } = current;
   const { counting, cordoning } = findings;
-  const repairing = episodeOrders(ledger, 'repair').some(isInFlight);
+  const repairing = episodeRequests(ledger, 'repair').some(isInFlight);
   if (counting.length === 0 && !ledger.hold && !repairing) return undefined;
 
   const awaitsRelease = record?.cordon !== undefined && cordoning.every(({ fault }) => isOwn(fault));
@@ -33,7 +34,7 @@ export function outwaitMarks(step: Step, { ledger, node, now }: Situation): Step
   return { ...step, until: Math.min(step.until ?? Infinity, leaseUntil) };
 }
 
-export function keepOnHold({ ledger }: Case): Step | undefined {
+export function keepOnHold({ ledger }: OpenSituation): Step | undefined {
   if (!ledger.hold) return undefined;
   const { ticket, by, until } = ledger.hold;
   const expiry = until === undefined ? '' : ` at ${timeText(until)}`;

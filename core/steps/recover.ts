@@ -2,16 +2,16 @@ import { nameFaults } from '../faults/describe.js';
 import { markPatch, unmarkPatch } from '../marks/patch.js';
 import { wantedMarks } from '../marks/wanted.js';
 import { isBeingReplaced, shortfall, verificationOf } from '../repair/aftermath.js';
-import { lastRepair } from '../repair/request.js';
-import type { Case } from '../situation.js';
+import { lastRepair } from '../repair/episode-requests.js';
+import type { OpenSituation } from '../situation.js';
 import { timeText } from '../status.js';
-import { awaitPersonAfter, tidyUp } from './requests.js';
 import { releaseCommand } from './remedies.js';
 import { awaitDeletion } from './repair.js';
+import { awaitPersonAfter, tidyUp } from './requests.js';
 import { park, wait, type Step } from './step.js';
 
 /** For a node that no fault wants cordoned: settle, verify, release, close. */
-export function recover(current: Case): Step {
+export function recover(current: OpenSituation): Step {
   const { ledger, node, record, episode, findings } = current;
   const { counting, pending } = findings;
 
@@ -36,17 +36,17 @@ export function recover(current: Case): Step {
 }
 
 /** A release would end the episode before the machine goes, and so skip the cool-down. */
-function awaitReplacement(current: Case): Step | undefined {
+function awaitReplacement(current: OpenSituation): Step | undefined {
   return isBeingReplaced(current.ledger, current.node) ? awaitDeletion(current) : undefined;
 }
 
-function doubtOrphan({ ledger, episode }: Case): Step | undefined {
+function doubtOrphan({ ledger, episode }: OpenSituation): Step | undefined {
   if (!episode.orphaned) return undefined;
   const waitingFor = 'a person: the node has our marks, but the database knows nothing of their faults';
   return park({ phase: 'needs-attention', waitingFor, remedy: releaseCommand(ledger.node) });
 }
 
-function settle({ ledger, episode, policy, now }: Case): Step | undefined {
+function settle({ ledger, episode, policy, now }: OpenSituation): Step | undefined {
   const until = (episode.clearSince ?? now) + policy.recovery.settle;
   if (now >= until) return undefined;
   const waitingFor = `the node to stay healthy until ${timeText(until)}`;
@@ -56,7 +56,7 @@ function settle({ ledger, episode, policy, now }: Case): Step | undefined {
   );
 }
 
-function verify({ ledger, node, episode, policy, now }: Case): Step | undefined {
+function verify({ ledger, node, episode, policy, now }: OpenSituation): Step | undefined {
   const repair = lastRepair(ledger);
   if (!repair) return undefined;
   const lacking = shortfall(ledger, node, policy);

@@ -3,19 +3,20 @@ import { actionAskedBy } from '../event.js';
 import { nameFaults } from '../faults/describe.js';
 import { isReady } from '../kubernetes.js';
 import { awaitsNewBoot, isBeingReplaced } from '../repair/aftermath.js';
+import { lastRepair, requestSinceRepair, wasRetried } from '../repair/episode-requests.js';
 import { chooseRepair, ladderFor, type RepairChoice } from '../repair/ladder.js';
-import { lastRepair, orderSinceRepair, wasRetried, type OrderPlan } from '../repair/request.js';
-import type { Case } from '../situation.js';
+import type { RequestPlan } from '../repair/request.js';
+import type { OpenSituation } from '../situation.js';
 import { timeText, type Explanation } from '../status.js';
 import { clip, printable } from '../text.js';
 import { drain } from './drain.js';
-import { awaitPersonAfter, tidyUp } from './requests.js';
 import { passGate } from './permits.js';
 import { releaseCommand } from './remedies.js';
+import { awaitPersonAfter, tidyUp } from './requests.js';
 import { park, wait, type Step } from './step.js';
 
-/** For a node with faults that cordon it: wait for the last repair to tell, else drain and order the next. */
-export function repair(current: Case): Step | undefined {
+/** For a node with faults that cordon it: wait for the last repair to tell, else drain and request the next. */
+export function repair(current: OpenSituation): Step | undefined {
   const { ledger, policy, findings, now } = current;
   const faults = findings.cordoning.map(({ fault }) => fault);
   if (faults.length === 0) return undefined;
@@ -44,7 +45,7 @@ export function repair(current: Case): Step | undefined {
 }
 
 /** Whoever is removing the machine drains it as they see fit. */
-export function awaitDeletion({ ledger, node }: Case): Step | undefined {
+export function awaitDeletion({ ledger, node }: OpenSituation): Step | undefined {
   const { name, deletionTimestamp } = node.metadata;
   if (!deletionTimestamp) return undefined;
   const remedy = `if it lasts, look at the finalizers: kubectl get node ${name} -o yaml`;
@@ -53,8 +54,8 @@ export function awaitDeletion({ ledger, node }: Case): Step | undefined {
   return isBeingReplaced(ledger, node) ? wait(explanation) : park(explanation);
 }
 
-/** With no repair to order, the node is drained all the same, unless a repair of this episode has seen to that. */
-function deadEnd(current: Case, choice: RepairChoice): Step {
+/** With no repair to request, the node is drained all the same, unless a repair of this episode has seen to that. */
+function deadEnd(current: OpenSituation, choice: RepairChoice): Step {
   const { exhausted, unrepairable } = choice;
   const explanation = explainDeadEnd(current, choice);
   if (unrepairable.length === 0 && lastRepair(current.ledger)) return park(explanation);
@@ -65,7 +66,7 @@ function deadEnd(current: Case, choice: RepairChoice): Step {
 }
 
 /** After a repair that succeeded, the monitors get time to say so. After one that failed, there is a pause. */
-function awaitVerdict({ ledger, node, policy, findings, now }: Case, choice: RepairChoice): Step | undefined {
+function awaitVerdict({ ledger, node, policy, findings, now }: OpenSituation, choice: RepairChoice): Step | undefined {
   const last = lastRepair(ledger);
   if (last?.finishedAt === undefined) return undefined;
   if (choice.plan?.request && choice.plan.request !== last.request) return undefined;
@@ -90,7 +91,7 @@ function awaitVerdict({ ledger, node, policy, findings, now }: Case, choice: Rep
   return wait({ phase: 'awaiting-healthy', waitingFor, remedy: releaseCommand(ledger.node) }, until);
 }
 
-function explainDeadEnd({ ledger }: Case, { unrepairable, exhausted }: RepairChoice): Explanation {
+function explainDeadEnd({ ledger }: OpenSituation, { unrepairable, exhausted }: RepairChoice): Explanation {
   const last = lastRepair(ledger);
   const asked = clip(printable([...new Set(unrepairable.map(({ event }) => actionAskedBy(event)))].join(', ')), 100);
   const failure = last?.state === 'failed' ? ` (${last.action} failed: ${last.why ?? 'no reason given'})` : '';
@@ -120,21 +121,21 @@ function alongside(explanation: Explanation, step: Step): Step {
   };
 }
 
-function awaitPersonAfterRefusal({ ledger }: Case, plan: OrderPlan): Step | undefined {
-  const refused = orderSinceRepair(ledger, 'repair');
+function awaitPersonAfterRefusal({ ledger }: OpenSituation, plan: RequestPlan): Step | undefined {
+  const refused = requestSinceRepair(ledger, 'repair');
   return refused?.action === plan.action && !wasRetried(ledger, refused) ? awaitPersonAfter(refused) : undefined;
 }
 
-function outwaitRelease({ episode, now }: Case): Step | undefined {
+function outwaitRelease({ episode, now }: OpenSituation): Step | undefined {
   const until = episode.releaseLeaseUntil ?? 0;
   return now < until ? wait({ phase: 'quarantined', waitingFor: 'an interrupted release to lapse' }, until) : undefined;
 }
 
 /** Logs are collected once before each attempt. Failing to get them stops no repair. */
-function collectLogs({ ledger, node, policy }: Case, { faultIds }: OrderPlan): Step | undefined {
+function collectLogs({ ledger, node, policy }: OpenSituation, { faultIds }: RequestPlan): Step | undefined {
   const task = policy.remediation.collectLogs;
-  if (!task || orderSinceRepair(ledger, 'collect-logs')) return undefined;
+  if (!task || requestSinceRepair(ledger, 'collect-logs')) return undefined;
   if (task.provider === 'job' && !isReady(node)) return undefined;
-  const plan: OrderPlan = { purpose: 'collect-logs', action: 'collect-logs', task, faultIds };
+  const plan: RequestPlan = { purpose: 'collect-logs', action: 'collect-logs', task, faultIds };
   return { kind: 'order', plan, explanation: { phase: 'remediating', waitingFor: 'logs to be collected' } };
 }

@@ -7,9 +7,9 @@ import { rankLabels, ruleSetsInForce, wantedMarks } from '../marks/wanted.js';
 import type { Label, Policy } from '../policy.js';
 import { chooseRepair } from '../repair/ladder.js';
 import { selects } from '../selector.js';
-import type { Case } from '../situation.js';
+import type { OpenSituation } from '../situation.js';
 import type { Explanation } from '../status.js';
-import { followOrders } from './requests.js';
+import { followRequests } from './requests.js';
 import { park, type Step } from './step.js';
 
 type Reason = Explanation & { dryRun?: true };
@@ -55,12 +55,12 @@ export function reasonToStandAside(node: Node, policy: Policy): Reason | undefin
   return isHeldByNvsentinel(node) ? LEFT_TO_NVSENTINEL : undefined;
 }
 
-export function standAside(current: Case): Step | undefined {
+export function standAside(current: OpenSituation): Step | undefined {
   const { node, policy, findings, ledger } = current;
   const reason = reasonToStandAside(node, policy);
   if (!reason) return undefined;
   const { dryRun, ...explanation } = reason;
-  const following = followOrders(current);
+  const following = followRequests(current);
   if (following) return { ...following, explanation };
   if (!isMarked(node) && findings.counting.length === 0 && !ledger.hold) {
     return isHeldByNvsentinel(node) ? park(dryRun ? LEFT_TO_NVSENTINEL : explanation) : undefined;
@@ -71,7 +71,7 @@ export function standAside(current: Case): Step | undefined {
 }
 
 /** What would be done to the node, in words. */
-function intentions(current: Case): string {
+function intentions(current: OpenSituation): string {
   const { findings, ledger, policy, now } = current;
   if (findings.counting.length === 0 && !ledger.hold) return 'release the node';
   const { cordon, taints } = wantedMarks(current, ledger.hold !== undefined);

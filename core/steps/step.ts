@@ -1,7 +1,7 @@
 import type { DrainScope } from '../drain/progress.js';
-import type { Gate } from '../limits/breaker-state.js';
+import type { Gate } from '../limits/gates.js';
 import type { NodePatch } from '../marks/patch.js';
-import type { Order, OrderPlan, OrderState } from '../repair/request.js';
+import type { ProviderRequest, RequestPlan, RequestState } from '../repair/request.js';
 import type { Explanation, Outcome } from '../status.js';
 
 type Work =
@@ -10,9 +10,9 @@ type Work =
   | { kind: 'quarantine'; patch: NodePatch }
   | { kind: 'drain'; scope: DrainScope }
   /** With a scope, the pods are checked once more just before the request. */
-  | { kind: 'order'; plan: OrderPlan; scope?: DrainScope }
-  | { kind: 'follow'; order: Order }
-  | { kind: 'withdraw'; order: Order; verdict: OrderState; why?: string }
+  | { kind: 'order'; plan: RequestPlan; scope?: DrainScope }
+  | { kind: 'follow'; request: ProviderRequest }
+  | { kind: 'withdraw'; request: ProviderRequest; verdict: RequestState; why?: string }
   | { kind: 'release'; patch: NodePatch }
   /** A parked node has nothing under way, and keeps no permit that another node could use. */
   | { kind: 'wait'; parked: boolean; brief?: true }

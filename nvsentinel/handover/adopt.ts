@@ -16,11 +16,12 @@ import {
 } from '../../core/marks/record.js';
 import { observe } from '../../core/observe.js';
 import type { Action, Label, Policy } from '../../core/policy.js';
+import { withRequest } from '../../core/repair/episode-requests.js';
 import { finish, intend } from '../../core/repair/lifecycle.js';
-import { withOrder, type Order } from '../../core/repair/request.js';
-import type { Case, Facts } from '../../core/situation.js';
+import type { ProviderRequest } from '../../core/repair/request.js';
+import type { OpenSituation, Snapshot } from '../../core/situation.js';
 import { millisecondsOf } from '../../core/stamp.js';
-import { caseOf } from '../../core/steps/next-step.js';
+import { openSituation } from '../../core/steps/next-step.js';
 import { canonical, digest } from '../../core/text.js';
 
 /** Where their fault-remediation notes the requests that it has made. */
@@ -59,10 +60,10 @@ export interface Adoption {
 }
 
 /** Makes their marks, faults and repairs ours. Throws if Lazaret would release a node that they hold. */
-export function adopt(facts: Facts & { node: Node }, theirs: TheirQuarantine): Adoption {
-  const { node, policy } = facts;
+export function adopt(snapshot: Snapshot & { node: Node }, theirs: TheirQuarantine): Adoption {
+  const { node, policy } = snapshot;
   const { serialEntityTypes } = policy.quarantine;
-  const ledger = fold(facts.ledger, theirs.events, serialEntityTypes);
+  const ledger = fold(snapshot.ledger, theirs.events, serialEntityTypes);
   const theirIds = fold(emptyLedger(ledger.node), theirs.events, serialEntityTypes).faults.map(({ id }) => id);
   const stillFaulty = ({ faults }: Ledger): Ledger['faults'] => faults.filter(({ id }) => theirIds.includes(id));
   const record = recordOf(node, theirs, policy, ledger.episode?.number ?? (ledger.lastEpisode?.number ?? 0) + 1);
@@ -74,7 +75,7 @@ export function adopt(facts: Facts & { node: Node }, theirs: TheirQuarantine): A
     return { ledger: onlyRehearsed ? ledger : release(ledger, stillFaulty(ledger)), patch, result: 'cleaned' };
   }
 
-  const current = caseOf(observe({ ...facts, ledger, node: marked }));
+  const current = openSituation(observe({ ...snapshot, ledger, node: marked }));
   if (!current || current.episode.ending) throw new Error('an earlier episode is still ending; try again');
   const { counting, cordoning } = current.findings;
   if (stillFaulty(current.ledger).length > 0 && (record.cordon ? cordoning : counting).length === 0) {
@@ -129,10 +130,10 @@ function recordPatch({ metadata: { resourceVersion } }: Node, record: string | n
 }
 
 /** A resource that is still there counts as running, whatever it says. The workflow reads its verdict as for our own. */
-function withRepair(current: Case, repair: TheirRepair): Ledger {
+function withRepair(current: OpenSituation, repair: TheirRepair): Ledger {
   const { ledger, node, findings, now } = current;
   const { name, createdAt, action, task, ladder, spec } = repair;
-  if (ledger.orders.some((order) => order.name === name)) return ledger;
+  if (ledger.orders.some((request) => request.name === name)) return ledger;
 
   const served = findings.cordoning.filter(({ fault }) => {
     const onItsGpus = entityValues(fault.event, 'GPU_UUID').every((uuid) => spec?.includes(uuid));
@@ -150,7 +151,7 @@ function withRepair(current: Case, repair: TheirRepair): Ledger {
   const intent = intend(current, { ...plan, task: { ...task, timeout } }, { namespace: '', pods: [] }, createdAt);
   const backSince = Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '');
   const hasBooted = repair.finished || (isReady(node) && backSince > createdAt);
-  const order: Order = {
+  const request: ProviderRequest = {
     ...intent,
     name,
     // The boot that it was to end is not known if that has happened.
@@ -159,5 +160,8 @@ function withRepair(current: Case, repair: TheirRepair): Ledger {
     wasReady: true,
     leaseUntil: undefined,
   };
-  return withOrder(ledger, spec ? order : finish(order, 'failed', 'NVSentinel tried it, and the fault stayed', now));
+  return withRequest(
+    ledger,
+    spec ? request : finish(request, 'failed', 'NVSentinel tried it, and the fault stayed', now),
+  );
 }

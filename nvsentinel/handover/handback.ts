@@ -12,10 +12,11 @@ import {
   type MarkRecord,
 } from '../../core/marks/record.js';
 import { observe } from '../../core/observe.js';
-import { episodeOrders, isInFlight, lastRepair, lingers } from '../../core/repair/request.js';
-import type { Case, Facts } from '../../core/situation.js';
+import { episodeRequests, lastRepair } from '../../core/repair/episode-requests.js';
+import { isInFlight, lingers } from '../../core/repair/request.js';
+import type { OpenSituation, Snapshot } from '../../core/situation.js';
 import { timeText } from '../../core/status.js';
-import { caseOf, nextStep } from '../../core/steps/next-step.js';
+import { nextStep, openSituation } from '../../core/steps/next-step.js';
 import { reasonToStandAside } from '../../core/steps/stand-aside.js';
 import { REPAIRS_ANNOTATION } from './adopt.js';
 
@@ -30,16 +31,18 @@ export interface Handback {
 }
 
 /** How a marked node stops being ours. With `releaseFaulty`, its faults are no reason to keep it out of service. */
-export function handBack(facts: Facts, releaseFaulty: boolean): Handback {
+export function handBack(snapshot: Snapshot, releaseFaulty: boolean): Handback {
   // What is safe does not depend on whether Lazaret has been put in dry run for the switch.
-  const current = caseOf(observe({ ...facts, policy: { ...facts.policy, dryRun: false, enforceSelector: '' } }));
+  const current = openSituation(
+    observe({ ...snapshot, policy: { ...snapshot.policy, dryRun: false, enforceSelector: '' } }),
+  );
   if (!current?.record) return { result: 'busy', why: `a person: its annotation ${RECORD_ANNOTATION} cannot be read` };
   const { node, ledger, policy, record, findings } = current;
 
-  const order = episodeOrders(ledger).find(
+  const request = episodeRequests(ledger).find(
     (candidate) => isInFlight(candidate) && candidate.purpose !== 'external-drain',
   );
-  if (order) return { result: 'busy', why: `${order.action} ${order.name} to finish` };
+  if (request) return { result: 'busy', why: `${request.action} ${request.name} to finish` };
 
   const keptBy = ledger.hold
     ? `on hold for ticket ${ledger.hold.ticket}`
@@ -59,8 +62,8 @@ export function handBack(facts: Facts, releaseFaulty: boolean): Handback {
   }
   const canClear = findings.counting.length > 0 && findings.counting.every(({ fault }) => isReported(fault));
   const unclearable = (ledger.hold || !canClear) && 'no healthy event will release it; uncordon it by hand';
-  const leftovers = episodeOrders(ledger, 'external-drain')
-    .filter((order) => isInFlight(order) || lingers(order))
+  const leftovers = episodeRequests(ledger, 'external-drain')
+    .filter((request) => isInFlight(request) || lingers(request))
     .map(({ name }) => `delete the external drain ${name} when it returns`);
   const why =
     [keptBy, unclearable, ...leftovers].filter(Boolean).join('; ') || 'NVSentinel releases it when it is healthy';
@@ -68,7 +71,7 @@ export function handBack(facts: Facts, releaseFaulty: boolean): Handback {
 }
 
 /** Their annotations are on the Node all along. They become NVSentinel's when our record goes. */
-function leavePatch({ node, ledger, findings }: Case, record: MarkRecord): NodePatch {
+function leavePatch({ node, ledger, findings }: OpenSituation, record: MarkRecord): NodePatch {
   const annotations = {
     ...Object.fromEntries(unknownToThem(node, record).map((key) => [key, null])),
     [RECORD_ANNOTATION]: null,
@@ -88,7 +91,7 @@ function unknownToThem({ metadata }: Node, record: MarkRecord): string[] {
     .map(([key]) => key);
 }
 
-/** Tells their remediation of our reboot, so that it orders no other for the same events. */
+/** Tells their remediation of our reboot, so that it requests no other for the same events. */
 function repairsAnnotation(ledger: Ledger): Record<string, string> {
   const repair = lastRepair(ledger);
   if (repair?.task.provider !== 'resource' || repair.effect !== 'reboot') return {};

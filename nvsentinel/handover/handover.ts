@@ -5,8 +5,9 @@ import { isHeldByNvsentinel } from '../../core/marks/nvsentinel.js';
 import type { NodePatch } from '../../core/marks/patch.js';
 import { isMarked } from '../../core/marks/record.js';
 import type { Policy } from '../../core/policy.js';
-import { episodeOrders, isInFlight } from '../../core/repair/request.js';
-import type { Facts } from '../../core/situation.js';
+import { episodeRequests } from '../../core/repair/episode-requests.js';
+import { isInFlight } from '../../core/repair/request.js';
+import type { Snapshot } from '../../core/situation.js';
 import { listSome, messageOf, plural } from '../../core/text.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { KubeError } from '../../platform/kube/errors.js';
@@ -77,7 +78,7 @@ export class Handover {
   async previewHandback(nodes: string[], releaseFaulty: boolean): Promise<Report[]> {
     const reports: Report[] = [];
     for (const node of nodes) {
-      const { result, why } = handBack((await this.read(node)).facts, releaseFaulty);
+      const { result, why } = handBack((await this.read(node)).snapshot, releaseFaulty);
       reports.push({ node, result, why });
     }
     return reports;
@@ -102,13 +103,13 @@ export class Handover {
   }
 
   private async adoptOne(name: string, requests: Requests[], preview: boolean): Promise<Omit<Report, 'node'>> {
-    const { stored, facts } = await this.read(name);
-    const { node, now } = facts;
+    const { stored, snapshot } = await this.read(name);
+    const { node, now } = snapshot;
     if (!node || !isHeldByNvsentinel(node)) return { result: 'skipped', why: 'NVSentinel has no quarantine on it' };
     let adoption: Adoption;
     try {
       adoption = adopt(
-        { ...facts, node },
+        { ...snapshot, node },
         { ...readMarks(node, now), repairs: repairsOf(node, requests, this.policy, now) },
       );
     } catch (error) {
@@ -122,22 +123,22 @@ export class Handover {
   }
 
   private async handBackOne(node: string, terms: HandbackTerms, patient: boolean): Promise<Omit<Report, 'node'>> {
-    const { facts } = await this.read(node);
-    if (!facts.node || !isMarked(facts.node)) return GONE;
-    const { result, why, settling, patch, change } = handBack(facts, terms.releaseFaulty);
+    const { snapshot } = await this.read(node);
+    if (!snapshot.node || !isMarked(snapshot.node)) return GONE;
+    const { result, why, settling, patch, change } = handBack(snapshot, terms.releaseFaulty);
     if (settling && patient) return { result: 'busy', why: settling };
     if (change) await this.store.ledgers.update(node, change, this.wake('handback'));
     if (patch) await this.patch(node, patch, `handback, ${result}: ${why}`);
     return { result, why };
   }
 
-  private async read(name: string): Promise<{ stored: Stored; facts: Facts }> {
+  private async read(name: string): Promise<{ stored: Stored; snapshot: Snapshot }> {
     const { store, policy } = this;
     await foldPending(store, name, policy);
     const stored = await store.ledgers.read(name);
     const now = Date.now();
     const [node, fleet] = await Promise.all([this.kube.find<Node>(nodePath(name)), store.fleet.seenBy(name)]);
-    return { stored, facts: { ledger: stored.ledger, node, policy, ...fleet, urgentNodes: 0, now } };
+    return { stored, snapshot: { ledger: stored.ledger, node, policy, ...fleet, urgentNodes: 0, now } };
   }
 
   private async patch(node: string, patch: NodePatch, text: string): Promise<void> {
@@ -157,7 +158,7 @@ export class Handover {
 
 function describe({ ledger, result }: Adoption): string {
   if (result === 'cleaned') return 'it is back in service, and only annotations were left';
-  const repairs = episodeOrders(ledger, 'repair');
+  const repairs = episodeRequests(ledger, 'repair');
   const followed = repairs.filter(isInFlight).map(({ action, name }) => `follows ${action} ${name}`);
   const faults = listSome(
     ledger.faults.map(({ event }) => describeFault(event)),

@@ -6,10 +6,11 @@ import { NVSENTINEL } from '../../core/marks/nvsentinel.js';
 import type { NodePatch } from '../../core/marks/patch.js';
 import { hasTaint, isMarked, RECORD_ANNOTATION } from '../../core/marks/record.js';
 import type { Policy } from '../../core/policy.js';
+import { episodeRequests } from '../../core/repair/episode-requests.js';
 import { ladderFor } from '../../core/repair/ladder.js';
-import { episodeOrders, isAttempt, type Order } from '../../core/repair/request.js';
+import { isAttempt, type ProviderRequest } from '../../core/repair/request.js';
 import { earliest, millisecondsOf, stampAt } from '../../core/stamp.js';
-import { failureLog } from '../../platform/repeat.js';
+import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { happenings } from '../../platform/telemetry/happenings.js';
 import { drainer, quarantine, remediation } from './instruments.js';
 
@@ -81,9 +82,9 @@ function countMarks(before: Node, { metadata, spec }: NodePatch, policy: Policy)
 function countProgress(before: Ledger, after: Ledger, policy: Policy): void {
   countEpisode(before, after, policy);
   countDrain(before, after);
-  for (const order of after.orders) {
-    const earlier = before.orders.find(({ number }) => number === order.number);
-    if (earlier?.state !== order.state) countOrder(earlier, order, after);
+  for (const request of after.orders) {
+    const earlier = before.orders.find(({ number }) => number === request.number);
+    if (earlier?.state !== request.state) countRequest(earlier, request, after);
   }
   const { node, problem } = after;
   if (!problem || problem.message === before.problem?.message) return;
@@ -108,7 +109,7 @@ function countEpisode(before: Ledger, after: Ledger, policy: Policy): void {
   }
   if (!before.episode?.quarantinedAt || episode || after.lastEpisode?.outcome !== 'released') return;
   const { openedAt, quarantinedAt } = before.episode;
-  const repair = episodeOrders(before).find(isAttempt);
+  const repair = episodeRequests(before).find(isAttempt);
   const labels = { recommended_action: repair?.ladder ?? 'NONE' };
   const total = after.lastEpisode.endedAt - openedAt;
   quarantine.timeOut.observe(labels, total / 1000);
@@ -140,20 +141,24 @@ function countDrain(before: Ledger, after: Ledger): void {
   }
 }
 
-function countOrder(earlier: Order | undefined, order: Order, { node: node_name, episode }: Ledger): void {
-  if (order.purpose === 'collect-logs' && (order.state === 'succeeded' || order.state === 'failed')) {
-    const timedOut = Date.now() >= order.createdAt + order.task.timeout;
-    const status = order.state === 'succeeded' ? 'success' : timedOut ? 'timeout' : 'failure';
+function countRequest(
+  earlier: ProviderRequest | undefined,
+  request: ProviderRequest,
+  { node: node_name, episode }: Ledger,
+): void {
+  if (request.purpose === 'collect-logs' && (request.state === 'succeeded' || request.state === 'failed')) {
+    const timedOut = Date.now() >= request.createdAt + request.task.timeout;
+    const status = request.state === 'succeeded' ? 'success' : timedOut ? 'timeout' : 'failure';
     remediation.logJobs.inc({ node_name, status });
-    remediation.logTime.observe({ node_name, status }, secondsSince(order.createdAt));
+    remediation.logTime.observe({ node_name, status }, secondsSince(request.createdAt));
     if (status !== 'success') remediation.logErrors.inc({ error_type: status, node_name });
   }
-  if (order.purpose !== 'repair') return;
+  if (request.purpose !== 'repair') return;
   if (!earlier) remediation.received.inc();
   if (earlier?.state !== 'intended') return;
-  remediation.processed.inc({ cr_status: isAttempt(order) ? 'created' : 'skipped', node_name });
-  remediation.handling.observe(secondsSince(order.createdAt));
-  if (isAttempt(order)) remediation.timeToRequest.observe(secondsSince(episode?.quarantinedAt ?? order.createdAt));
+  remediation.processed.inc({ cr_status: isAttempt(request) ? 'created' : 'skipped', node_name });
+  remediation.handling.observe(secondsSince(request.createdAt));
+  if (isAttempt(request)) remediation.timeToRequest.observe(secondsSince(episode?.quarantinedAt ?? request.createdAt));
 }
 
 function secondsSince(time: number): number {

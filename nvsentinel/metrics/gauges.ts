@@ -1,5 +1,5 @@
 import type { Gauge } from 'prom-client';
-import { EMPTY_BOOKS, utilization } from '../../core/limits/breaker-state.js';
+import { EMPTY_STATE, utilization } from '../../core/limits/breaker-state.js';
 import type { Policy } from '../../core/policy.js';
 import { QUARANTINED } from '../../platform/store/ledgers.js';
 import type { Store } from '../../platform/store/store.js';
@@ -25,9 +25,9 @@ export function hideGauges(): void {
 
 export async function showGauges(store: Store, { breaker }: Policy): Promise<void> {
   const projection = { 'ledger.episode.drain.startedAt': 1, 'ledger.episode.drain.report': 1 };
-  const [nodes, { books = EMPTY_BOOKS }, pending] = await Promise.all([
+  const [nodes, { state = EMPTY_STATE }, pending] = await Promise.all([
     store.ledgers.documents.find(QUARANTINED, { projection }).toArray(),
-    store.fleet.books(),
+    store.fleet.breaker(),
     store.journal.countPending(),
   ]);
   hideGauges();
@@ -43,9 +43,9 @@ export async function showGauges(store: Store, { breaker }: Policy): Promise<voi
       drainer.awaitingEnd.set({ node }, startedAt / 1000);
   }
 
-  breakerState.set({ state: 'TRIPPED' }, books.trip ? 1 : 0);
-  breakerState.set({ state: 'CLOSED' }, books.trip ? 0 : 1);
-  const [window] = books.usage
+  breakerState.set({ state: 'TRIPPED' }, state.trip ? 1 : 0);
+  breakerState.set({ state: 'CLOSED' }, state.trip ? 0 : 1);
+  const [window] = state.usage
     .filter(({ bound }) => bound === 'window')
     .sort((a, b) => utilization(b) - utilization(a));
   breakerUse.set(window ? utilization(window) : 0);

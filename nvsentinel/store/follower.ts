@@ -1,7 +1,7 @@
 import { MongoServerError, type ChangeStream, type ChangeStreamDocument, type Collection } from 'mongodb';
 import type { IncomingEvent } from '../../core/event.js';
 import { messageOf } from '../../core/text.js';
-import { failureLog } from '../../platform/repeat.js';
+import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { log } from '../../platform/telemetry/log.js';
 import { metrics } from '../../platform/telemetry/metrics.js';
 import type { Bookmark, Bookmarks } from './bookkeeping.js';

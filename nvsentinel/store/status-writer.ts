@@ -4,14 +4,15 @@ import type { Node } from '../../core/kubernetes.js';
 import { firstSeen, type Fault, type Ledger } from '../../core/ledger.js';
 import { recordOn, withoutMarks } from '../../core/marks/record.js';
 import type { Policy } from '../../core/policy.js';
-import { episodeOrders, isAttempt } from '../../core/repair/request.js';
+import { episodeRequests } from '../../core/repair/episode-requests.js';
+import { isAttempt } from '../../core/repair/request.js';
 import { reasonToStandAside } from '../../core/steps/stand-aside.js';
 import { compareText } from '../../core/text.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { nodePath } from '../../platform/kube/paths.js';
-import { failureLog } from '../../platform/repeat.js';
 import { QUARANTINED } from '../../platform/store/ledgers.js';
 import type { Store } from '../../platform/store/store.js';
+import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { Sessions, type Session } from './bookkeeping.js';
 import { QUARANTINE_STATUS, type TheirEvent } from './their-store.js';
 
@@ -91,7 +92,7 @@ export class StatusWriter {
 
   /** For their analyzer, which counts repairs. Drained but not yet repaired would be a cue for their remediation. */
   private async markRepaired({ id, event }: Fault, ledger: Ledger): Promise<void> {
-    const repair = episodeOrders(ledger).findLast((order) => isAttempt(order) && order.faultIds.includes(id));
+    const repair = episodeRequests(ledger).findLast((request) => isAttempt(request) && request.faultIds.includes(id));
     if (!repair) return;
     const status = {
       'healtheventstatus.userpodsevictionstatus': { status: 'Succeeded', message: '' },

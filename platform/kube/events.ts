@@ -4,7 +4,7 @@ import { clip, digest, printable } from '../../core/text.js';
 import type { Kube } from './api.js';
 import { pathOf } from './paths.js';
 
-export interface Notice {
+export interface KubeEvent {
   type: 'Normal' | 'Warning';
   reason: string;
   message: string;
@@ -16,10 +16,10 @@ export async function recordEvent(
   kube: Kube,
   kind: 'Node' | 'Pod',
   subject: KubeObject,
-  notice: Notice,
+  event: KubeEvent,
 ): Promise<void> {
   const { name, namespace, uid } = subject.metadata;
-  const { type, reason, message, occasion } = notice;
+  const { type, reason, message, occasion } = event;
   const now = timeText(Date.now());
   await kube.createOnce(pathOf({ apiVersion: 'v1', plural: 'events', namespace: namespace ?? 'default' }), {
     metadata: {

@@ -3,7 +3,7 @@ import { bootIdOf, gpusOf, type Node } from '../../core/kubernetes.js';
 import { isHeldByNvsentinel, NVSENTINEL } from '../../core/marks/nvsentinel.js';
 import { isMarked, lostKeys, overrideOf, RECORD_ANNOTATION, withoutMarks } from '../../core/marks/record.js';
 import { digest } from '../../core/text.js';
-import { failureLog } from '../repeat.js';
+import { failureLog } from '../telemetry/failure-log.js';
 import type { Kube } from './api.js';
 import { nodePath } from './paths.js';
 import { Watch } from './watch.js';

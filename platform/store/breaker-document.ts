@@ -1,46 +1,47 @@
-import type { Books, Ticket } from '../../core/limits/breaker-state.js';
+import type { BreakerState, Permit } from '../../core/limits/breaker-state.js';
 
-/** The books as they are stored. Tickets are filed by node, so that one node's can be read and written alone. */
-export type FiledBooks = Omit<Books, 'tickets'> & { tickets: Record<string, Ticket[]> };
+/** The breaker's state as it is stored. Permits are filed by node, so that one node's can be read and written alone. */
+export type FiledState = Omit<BreakerState, 'tickets'> & { tickets: Record<string, Permit[]> };
 
 /** MongoDB searches the document anew for each field of an update, so many changes are quicker as one. */
 const MAX_SINGLE_CHANGES = 200;
 
 /** A dot would nest. No node name has an underscore. */
-export function ticketsPath(node: string): string {
+export function permitsPath(node: string): string {
   return `books.tickets.${fieldFor(node)}`;
 }
 
-export function unfile(filed: FiledBooks): Books {
-  return { ...filed, tickets: Object.values(filed.tickets).flat() };
+export function unfile({ tickets, ...rest }: FiledState): BreakerState {
+  return { ...rest, permits: Object.values(tickets).flat() };
 }
 
 /** The fields to set, by path; undefined removes one. What is the same object in both is not written. */
-export function changedFields(before: Books | undefined, after: Books): [path: string, value: unknown][] {
-  const nodes = before && changedNodes(before.tickets, after.tickets);
+export function changedFields(before: BreakerState | undefined, after: BreakerState): [path: string, value: unknown][] {
+  const nodes = before && changedNodes(before.permits, after.permits);
   if (!nodes || nodes.size > MAX_SINGLE_CHANGES) {
-    return [['books', { ...after, tickets: Object.fromEntries(file(after.tickets)) }]];
+    const { permits, ...rest } = after;
+    return [['books', { ...rest, tickets: Object.fromEntries(file(permits)) }]];
   }
-  const filed = file(after.tickets.filter(({ node }) => nodes.has(node)));
+  const filed = file(after.permits.filter(({ node }) => nodes.has(node)));
   const parts = (['trip', 'window', 'blindSince'] as const).filter((part) => before[part] !== after[part]);
   const recounted = JSON.stringify(before.usage) === JSON.stringify(after.usage) ? [] : (['usage'] as const);
   return [
     ...[...parts, ...recounted].map((part): [string, unknown] => [`books.${part}`, after[part]]),
-    ...[...nodes].map((node): [string, unknown] => [ticketsPath(node), filed.get(fieldFor(node))]),
+    ...[...nodes].map((node): [string, unknown] => [permitsPath(node), filed.get(fieldFor(node))]),
   ];
 }
 
-function changedNodes(before: Ticket[], after: Ticket[]): Set<string> {
+function changedNodes(before: Permit[], after: Permit[]): Set<string> {
   const gone = new Set(before);
-  const added = after.filter((ticket) => !gone.delete(ticket));
+  const added = after.filter((permit) => !gone.delete(permit));
   return new Set([...gone, ...added].map(({ node }) => node));
 }
 
-function file(tickets: Ticket[]): Map<string, Ticket[]> {
-  const filed = new Map<string, Ticket[]>();
-  for (const ticket of tickets) {
-    const field = fieldFor(ticket.node);
-    filed.set(field, [...(filed.get(field) ?? []), ticket]);
+function file(permits: Permit[]): Map<string, Permit[]> {
+  const filed = new Map<string, Permit[]>();
+  for (const permit of permits) {
+    const field = fieldFor(permit.node);
+    filed.set(field, [...(filed.get(field) ?? []), permit]);
   }
   return filed;
 }

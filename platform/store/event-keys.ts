@@ -4,27 +4,27 @@ import { latest, NEVER, nextStamp, stampAt, type Stamp } from '../../core/stamp.
 import { compareText } from '../../core/text.js';
 
 /** An event as it is stored: with a stamp, and with the key by which a redelivery is known. */
-export interface Receipt {
+export interface KeyedEvent {
   key: string;
   event: HealthEvent;
   size: number;
 }
 
-export class Receipts {
+export class EventKeys {
   private lastArrival: Stamp = NEVER;
 
   /** One for each key. */
-  issue(events: IncomingEvent[], batchKey: string | undefined, receivedAt: Date): Receipt[] {
+  issue(events: IncomingEvent[], batchKey: string | undefined, receivedAt: Date): KeyedEvent[] {
     const now = stampAt(receivedAt.getTime());
-    const receipts = new Map<string, Receipt>();
+    const keyed = new Map<string, KeyedEvent>();
     for (const [index, event] of events.entries()) {
       const content = contentOf(event);
       const key = keyOf(event, content, batchKey && `${batchKey}#${index}`);
-      if (receipts.has(key)) continue;
+      if (keyed.has(key)) continue;
       const generatedTimestamp = this.stampFor(event.generatedTimestamp, now);
-      receipts.set(key, { key, event: { ...event, generatedTimestamp }, size: content.length });
+      keyed.set(key, { key, event: { ...event, generatedTimestamp }, size: content.length });
     }
-    return [...receipts.values()];
+    return [...keyed.values()];
   }
 
   /** A missing or future stamp becomes the time of arrival, which never stands still or goes back. */

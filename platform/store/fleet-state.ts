@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import type { Collection, Db, Document } from 'mongodb';
 import type { Controls } from '../../core/controls.js';
 import type { HistoryEntry } from '../../core/history.js';
-import { isWaiting, type Books } from '../../core/limits/breaker-state.js';
-import type { Facts } from '../../core/situation.js';
+import { isQueued, type BreakerState } from '../../core/limits/breaker-state.js';
+import type { Snapshot } from '../../core/situation.js';
 import { batched } from '../batched.js';
-import { changedFields, ticketsPath, unfile, type FiledBooks } from './breaker-document.js';
+import { announcementFields } from './announcements.js';
+import { changedFields, permitsPath, unfile, type FiledState } from './breaker-document.js';
 import {
   checkFormat,
   compareAndSet,
@@ -16,43 +17,43 @@ import {
   retryOnConflict,
   type Versioned,
 } from './documents.js';
-import { newsFields } from './announcements.js';
 
 interface FleetDocument extends Versioned {
-  books?: FiledBooks;
-  /** New with each write of the books. Unlike `revision`, it does not start over when they are lost. */
+  /** The breaker's state. */
+  books?: FiledState;
+  /** New with each write of the state. Unlike `revision`, it does not start over when that is lost. */
   edition?: string;
   awaitsChange?: boolean;
   controls?: Controls;
 }
 
-export interface StoredBooks {
-  books?: Books;
+export interface StoredState {
+  state?: BreakerState;
   edition?: string;
   revision?: number;
 }
 
 const NO_CONTROLS: Controls = { pauses: [], silences: [] };
 
-/** The two documents that concern every node: the breaker's books, and the operators' pauses and silences. */
+/** The two documents that concern every node: the breaker's state, and the operators' pauses and silences. */
 export class FleetState {
   /** Called once a write of this process is durable. */
-  onBooksSaved?: (books: Books) => void;
+  onStateSaved?: (state: BreakerState) => void;
   private readonly documents: Collection<FleetDocument>;
-  private lastSeen: StoredBooks = {};
+  private lastSeen: StoredState = {};
 
   constructor(db: Db) {
     this.documents = db.collection('fleet');
   }
 
-  /** The books come over the wire only if this process has not seen their edition. */
-  async books(): Promise<StoredBooks & { controls: Controls }> {
+  /** The state comes over the wire only if this process has not seen its edition. */
+  async breaker(): Promise<StoredState & { controls: Controls }> {
     const known = this.lastSeen;
     const { breaker, controls } = await this.readBoth({ edition: 1 });
     if (breaker?.edition === known.edition) return { ...known, controls };
     const latest = await this.read('breaker');
     this.lastSeen = {
-      books: latest?.books && unfile(latest.books),
+      state: latest?.books && unfile(latest.books),
       edition: latest?.edition,
       revision: latest?.revision,
     };
@@ -60,17 +61,17 @@ export class FleetState {
   }
 
   /** For the breaker workflow alone. Even so it compares, since a terminated run's last write may still land. */
-  async saveBooks(before: StoredBooks, books: Books, news: HistoryEntry[]): Promise<void> {
-    const fields = changedFields(before.books, books);
+  async saveBreaker(before: StoredState, state: BreakerState, changes: HistoryEntry[]): Promise<void> {
+    const fields = changedFields(before.state, state);
     if (fields.length === 0) return;
     const edition = randomUUID();
     const revision = (before.revision ?? 0) + 1;
-    const awaitsChange = books.blindSince !== undefined || books.tickets.some(isWaiting);
+    const awaitsChange = state.blindSince !== undefined || state.permits.some(isQueued);
     const removed = fields.filter(([, value]) => value === undefined).map(([path]) => [path, true] as const);
     const update: Document = {
       $set: {
         ...Object.fromEntries(fields),
-        ...newsFields(revision, news),
+        ...announcementFields(revision, changes),
         format: FORMAT,
         revision,
         edition,
@@ -80,17 +81,17 @@ export class FleetState {
     };
     const filter = { _id: 'breaker', edition: before.edition ?? { $exists: false } };
     const result = await this.documents
-      .updateOne(filter, update, { ...DURABLE, upsert: !before.books })
+      .updateOne(filter, update, { ...DURABLE, upsert: !before.state })
       .catch((error: unknown) => {
         if (!isDuplicateKey(error)) throw error;
       });
-    if (!result?.matchedCount && !result?.upsertedCount) throw new Conflict("the breaker's books have a second writer");
-    this.lastSeen = { books, edition, revision };
-    this.onBooksSaved?.(books);
+    if (!result?.matchedCount && !result?.upsertedCount) throw new Conflict("the breaker's state has a second writer");
+    this.lastSeen = { state, edition, revision };
+    this.onStateSaved?.(state);
   }
 
-  /** The trip alone. Undefined if there are no books. */
-  async state(): Promise<Pick<Books, 'trip'> | undefined> {
+  /** The trip alone. Undefined if there is no state. */
+  async tripOnly(): Promise<Pick<BreakerState, 'trip'> | undefined> {
     return (await this.read('breaker', { 'books.trip': 1 }))?.books;
   }
 
@@ -110,17 +111,17 @@ export class FleetState {
     });
   }
 
-  /** The controls, the trip and one node's tickets, in one round trip. */
-  async seenBy(node: string): Promise<Pick<Facts, 'controls' | 'breaker'>> {
+  /** The controls, the trip and one node's permits, in one round trip. */
+  async seenBy(node: string): Promise<Pick<Snapshot, 'controls' | 'breaker'>> {
     const { breaker, controls = NO_CONTROLS } = (await this.readFor(node)) ?? {};
-    const books = breaker?.books;
-    const tickets = books ? unfile(books).tickets.filter((ticket) => ticket.node === node) : [];
-    return { controls, breaker: { trip: books?.trip, tickets } };
+    const filed = breaker?.books;
+    const permits = filed ? unfile(filed).permits.filter((permit) => permit.node === node) : [];
+    return { controls, breaker: { trip: filed?.trip, permits } };
   }
 
   private readonly readFor = batched(async (nodes: string[]) => {
-    const tickets = Object.fromEntries(nodes.map((node) => [ticketsPath(node), 1]));
-    const both = await this.readBoth({ 'books.trip': 1, ...tickets });
+    const permits = Object.fromEntries(nodes.map((node) => [permitsPath(node), 1]));
+    const both = await this.readBoth({ 'books.trip': 1, ...permits });
     return nodes.map(() => both);
   });
 

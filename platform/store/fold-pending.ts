@@ -1,6 +1,6 @@
 import { isRecordOnly, type HealthEvent } from '../../core/event.js';
 import { describeFault } from '../../core/faults/describe.js';
-import { suspectLines } from '../../core/faults/findings.js';
+import { suspectSignatures } from '../../core/faults/findings.js';
 import { fold } from '../../core/faults/fold.js';
 import type { Ledger } from '../../core/ledger.js';
 import type { Policy } from '../../core/policy.js';
@@ -55,7 +55,7 @@ function foldEvents(
     const before = (await known?.catch(() => undefined)) ?? (await store.ledgers.read(node));
     known = undefined;
     const folded = fold(before.ledger, events, policy.quarantine.serialEntityTypes);
-    const { summary, suspect } = newsIn(before.ledger, folded, policy);
+    const { summary, suspect } = changeIn(before.ledger, folded, policy);
     const isNewCase = suspect && !folded.episode;
     const ledger = suspect ? { ...folded, faulty: true, urgent: folded.urgent || isNewCase } : folded;
     const reason = summary ? { signal: 'healthEvent' as const, summary, dueInMs } : undefined;
@@ -65,8 +65,8 @@ function foldEvents(
 }
 
 /** The summary is empty if nothing has changed that a workflow could act on. */
-function newsIn(before: Ledger, after: Ledger, policy: Policy): { summary: string; suspect: boolean } {
-  const [was, is] = [suspectLines(before, policy), suspectLines(after, policy)];
+function changeIn(before: Ledger, after: Ledger, policy: Policy): { summary: string; suspect: boolean } {
+  const [was, is] = [suspectSignatures(before, policy), suspectSignatures(after, policy)];
   const remaining = new Set([...is.values()].map((fault) => fault.id));
   const reported = [...is].filter(([line]) => !was.has(line)).map(([, { event }]) => `fault: ${describeFault(event)}`);
   const cleared = [...was.values()]

@@ -1,7 +1,7 @@
 import type { Collection, Db } from 'mongodb';
 import type { HistoryEntry } from '../../core/history.js';
-import { failureLog } from '../repeat.js';
 import { announce } from '../telemetry/announce.js';
+import { failureLog } from '../telemetry/failure-log.js';
 import { DURABLE, FORMAT, REPEATABLE } from './documents.js';
 
 type HistoryDocument = HistoryEntry & { format: number; expiresAt: Date };

@@ -2,7 +2,7 @@ import type { Collection, Db, ObjectId } from 'mongodb';
 import { isRecordOnly, type HealthEvent, type IncomingEvent } from '../../core/event.js';
 import { batched, UNHURRIED } from '../batched.js';
 import { checkFormat, DURABLE, FORMAT, isDuplicateKey, REPEATABLE } from './documents.js';
-import { Receipts, type Receipt } from './event-keys.js';
+import { EventKeys, type KeyedEvent } from './event-keys.js';
 
 /** Events that arrived together. One document for many costs MongoDB a tenth of a document for each. */
 export interface JournalEntry {
@@ -30,7 +30,7 @@ const OLDEST_FIRST = { sort: { receivedAt: 1 } } as const;
 /** Every event that was acknowledged. */
 export class Journal {
   private readonly entries: Collection<Omit<JournalEntry, '_id'>>;
-  private readonly receipts = new Receipts();
+  private readonly keyed = new EventKeys();
 
   constructor(
     db: Db,
@@ -51,7 +51,7 @@ export class Journal {
   async append(events: IncomingEvent[], batchKey?: string): Promise<JournalEntry[]> {
     const receivedAt = new Date();
     const stored: JournalEntry[] = [];
-    for (const part of inParts(this.receipts.issue(events, batchKey, receivedAt))) {
+    for (const part of inParts(this.keyed.issue(events, batchKey, receivedAt))) {
       const entry = await this.insertNew(part, receivedAt);
       if (entry) stored.push(entry);
     }
@@ -89,16 +89,16 @@ export class Journal {
     return (await this.entries.aggregate<{ count: number }>(sum).next())?.count ?? 0;
   }
 
-  private async insertNew(receipts: Receipt[], receivedAt: Date): Promise<JournalEntry | undefined> {
-    if (receipts.length === 0) return undefined;
-    const events = receipts.map(({ event }) => event);
+  private async insertNew(keyed: KeyedEvent[], receivedAt: Date): Promise<JournalEntry | undefined> {
+    if (keyed.length === 0) return undefined;
+    const events = keyed.map(({ event }) => event);
     const entry = {
       format: FORMAT,
       receivedAt,
       events,
-      keys: receipts.map(({ key }) => key),
+      keys: keyed.map(({ key }) => key),
       nodes: [...new Set(events.map(({ nodeName }) => nodeName))],
-      size: receipts.reduce((sum, { size }) => sum + size, 0),
+      size: keyed.reduce((sum, { size }) => sum + size, 0),
       ...(events.every(isRecordOnly) ? { expiresAt: this.expiry() } : PENDING),
     };
     try {
@@ -106,8 +106,8 @@ export class Journal {
     } catch (error) {
       if (!isDuplicateKey(error)) throw error;
       const known = await this.confirmKnown(entry.keys);
-      const others = receipts.filter(({ key }) => !known.has(key));
-      if (others.length === receipts.length) throw error;
+      const others = keyed.filter(({ key }) => !known.has(key));
+      if (others.length === keyed.length) throw error;
       return this.insertNew(others, receivedAt);
     }
   }
@@ -125,14 +125,14 @@ export class Journal {
   }
 }
 
-function* inParts(receipts: Receipt[]): Generator<Receipt[]> {
+function* inParts(keyed: KeyedEvent[]): Generator<KeyedEvent[]> {
   let [start, size] = [0, 0];
-  for (const [index, receipt] of receipts.entries()) {
+  for (const [index, one] of keyed.entries()) {
     if (index - start === MAX_ENTRY_EVENTS || size > MAX_ENTRY_SIZE) {
-      yield receipts.slice(start, index);
+      yield keyed.slice(start, index);
       [start, size] = [index, 0];
     }
-    size += receipt.size;
+    size += one.size;
   }
-  yield receipts.slice(start);
+  yield keyed.slice(start);
 }

@@ -12,7 +12,7 @@ interface Lease {
 const LEASE_MS = 6000;
 
 /** Picks one replica for work that all could do. Two may overlap for a moment, so the work must bear a repeat. */
-export class Duty {
+export class LeaderLease {
   private readonly leases: Collection<Lease>;
   private readonly holder = randomUUID();
   private until = 0;
@@ -28,7 +28,7 @@ export class Duty {
     return Date.now() < this.until;
   }
 
-  /** Takes or keeps the duty, unless another replica has it. To be called every second or two. */
+  /** Takes or keeps the lease, unless another replica has it. To be called every second or two. */
   async claim(): Promise<void> {
     const { holder } = this;
     const now = Date.now();

@@ -6,30 +6,11 @@ import { emptyLedger, type Ledger } from '../../core/ledger.js';
 import type { Claim } from '../../core/limits/upkeep.js';
 import { batched } from '../batched.js';
 import { happenings } from '../telemetry/happenings.js';
-import {
-  checkFormat,
-  compareAndSetEach,
-  DURABLE,
-  REPEATABLE,
-  retryOnConflict,
-  type Change,
-  type Versioned,
-} from './documents.js';
+import { announcementFields } from './announcements.js';
+import { checkFormat, compareAndSetEach, DURABLE, REPEATABLE, retryOnConflict, type Change } from './documents.js';
 import type { History } from './history.js';
-import { newsFields } from './announcements.js';
-import { newWake, type Wake, type WakeReason } from './wakes.js';
-
-export interface LedgerDocument extends Versioned {
-  ledger: Ledger;
-  /** New with each save. A revision can come twice, if a crash of MongoDB loses the first write that had it. */
-  edition?: string;
-  /** A signal that is owed to the node's workflow. */
-  wake?: Wake;
-  /** Kept apart from `wake`, which the next reason overwrites. */
-  retry?: true;
-  /** Set while the Node does not yet show the ledger's faults and status. */
-  unmirrored?: string;
-}
+import type { LedgerDocument, Wake } from './ledger-document.js';
+import { newWake, type WakeReason } from './wakes.js';
 
 export interface Stored {
   ledger: Ledger;
@@ -65,7 +46,7 @@ export const OF_INTEREST: Filter<LedgerDocument> = {
 export class Ledgers {
   readonly documents: Collection<LedgerDocument>;
   /** Whether changes are kept on the ledger until they are announced. */
-  keepsNews = (): boolean => false;
+  keepsAnnouncements = (): boolean => false;
 
   private readonly find = batched(async (nodes: string[]) => {
     const found = await this.documents.find({ _id: { $in: nodes } }, { batchSize: nodes.length + 1 }).toArray();
@@ -116,7 +97,7 @@ export class Ledgers {
       ...(wake && { wake: newWake(wake) }),
       ...(wake?.signal === 'retry' && { retry: true as const }),
       ...(shows && { unmirrored: randomUUID() }),
-      ...(this.keepsNews() && newsFields(before.revision, changes)),
+      ...(this.keepsAnnouncements() && announcementFields(before.revision, changes)),
     };
     const unchanged = { edition: before.edition ?? null };
     const error = await this.write({ id: ledger.node, revision: before.revision, unchanged, fields, repeatable });

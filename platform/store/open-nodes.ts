@@ -1,4 +1,4 @@
-import type { Standing } from '../../core/view.js';
+import type { StatusFields } from '../../core/view.js';
 import { OPEN, type Ledgers } from './ledgers.js';
 
 const FIELDS = ['node', 'status.phase', 'status.since', 'problem', 'faulty', 'hold', 'episode.openedAt'];
@@ -11,7 +11,7 @@ const PROJECTION = {
 };
 
 /** Just enough of each open node to tell its phase and age, since every replica reads this at every scrape. */
-export async function census(ledgers: Ledgers): Promise<Standing[]> {
+export async function openNodes(ledgers: Ledgers): Promise<StatusFields[]> {
   const documents = await ledgers.documents.find(OPEN, { projection: PROJECTION }).toArray();
   return documents.map(({ ledger }) => ledger);
 }

@@ -1,11 +1,11 @@
 import type { Collection, Db } from 'mongodb';
 import type { HistoryEntry } from '../../core/history.js';
 import { canonical, digest } from '../../core/text.js';
+import type { Announcements } from './announcements.js';
 import { checkFormat, DURABLE, FORMAT, REPEATABLE } from './documents.js';
-import type { News } from './announcements.js';
 
 /** One change that one webhook has yet to hear of. */
-export interface Letter {
+export interface Notification {
   _id: string;
   format: number;
   webhook: string;
@@ -18,74 +18,74 @@ export interface Letter {
   expiresAt: Date;
 }
 
-interface Bearer {
+interface Announcer {
   _id: string;
-  news?: News;
+  news?: Announcements;
 }
 
 const PAGE_SIZE = 500;
 
-/** Announcements on their way: from the document that changed, to a letter for each webhook, until it has been taken. */
+/** Announcements on their way: from the document that changed, to a notification for each webhook, until it has been taken. */
 export class Outbox {
-  private readonly letters: Collection<Letter>;
-  private readonly bearers: Collection<Bearer>[];
+  private readonly notifications: Collection<Notification>;
+  private readonly announcers: Collection<Announcer>[];
 
   constructor(
     db: Db,
     private readonly retention: number,
   ) {
-    this.letters = db.collection('outbox');
-    this.bearers = [db.collection('fleet'), db.collection('ledgers')];
+    this.notifications = db.collection('outbox');
+    this.announcers = [db.collection('fleet'), db.collection('ledgers')];
   }
 
   async createIndexes(): Promise<void> {
     await Promise.all([
-      this.letters.createIndexes([
+      this.notifications.createIndexes([
         { key: { webhook: 1, 'entry.at': 1, revision: 1 } },
         { key: { expiresAt: 1 }, expireAfterSeconds: 0 },
       ]),
-      ...this.bearers.map((bearers) => bearers.createIndex({ news: 1 }, { sparse: true })),
+      ...this.announcers.map((announcers) => announcers.createIndex({ news: 1 }, { sparse: true })),
     ]);
   }
 
-  /** News leaves its document only once its letters are on disk. */
+  /** An announcement leaves its document only once its notifications are on disk. */
   async collect(webhooksFor: (entry: HistoryEntry) => string[]): Promise<void> {
-    for (const bearers of this.bearers) {
+    for (const announcers of this.announcers) {
       const options = { projection: { news: 1 }, limit: PAGE_SIZE };
-      const found = await bearers.find({ news: { $exists: true } }, options).toArray();
+      const found = await announcers.find({ news: { $exists: true } }, options).toArray();
       if (found.length === 0) continue;
-      const letters = found.flatMap(({ news = {} }) =>
+      const notifications = found.flatMap(({ news = {} }) =>
         Object.entries(news).flatMap(([revision, entries]) =>
           entries.flatMap((entry) =>
-            webhooksFor(entry).map((webhook) => this.letter(webhook, entry, Number(revision))),
+            webhooksFor(entry).map((webhook) => this.notification(webhook, entry, Number(revision))),
           ),
         ),
       );
-      const posts = letters.map(({ _id, ...letter }) => ({
-        updateOne: { filter: { _id }, update: { $setOnInsert: letter }, upsert: true },
+      const posts = notifications.map(({ _id, ...notification }) => ({
+        updateOne: { filter: { _id }, update: { $setOnInsert: notification }, upsert: true },
       }));
-      if (posts.length > 0) await this.letters.bulkWrite(posts, DURABLE);
-      await bearers.bulkWrite(found.flatMap(removalsOfNews), REPEATABLE);
+      if (posts.length > 0) await this.notifications.bulkWrite(posts, DURABLE);
+      await announcers.bulkWrite(found.flatMap(removalsOfCollected), REPEATABLE);
     }
   }
 
   /** Oldest first. */
-  async due(webhook: string): Promise<Letter[]> {
+  async due(webhook: string): Promise<Notification[]> {
     const options = { sort: { 'entry.at': 1, revision: 1 }, limit: PAGE_SIZE } as const;
-    const letters = await this.letters.find({ webhook, dueAt: { $lte: Date.now() } }, options).toArray();
-    for (const letter of letters) checkFormat(letter, `a notification for ${webhook}`);
-    return letters;
+    const notifications = await this.notifications.find({ webhook, dueAt: { $lte: Date.now() } }, options).toArray();
+    for (const notification of notifications) checkFormat(notification, `a notification for ${webhook}`);
+    return notifications;
   }
 
-  async markDelivered({ _id }: Letter): Promise<void> {
-    await this.letters.deleteOne({ _id }, REPEATABLE);
+  async markDelivered({ _id }: Notification): Promise<void> {
+    await this.notifications.deleteOne({ _id }, REPEATABLE);
   }
 
-  async postpone({ _id }: Letter, dueAt: number): Promise<void> {
-    await this.letters.updateOne({ _id }, { $set: { dueAt } }, REPEATABLE);
+  async postpone({ _id }: Notification, dueAt: number): Promise<void> {
+    await this.notifications.updateOne({ _id }, { $set: { dueAt } }, REPEATABLE);
   }
 
-  private letter(webhook: string, entry: HistoryEntry, revision: number): Letter {
+  private notification(webhook: string, entry: HistoryEntry, revision: number): Notification {
     const eventId = digest(canonical([entry, revision]), 32);
     const expiresAt = new Date(entry.at + this.retention);
     return { _id: `${webhook}/${eventId}`, format: FORMAT, webhook, eventId, entry, revision, dueAt: 0, expiresAt };
@@ -93,7 +93,7 @@ export class Outbox {
 }
 
 /** More may have been added since the read, so only what was read goes, and then the field if it is empty. */
-function removalsOfNews({ _id, news = {} }: Bearer): { updateOne: { filter: object; update: object } }[] {
+function removalsOfCollected({ _id, news = {} }: Announcer): { updateOne: { filter: object; update: object } }[] {
   const read = Object.fromEntries(Object.keys(news).map((revision) => [`news.${revision}`, true]));
   return [
     { updateOne: { filter: { _id }, update: { $unset: read } } },

@@ -1,31 +1,31 @@
 import type { Collection } from 'mongodb';
 import { REPEATABLE } from './documents.js';
-import type { LedgerDocument } from './ledgers.js';
+import type { LedgerDocument } from './ledger-document.js';
 
 /** In place of a token, for a Node that may not be written to for now. */
 const POSTPONED = '';
 
-export interface Unmirrored {
+export interface Unprojected {
   node: string;
   token: string;
 }
 
 /** The ledgers that their Nodes do not yet show. Each change brings a new token, so none is ticked off unseen. */
-export class MirrorQueue {
+export class ProjectionQueue {
   constructor(private readonly documents: Collection<LedgerDocument>) {}
 
   /** Nodes that are about to be marked are left out, since a write to them would only make that patch conflict. */
-  async due(limit: number): Promise<Unmirrored[]> {
+  async due(limit: number): Promise<Unprojected[]> {
     const filter = { unmirrored: { $gt: POSTPONED }, 'ledger.urgent': false };
     const documents = await this.documents.find(filter, { projection: { unmirrored: 1 }, limit }).toArray();
     return documents.map(({ _id, unmirrored = '' }) => ({ node: _id, token: unmirrored }));
   }
 
-  async done({ node, token }: Unmirrored): Promise<void> {
+  async done({ node, token }: Unprojected): Promise<void> {
     await this.documents.updateOne({ _id: node, unmirrored: token }, { $unset: { unmirrored: true } }, REPEATABLE);
   }
 
-  async postpone({ node, token }: Unmirrored): Promise<void> {
+  async postpone({ node, token }: Unprojected): Promise<void> {
     await this.documents.updateOne({ _id: node, unmirrored: token }, { $set: { unmirrored: POSTPONED } }, REPEATABLE);
   }
 

@@ -3,21 +3,13 @@ import type { Collection, Filter } from 'mongodb';
 import { emptyLedger } from '../../core/ledger.js';
 import { batched, UNHURRIED } from '../batched.js';
 import { FORMAT, REPEATABLE } from './documents.js';
-import type { LedgerDocument } from './ledgers.js';
+import type { LedgerDocument, Wake } from './ledger-document.js';
 
 export interface WakeReason {
-  signal: 'healthEvent' | 'wake' | 'retry';
+  signal: Wake['signal'];
   summary: string;
   /** How long other replicas leave it to the one that stored it. */
   dueInMs?: number;
-}
-
-export interface Wake {
-  id: string;
-  signal: WakeReason['signal'];
-  summary: string;
-  at: number;
-  dueAt: number;
 }
 
 export interface OwedSignal {

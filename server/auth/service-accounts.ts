@@ -3,7 +3,7 @@ import type { AuthSettings } from '../../config/sections/auth.js';
 import { matchesGlob } from '../../core/selector.js';
 import { clip, digest, messageOf } from '../../core/text.js';
 import type { Kube } from '../../platform/kube/api.js';
-import { failureLog } from '../../platform/repeat.js';
+import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { Refusal, type Sender } from './sender.js';
 
 type Settings = AuthSettings['serviceAccounts'];

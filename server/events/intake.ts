@@ -2,7 +2,7 @@ import type { IncomingEvent } from '../../core/event.js';
 import { messageOf } from '../../core/text.js';
 import type { Dispatcher } from '../../ingest/dispatcher.js';
 import { LIMITS } from '../../ingest/parse/limits.js';
-import { failureLog } from '../../platform/repeat.js';
+import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { happenings } from '../../platform/telemetry/happenings.js';
 import { checkEvents, Refusal, type Sender } from '../auth/sender.js';
 

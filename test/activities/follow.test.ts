@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
-import { followOrder } from '../../activities/follow.js';
+import { followRequest } from '../../activities/follow.js';
 import { followOnce } from '../../activities/requests.js';
-import { withOrder } from '../../core/repair/request.js';
+import { withRequest } from '../../core/repair/episode-requests.js';
 import { Story } from '../core/repair/story.js';
 import { policyOf } from '../core/support.js';
 
@@ -9,13 +9,13 @@ vi.mock('../../activities/requests.js');
 
 test('a withdrawal that could not go out at once is tried again, however quiet its request is', async () => {
   const story = new Story(policyOf()).fault().intend().hear('running');
-  const job = { store: { ledgers: { read: async () => story } }, signal: new AbortController().signal };
+  const ctx = { store: { ledgers: { read: async () => story } }, signal: new AbortController().signal };
   vi.mocked(followOnce)
     .mockImplementationOnce(async () => {
-      story.ledger = withOrder(story.ledger, { ...story.order, withdrawal: { since: story.now, done: false } });
+      story.ledger = withRequest(story.ledger, { ...story.request, withdrawal: { since: story.now, done: false } });
     })
     .mockResolvedValueOnce('withdrawn');
   const lookOut = vi.fn();
-  expect(await followOrder(job, { lookOut })).toBe('withdrawn');
+  expect(await followRequest(ctx, { lookOut })).toBe('withdrawn');
   expect(lookOut).not.toHaveBeenCalled();
 });

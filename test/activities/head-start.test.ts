@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { BreakerLine } from '../../activities/breaker-client.js';
+import { BreakerClient } from '../../activities/breaker-client.js';
 import { HeadStart } from '../../activities/head-start.js';
 import { protectAndDecide } from '../../activities/protect.js';
 import { stampAt } from '../../core/stamp.js';
@@ -44,19 +44,19 @@ async function stage() {
     lookAhead: (node) => within(() => headStart.lookAhead([faultOn(node)])),
     fold: (event) => within(() => fold(event)),
     arrive: (node) => within(() => (headStart.lookAhead([faultOn(node)]), fold(faultOn(node)))),
-    protect: (node, reading) =>
-      within(() => protectAndDecide({ ...context, node, signal: new AbortController().signal }, reading)),
+    protect: (node, storedSnapshot) =>
+      within(() => protectAndDecide({ ...context, node, signal: new AbortController().signal }, storedSnapshot)),
   };
 }
 
 describe('a head start', () => {
   test('gets the permit, and leaves the cordon to the workflow', async () => {
     const { world, arrive, protect } = await stage();
-    const reading = await arrive('n1');
-    expect(world.database.breaker.books.tickets).toMatchObject([{ node: 'n1', grantedAt: expect.any(Number) }]);
+    const storedSnapshot = await arrive('n1');
+    expect(world.database.breaker.state.permits).toMatchObject([{ node: 'n1', grantedAt: expect.any(Number) }]);
     expect(world.cluster.nodes.get('n1').spec.unschedulable).toBeUndefined();
 
-    expect(await protect('n1', reading)).toMatchObject({ did: 'quarantined', kind: 'drain' });
+    expect(await protect('n1', storedSnapshot)).toMatchObject({ did: 'quarantined', kind: 'drain' });
     expect(world.cluster.nodes.get('n1').spec.unschedulable).toBe(true);
   });
 
@@ -79,9 +79,9 @@ describe('a head start', () => {
 
   test('does not hide a clear that has come since from the next decision', async () => {
     const { world, arrive, fold, protect } = await stage();
-    const reading = await arrive('n1');
+    const storedSnapshot = await arrive('n1');
     await fold(healthy({ generatedTimestamp: stampAt(world.clock.now) }));
-    const decision = await protect('n1', reading);
+    const decision = await protect('n1', storedSnapshot);
     expect(world.database.stored('n1').ledger.faults).toEqual([]);
     expect(decision.kind).toMatch(/release|close/);
   });
@@ -105,9 +105,9 @@ describe('a request for a permit', () => {
     ["another round's permit", { grantedAt: NOW, round: 1 }, false],
   ])('whose books are saved here with %s', async ([, fields, early]) => {
     const store = { fleet: {} };
-    const tickets = [{ ...request, ...fields }];
-    const line = new BreakerLine({ ask: async () => (store.fleet.onBooksSaved({ tickets }), [{}]) }, store);
-    expect(await line.askInHaste(request)).toEqual(early ? { tickets } : undefined);
+    const permits = [{ ...request, ...fields }];
+    const line = new BreakerClient({ ask: async () => (store.fleet.onStateSaved({ permits }), [{}]) }, store);
+    expect(await line.askInHaste(request)).toEqual(early ? { permits } : undefined);
   });
 
   test.for([
@@ -115,8 +115,8 @@ describe('a request for a permit', () => {
     ['disrupt', 'goes'],
   ])("is granted at the %s gate, and the breaker's reply %s", async ([gate, expected]) => {
     const store = { fleet: {} };
-    const tickets = [{ ...request, gate, grantedAt: NOW }];
-    const line = new BreakerLine({ ask: async () => (store.fleet.onBooksSaved({ tickets }), [{}]) }, store);
+    const permits = [{ ...request, gate, grantedAt: NOW }];
+    const line = new BreakerClient({ ask: async () => (store.fleet.onStateSaved({ permits }), [{}]) }, store);
     await line.askInHaste({ ...request, gate });
     let reply = 'waits';
     const passed = line.letCordonPass().then(() => (reply = 'goes'));

@@ -23,7 +23,7 @@ async function withWaitingNode() {
 test('a late request for a permit that the node does not need takes none', async () => {
   const { world, play } = await withWaitingNode();
   await play((context) => askPermit({ ...context, node: 'n1', signal: new AbortController().signal }, 'disrupt'));
-  expect(world.database.breaker.books?.tickets ?? []).toEqual([]);
+  expect(world.database.breaker.state?.permits ?? []).toEqual([]);
 });
 
 test('the sweep ends a workflow whose episode was closed behind its back', async () => {

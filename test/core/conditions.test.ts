@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import type { Node } from '../../core/kubernetes.js';
 import { firstSeen, withEpisode } from '../../core/ledger.js';
-import type { Facts } from '../../core/situation.js';
-import { at, decide, factsOf, gpuNode, ledgerOf, NOW, permitted, policyOf, settleMarks } from './support.js';
+import type { Snapshot } from '../../core/situation.js';
+import { at, decide, snapshotOf, gpuNode, ledgerOf, NOW, permitted, policyOf, settleMarks } from './support.js';
 
 const MINUTE = 60_000;
 const policy = policyOf({
@@ -12,13 +12,13 @@ const policy = policyOf({
     { type: 'Ready', status: 'Unknown', for: '45m' },
   ],
 });
-const start = factsOf({ ledger: ledgerOf(), policy });
+const start = snapshotOf({ ledger: ledgerOf(), policy });
 
 /** Ready has had this status since one minute, and is looked at in another. */
-function look(facts: Facts, status: string, since: number, minute: number) {
+function look(snapshot: Snapshot, status: string, since: number, minute: number) {
   const conditions = [{ type: 'Ready', status, lastTransitionTime: new Date(NOW + since * MINUTE).toISOString() }];
-  const node: Node = { ...facts.node!, status: { ...facts.node!.status, conditions } };
-  return decide(permitted({ ...facts, node, now: NOW + minute * MINUTE }));
+  const node: Node = { ...snapshot.node!, status: { ...snapshot.node!.status, conditions } };
+  return decide(permitted({ ...snapshot, node, now: NOW + minute * MINUTE }));
 }
 
 describe('Ready=False, tolerated for 30 minutes,', () => {
@@ -51,8 +51,8 @@ describe('Ready=False, tolerated for 30 minutes,', () => {
     const marked = settleMarks(look(failed, 'False', 0, 30));
     const onlyLedger = { ...marked, node: gpuNode() };
     const onlyNode = { ...marked, ledger: withEpisode(marked.ledger, { quarantinedAt: undefined }) };
-    for (const facts of [marked, onlyLedger, onlyNode]) {
-      expect(look(facts, 'False', 40, 41).findings.cordoning.map(({ fault }) => firstSeen(fault))).toEqual([at(0)]);
+    for (const snapshot of [marked, onlyLedger, onlyNode]) {
+      expect(look(snapshot, 'False', 40, 41).findings.cordoning.map(({ fault }) => firstSeen(fault))).toEqual([at(0)]);
     }
   });
 });
@@ -61,12 +61,12 @@ it('observing a condition twice changes nothing more', () => {
   const sight = fc.tuple(fc.constantFrom('True', 'False', 'Unknown'), fc.integer({ min: -40, max: 5 }), fc.nat(40));
   fc.assert(
     fc.property(fc.array(sight, { maxLength: 8 }), (sights) => {
-      let facts = start;
+      let snapshot = start;
       let minute = 0;
       for (const [status, offset, pause] of sights) {
         minute += pause;
-        facts = look(facts, status, minute + offset, minute);
-        expect(decide(facts).ledger).toEqual(facts.ledger);
+        snapshot = look(snapshot, status, minute + offset, minute);
+        expect(decide(snapshot).ledger).toEqual(snapshot.ledger);
       }
     }),
     { seed: 1, numRuns: 200 },

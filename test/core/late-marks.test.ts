@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
 import { fold } from '../../core/faults/fold.js';
 import { withEpisode } from '../../core/ledger.js';
-import { PERMIT_LIFETIME_MS } from '../../core/limits/gates.js';
+import { PERMIT_LIFETIME_MS } from '../../core/limits/stops.js';
 import { slim } from '../../platform/kube/node-cache.js';
-import { decide, factsOf, gpuNode, healthy, NOW, permitted, policyOf, settleMarks } from './support.js';
+import { decide, snapshotOf, gpuNode, healthy, NOW, permitted, policyOf, settleMarks } from './support.js';
 
 describe('marks that were sent and got no answer', () => {
   const leaseUntil = NOW + 15_000;
-  const asked = permitted(decide(factsOf({ policy: policyOf({ breaker: { enabled: true } }) })));
+  const asked = permitted(decide(snapshotOf({ policy: policyOf({ breaker: { enabled: true } }) })));
   const sent = { ...asked, ledger: withEpisode(asked.ledger, { marking: { resourceVersion: '1', leaseUntil } }) };
   const cleared = { ...sent, ledger: fold(sent.ledger, [healthy()], []) };
 
@@ -17,8 +17,8 @@ describe('marks that were sent and got no answer', () => {
   });
 
   it('keep a permit that has grown too old to use', () => {
-    const tickets = sent.breaker.tickets.map((ticket) => ({ ...ticket, grantedAt: NOW - PERMIT_LIFETIME_MS }));
-    const stale = { ...sent, breaker: { tickets } };
+    const permits = sent.breaker.permits.map((ticket) => ({ ...ticket, grantedAt: NOW - PERMIT_LIFETIME_MS }));
+    const stale = { ...sent, breaker: { permits } };
     expect(decide(stale).step).toMatchObject({ kind: 'wait', until: leaseUntil });
     expect(decide({ ...stale, now: leaseUntil }).step.kind).toBe('givePermitsBack');
   });
@@ -41,7 +41,7 @@ describe('marks that were sent and got no answer', () => {
 });
 
 describe("a Node's outline, whose change wakes its workflow,", () => {
-  const marked = settleMarks(permitted(decide(factsOf()))).node!;
+  const marked = settleMarks(permitted(decide(snapshotOf()))).node!;
 
   it('stays the same when we mark the Node', () => {
     expect(marked.spec.unschedulable).toBe(true);

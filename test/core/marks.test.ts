@@ -2,18 +2,18 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { fold } from '../../core/faults/fold.js';
 import type { Node, Taint } from '../../core/kubernetes.js';
-import { requestFor } from '../../core/limits/breaker-state.js';
+import { permitRequestFor } from '../../core/limits/breaker-state.js';
 import { conditionChanges } from '../../core/marks/conditions.js';
-import { faultNotices } from '../../core/marks/kube-events.js';
+import { faultEvents } from '../../core/marks/kube-events.js';
 import { labelValue, NVSENTINEL } from '../../core/marks/nvsentinel.js';
 import { RECORD_ANNOTATION } from '../../core/marks/record.js';
 import { isLabelValue } from '../../core/selector.js';
-import type { Facts } from '../../core/situation.js';
+import type { Snapshot } from '../../core/situation.js';
 import {
   at,
   decide,
   entities,
-  factsOf,
+  snapshotOf,
   fault,
   gpuNode,
   healthy,
@@ -39,15 +39,15 @@ function policyWith(sets: Record<string, object>) {
 }
 
 /** Settles the marks with the quarantine permit in hand. */
-function settle(facts: Facts) {
-  const request = requestFor(decide(facts).ledger, 'quarantine');
-  const tickets = request ? [{ ...request, askedAt: facts.now, grantedAt: facts.now, groups: [] }] : [];
-  return settleMarks({ ...facts, breaker: { tickets } });
+function settle(snapshot: Snapshot) {
+  const request = permitRequestFor(decide(snapshot).ledger, 'quarantine');
+  const permits = request ? [{ ...request, askedAt: snapshot.now, grantedAt: snapshot.now, groups: [] }] : [];
+  return settleMarks({ ...snapshot, breaker: { permits } });
 }
 
 function marked(sets: Record<string, object>, node = gpuNode()) {
   const ledger = ledgerOf(...Object.keys(sets).map((checkName) => fault({ checkName })));
-  const situation = settle(factsOf({ ledger, node, policy: policyWith(sets) }));
+  const situation = settle(snapshotOf({ ledger, node, policy: policyWith(sets) }));
   return { ...situation, node: situation.node! };
 }
 
@@ -110,7 +110,7 @@ describe('the marks', () => {
     const events = Array.from({ length: 1000 }, (_, gpu) =>
       fault({ entitiesImpacted: entities(`GPU:${gpu}`), message: 'x'.repeat(1000) }),
     );
-    const { node } = settle(factsOf({ ledger: ledgerOf(...events) }));
+    const { node } = settle(snapshotOf({ ledger: ledgerOf(...events) }));
     expect(node?.spec.unschedulable).toBe(true);
     expect(JSON.stringify(node?.metadata.annotations).length).toBeLessThan(48_000);
   });
@@ -154,11 +154,11 @@ describe('quarantine and release', () => {
     const property = fc.property(anyNode, fc.array(anyChange, { size: 'medium', maxLength: 12 }), (start, changes) => {
       const { labels, annotations, unschedulable, taints } = start;
       let undisturbed = edited(gpuNode(), { unschedulable: unschedulable || null, taints }, labels, annotations);
-      let facts = factsOf({ ledger: ledgerOf(), node: undisturbed, policy });
+      let snapshot = snapshotOf({ ledger: ledgerOf(), node: undisturbed, policy });
 
       for (const [second, change] of [{ checkName: 'A', isHealthy: false }, ...changes, ...ending].entries()) {
         if ('checkName' in change) {
-          facts.ledger = fold(facts.ledger, [fault({ ...change, generatedTimestamp: at(second - 60) })], []);
+          snapshot.ledger = fold(snapshot.ledger, [fault({ ...change, generatedTimestamp: at(second - 60) })], []);
         } else {
           const write = (node: Node) => {
             const others = node.spec.taints?.filter(({ key }) => key !== change.toggled.key) ?? [];
@@ -170,10 +170,10 @@ describe('quarantine and release', () => {
               change.annotations,
             );
           };
-          [undisturbed, facts.node] = [write(undisturbed), write(facts.node!)];
+          [undisturbed, snapshot.node] = [write(undisturbed), write(snapshot.node!)];
         }
-        facts = settle(facts);
-        if (second === 0) expect(facts.node?.metadata.annotations).toHaveProperty([RECORD_ANNOTATION]);
+        snapshot = settle(snapshot);
+        if (second === 0) expect(snapshot.node?.metadata.annotations).toHaveProperty([RECORD_ANNOTATION]);
       }
 
       const parts = ({ metadata, spec }: Node) => [
@@ -182,7 +182,7 @@ describe('quarantine and release', () => {
         spec.unschedulable,
         spec.taints ?? [],
       ];
-      expect(parts(facts.node!)).toEqual(parts(undisturbed));
+      expect(parts(snapshot.node!)).toEqual(parts(undisturbed));
     });
     fc.assert(property, { seed: 1, numRuns: 150 });
   });
@@ -238,7 +238,7 @@ describe('conditions and Events', () => {
     ).toHaveLength(64);
     const onEachGpu = many((gpu) => ({ entitiesImpacted: entities(`GPU:${gpu}`), generatedTimestamp: at(gpu) }));
     expect(conditionChanges(gpuNode(), onEachGpu, [], NOW).map(({ message }) => message?.length)).toEqual([1024]);
-    const notices = faultNotices(gpuNode(), onEachGpu);
+    const notices = faultEvents(gpuNode(), onEachGpu);
     expect([notices.length, notices[0]?.message]).toEqual([10, expect.stringMatching(/^GPU:199 /)]);
   });
 
@@ -247,19 +247,19 @@ describe('conditions and Events', () => {
     (checkName) => {
       const node = gpuNode({ conditions: [{ type: 'Foreign', status: 'False', reason: 'AllWell' }] });
       const { faults } = ledgerOf(fault({ checkName }));
-      expect([conditionChanges(node, faults, ['Watched'], NOW), faultNotices(node, faults).length]).toEqual([[], 1]);
+      expect([conditionChanges(node, faults, ['Watched'], NOW), faultEvents(node, faults).length]).toEqual([[], 1]);
     },
   );
 
   it('are not written twice', () => {
     const { faults } = ledgerOf(fault());
     const node = gpuNode({ conditions: conditionChanges(gpuNode(), faults, [], NOW) });
-    expect([conditionChanges(node, faults, [], NOW + 1000), faultNotices(node, faults)]).toEqual([[], []]);
+    expect([conditionChanges(node, faults, [], NOW + 1000), faultEvents(node, faults)]).toEqual([[], []]);
   });
 
   it('make one Event of a fault that flaps', () => {
     const occasion = (second: number) =>
-      faultNotices(
+      faultEvents(
         gpuNode(),
         ledgerOf(healthy({ generatedTimestamp: at(second) }), fault({ generatedTimestamp: at(second) })).faults,
       )[0]?.occasion;

@@ -5,8 +5,19 @@ import { explainEvent } from '../../core/explain.js';
 import { fold } from '../../core/faults/fold.js';
 import { conditionChanges } from '../../core/marks/conditions.js';
 import { RECORD_ANNOTATION } from '../../core/marks/record.js';
-import type { Facts } from '../../core/situation.js';
-import { at, decide, factsOf, fault, gpuNode, healthy, ledgerOf, NOW, policyOf, type NodeFields } from './support.js';
+import type { Snapshot } from '../../core/situation.js';
+import {
+  at,
+  decide,
+  snapshotOf,
+  fault,
+  gpuNode,
+  healthy,
+  ledgerOf,
+  NOW,
+  policyOf,
+  type NodeFields,
+} from './support.js';
 
 const MINUTE = 60_000;
 const cordon = { shouldCordon: true };
@@ -24,9 +35,9 @@ describe('a rule set with for: 10m', () => {
   /** Looks after each event, and returns the minute in which the rule set is due to act. */
   function dueAfter(events: HealthEvent[]) {
     const last = events.reduce(
-      (facts: Facts & { step?: { until?: number } }, event) =>
-        decide({ ...facts, ledger: fold(facts.ledger, [event], []), now: Date.parse(event.generatedTimestamp) }),
-      factsOf({ ledger: ledgerOf(), policy }),
+      (snapshot: Snapshot & { step?: { until?: number } }, event) =>
+        decide({ ...snapshot, ledger: fold(snapshot.ledger, [event], []), now: Date.parse(event.generatedTimestamp) }),
+      snapshotOf({ ledger: ledgerOf(), policy }),
     );
     return (last.step!.until! - NOW) / MINUTE;
   }
@@ -41,7 +52,7 @@ describe('a rule set with for: 10m', () => {
 
   it('counts its faults from then on, and a forced one at once', () => {
     const counting = (event: HealthEvent, now: number) =>
-      decide(factsOf({ ledger: ledgerOf(event), policy, now })).findings.counting.length;
+      decide(snapshotOf({ ledger: ledgerOf(event), policy, now })).findings.counting.length;
     expect([10 * MINUTE - 1, 10 * MINUTE].map((wait) => counting(fault(minute(0)), NOW + wait))).toEqual([0, 1]);
     expect(counting(fault({ quarantineOverrides: { force: true, skip: false } }), NOW)).toBe(1);
   });
@@ -51,12 +62,12 @@ describe('faults belong to a machine', () => {
   const bornAt = (seconds: number) => gpuNode({ uid: 'new', creationTimestamp: `${at(seconds).slice(0, 19)}Z` });
 
   it('so those from before its creation do not count', () => {
-    expect(decide(factsOf({ node: bornAt(-59) })).ledger.faults).toEqual([]);
-    expect(decide(factsOf({ node: bornAt(-60) })).ledger.faults).toHaveLength(1);
+    expect(decide(snapshotOf({ node: bornAt(-59) })).ledger.faults).toEqual([]);
+    expect(decide(snapshotOf({ node: bornAt(-60) })).ledger.faults).toHaveLength(1);
   });
 
   it('also if its successor is created within the same second', () => {
-    const old = decide(factsOf({ ledger: ledgerOf(fault({ generatedTimestamp: at(0.1) })), now: NOW + 200 }));
+    const old = decide(snapshotOf({ ledger: ledgerOf(fault({ generatedTimestamp: at(0.1) })), now: NOW + 200 }));
     const ledger = fold(old.ledger, [fault({ checkName: 'Own', generatedTimestamp: at(0.9) })], []);
     const next = decide({ ...old, ledger, node: bornAt(0), now: NOW + 1000 });
     expect(next.step).toMatchObject({ kind: 'close', outcome: 'node-gone' });
@@ -65,10 +76,10 @@ describe('faults belong to a machine', () => {
 
   it('and so does a hold, also on a machine whose arrival nobody had reason to notice', () => {
     const hold = { ticket: 'RMA-1', by: 'ops' };
-    const held = decide(factsOf({ ledger: { ...ledgerOf(), hold } }));
+    const held = decide(snapshotOf({ ledger: { ...ledgerOf(), hold } }));
     expect(decide({ ...held, node: bornAt(0) }).ledger.hold).toBeUndefined();
 
-    const well = decide(factsOf({ ledger: ledgerOf() }));
+    const well = decide(snapshotOf({ ledger: ledgerOf() }));
     const successor = decide({ ...well, ledger: { ...well.ledger, hold }, node: bornAt(0) });
     expect(successor).toMatchObject({ ledger: { hold }, step: { kind: 'quarantine' } });
   });
@@ -77,7 +88,7 @@ describe('faults belong to a machine', () => {
     [9, false],
     [11, true],
   ])('in an open episode, a hold set at second %i is for a successor of second 10: %s', (second, kept) => {
-    const old = decide(factsOf());
+    const old = decide(snapshotOf());
     const hold = { ticket: 'RMA-1', by: 'ops', at: NOW + second * 1000 };
     const next = decide({ ...old, ledger: { ...old.ledger, hold }, node: bornAt(10), now: NOW + MINUTE });
     expect(next.step).toMatchObject({ kind: 'close', outcome: 'node-gone' });
@@ -96,7 +107,7 @@ describe('Node conditions', () => {
   const ready = (status: string) => gpuNode({ conditions: [{ type: 'Ready', status }] });
 
   it('are faults until they are well, not until they change', () => {
-    const unknown = decide(factsOf({ ledger: ledgerOf(), node: ready('Unknown'), policy }));
+    const unknown = decide(snapshotOf({ ledger: ledgerOf(), node: ready('Unknown'), policy }));
     const counting = (status: string) => decide({ ...unknown, node: ready(status) }).findings.counting.length;
     expect(['Unknown', 'False', 'True'].map(counting)).toEqual([1, 1, 0]);
   });
@@ -104,7 +115,7 @@ describe('Node conditions', () => {
   it('that we have written never come back as faults', () => {
     const conditions = conditionChanges(gpuNode(), ledgerOf(fault()).faults, [], NOW);
     expect(conditions).toMatchObject([{ type: 'GpuXidError', status: 'True' }]);
-    expect(decide(factsOf({ ledger: ledgerOf(), node: gpuNode({ conditions }), policy })).ledger.faults).toEqual([]);
+    expect(decide(snapshotOf({ ledger: ledgerOf(), node: gpuNode({ conditions }), policy })).ledger.faults).toEqual([]);
   });
 });
 
@@ -122,7 +133,7 @@ describe('standing aside', () => {
     [theirs, {}, 'needs-attention', 'NVSentinel'],
     [theirs, { dryRun: true }, 'held', 'would cordon'],
   ])('%j under %j is %s', (fields, settings, phase, text) => {
-    expect(decide(factsOf({ node: gpuNode(fields), policy: policyOf(settings) })).step).toMatchObject({
+    expect(decide(snapshotOf({ node: gpuNode(fields), policy: policyOf(settings) })).step).toMatchObject({
       kind: 'wait',
       explanation: { phase, waitingFor: expect.stringContaining(text) },
     });
@@ -130,12 +141,12 @@ describe('standing aside', () => {
 
   it('in a dry run promises no drain that the event skips', () => {
     const ledger = ledgerOf(fault({ drainOverrides: { force: false, skip: true } }));
-    const { step } = decide(factsOf({ ledger, policy: policyOf({ dryRun: true }) }));
+    const { step } = decide(snapshotOf({ ledger, policy: policyOf({ dryRun: true }) }));
     expect(step.explanation?.waitingFor).toContain('would cordon, reboot for');
   });
 
   it.each([true, false])('reports a node that NVSentinel holds, with no fault known and dryRun %s', (dryRun) => {
-    const held = decide(factsOf({ ledger: ledgerOf(), node: gpuNode(theirs), policy: policyOf({ dryRun }) }));
+    const held = decide(snapshotOf({ ledger: ledgerOf(), node: gpuNode(theirs), policy: policyOf({ dryRun }) }));
     expect(held.step.explanation?.remedy).toContain('lazaret adopt');
     expect(decide({ ...held, node: gpuNode() }).step).toMatchObject({ kind: 'close', outcome: 'no-action' });
   });

@@ -3,11 +3,12 @@ import { healthEvent, type Entity, type HealthEvent } from '../../core/event.js'
 import { fold } from '../../core/faults/fold.js';
 import { GPU_RESOURCE, type Condition, type Node, type ObjectMeta, type StringMap } from '../../core/kubernetes.js';
 import { emptyLedger, type Ledger } from '../../core/ledger.js';
-import { GATES, requestFor } from '../../core/limits/breaker-state.js';
+import { permitRequestFor } from '../../core/limits/breaker-state.js';
+import { GATES } from '../../core/limits/gates.js';
 import type { NodePatch } from '../../core/marks/patch.js';
 import { observe } from '../../core/observe.js';
 import type { Policy } from '../../core/policy.js';
-import type { Facts, Situation } from '../../core/situation.js';
+import type { Situation, Snapshot } from '../../core/situation.js';
 import { stampAt, type Stamp } from '../../core/stamp.js';
 import { nextStep } from '../../core/steps/next-step.js';
 import type { Step } from '../../core/steps/step.js';
@@ -81,30 +82,30 @@ export function ledgerOf(...events: HealthEvent[]): Ledger {
 const DEFAULT_POLICY = policyOf();
 
 /** Unless told otherwise: n1 with one fault, at `NOW`, in a quiet fleet. */
-export function factsOf(fields: Partial<Facts> = {}): Facts {
+export function snapshotOf(fields: Partial<Snapshot> = {}): Snapshot {
   return {
     ledger: ledgerOf(fault()),
     node: gpuNode(),
     policy: DEFAULT_POLICY,
     controls: { pauses: [], silences: [] },
-    breaker: { tickets: [] },
+    breaker: { permits: [] },
     urgentNodes: 0,
     now: NOW,
     ...fields,
   };
 }
 
-export function decide(facts: Facts): Situation & { step: Step } {
-  const situation = observe(facts);
+export function decide(snapshot: Snapshot): Situation & { step: Step } {
+  const situation = observe(snapshot);
   return { ...situation, step: nextStep(situation) };
 }
 
 /** With both permits for the ledger's open episode. */
-export function permitted(facts: Facts): Facts {
-  const { ledger, now } = facts;
-  const requests = GATES.flatMap((gate) => requestFor(ledger, gate) ?? []);
-  const tickets = requests.map((request) => ({ ...request, askedAt: now, grantedAt: now, groups: [] }));
-  return { ...facts, breaker: { tickets } };
+export function permitted(snapshot: Snapshot): Snapshot {
+  const { ledger, now } = snapshot;
+  const requests = GATES.flatMap((gate) => permitRequestFor(ledger, gate) ?? []);
+  const permits = requests.map((request) => ({ ...request, askedAt: now, grantedAt: now, groups: [] }));
+  return { ...snapshot, breaker: { permits } };
 }
 
 /** The Node after the API server has applied the patch. */
@@ -124,8 +125,8 @@ export function patched(node: Node, { metadata, spec }: NodePatch): Node {
 }
 
 /** Puts marks on and takes them off as the steps ask, and stops at the first step of another kind. */
-export function settleMarks(facts: Facts): Situation & { step: Step } {
-  let current = decide(facts);
+export function settleMarks(snapshot: Snapshot): Situation & { step: Step } {
+  let current = decide(snapshot);
   for (let patches = 0; patches < 10; patches++) {
     const { step, node } = current;
     if (!node || (step.kind !== 'quarantine' && step.kind !== 'release')) return current;

@@ -5,7 +5,7 @@ import { changesBetween } from '../../core/history.js';
 import { withEpisode, type Ledger } from '../../core/ledger.js';
 import type { Status } from '../../core/status.js';
 import { detailsMarkdown, viewOf } from '../../core/view.js';
-import { decide, factsOf, fault, ledgerOf, NOW } from './support.js';
+import { decide, snapshotOf, fault, ledgerOf, NOW } from './support.js';
 
 const MINUTE = 60_000;
 const status: Status = {
@@ -14,7 +14,7 @@ const status: Status = {
   waitingFor: '2 pods: a/b is slow; a/c is slow',
   remedy: 'wait',
 };
-const draining: Ledger = { ...decide(factsOf()).ledger, status };
+const draining: Ledger = { ...decide(snapshotOf()).ledger, status };
 
 describe('the status of a node', () => {
   test('is stuck after five minutes of failures, also when two steps fail by turns', () => {

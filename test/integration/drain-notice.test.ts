@@ -7,7 +7,7 @@ import type { Pod, Resource } from '../../core/kubernetes.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import { gpuFault, healthyFor, KINDS, type Knobs, type NodeKnob } from '../../tools/sandbox/cluster/index.js';
 import { isSigned } from '../../tools/sandbox/cluster/webhook-signature.js';
-import { eventsAbout, isUntouched, orderLines, ordersIn, resetFault, UNLIMITED } from '../support/repairs.js';
+import { eventsAbout, isUntouched, requestLines, requestsIn, resetFault, UNLIMITED } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { until } from '../support/until.js';
 import { uniqueName } from '../support/workloads.js';
@@ -193,7 +193,7 @@ describe.concurrent('an external drain', () => {
 
     await rig.json('retry', node);
     expect(await rig.outcome(node)).toBe('released');
-    expect(await orderLines(rig, node)).toEqual([
+    expect(await requestLines(rig, node)).toEqual([
       'external-drain failed',
       'external-drain succeeded',
       'reboot succeeded',
@@ -203,7 +203,7 @@ describe.concurrent('an external drain', () => {
   test('is cut short by drain --force, and its resource still stays for the repair', async ({ expect }) => {
     const node = await slurmNode({ 'external-drain': 'hang', repair: 'hang' });
     await rig.send(gpuFault(node));
-    await expect.poll(() => orderLines(rig, node)).toEqual(['external-drain running']);
+    await expect.poll(() => requestLines(rig, node)).toEqual(['external-drain running']);
 
     await rig.json('drain', node, '--force', '--reason', 'Slurm is down');
     await rig.reaches(node, 'remediating', 'to finish');
@@ -219,7 +219,7 @@ describe.concurrent('an external drain', () => {
     await rig.kube.remove(pathOf(DRAIN_REQUESTS, (await requestsFor(node))[0]?.metadata.name));
     await rig.setPodKnobs(job, { 'run-for': 0 });
     await rig.reaches(node, 'needs-attention', 'its request was deleted');
-    expect(await ordersIn(rig, node, 'repair')).toEqual([]);
+    expect(await requestsIn(rig, node, 'repair')).toEqual([]);
   });
 
   test.for(['recovery', 'override', 'opt-out'] as const)('is withdrawn on %s', async (cause, { expect }) => {
@@ -232,6 +232,6 @@ describe.concurrent('an external drain', () => {
     if (cause === 'override') await rig.patchNode(node, { spec: { unschedulable: null } });
     if (cause === 'opt-out') await rig.patchNode(node, { metadata: { labels: { 'lazaret.dev/managed': 'false' } } });
     await expect.poll(() => requestsFor(node)).toEqual([]);
-    expect(await ordersIn(rig, node, 'repair')).toEqual([]);
+    expect(await requestsIn(rig, node, 'repair')).toEqual([]);
   });
 });

@@ -6,7 +6,7 @@ import {
   eventsAbout,
   isUntouched,
   ledgerIn,
-  ordersIn,
+  requestsIn,
   repairKinds,
   resetFault,
   UNLIMITED,
@@ -69,7 +69,7 @@ describe.concurrent('a drain', () => {
     expect(deletions(deleted)[0]?.body).toEqual({ preconditions: { uid: deleted.metadata.uid } });
     expect(deletions(deleted)[0]?.at).toBeGreaterThanOrEqual(startedAt + DELETE_AFTER_MS);
     expect(await isUntouched(rig, waited)).toBe(true);
-    expect(await ordersIn(rig, node)).toEqual([]);
+    expect(await requestsIn(rig, node)).toEqual([]);
 
     await rig.setPodKnobs(waited, { 'run-for': 0 });
     expect(await rig.outcome(node)).toBe('released');
@@ -191,7 +191,7 @@ describe.concurrent('a drain', () => {
     await rig.reaches(node, 'needs-attention', 'Kubernetes answered 403');
     // The first failure is followed by a second try at once, which could end the episode ahead of the retry.
     await failingActivity(rig.temporal, node, 'startDrain');
-    expect(await ordersIn(rig, node)).toEqual([]);
+    expect(await requestsIn(rig, node)).toEqual([]);
     forbidden.remove();
     await rig.json('retry', node);
     expect(await rig.outcome(node)).toBe('released');
@@ -205,7 +205,7 @@ describe.concurrent('a drain', () => {
 
     await rig.reaches(node, 'needs-attention', 'such pods keep coming back');
     expect(rule.hits).toBe(11);
-    expect(await ordersIn(rig, node)).toEqual([]);
+    expect(await requestsIn(rig, node)).toEqual([]);
   });
 
   test('flags a long wait, and drain --force ends it past policies, budgets and a stuck pod', async ({ expect }) => {
@@ -234,7 +234,7 @@ describe.concurrent('a drain', () => {
     await rig.send(healthyFor(fault));
     expect(await rig.outcome(node)).toBe('released');
     expect(await isUntouched(rig, pod)).toBe(true);
-    expect(await ordersIn(rig, node)).toEqual([]);
+    expect(await requestsIn(rig, node)).toEqual([]);
   });
 
   test("follows an event's override: force evicts a job, and skip leaves it", async ({ expect }) => {
@@ -260,7 +260,7 @@ describe.concurrent('on an unreachable node, a drain', () => {
 
     await rig.reaches(node, 'needs-attention', `1 pod: default/${guarded.metadata.name} is protected`);
     expect(await rig.pod(stuck)).toBeDefined();
-    expect(await ordersIn(rig, node)).toEqual([]);
+    expect(await requestsIn(rig, node)).toEqual([]);
   });
 
   test('goes on to the reboot if a policy deletes, and leaves the remains to Kubernetes', async ({ expect }) => {
@@ -282,7 +282,7 @@ describe.concurrent('for a GPU reset, a drain', () => {
     await rig.send(resetFault(node));
 
     await rig.reaches(node, 'draining', `1 pod: default/${holder.metadata.name} is stuck terminating`);
-    expect(await ordersIn(rig, node)).toEqual([]);
+    expect(await requestsIn(rig, node)).toEqual([]);
     await rig.setCondition(node, 'Ready', true);
     await rig.setPodKnobs(holder, { 'terminate-ms': 0 });
 

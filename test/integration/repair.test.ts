@@ -13,8 +13,8 @@ import {
   faultFor,
   isUntouched,
   ledgerIn,
-  orderLines,
-  ordersIn,
+  requestLines,
+  requestsIn,
   repairKinds,
   resetFault,
   UNLIMITED,
@@ -68,7 +68,7 @@ async function addNode(knobs: Knobs<NodeKnob> = {}) {
 
 const succeeded = (node: string, count: number) =>
   until(`${count} repairs of ${node} to take effect`, async () => {
-    const orders = await ordersIn(rig, node);
+    const orders = await requestsIn(rig, node);
     return orders.filter(({ state, effectAt }) => state === 'succeeded' && effectAt).length === count;
   });
 
@@ -93,7 +93,7 @@ describe.concurrent('a ladder', () => {
 
     await rig.send(seenAgain(fault));
     expect(await rig.outcome(node)).toBe('node-gone');
-    expect(await orderLines(rig, node)).toEqual(['gpu-reset succeeded', 'reboot succeeded', 'replace succeeded']);
+    expect(await requestLines(rig, node)).toEqual(['gpu-reset succeeded', 'reboot succeeded', 'replace succeeded']);
     expect(await rig.kube.find(pathOf(KINDS.NodeClaim, node))).toBeUndefined();
   });
 
@@ -111,7 +111,7 @@ describe.concurrent('a ladder', () => {
     await rig.send(gpuFault(node));
     expect(await rig.outcome(node)).toBe('released');
 
-    const [failed, second] = await ordersIn(rig, node);
+    const [failed, second] = await requestsIn(rig, node);
     expect([failed?.state, second?.state]).toEqual(['failed', 'succeeded']);
     expect(second?.createdAt).toBeGreaterThanOrEqual(failed!.finishedAt! + BACKOFF_MS);
     expect(rig.repairs(node).map(({ metadata }) => metadata.name)).toEqual([failed?.name, second?.name]);
@@ -121,7 +121,7 @@ describe.concurrent('a ladder', () => {
     const node = await addNode({ repair: 'fail,succeed' });
     await rig.send(resetFault(node));
     expect(await rig.outcome(node)).toBe('released');
-    expect(await orderLines(rig, node)).toEqual(['gpu-reset failed', 'reboot succeeded']);
+    expect(await requestLines(rig, node)).toEqual(['gpu-reset failed', 'reboot succeeded']);
   });
 
   test('that is empty leaves a drained node to a person, and a healthy event releases it', async ({ expect }) => {
@@ -134,14 +134,14 @@ describe.concurrent('a ladder', () => {
 
     await rig.send(healthyFor(fault));
     expect(await rig.outcome(node)).toBe('released');
-    expect(await ordersIn(rig, node)).toEqual([]);
+    expect(await requestsIn(rig, node)).toEqual([]);
   });
 
   test('cannot be bypassed by a monitor that names an action', async ({ expect }) => {
     const node = await addNode();
     await rig.send(faultFor(node, 'replace'));
     await rig.reaches(node, 'needs-attention', 'no repair is configured for replace');
-    expect(await ordersIn(rig, node)).toEqual([]);
+    expect(await requestsIn(rig, node)).toEqual([]);
   });
 });
 
@@ -154,7 +154,7 @@ describe.concurrent('a repair', () => {
     await rig.setPodKnobs(job, { 'run-for': 0 });
 
     expect(await rig.outcome(node)).toBe('node-gone');
-    expect(await orderLines(rig, node)).toEqual(['terminate succeeded']);
+    expect(await requestLines(rig, node)).toEqual(['terminate succeeded']);
   });
 
   test('is not requested on a node that was taken back while it waited for its turn', async ({ expect }) => {
@@ -171,7 +171,7 @@ describe.concurrent('a repair', () => {
     await rig.json('resume', 'turn');
     expect(await rig.outcome(node)).toBe('overridden');
     expect(await isUntouched(rig, pod)).toBe(true);
-    expect(await ordersIn(rig, node)).toEqual([]);
+    expect(await requestsIn(rig, node)).toEqual([]);
   });
 
   test.for(['a pod is bound', 'the cordon is lifted'])(
@@ -193,7 +193,7 @@ describe.concurrent('a repair', () => {
 
       if (change === 'a pod is bound') await rig.reaches(node, 'draining', 'may run to its end');
       else expect(await rig.outcome(node)).toBe('overridden');
-      expect(await ordersIn(rig, node)).toEqual([]);
+      expect(await requestsIn(rig, node)).toEqual([]);
     },
   );
 
@@ -218,7 +218,7 @@ describe.concurrent('a repair', () => {
       await rig.send(first);
       const request = await until('the request', () => rig.repairs(node).find(({ status }) => status?.startTime));
       await rig.kube.patchByKey(`/api/v1/nodes/${node}/status`, { status: { nodeInfo: { bootID: 'second boot' } } });
-      await until('the reboot to be seen', async () => (await ordersIn(rig, node))[0]?.effectAt);
+      await until('the reboot to be seen', async () => (await requestsIn(rig, node))[0]?.effectAt);
 
       const second = when === 'after' ? seenAgain(earlier) : earlier;
       await rig.send(healthyFor(first), second);
@@ -306,7 +306,7 @@ describe.concurrent('a node condition', () => {
     await until('the new symptom', async () =>
       (await rig.status(node)).faults.some(({ errorCode }) => errorCode[0] === 'False'),
     );
-    expect(await orderLines(rig, node)).toEqual(['reboot running']);
+    expect(await requestLines(rig, node)).toEqual(['reboot running']);
     expect((await rig.node(node)).spec.unschedulable).toBe(true);
 
     await rig.setKnobs(node, { repair: 'succeed' });

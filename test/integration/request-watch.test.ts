@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from 'vitest';
-import { OrderWatch } from '../../activities/request-watch.js';
-import { ORDER_LABEL } from '../../activities/providers/objects.js';
+import { REQUEST_LABEL } from '../../activities/providers/objects.js';
+import { RequestWatch } from '../../activities/request-watch.js';
 import { openKube } from '../../platform/kube/kubeconfig.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import { laneServers } from '../support/lanes.js';
@@ -11,10 +11,10 @@ const HOME = { apiVersion: 'v1', plural: 'configmaps', namespace: 'default' };
 const NEVER = new AbortController().signal;
 const HOUR = 3_600_000;
 const kube = openKube(laneServers().kubeconfig);
-const watch = new OrderWatch(kube);
+const watch = new RequestWatch(kube);
 afterAll(() => kube.close());
 
-async function follow(onTestFinished, labels = { [ORDER_LABEL]: 'any' }) {
+async function follow(onTestFinished, labels = { [REQUEST_LABEL]: 'any' }) {
   const name = uniqueName('request');
   await kube.create(pathOf(HOME), { metadata: { name, labels } });
   const lookout = watch.lookOut(HOME, name);

@@ -20,7 +20,7 @@ import {
   REMEDIATION_TEMPLATE,
   REMEDIATIONS,
 } from '../support/provider-subjects.js';
-import { faultFor, ledgerIn, orderLines, ordersIn, UNLIMITED } from '../support/repairs.js';
+import { faultFor, ledgerIn, requestLines, requestsIn, UNLIMITED } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { until } from '../support/until.js';
 import { uniqueName } from '../support/workloads.js';
@@ -80,14 +80,14 @@ async function addNode(knobs: Knobs<NodeKnob> = {}) {
 }
 
 const running = (node: string) =>
-  until('the request to be taken', async () => (await ordersIn(rig, node)).find(({ state }) => state === 'running'));
+  until('the request to be taken', async () => (await requestsIn(rig, node)).find(({ state }) => state === 'running'));
 
 describe.concurrent.for(subjects)('the %s provider', ([name, subject]) => {
   test('repairs the node with one request', async ({ expect }) => {
     const node = await addNode();
     await rig.send(faultFor(node, name));
     expect(await rig.outcome(node)).toBe(subject.outcome);
-    expect(await orderLines(rig, node)).toEqual([`${name} succeeded`]);
+    expect(await requestLines(rig, node)).toEqual([`${name} succeeded`]);
     expect(subject.taken(node)).toBe(1);
   });
 
@@ -96,7 +96,7 @@ describe.concurrent.for(subjects)('the %s provider', ([name, subject]) => {
     await subject.makeFail(node);
     await rig.send(faultFor(node, name));
     await rig.reaches(node, 'needs-attention', subject.failure);
-    expect(await ordersIn(rig, node)).toHaveLength(1);
+    expect(await requestsIn(rig, node)).toHaveLength(1);
     expect((await rig.node(node)).spec.unschedulable).toBe(true);
   });
 
@@ -111,7 +111,7 @@ describe.concurrent.for(subjects)('the %s provider', ([name, subject]) => {
       'needs-attention',
       `${subject.cancellable ? 'failed' : 'to be withdrawn'}: it timed out after 2s`,
     );
-    expect(await ordersIn(rig, node)).toMatchObject([{ state: 'failed', withdrawal: { done: subject.cancellable } }]);
+    expect(await requestsIn(rig, node)).toMatchObject([{ state: 'failed', withdrawal: { done: subject.cancellable } }]);
 
     await rig.send(healthyFor(fault));
     await until('the fault to clear', async () => (await ledgerIn(rig, node))?.faulty === false);
@@ -125,7 +125,7 @@ describe.concurrent.for(subjects)('the %s provider', ([name, subject]) => {
     subject.loseNextReply(node);
     await rig.send(faultFor(node, name));
     expect(await rig.outcome(node)).toBe(subject.outcome);
-    expect(await orderLines(rig, node)).toEqual([`${name} succeeded`]);
+    expect(await requestLines(rig, node)).toEqual([`${name} succeeded`]);
     expect(subject.taken(node)).toBe(1);
   });
 
@@ -134,7 +134,7 @@ describe.concurrent.for(subjects)('the %s provider', ([name, subject]) => {
     await rig.send(faultFor(node, name));
     await subject.deleteByHand(node, (await running(node)).name);
     await rig.reaches(node, 'needs-attention', 'has been tried');
-    expect(await orderLines(rig, node)).toEqual([`${name} failed`]);
+    expect(await requestLines(rig, node)).toEqual([`${name} failed`]);
     expect(subject.taken(node)).toBe(1);
   });
 });
@@ -166,7 +166,7 @@ describe.concurrent('in particular', () => {
     await addNodeClaim(rig.kube, node, added);
     await rig.json('retry', node);
     expect(await rig.outcome(node)).toBe('node-gone');
-    expect(await orderLines(rig, node)).toEqual(['karpenter refused', 'karpenter succeeded']);
+    expect(await requestLines(rig, node)).toEqual(['karpenter refused', 'karpenter succeeded']);
   });
 
   test("a medik8s remediator gets the template's spec, and its uncordon is not taken for a person's", async ({
@@ -202,7 +202,7 @@ describe.concurrent('in particular', () => {
     await rig.send(faultFor(node, 'shipped'));
     expect(await rig.outcome(node)).toBe('released');
 
-    const job = await rig.kube.get<Resource>(pathOf(JOBS, (await ordersIn(rig, node))[0]?.name));
+    const job = await rig.kube.get<Resource>(pathOf(JOBS, (await requestsIn(rig, node))[0]?.name));
     const pod = { nodeName: node, restartPolicy: 'Never', containers: [{ env: [{ value: bootId }] }] };
     expect(job.spec).toMatchObject({ backoffLimit: 0, template: { spec: pod } });
   });
@@ -220,7 +220,7 @@ describe.concurrent('in particular', () => {
     await rig.setCondition(node, 'Ready', 'Unknown');
     await rig.send(faultFor(node, 'job-then-replace'));
     expect(await rig.outcome(node)).toBe('node-gone');
-    expect(await orderLines(rig, node)).toEqual(['brief-job failed', 'karpenter succeeded']);
+    expect(await requestLines(rig, node)).toEqual(['brief-job failed', 'karpenter succeeded']);
   });
 
   test.for([
@@ -236,7 +236,7 @@ describe.concurrent('in particular', () => {
       await rig.reaches(node, phase, why);
       await rig.send(healthyFor(fault));
       expect(await rig.outcome(node)).toBe('released');
-      expect(await ordersIn(rig, node)).toEqual([]);
+      expect(await requestsIn(rig, node)).toEqual([]);
     },
   );
 
@@ -255,7 +255,7 @@ describe.concurrent('in particular', () => {
 });
 
 describe('across a crash', () => {
-  const stranded = new Map<string, { node: string; order: string }>();
+  const stranded = new Map<string, { node: string; request: string }>();
   let finishing: string;
 
   beforeAll(async () => {
@@ -264,8 +264,8 @@ describe('across a crash', () => {
         const node = await addNode();
         const end = subject.swallowRequests(node);
         await rig.send(faultFor(node, name));
-        const intent = await until('the intent', async () => (await ordersIn(rig, node))[0]);
-        stranded.set(name, { node, order: intent.name });
+        const intent = await until('the intent', async () => (await requestsIn(rig, node))[0]);
+        stranded.set(name, { node, request: intent.name });
         return end;
       }),
     );
@@ -289,14 +289,14 @@ describe('across a crash', () => {
   });
 
   test.for(subjects)('the %s provider is asked once, under the stored name', async ([name, subject], { expect }) => {
-    const { node, order } = stranded.get(name)!;
+    const { node, request } = stranded.get(name)!;
     expect(await rig.outcome(node)).toBe(subject.outcome);
-    expect(await ordersIn(rig, node)).toMatchObject([{ name: order, state: 'succeeded' }]);
+    expect(await requestsIn(rig, node)).toMatchObject([{ name: request, state: 'succeeded' }]);
     expect(subject.taken(node)).toBe(1);
   });
 
   test('a repair that succeeded meanwhile has not timed out', async ({ expect }) => {
     expect(await rig.outcome(finishing)).toBe('released');
-    expect(await orderLines(rig, finishing)).toEqual(['resource succeeded']);
+    expect(await requestLines(rig, finishing)).toEqual(['resource succeeded']);
   });
 });

@@ -6,8 +6,8 @@ import {
   ANY_JOB,
   isUntouched,
   ledgerIn,
-  orderLines,
-  ordersIn,
+  requestLines,
+  requestsIn,
   repairKinds,
   resetFault,
   UNLIMITED,
@@ -39,7 +39,7 @@ describe('with Jobs that collect logs and verify', () => {
       const node = await addNode({ 'collect-logs': 'hang', verify: 'hang' });
       await rig.send(gpuFault(node));
       await rig.reaches(node, 'remediating', 'to finish');
-      expect(await orderLines(rig, node)).toEqual(['collect-logs running']);
+      expect(await requestLines(rig, node)).toEqual(['collect-logs running']);
 
       await rig.setKnobs(node, { 'collect-logs': 'succeed' });
       await rig.reaches(node, 'verifying', 'to finish');
@@ -49,7 +49,7 @@ describe('with Jobs that collect logs and verify', () => {
 
       await rig.setKnobs(node, { verify: 'succeed' });
       expect(await rig.outcome(node)).toBe('released');
-      expect(await orderLines(rig, node)).toEqual(['collect-logs succeeded', 'reboot succeeded', 'verify succeeded']);
+      expect(await requestLines(rig, node)).toEqual(['collect-logs succeeded', 'reboot succeeded', 'verify succeeded']);
     },
   );
 
@@ -61,7 +61,7 @@ describe('with Jobs that collect logs and verify', () => {
       if (state === 'refused') rig.proxy.addRule({ method: 'POST', path: /jobs$/, when, status: 403, times: 1 });
       await rig.send(gpuFault(node));
       expect(await rig.outcome(node)).toBe('released');
-      expect(await orderLines(rig, node)).toEqual([`collect-logs ${state}`, 'reboot succeeded', 'verify succeeded']);
+      expect(await requestLines(rig, node)).toEqual([`collect-logs ${state}`, 'reboot succeeded', 'verify succeeded']);
     },
   );
 
@@ -69,7 +69,7 @@ describe('with Jobs that collect logs and verify', () => {
     const node = await addNode({ verify: 'fail,succeed' });
     await rig.send(gpuFault(node));
     expect(await rig.outcome(node)).toBe('released');
-    expect(await ordersIn(rig, node, 'repair')).toMatchObject([
+    expect(await requestsIn(rig, node, 'repair')).toMatchObject([
       { state: 'failed', why: expect.stringContaining('verification failed') },
       { state: 'succeeded' },
     ]);
@@ -82,7 +82,7 @@ describe('with Jobs that collect logs and verify', () => {
     await rig.reaches(node, 'remediating', 'to finish');
     await rig.send(healthyFor(fault));
     expect(await rig.outcome(node)).toBe('released');
-    expect(await orderLines(rig, node)).toEqual(['collect-logs dropped']);
+    expect(await requestLines(rig, node)).toEqual(['collect-logs dropped']);
   });
 
   test.concurrent('a release by hand withdraws the verification', async ({ expect }) => {
@@ -91,7 +91,7 @@ describe('with Jobs that collect logs and verify', () => {
     await rig.reaches(node, 'verifying', 'to finish');
     await rig.json('release', node, '--reason', 'checked by hand');
     expect(await rig.outcome(node)).toBe('released');
-    expect(await ordersIn(rig, node, 'verify')).toMatchObject([{ state: 'dropped', withdrawal: { done: true } }]);
+    expect(await requestsIn(rig, node, 'verify')).toMatchObject([{ state: 'dropped', withdrawal: { done: true } }]);
   });
 
   test.concurrent('the release waits for the node to be Ready with all its GPUs', async ({ expect }) => {
@@ -123,7 +123,7 @@ describe('with Jobs that collect logs and verify', () => {
     await rig.reaches(node, 'awaiting-healthy', 'GpuDcgmConnectivityFailure');
     await rig.send(healthyFor(aftershock));
     expect(await rig.outcome(node)).toBe('released');
-    expect(await orderLines(rig, node)).toEqual(['collect-logs succeeded', 'gpu-reset succeeded']);
+    expect(await requestLines(rig, node)).toEqual(['collect-logs succeeded', 'gpu-reset succeeded']);
     expect(await isUntouched(rig, bystander)).toBe(true);
   });
 });
@@ -151,7 +151,7 @@ describe("with NVSentinel's ValidationRequest, one reboot and little patience", 
     const node = await addNode({ verify: 'fail,succeed' });
     await rig.send(gpuFault(node));
     await rig.reaches(node, 'needs-attention', 'verification failed: its phase is Failed');
-    const [first] = await ordersIn(rig, node, 'verify');
+    const [first] = await requestsIn(rig, node, 'verify');
     const request = await rig.kube.get<Resource>(pathOf(KINDS.ValidationRequest, first?.name));
     expect(request.spec).toEqual({ nodes: [{ name: node }], tests: ['dcgm-diag-test'], cause: 'GpuXidError' });
 
@@ -164,7 +164,7 @@ describe("with NVSentinel's ValidationRequest, one reboot and little patience", 
     const node = await addNode({ repair: 'pretend' });
     await rig.send(gpuFault(node));
     await rig.reaches(node, 'needs-attention', 'has been tried');
-    expect(await orderLines(rig, node)).toEqual(['reboot succeeded']);
+    expect(await requestLines(rig, node)).toEqual(['reboot succeeded']);
     expect((await rig.node(node)).spec.unschedulable).toBe(true);
   });
 
@@ -175,6 +175,6 @@ describe("with NVSentinel's ValidationRequest, one reboot and little patience", 
     await setGpus(node, 7);
     await rig.setKnobs(node, { repair: 'succeed' });
     await rig.reaches(node, 'needs-attention', 'waited in vain for 8 allocatable GPUs');
-    expect(await orderLines(rig, node)).toEqual(['reboot failed']);
+    expect(await requestLines(rig, node)).toEqual(['reboot failed']);
   });
 });

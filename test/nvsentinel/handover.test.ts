@@ -4,7 +4,7 @@ import { toWire, type HealthEvent } from '../../core/event.js';
 import { fold } from '../../core/faults/fold.js';
 import type { Node, Resource } from '../../core/kubernetes.js';
 import { chooseRepair } from '../../core/repair/ladder.js';
-import type { Facts } from '../../core/situation.js';
+import type { Snapshot } from '../../core/situation.js';
 import { adopt } from '../../nvsentinel/handover/adopt.js';
 import { readMarks } from '../../nvsentinel/handover/annotations.js';
 import { handBack } from '../../nvsentinel/handover/handback.js';
@@ -12,7 +12,7 @@ import { repairsOf, type Requests } from '../../nvsentinel/handover/their-repair
 import {
   at,
   decide,
-  factsOf,
+  snapshotOf,
   fault,
   gpuNode,
   healthy,
@@ -55,17 +55,18 @@ const reboot = (creationTimestamp = at(-30), status = {}) =>
   ({ metadata: { name: 'theirs', creationTimestamp }, spec: { nodeName: 'n1' }, status }) as Resource;
 
 /** The facts after the node has been adopted. */
-function adopted(node: Node, resources: Resource[] = [], fields: Partial<Facts> = {}) {
-  const facts = factsOf({ ledger: ledgerOf(), node, ...fields });
-  const requests = [{ action: 'reboot', task: facts.policy.remediation.actions.reboot, resources }] as Requests[];
+function adopted(node: Node, resources: Resource[] = [], fields: Partial<Snapshot> = {}) {
+  const snapshot = snapshotOf({ ledger: ledgerOf(), node, ...fields });
+  const requests = [{ action: 'reboot', task: snapshot.policy.remediation.actions.reboot, resources }] as Requests[];
   const { ledger, patch, result } = adopt(
-    { ...facts, node },
-    { ...readMarks(node, NOW), repairs: repairsOf(node, requests, facts.policy, NOW) },
+    { ...snapshot, node },
+    { ...readMarks(node, NOW), repairs: repairsOf(node, requests, snapshot.policy, NOW) },
   );
-  return { ...facts, ledger, node: patched(node, patch), result };
+  return { ...snapshot, ledger, node: patched(node, patch), result };
 }
 
-const recovered = (facts: Facts) => settleMarks({ ...facts, ledger: fold(facts.ledger, [healthy()], []) }).node as Node;
+const recovered = (snapshot: Snapshot) =>
+  settleMarks({ ...snapshot, ledger: fold(snapshot.ledger, [healthy()], []) }).node as Node;
 
 describe('adopt', () => {
   it.each([
@@ -105,20 +106,20 @@ describe('adopt', () => {
   ])('follows a repair %s', (_which, note, resource) => {
     expect(settleMarks(adopted(theirNode(note), [resource])).step).toMatchObject({
       kind: 'follow',
-      order: { name: 'theirs' },
+      request: { name: 'theirs' },
     });
   });
 
   it('follows it on a cordoned node that has lost one of their taints', () => {
-    const facts = settleMarks(
+    const snapshot = settleMarks(
       adopted(theirNode({ ...noted(), quarantineHealthEventAppliedTaints: [OURS] }), [reboot()]),
     );
-    expect([facts.step.kind, facts.node?.spec.unschedulable]).toEqual(['follow', true]);
+    expect([snapshot.step.kind, snapshot.node?.spec.unschedulable]).toEqual(['follow', true]);
   });
 
   it('follows it even if the fault has cleared meanwhile', () => {
-    const facts = settleMarks(adopted(theirNode(noted()), [reboot()], { ledger: ledgerOf(healthy()) }));
-    expect([facts.step.kind, facts.node?.spec.unschedulable]).toEqual(['follow', true]);
+    const snapshot = settleMarks(adopted(theirNode(noted()), [reboot()], { ledger: ledgerOf(healthy()) }));
+    expect([snapshot.step.kind, snapshot.node?.spec.unschedulable]).toEqual(['follow', true]);
   });
 
   it('counts their attempts, also when the resource is gone, and only once', () => {
@@ -129,22 +130,22 @@ describe('adopt', () => {
   });
 
   it('leaves repairs to them when ours are switched off', () => {
-    const facts = adopted(theirNode(noted()), [reboot()], {
+    const snapshot = adopted(theirNode(noted()), [reboot()], {
       policy: policyOf({ drain: { enabled: false }, remediation: { enabled: false } }),
     });
-    expect(facts.ledger.orders).toEqual([]);
-    expect(settleMarks(facts).node?.metadata.annotations).toHaveProperty('latestFaultRemediationState');
+    expect(snapshot.ledger.orders).toEqual([]);
+    expect(settleMarks(snapshot).node?.metadata.annotations).toHaveProperty('latestFaultRemediationState');
   });
 
   it('only cleans up a node that a person has uncordoned', () => {
-    const facts = adopted(theirNode({}, {}));
-    expect([facts.result, decide(facts).step.kind]).toEqual(['cleaned', 'finish']);
-    expect(facts.node.metadata.annotations).toEqual({ quarantinedNodeUncordonedManually: 'True' });
+    const snapshot = adopted(theirNode({}, {}));
+    expect([snapshot.result, decide(snapshot).step.kind]).toEqual(['cleaned', 'finish']);
+    expect(snapshot.node.metadata.annotations).toEqual({ quarantinedNodeUncordonedManually: 'True' });
   });
 
   it('keeps the fault of a node that they only marked in dry run', () => {
-    const facts = adopted(theirNode({ quarantineHealthEventDryRun: 'True' }, {}));
-    expect([facts.node.metadata.annotations, facts.ledger.faults.length]).toEqual([{}, 1]);
+    const snapshot = adopted(theirNode({ quarantineHealthEventDryRun: 'True' }, {}));
+    expect([snapshot.node.metadata.annotations, snapshot.ledger.faults.length]).toEqual([{}, 1]);
   });
 
   it.each([
@@ -161,10 +162,10 @@ describe('adopt', () => {
 describe('handback', () => {
   const labels = { 'karpenter.sh/nodepool': 'gpu' };
   const forced = fault({ quarantineOverrides: { force: true, skip: false } });
-  const quarantined = settleMarks(factsOf({ node: gpuNode({ labels }), ledger: ledgerOf(forced) }));
-  const after = (facts: Facts, release: boolean) => {
-    const { patch } = handBack(facts, release);
-    return patch ? patched(facts.node as Node, patch) : (facts.node as Node);
+  const quarantined = settleMarks(snapshotOf({ node: gpuNode({ labels }), ledger: ledgerOf(forced) }));
+  const after = (snapshot: Snapshot, release: boolean) => {
+    const { patch } = handBack(snapshot, release);
+    return patch ? patched(snapshot.node as Node, patch) : (snapshot.node as Node);
   };
 
   it('leaves a node in a form that can be adopted again, with nothing that they would not remove', () => {
@@ -179,19 +180,19 @@ describe('handback', () => {
   });
 
   it.each([false, true])('never lets go of a node while its repair runs (dry run: %s)', (dryRun) => {
-    const facts = adopted(theirNode(noted()), [reboot()], { policy: policyOf({ dryRun }) });
-    expect(handBack(facts, true)).toEqual({ result: 'busy', why: 'reboot theirs to finish' });
+    const snapshot = adopted(theirNode(noted()), [reboot()], { policy: policyOf({ dryRun }) });
+    expect(handBack(snapshot, true)).toEqual({ result: 'busy', why: 'reboot theirs to finish' });
   });
 
   it('tells their remediation of a reboot that has happened', () => {
-    const facts = adopted(theirNode(noted()), [reboot()]);
-    const orders = facts.ledger.orders.map((order) => ({
-      ...order,
+    const snapshot = adopted(theirNode(noted()), [reboot()]);
+    const orders = snapshot.ledger.orders.map((request) => ({
+      ...request,
       name: 'ours',
       state: 'succeeded' as const,
       finishedAt: NOW,
     }));
-    const rebooted = settleMarks({ ...facts, ledger: { ...facts.ledger, orders } });
+    const rebooted = settleMarks({ ...snapshot, ledger: { ...snapshot.ledger, orders } });
     expect(handBack(rebooted, false).settling).toContain('a healthy event');
     expect(JSON.parse(after(rebooted, false).metadata.annotations?.latestFaultRemediationState ?? '')).toMatchObject({
       equivalenceGroups: { restart: { maintenanceCR: 'ours', actionName: 'RESTART_VM' } },
@@ -200,7 +201,7 @@ describe('handback', () => {
 
   it('leaves a node with a fault of our own in a form that can be adopted again', () => {
     const ledger = requestRepair(ledgerOf(), 'reboot', { by: 'sam', at: NOW, reason: 'a test' });
-    const requested = settleMarks(factsOf({ ledger }));
+    const requested = settleMarks(snapshotOf({ ledger }));
     const again = adopted(after(requested, false), [], { ledger: requested.ledger });
     expect([again.result, settleMarks(again).node?.spec.unschedulable]).toEqual(['adopted', true]);
   });
@@ -211,7 +212,7 @@ describe('handback', () => {
       ...quarantined,
       policy: policyOf({ quarantine: { skipNodeLabels: [{ key: 'karpenter.sh/nodepool', value: 'gpu' }] } }),
     };
-    expect([quarantined, onHold, optedOut].map((facts) => after(facts, true).spec.unschedulable)).toEqual([
+    expect([quarantined, onHold, optedOut].map((snapshot) => after(snapshot, true).spec.unschedulable)).toEqual([
       undefined,
       true,
       true,

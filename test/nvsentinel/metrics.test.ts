@@ -5,14 +5,14 @@ import type { Node, Pod } from '../../core/kubernetes.js';
 import { withEpisode } from '../../core/ledger.js';
 import { unmarkPatch, type NodePatch } from '../../core/marks/patch.js';
 import { missingMarks } from '../../core/marks/record.js';
-import type { Case } from '../../core/situation.js';
-import { caseOf } from '../../core/steps/next-step.js';
+import type { OpenSituation } from '../../core/situation.js';
+import { openSituation } from '../../core/steps/next-step.js';
 import { countAsNvsentinel } from '../../nvsentinel/metrics/counters.js';
 import { showGauges } from '../../nvsentinel/metrics/gauges.js';
 import type { Store } from '../../platform/store/store.js';
 import { happenings } from '../../platform/telemetry/happenings.js';
 import { registry } from '../../platform/telemetry/metrics.js';
-import { decide, factsOf, fault, ledgerOf, patched, policyOf, settleMarks } from '../core/support.js';
+import { decide, snapshotOf, fault, ledgerOf, patched, policyOf, settleMarks } from '../core/support.js';
 
 const match = { all: [{ kind: 'HealthEvent', expression: 'true' }] };
 const ruleSets = [
@@ -22,11 +22,11 @@ const policy = policyOf({
   quarantine: { ruleSets },
   drain: { policies: [{ namespace: 'batch', mode: 'DeleteAfterTimeout' }] },
 });
-const facts = factsOf({
+const snapshot = snapshotOf({
   policy,
   ledger: ledgerOf(fault({ recommendedAction: 'CONTACT_SUPPORT', quarantineOverrides: { force: true, skip: false } })),
 });
-const quarantined = caseOf(settleMarks(facts)) as Case;
+const quarantined = openSituation(settleMarks(snapshot)) as OpenSituation;
 
 const shown = async () => (await registry.metrics()).split('\n');
 
@@ -34,9 +34,9 @@ countAsNvsentinel(() => policy);
 beforeEach(() => registry.resetMetrics());
 
 it('marks are counted as they go on and come off', async () => {
-  const { patch } = decide(facts).step as { patch: NodePatch };
-  happenings.emit('nodePatched', facts.node as Node, patch);
-  const marked = patched(facts.node as Node, patch);
+  const { patch } = decide(snapshot).step as { patch: NodePatch };
+  happenings.emit('nodePatched', snapshot.node as Node, patch);
+  const marked = patched(snapshot.node as Node, patch);
   const uncordoned = { ...marked, spec: { taints: marked.spec.taints } };
   happenings.emit('nodePatched', uncordoned, unmarkPatch(uncordoned, missingMarks(uncordoned)) as NodePatch);
   expect(await shown()).toEqual(
@@ -62,17 +62,17 @@ it('a waiting drain shows what it waits for, and counts as cancelled when it is 
   });
   const store = {
     ledgers: { documents: { find: () => ({ toArray: async () => [{ _id: 'n1', ledger }] }) } },
-    fleet: { books: async () => ({}) },
+    fleet: { state: async () => ({}) },
     journal: { countPending: async () => 0 },
   };
   await showGauges(store as unknown as Store, policy);
-  happenings.emit('ledgerSaved', facts.ledger, ledger);
+  happenings.emit('ledgerSaved', snapshot.ledger, ledger);
   happenings.emit('ledgerSaved', ledger, quarantined.ledger);
   expect(await shown()).toEqual(
     expect.arrayContaining([
       'node_drainer_queue_depth 1',
       'node_drainer_waiting_for_timeout{node="n1"} 1',
-      `node_drainer_awaiting_completion_event_timestamp_seconds{node="n1"} ${facts.now / 1000}`,
+      `node_drainer_awaiting_completion_event_timestamp_seconds{node="n1"} ${snapshot.now / 1000}`,
       'node_drainer_cancelled_event_total{node="n1",check_name="GpuXidError"} 1',
       'fault_remediation_unsupported_actions_total{action="CONTACT_SUPPORT",node_name="n1"} 1',
     ]),

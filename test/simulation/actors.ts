@@ -1,9 +1,9 @@
 import { Fleet } from '../../client/fleet.js';
 import { Nodes } from '../../client/nodes.js';
 import type { BreakerCommand } from '../../core/limits/upkeep.js';
-import { PROTECTED_LABEL } from '../../tools/simulator/world/cluster.js';
+import { PROTECTED_LABEL, type Work } from '../../tools/simulator/world/cluster.js';
 import { PERFECT_NETWORK } from '../../tools/simulator/world/network.js';
-import type { Fate, Work } from '../../tools/simulator/world/work.js';
+import type { Fate } from '../../tools/simulator/world/work.js';
 import { eventOf, type Report } from './monitors.js';
 import type { Random } from './random.js';
 import { MINUTE, NODES, SECOND } from './setup.js';
@@ -29,7 +29,7 @@ export class Actors {
       if (!after) this.mayDismiss(node);
       if (!isOurs(after)) this.takenBack.delete(node);
     });
-    world.database.on('books', (before, { trip }) => {
+    world.database.on('breaker', (before, { trip }) => {
       const reset = () => this.stormy && this.tellBreaker({ kind: 'reset', dismissHeld: false });
       if (trip && !before?.trip) world.clock.after(random.below(5 * MINUTE), reset);
     });
@@ -78,10 +78,10 @@ export class Actors {
     await plan.apply('simulation');
   }
 
-  async tellBreaker(order: { kind: 'trip' } | { kind: 'reset'; dismissHeld: boolean }): Promise<void> {
+  async tellBreaker(request: { kind: 'trip' } | { kind: 'reset'; dismissHeld: boolean }): Promise<void> {
     const { world, now } = this.witness;
-    const command: BreakerCommand = { ...order, by: 'operator', at: now, reason: 'simulation' };
-    if (order.kind === 'reset' && order.dismissHeld) for (const node of NODES) this.mayDismiss(node);
+    const command: BreakerCommand = { ...request, by: 'operator', at: now, reason: 'simulation' };
+    if (request.kind === 'reset' && request.dismissHeld) for (const node of NODES) this.mayDismiss(node);
     await world.attempt(() => world.breaker.inTurn({ command }));
   }
 

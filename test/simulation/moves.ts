@@ -1,8 +1,8 @@
-import type { Job } from '../../activities/context.js';
+import type { NodeContext } from '../../activities/context.js';
 import { decide } from '../../activities/decide.js';
 import { isDraining } from '../../core/commands.js';
 import type { Decision } from '../../core/decision.js';
-import { GATES } from '../../core/limits/breaker-state.js';
+import { GATES } from '../../core/limits/gates.js';
 import { ACTIVITIES } from '../../tools/simulator/world/workflow.js';
 import type { Actors } from './actors.js';
 import type { Check } from './monitors.js';
@@ -146,7 +146,7 @@ function mishaps(node: string, actors: Actors) {
     },
     /** As after a workflow reset, or when Temporal wrongly takes a worker for dead. */
     strayActivity: () => {
-      const activity = random.pick([...Object.values(ACTIVITIES), (job: Job) => decide(job)]);
+      const activity = random.pick([...Object.values(ACTIVITIES), (ctx: NodeContext) => decide(ctx)]);
       const step = { gate: random.pick(GATES) } as Decision;
       const signal = new AbortController().signal;
       return world.attempt(

@@ -2,8 +2,8 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import * as decision from '../../core/decision.js';
 import * as plan from '../../core/drain/plan.js';
 import * as folding from '../../core/faults/fold.js';
-import * as gates from '../../core/limits/gates.js';
 import * as judging from '../../core/limits/judge.js';
+import * as gates from '../../core/limits/stops.js';
 import * as patches from '../../core/marks/patch.js';
 import * as ladder from '../../core/repair/ladder.js';
 import * as lifecycle from '../../core/repair/lifecycle.js';
@@ -97,8 +97,8 @@ describe('the simulation catches a core that', () => {
       lifecycle,
       'afterObservation',
       (real) =>
-        (order, seen, ...rest) =>
-          real(order, order.withdrawal ? { state: 'absent' } : seen, ...rest),
+        (request, seen, ...rest) =>
+          real(request, request.withdrawal ? { state: 'absent' } : seen, ...rest),
     );
     await expectBreach(
       4,
@@ -113,8 +113,8 @@ describe('the simulation catches a core that', () => {
       lifecycle,
       'afterObservation',
       (real) =>
-        (order, ...rest) =>
-          order.state === 'intended' ? { ...order, state: 'dropped' } : real(order, ...rest),
+        (request, ...rest) =>
+          request.state === 'intended' ? { ...request, state: 'dropped' } : real(request, ...rest),
     );
     sabotage(
       lifecycle,
@@ -142,8 +142,8 @@ describe('the simulation catches a core that', () => {
       judging,
       'judge',
       (real) =>
-        (books, ...rest) =>
-          real({ ...books, window: [] }, ...rest),
+        (state, ...rest) =>
+          real({ ...state, window: [] }, ...rest),
     );
     await expectBreach(
       6,

@@ -142,7 +142,7 @@ export class Run {
     const left = [
       ...(phase === 'healthy' ? [] : [`a wait for ${waitingFor}`]),
       ...this.leftOn(world.cluster.nodes.get(node)!).map((mark) => `our ${mark}`),
-      ...(world.database.breaker.books?.tickets.some((ticket) => ticket.node === node) ? ['a permit'] : []),
+      ...(world.database.breaker.state?.permits.some((permit) => permit.node === node) ? ['a permit'] : []),
       ...[...world.cluster.requests.values()]
         .filter((work) => work.node === node && work.action === 'external-drain')
         .map(({ name }) => `the external drain ${name}`),

@@ -31,7 +31,7 @@ export function keepTrail(
     const changes = changesBetween(before.ledger, after.ledger, witness.now);
     for (const { node, kind, text } of changes) witness.note(node, `  ledger ${after.revision}, ${kind}: ${text}`);
   });
-  database.on('books', (before, { trip }) => {
+  database.on('breaker', (before, { trip }) => {
     if (trip?.at === before?.trip?.at) return;
     if (trip) counts.trips++;
     witness.note('', trip ? 'the breaker trips' : 'the breaker is reset');

@@ -1,5 +1,5 @@
 import type { Node } from '../../core/kubernetes.js';
-import type { Work } from '../../tools/simulator/world/work.js';
+import type { Work } from '../../tools/simulator/world/cluster.js';
 import type { World } from '../../tools/simulator/world/world.js';
 import { CHECKS, isAbout, standing, type Report } from './monitors.js';
 import { NODES, OPT_OUT, type Setup } from './setup.js';
@@ -45,7 +45,7 @@ export class Witness {
   ) {
     const { cluster, database, clock } = world;
     cluster.on('node', (node) => this.changed.add(node)).on('stirred', (node) => this.changed.add(node));
-    database.on('books', () => this.lookAgain());
+    database.on('breaker', () => this.lookAgain());
     database.on('controls', () => {
       this.lookAgain();
       for (const { until } of database.controls.silences) clock.after(until - clock.now, () => this.lookAgain());

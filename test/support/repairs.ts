@@ -31,14 +31,14 @@ export async function ledgerIn(rig: Rig, node: string) {
   return (await rig.db.collection<{ _id: string; ledger: Ledger }>('ledgers').findOne({ _id: node }))?.ledger;
 }
 
-export async function ordersIn(rig: Rig, node: string, purpose?: Purpose) {
-  const orders = (await ledgerIn(rig, node))?.orders ?? [];
-  return orders.filter((order) => order.purpose === (purpose ?? order.purpose));
+export async function requestsIn(rig: Rig, node: string, purpose?: Purpose) {
+  const requests = (await ledgerIn(rig, node))?.orders ?? [];
+  return requests.filter((request) => request.purpose === (purpose ?? request.purpose));
 }
 
 /** Each order as `reboot succeeded`. */
-export async function orderLines(rig: Rig, node: string) {
-  return (await ordersIn(rig, node)).map(({ action, state }) => `${action} ${state}`);
+export async function requestLines(rig: Rig, node: string) {
+  return (await requestsIn(rig, node)).map(({ action, state }) => `${action} ${state}`);
 }
 
 export function repairKinds(rig: Rig, node: string) {

@@ -6,7 +6,7 @@ import { outcomeOf as dialOutcome } from '../../validator/probe/dialers.js';
 import { judgeSightings } from '../../validator/probe/findings.js';
 import { assignBlame, planMesh } from '../../validator/probe/mesh.js';
 import { chooseNodes } from '../../validator/probe/participants.js';
-import { object, outcomeOf, ready, requestFor, type Case } from './support.js';
+import { object, outcomeOf, ready, permitRequestFor, type Case } from './support.js';
 
 const SEEDED = { seed: 8, numRuns: 150 };
 
@@ -135,7 +135,7 @@ describe('who takes part', () => {
     { ...node('down'), status: ready(false) },
   ];
   const chosen = (from: Node[], options: object, tolerations?: object[]) =>
-    chooseNodes(from, { ...requestFor({}, { probe: { tolerations } }), ...options }, 'salt').nodes.map(
+    chooseNodes(from, { ...permitRequestFor({}, { probe: { tolerations } }), ...options }, 'salt').nodes.map(
       ({ metadata }) => metadata.name,
     );
 

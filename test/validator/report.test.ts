@@ -9,8 +9,8 @@ import { fail, notApplicable, pass, unknown, warn, worstOf, type Finding } from 
 import { verdictOf, type Report, type Row } from '../../validator/report.js';
 import { summarize } from '../../validator/summary.js';
 import { validate } from '../../validator/validate.js';
-import { validationMirror } from '../../worker/projections/validation.js';
-import { cannedKube, object, ready, requestFor, type Answers } from './support.js';
+import { validationProjection } from '../../worker/projections/validation.js';
+import { cannedKube, object, ready, permitRequestFor, type Answers } from './support.js';
 
 const FINDINGS = {
   pass: pass('fine'),
@@ -67,7 +67,7 @@ describe('the verdict', () => {
   });
 
   test('with the API server down, nothing passes and nothing fails', async () => {
-    const request = requestFor({ '*': 0 }, { role: 'control-plane' });
+    const request = permitRequestFor({ '*': 0 }, { role: 'control-plane' });
     const { verdict, checks } = await validate({ ...request, forEvents: true });
     expect([verdict, new Set(checks.map(({ result }) => result))]).toEqual([
       'not-ready',
@@ -91,7 +91,7 @@ describe('the gauges', () => {
   test('follow the summary, outlive it, and are cleared by a later reset', async () => {
     const answers: Answers = {};
     const config = parseConfig({});
-    const refresh = validationMirror({ kube: cannedKube(answers), namespace: 'lazaret', policy: () => config });
+    const refresh = validationProjection({ kube: cannedKube(answers), namespace: 'lazaret', policy: () => config });
     const after = async (name: string, configMap: object | undefined) => {
       answers[`cluster-validator-${name}`] = configMap;
       await refresh();
@@ -131,7 +131,7 @@ describe('events', () => {
     const answers = {
       nodes: [node('well', '8'), node('bad', '7'), node('blip', '7'), node('late', '8'), node('taken', '7')],
     };
-    const request = requestFor(answers, { events: { action, confirmAfter: '0s' } });
+    const request = permitRequestFor(answers, { events: { action, confirmAfter: '0s' } });
     const report = await validate(request, ['gpu_allocatable']);
     answers.nodes = [
       node('well', '8'),
@@ -158,7 +158,7 @@ describe('the settings', () => {
     ['HTTPS://Example.com/path', { protocol: 'https', host: 'example.com', port: 443 }],
     ['tcp+tls://[::1]:4222', { protocol: 'tcp+tls', host: '::1', port: 4222 }],
   ])('reads the endpoint %s', (url, endpoint) => {
-    expect(requestFor({}, { endpoints: [{ name: 'a', url }] }).settings.endpoints).toMatchObject([endpoint]);
+    expect(permitRequestFor({}, { endpoints: [{ name: 'a', url }] }).settings.endpoints).toMatchObject([endpoint]);
   });
 
   test.each([

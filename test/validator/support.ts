@@ -38,7 +38,7 @@ export function cannedKube(answers: Answers): Kube {
   } as unknown as Kube;
 }
 
-export function requestFor(answers: Answers, validation: object = {}): Request {
+export function permitRequestFor(answers: Answers, validation: object = {}): Request {
   const settings = parseConfig({ validation }).validation;
   return { kube: cannedKube(answers), settings, namespace: 'lazaret', signal: new AbortController().signal };
 }
@@ -46,7 +46,7 @@ export function requestFor(answers: Answers, validation: object = {}): Request {
 /** The body of a table test of one check. */
 export function outcomeOf(check: CheckName, common: object = {}) {
   return async (...[, answers, result, text, settings]: Case) => {
-    const [row] = (await validate(requestFor(answers, { ...common, ...settings }), [check])).checks;
+    const [row] = (await validate(permitRequestFor(answers, { ...common, ...settings }), [check])).checks;
     const warned = row.result === 'pass' && row.findings.some(({ warning }) => warning);
     const messages = row.findings.map(({ message }) => message).join('\n');
     expect([warned ? 'warning' : row.result, messages]).toEqual([result, expect.stringContaining(text)]);

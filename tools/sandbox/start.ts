@@ -99,8 +99,8 @@ export async function withSandbox(
 /** `/readyz` only says that events are stored. The breaker's first books show that workflows run too. */
 async function untilActing(serve: Supervised, mongoUri: string): Promise<void> {
   const store = await Store.open({ uri: mongoUri, database: 'lazaret', retention: 0 });
-  const hasBooks = async (): Promise<boolean> => (await store.fleet.books()).books !== undefined;
-  await untilReady('lazaret serve', serve, hasBooks).finally(() => store.close());
+  const hasState = async (): Promise<boolean> => (await store.fleet.breaker()).state !== undefined;
+  await untilReady('lazaret serve', serve, hasState).finally(() => store.close());
 }
 
 async function writeConfig(servers: Endpoints): Promise<{ configFile: string; url: string }> {

@@ -7,8 +7,9 @@ import { caveats, fleetOf, type Assumptions } from './assumptions.js';
 import { Tally, type Figures, type Plot } from './tally.js';
 import { DAY_MS, eventFor, type Trace, type TraceEntry } from './trace.js';
 import { Clock } from './world/clock.js';
+import type { Work } from './world/cluster.js';
 import { PERFECT_NETWORK } from './world/network.js';
-import type { Fate, Work } from './world/work.js';
+import type { Fate } from './world/work.js';
 import { World } from './world/world.js';
 
 export interface Result extends Figures {
@@ -62,7 +63,7 @@ class TracedFleet {
     });
     this.world = new World(policy, { clock, network: PERFECT_NETWORK, fateOf, leastWaitWhileHeld: DAY_MS });
     this.tally = new Tally(this.world);
-    this.world.database.on('books', (before, { trip }) => trip && !before?.trip && this.resetLater(trip));
+    this.world.database.on('breaker', (before, { trip }) => trip && !before?.trip && this.resetLater(trip));
   }
 
   async play(entries: TraceEntry[]): Promise<Figures> {

@@ -1,4 +1,4 @@
-import type { Books } from '../../core/limits/breaker-state.js';
+import type { BreakerState } from '../../core/limits/breaker-state.js';
 import { Gauge } from './gauge.js';
 import { DAY_MS } from './trace.js';
 import type { World } from './world/world.js';
@@ -48,7 +48,7 @@ export class Tally {
       ({ action, effect }) => effect && this.repairs.set(action, (this.repairs.get(action) ?? 0) + 1),
     );
     database.on('ledger', (_before, { ledger }) => this.look(ledger.node));
-    database.on('books', (before, after) => {
+    database.on('breaker', (before, after) => {
       if (after.trip && !before?.trip) this.trips.push({ day: this.days(), reason: after.trip.reason });
       this.countHolds(after);
     });
@@ -99,10 +99,10 @@ export class Tally {
     needy.set(name, isOut && this.world.database.stored(name).ledger.status?.phase === 'needs-attention');
   }
 
-  private countHolds({ tickets }: Books): void {
+  private countHolds({ permits }: BreakerState): void {
     // All groups of a budget count as one limit.
     const waiting = new Map(
-      tickets.flatMap(({ node, refusal }) => (refusal ? [[node, refusal.limit.replace(/ in \S+=\S*/, '')]] : [])),
+      permits.flatMap(({ node, refusal }) => (refusal ? [[node, refusal.limit.replace(/ in \S+=\S*/, '')]] : [])),
     );
     for (const limit of waiting.values())
       if (!this.byLimit.has(limit)) this.byLimit.set(limit, new Gauge(this.world.clock));

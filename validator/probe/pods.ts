@@ -1,8 +1,8 @@
 /** The manifests of a probe. Its pods meet the restricted Pod Security Standard. */
 import { PURPOSE_LABEL } from '../../core/drain/pods.js';
-import type { Toleration } from '../../core/validation.js';
+import type { StringMap } from '../../core/kubernetes.js';
+import type { ProbeSettings, Toleration } from '../../core/validation.js';
 import type { Placement } from './participants.js';
-import type { Metadata, Probe } from './probe.js';
 
 /** Its value tells one probe from another. */
 export const PROBE_LABEL = 'lazaret.dev/probe';
@@ -19,7 +19,17 @@ export interface DialOrder {
   part?: Part;
 }
 
-type Owner = Pick<Probe, 'settings' | 'labels' | 'metadata'>;
+export interface Metadata {
+  name: string;
+  labels: StringMap;
+  annotations: StringMap;
+}
+
+interface Owner {
+  settings: ProbeSettings;
+  labels: StringMap;
+  metadata(suffix: string): Metadata;
+}
 
 const NOBODY = 65534;
 

@@ -10,13 +10,7 @@ import { log } from '../../platform/telemetry/log.js';
 import type { Run } from '../check.js';
 import { unknown, unobserved, warn, type Finding } from '../finding.js';
 import { DAEMON_SETS, NETWORK_POLICIES, PODS, type FullPod } from '../objects.js';
-import { PROBE_LABEL } from './pods.js';
-
-export interface Metadata {
-  name: string;
-  labels: StringMap;
-  annotations: StringMap;
-}
+import { PROBE_LABEL, type Metadata } from './pods.js';
 
 export const EXPIRES_ANNOTATION = 'lazaret.dev/expires';
 

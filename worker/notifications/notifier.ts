@@ -2,8 +2,8 @@ import PQueue from 'p-queue';
 import type { NotificationSettings } from '../../config/sections/neighbours.js';
 import type { HistoryEntry } from '../../core/history.js';
 import type { Endpoint } from '../../core/policy.js';
-import { failureLog } from '../../platform/repeat.js';
-import type { Letter, Outbox } from '../../platform/store/outbox.js';
+import type { Notification, Outbox } from '../../platform/store/outbox.js';
+import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { metrics } from '../../platform/telemetry/metrics.js';
 import { callWebhook, WebhookError } from '../../platform/webhook.js';
 
@@ -46,19 +46,19 @@ export class Notifier {
     await Promise.all(this.rounds.values());
   }
 
-  /** Nodes go side by side, and each node's letters in order. The first sign of an outage ends the round. */
+  /** Nodes go side by side, and each node's notifications in order. The first sign of an outage ends the round. */
   private async round(name: string, endpoint: Endpoint, signal: AbortSignal): Promise<void> {
-    const byNode = new Map<string, Letter[]>();
-    for (const letter of await this.outbox.due(name)) {
-      byNode.set(letter.entry.node, [...(byNode.get(letter.entry.node) ?? []), letter]);
+    const byNode = new Map<string, Notification[]>();
+    for (const notification of await this.outbox.due(name)) {
+      byNode.set(notification.entry.node, [...(byNode.get(notification.entry.node) ?? []), notification]);
     }
     const queue = new PQueue({ concurrency: CONCURRENCY });
     const failures: unknown[] = [];
-    for (const letters of byNode.values()) {
+    for (const notifications of byNode.values()) {
       void queue.add(async () => {
-        for (const letter of letters) {
+        for (const notification of notifications) {
           if (failures.length === 0)
-            await this.deliver(letter, endpoint, signal).catch((error) => failures.push(error));
+            await this.deliver(notification, endpoint, signal).catch((error) => failures.push(error));
         }
       });
     }
@@ -66,20 +66,23 @@ export class Notifier {
     if (failures.length > 0) throw failures[0];
   }
 
-  private async deliver(letter: Letter, endpoint: Endpoint, signal: AbortSignal): Promise<void> {
-    const { webhook, entry } = letter;
+  private async deliver(notification: Notification, endpoint: Endpoint, signal: AbortSignal): Promise<void> {
+    const { webhook, entry } = notification;
     try {
-      await callWebhook(endpoint, toCloudEvent(letter, this.settings().source), signal);
+      await callWebhook(endpoint, toCloudEvent(notification, this.settings().source), signal);
     } catch (error) {
       metrics.notifications.inc({ webhook, result: 'failed' });
       if (!(error instanceof WebhookError && error.lasting)) throw error;
       // One event that the receiver will not take must not hold up the rest.
       this.report(error);
       const age = Date.now() - entry.at;
-      return this.outbox.postpone(letter, Date.now() + Math.min(Math.max(age, LONGEST_PAUSE_MS), SLOWEST_RESEND_MS));
+      return this.outbox.postpone(
+        notification,
+        Date.now() + Math.min(Math.max(age, LONGEST_PAUSE_MS), SLOWEST_RESEND_MS),
+      );
     }
     metrics.notifications.inc({ webhook, result: 'delivered' });
-    await this.outbox.markDelivered(letter);
+    await this.outbox.markDelivered(notification);
   }
 
   private backOff(name: string, error: unknown): void {
@@ -89,7 +92,7 @@ export class Notifier {
   }
 }
 
-function toCloudEvent({ eventId, entry, revision }: Letter, source: string): Parameters<typeof callWebhook>[1] {
+function toCloudEvent({ eventId, entry, revision }: Notification, source: string): Parameters<typeof callWebhook>[1] {
   const { node, at, kind, ...details } = entry;
   return {
     specversion: '1.0',

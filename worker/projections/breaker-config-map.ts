@@ -5,7 +5,7 @@ import { pathOf } from '../../platform/kube/paths.js';
 
 export const BREAKER_MAP = 'circuit-breaker';
 
-/** Says which trip the ConfigMap shows. With it, an operator's edit can be told from a mirror that lags. */
+/** Says which trip the ConfigMap shows. With it, an operator's edit can be told from a projection that lags. */
 const TRIP_ANNOTATION = 'lazaret.dev/tripped-at';
 
 interface ConfigMap extends KubeObject {
@@ -13,16 +13,16 @@ interface ConfigMap extends KubeObject {
 }
 
 /** Keeps NVSentinel's `circuit-breaker` ConfigMap in step with the breaker, in both directions. */
-export async function mirrorBreaker({ kube, store, breaker, namespace, policy }: Context): Promise<void> {
+export async function projectBreaker({ kube, store, breaker, namespace, policy }: Context): Promise<void> {
   if (policy().dryRun) return;
   const configMaps = { apiVersion: 'v1', plural: 'configmaps', namespace };
   const shown = await kube.find<ConfigMap>(pathOf(configMaps, BREAKER_MAP));
-  const books = await store.fleet.state();
-  if (!books) return;
+  const state = await store.fleet.tripOnly();
+  if (!state) return;
 
   const read = (key: string): string | undefined => shown?.data?.[key]?.trim().toUpperCase();
   const shownTrip = shown?.metadata.annotations?.[TRIP_ANNOTATION];
-  const trip = books.trip && new Date(books.trip.at).toISOString();
+  const trip = state.trip && new Date(state.trip.at).toISOString();
   const signature = {
     by: `the ConfigMap ${namespace}/${BREAKER_MAP}`,
     at: Date.now(),
@@ -35,7 +35,7 @@ export async function mirrorBreaker({ kube, store, breaker, namespace, policy }:
   };
   if (trip && shownTrip === trip && read('status') === 'CLOSED') {
     const dismissHeld = read('cursor') === 'CREATE';
-    await breaker.handle.command({ ...signature, kind: 'reset', dismissHeld, tripAt: books.trip?.at });
+    await breaker.handle.command({ ...signature, kind: 'reset', dismissHeld, tripAt: state.trip?.at });
     return acknowledge(null);
   }
   if (!trip && !shownTrip && read('status') === 'TRIPPED') {

@@ -3,7 +3,7 @@ import PQueue from 'p-queue';
 import type { Context } from '../../activities/context.js';
 import type { Node } from '../../core/kubernetes.js';
 import { conditionChanges } from '../../core/marks/conditions.js';
-import { episodeNotices, faultNotices } from '../../core/marks/kube-events.js';
+import { episodeEvents, faultEvents } from '../../core/marks/kube-events.js';
 import { NVSENTINEL, stateLabel } from '../../core/marks/nvsentinel.js';
 import { relabelPatch } from '../../core/marks/patch.js';
 import { trackMachine } from '../../core/observe.js';
@@ -12,8 +12,8 @@ import { shownStatus } from '../../core/view.js';
 import { KubeError } from '../../platform/kube/errors.js';
 import { recordEvent } from '../../platform/kube/events.js';
 import { nodePath } from '../../platform/kube/paths.js';
-import { failureLog } from '../../platform/repeat.js';
-import { MirrorQueue } from '../../platform/store/projection-queue.js';
+import { ProjectionQueue } from '../../platform/store/projection-queue.js';
+import { failureLog } from '../../platform/telemetry/failure-log.js';
 
 const PAGE_SIZE = 20;
 const CONCURRENCY = 4;
@@ -26,11 +26,11 @@ let resumedAt = 0;
 let lastTurn = performance.eventLoopUtilization();
 
 /** Shows ledgers on their Nodes: the state label, a condition per check, and Events. It is off the workflows' path. */
-export async function mirrorNodes(context: Context): Promise<void> {
+export async function projectNodes(context: Context): Promise<void> {
   const { ledgers } = context.store;
   const busy = performance.eventLoopUtilization(lastTurn).utilization > BUSY_SHARE;
   lastTurn = performance.eventLoopUtilization();
-  const queue = new MirrorQueue(ledgers.documents);
+  const queue = new ProjectionQueue(ledgers.documents);
   await resumePostponed(context, queue);
   const page = await queue.due(PAGE_SIZE);
   if (page.length === 0) return;
@@ -39,7 +39,7 @@ export async function mirrorNodes(context: Context): Promise<void> {
   await new PQueue({ concurrency: CONCURRENCY }).addAll(
     share.map((entry) => async () => {
       try {
-        if ((await mirrorNode(context, entry.node)) === 'postponed') return await queue.postpone(entry);
+        if ((await projectNode(context, entry.node)) === 'postponed') return await queue.postpone(entry);
       } catch (error) {
         const kubeError = error instanceof KubeError ? error : undefined;
         if (kubeError?.code !== 409) report(error);
@@ -50,7 +50,7 @@ export async function mirrorNodes(context: Context): Promise<void> {
   );
 }
 
-async function resumePostponed({ nodes, policy }: Context, queue: MirrorQueue): Promise<void> {
+async function resumePostponed({ nodes, policy }: Context, queue: ProjectionQueue): Promise<void> {
   if (policy().dryRun || !nodes.fresh || Date.now() - resumedAt < RESUME_EVERY_MS) return;
   resumedAt = Date.now();
   await queue.resume((name) => {
@@ -59,7 +59,7 @@ async function resumePostponed({ nodes, policy }: Context, queue: MirrorQueue): 
   });
 }
 
-async function mirrorNode(context: Context, name: string): Promise<'done' | 'postponed'> {
+async function projectNode(context: Context, name: string): Promise<'done' | 'postponed'> {
   const { kube, store } = context;
   const policy = context.policy();
   const stored = await store.ledgers.read(name);
@@ -82,8 +82,8 @@ async function mirrorNode(context: Context, name: string): Promise<'done' | 'pos
     node = await kube.patchByKey<Node>(`${nodePath(name)}/status`, { metadata, status: { conditions } });
   }
 
-  for (const notice of [...faultNotices(node, ledger.faults), ...episodeNotices(ledger, status, now)]) {
-    await recordEvent(kube, 'Node', node, notice);
+  for (const event of [...faultEvents(node, ledger.faults), ...episodeEvents(ledger, status, now)]) {
+    await recordEvent(kube, 'Node', node, event);
   }
   return 'done';
 }

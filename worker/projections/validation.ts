@@ -5,7 +5,7 @@ import { readResetTime, readSummary, type Summary } from '../../validator/summar
 type Source = Pick<Context, 'kube' | 'namespace' | 'policy'>;
 
 /** Returns one pass of showing the validator's summary as gauges. They outlive its ConfigMap, until a reset. */
-export function validationMirror({ kube, namespace, policy }: Source): () => Promise<void> {
+export function validationProjection({ kube, namespace, policy }: Source): () => Promise<void> {
   let shown: Summary | undefined;
   return async () => {
     const place = { kube, namespace, settings: policy().validation };

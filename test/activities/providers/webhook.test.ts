@@ -3,7 +3,7 @@ import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import type { OrderFor, Tools } from '../../../activities/providers/provider.js';
+import type { RequestFor, Tools } from '../../../activities/providers/provider.js';
 import { webhook } from '../../../activities/providers/webhook.js';
 import { isSigned } from '../../../tools/sandbox/cluster/webhook-signature.js';
 import { saved } from '../../config/support.js';
@@ -12,7 +12,7 @@ import { policyOf } from '../../core/support.js';
 
 const SECRET = 'known to both ends';
 const TOOLS = { signal: new AbortController().signal } as Tools;
-const ORDER = new Story(policyOf()).fault().intend().order;
+const ORDER = new Story(policyOf()).fault().intend().request;
 
 /** A receiver that always gives this answer, and an order for it. */
 async function answering(status: number, reply = '', secret = SECRET) {
@@ -27,8 +27,8 @@ async function answering(status: number, reply = '', secret = SECRET) {
   onTestFinished(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/hook?token=private`;
   const task = { provider: 'webhook', url, secretFile: saved(secret, 'secret'), timeout: 1 } as const;
-  const order: OrderFor<'webhook'> = { ...ORDER, task };
-  return { calls, order };
+  const request: RequestFor<'webhook'> = { ...ORDER, task };
+  return { calls, request };
 }
 
 test('the checker accepts the example of the Standard Webhooks libraries, and no other body', () => {
@@ -45,14 +45,14 @@ test('the checker accepts the example of the Standard Webhooks libraries, and no
 });
 
 test('calls are signed with the secret as an editor saves it, and only requests share a message ID', async () => {
-  const { calls, order } = await answering(200, '{"state": "running"}', `\uFEFF${SECRET}\r\n`);
+  const { calls, request } = await answering(200, '{"state": "running"}', `\uFEFF${SECRET}\r\n`);
   for (const method of ['request', 'request', 'observe', 'observe', 'withdraw'] as const)
-    await webhook[method](order, TOOLS);
+    await webhook[method](request, TOOLS);
 
   expect(calls.map(({ headers, body }) => isSigned(SECRET, headers, body))).toEqual([true, true, true, true, true]);
-  expect(JSON.parse(calls[0]!.body)).toMatchObject({ type: 'request', id: order.name, node: 'n1', bootId: 'boot-1' });
+  expect(JSON.parse(calls[0]!.body)).toMatchObject({ type: 'request', id: request.name, node: 'n1', bootId: 'boot-1' });
   const ids = calls.map(({ headers }) => headers['webhook-id']);
-  expect(ids.slice(0, 2)).toEqual([order.name, order.name]);
+  expect(ids.slice(0, 2)).toEqual([request.name, request.name]);
   expect(new Set(ids).size).toBe(4);
 });
 
@@ -61,13 +61,15 @@ test.for([
   ['\uFEFF{"state": "Succeeded"}\r\n', { state: 'succeeded' }],
   ['{"state": "unknown"}', { state: 'absent' }],
 ] as const)('the status %j is understood', async ([reply, observation]) => {
-  expect(await webhook.observe((await answering(200, reply)).order, TOOLS)).toMatchObject(observation);
+  expect(await webhook.observe((await answering(200, reply)).request, TOOLS)).toMatchObject(observation);
 });
 
 test.for(['', 'OK', 'null', '{"state": "done"}'])(
   'the status %j is an error that says what is expected',
   async (reply) => {
-    await expect(webhook.observe((await answering(200, reply)).order, TOOLS)).rejects.toThrow('{"state": "running" |');
+    await expect(webhook.observe((await answering(200, reply)).request, TOOLS)).rejects.toThrow(
+      '{"state": "running" |',
+    );
   },
 );
 
@@ -77,26 +79,26 @@ test.for([
   [429, false],
   [503, false],
 ] as const)('the answer %i is an error that hides the path, and is lasting: %s', async ([status, lasting]) => {
-  const { calls, order } = await answering(status);
+  const { calls, request } = await answering(status);
   const message = expect.stringMatching(new RegExp(`:\\d+ answered ${status} to status$`));
-  await expect(webhook.observe(order, TOOLS)).rejects.toMatchObject({ lasting, message });
+  await expect(webhook.observe(request, TOOLS)).rejects.toMatchObject({ lasting, message });
   expect(calls).toHaveLength(1);
 });
 
 test('a secret may be saved as UTF-16', async () => {
-  const { calls, order } = await answering(200, '', Buffer.from(`\uFEFF${SECRET}\r\n`, 'utf16le'));
-  await webhook.request(order, TOOLS);
+  const { calls, request } = await answering(200, '', Buffer.from(`\uFEFF${SECRET}\r\n`, 'utf16le'));
+  await webhook.request(request, TOOLS);
   expect(calls.map(({ headers, body }) => isSigned(SECRET, headers, body))).toEqual([true]);
 });
 
 test('nothing is sent without a secret', async () => {
-  const { calls, order } = await answering(200, '', '\n');
-  await expect(webhook.request(order, TOOLS)).rejects.toThrow('is missing or empty');
+  const { calls, request } = await answering(200, '', '\n');
+  await expect(webhook.request(request, TOOLS)).rejects.toThrow('is missing or empty');
   expect(calls).toEqual([]);
 });
 
 test('a replacement that has removed the Node is not called off', async () => {
-  const { calls, order } = await answering(200);
-  await webhook.withdraw({ ...order, state: 'succeeded' }, TOOLS);
+  const { calls, request } = await answering(200);
+  await webhook.withdraw({ ...request, state: 'succeeded' }, TOOLS);
   expect(calls).toEqual([]);
 });

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { withEpisode } from '../../../core/ledger.js';
-import { decide, factsOf, NOW, permitted, settleMarks } from '../support.js';
+import { decide, snapshotOf, NOW, permitted, settleMarks } from '../support.js';
 
 describe('a drain', () => {
-  const cordoned = settleMarks(permitted(decide(factsOf())));
+  const cordoned = settleMarks(permitted(decide(snapshotOf())));
   const stepAmong = (urgentNodes: number, after = 0) => decide({ ...cordoned, urgentNodes, now: NOW + after }).step;
 
   test('starts at once while fewer than 20 nodes wait for their cordon', () => {

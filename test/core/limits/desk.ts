@@ -1,7 +1,8 @@
 import type { Controls } from '../../../core/controls.js';
 import type { Node, StringMap } from '../../../core/kubernetes.js';
-import { EMPTY_BOOKS, type Books, type Gate, type PermitRequest } from '../../../core/limits/breaker-state.js';
-import { judge, type World } from '../../../core/limits/judge.js';
+import { EMPTY_STATE, type BreakerState, type PermitRequest } from '../../../core/limits/breaker-state.js';
+import type { Gate } from '../../../core/limits/gates.js';
+import { judge, type FleetSnapshot } from '../../../core/limits/judge.js';
 import { nodesToWake } from '../../../core/limits/queue.js';
 import { obey, reclaim, type Claim } from '../../../core/limits/upkeep.js';
 import { RECORD_ANNOTATION } from '../../../core/marks/record.js';
@@ -24,7 +25,7 @@ export function request(node: string, gate: Gate, fields: Partial<PermitRequest>
 }
 
 /** The breaker's books and a fleet of n0, n1 and so on, with no servers. */
-export class Desk implements World {
+export class Desk implements FleetSnapshot {
   readonly nodes = new Map<string, Node>();
   readonly shapes = new Map<string, Shape>();
   readonly faulty = new Set<string>();
@@ -32,7 +33,7 @@ export class Desk implements World {
   policy: Policy;
   now = NOW;
   blind = false;
-  books: Books = EMPTY_BOOKS;
+  state: BreakerState = EMPTY_STATE;
   /** Who the last turn woke. */
   woken: string[] = [];
 
@@ -54,9 +55,9 @@ export class Desk implements World {
   }
 
   turn(requests: PermitRequest[] = []) {
-    const before = this.books;
-    this.books = judge(before, requests, this);
-    this.woken = nodesToWake(before, this.books, requests);
+    const before = this.state;
+    this.state = judge(before, requests, this);
+    this.woken = nodesToWake(before, this.state, requests);
   }
 
   /** Returns those that then have the permit. */
@@ -66,17 +67,17 @@ export class Desk implements World {
   }
 
   ticket(node: string, gate: Gate) {
-    return this.books.tickets.find((ticket) => ticket.node === node && ticket.gate === gate);
+    return this.state.permits.find((permit) => permit.node === node && permit.gate === gate);
   }
 
   /** Ends the node's episode. */
   finish(node: string, replaced?: Claim['replaced']) {
-    this.books = reclaim(this.books, [{ node, replaced }], this.policy.remediation.replacementCooldown, this.now);
+    this.state = reclaim(this.state, [{ node, replaced }], this.policy.remediation.replacementCooldown, this.now);
     this.turn();
   }
 
-  order(kind: 'trip' | 'reset') {
-    this.books = obey(this.books, { kind, by: 'alice', at: this.now, reason: 'drill', dismissHeld: false });
+  request(kind: 'trip' | 'reset') {
+    this.state = obey(this.state, { kind, by: 'alice', at: this.now, reason: 'drill', dismissHeld: false });
     this.turn();
   }
 }

@@ -2,11 +2,11 @@ import { describe, expect, it } from 'vitest';
 import { resumeCommand } from '../../../core/controls.js';
 import { withEpisode } from '../../../core/ledger.js';
 import { nodesAllowed } from '../../../core/limits/budgets.js';
-import { CALL_LIFETIME_MS, FRONT_OF_LINE, MAX_TICKETS_PER_GATE } from '../../../core/limits/queue.js';
+import { CALL_LIFETIME_MS, FRONT_OF_QUEUE, MAX_PERMITS_PER_GATE } from '../../../core/limits/queue.js';
 import { breakerMarkdown, breakerView } from '../../../core/limits/summary.js';
-import { countAsDisrupting, obey, openBooks, reclaim } from '../../../core/limits/upkeep.js';
-import { changedFields, ticketsPath } from '../../../platform/store/breaker-document.js';
-import { decide, factsOf, NOW } from '../support.js';
+import { countAsDisrupting, obey, initialState, reclaim } from '../../../core/limits/upkeep.js';
+import { changedFields, permitsPath } from '../../../platform/store/breaker-document.js';
+import { decide, snapshotOf, NOW } from '../support.js';
 import { Desk, names, request } from './desk.js';
 
 const MINUTE = 60_000;
@@ -26,9 +26,9 @@ describe('the window', () => {
   it('admits the allowed number without tripping, and trips on the next', () => {
     const desk = new Desk({ breaker: { percentage: 50, maxNodes: 3 } }, 10);
     expect(desk.ask('quarantine', ...names(3))).toEqual(names(3));
-    expect(desk.books.trip).toBeUndefined();
+    expect(desk.state.trip).toBeUndefined();
     expect(desk.ask('quarantine', 'n3')).toEqual([]);
-    expect(desk.books.trip?.reason).toBe('n3 is faulty too, after 3 nodes in 5m');
+    expect(desk.state.trip?.reason).toBe('n3 is faulty too, after 3 nodes in 5m');
   });
 
   it('slides, and counts a node that flaps once', () => {
@@ -49,34 +49,34 @@ describe('the window', () => {
   ])('counts a node for longer if its permit %s', (_case, usedAfter, countedAfter) => {
     const desk = new Desk({ breaker: { maxNodes: 1 } }, 2);
     desk.ask('quarantine', 'n1');
-    const ledger = withEpisode(decide(factsOf()).ledger, { quarantinedAt: usedAfter && NOW + usedAfter });
+    const ledger = withEpisode(decide(snapshotOf()).ledger, { quarantinedAt: usedAfter && NOW + usedAfter });
     desk.now += 5 * MINUTE;
-    desk.books = reclaim(desk.books, [ledger], 0, desk.now);
-    expect(desk.books.window).toMatchObject([{ node: 'n1', at: NOW + countedAfter }]);
+    desk.state = reclaim(desk.state, [ledger], 0, desk.now);
+    expect(desk.state.window).toMatchObject([{ node: 'n1', at: NOW + countedAfter }]);
     expect(desk.ask('quarantine', 'n0')).toEqual([]);
   });
 
   it('after a reset calls as many as fit and one more, who trips it again', () => {
     const desk = new Desk({ breaker: { maxNodes: 2 } }, 100);
     desk.ask('quarantine', ...names(100));
-    const called = () => desk.books.tickets.filter(({ calledAt }) => calledAt).map(({ node }) => node);
-    desk.order('reset');
+    const called = () => desk.state.permits.filter(({ calledAt }) => calledAt).map(({ node }) => node);
+    desk.request('reset');
     expect(called()).toEqual(['n2', 'n3']);
     expect(desk.ask('quarantine', 'n50', 'n3', 'n2')).toEqual(['n3', 'n2']);
-    expect(desk.books.trip).toBeDefined();
+    expect(desk.state.trip).toBeDefined();
 
-    desk.order('reset');
+    desk.request('reset');
     desk.ask('quarantine', 'n4', 'n5');
     expect(called()).toEqual(['n6']);
-    expect(desk.woken.length).toBeLessThanOrEqual(FRONT_OF_LINE + 1);
+    expect(desk.woken.length).toBeLessThanOrEqual(FRONT_OF_QUEUE + 1);
   });
 
   it('is not reset by an order that was meant for an earlier trip', () => {
     const desk = new Desk({}, 1);
-    desk.order('trip');
+    desk.request('trip');
     const reset = { kind: 'reset', by: 'bob', at: desk.now, reason: '', dismissHeld: false } as const;
-    expect(obey(desk.books, { ...reset, tripAt: desk.now - 1 }).trip).toBeDefined();
-    expect(obey(desk.books, { ...reset, tripAt: desk.now }).trip).toBeUndefined();
+    expect(obey(desk.state, { ...reset, tripAt: desk.now - 1 }).trip).toBeDefined();
+    expect(obey(desk.state, { ...reset, tripAt: desk.now }).trip).toBeUndefined();
   });
 });
 
@@ -85,7 +85,7 @@ describe('the line', () => {
     const desk = new Desk(ONE_AT_A_TIME, 50);
     desk.ask('disrupt', ...names(49).reverse());
     desk.finish('n0');
-    expect(desk.woken).toEqual(names(FRONT_OF_LINE + 1, 1));
+    expect(desk.woken).toEqual(names(FRONT_OF_QUEUE + 1, 1));
     expect(desk.ask('disrupt', 'n2', 'n49')).toEqual([]);
     expect(desk.ticket('n49', 'disrupt')?.place).toBe(48);
     expect(desk.ask('disrupt', 'n1')).toEqual(['n1']);
@@ -106,25 +106,25 @@ describe('the line', () => {
   it('gives a repeated request the same permit, and ignores one from an earlier round', () => {
     const desk = new Desk(ONE_AT_A_TIME, 2);
     desk.turn([request('n0', 'disrupt', { round: 1 })]);
-    const { tickets } = desk.books;
+    const { permits } = desk.state;
     desk.turn([request('n0', 'disrupt', { round: 1 }), request('n0', 'disrupt')]);
-    expect(desk.books.tickets).toEqual(tickets);
+    expect(desk.state.permits).toEqual(permits);
   });
 
   it('writes one ticket for one request, however many nodes wait', () => {
     const desk = new Desk(ONE_AT_A_TIME, 500);
     desk.ask('disrupt', ...names(499));
-    const before = desk.books;
+    const before = desk.state;
     desk.ask('disrupt', 'n499');
-    expect(changedFields(before, desk.books).map(([path]) => path)).toEqual([ticketsPath('n499')]);
+    expect(changedFields(before, desk.state).map(([path]) => path)).toEqual([permitsPath('n499')]);
     expect(desk.woken).toEqual([]);
   });
 
   it('has a longest length', () => {
     const desk = new Desk({}, 0);
-    desk.turn(names(MAX_TICKETS_PER_GATE + 1).map((node) => request(node, 'quarantine')));
-    expect(desk.books.tickets).toHaveLength(MAX_TICKETS_PER_GATE);
-    expect(desk.books.tickets[0].refusal?.why).toContain('the node cache is empty');
+    desk.turn(names(MAX_PERMITS_PER_GATE + 1).map((node) => request(node, 'quarantine')));
+    expect(desk.state.permits).toHaveLength(MAX_PERMITS_PER_GATE);
+    expect(desk.state.permits[0].refusal?.why).toContain('the node cache is empty');
   });
 
   it('is told of a stale node cache only if that lasts', () => {
@@ -142,7 +142,7 @@ describe('the line', () => {
   it('is woken by a permit that it was not called for, since the request may have been a late one', () => {
     const desk = new Desk(ONE_AT_A_TIME, 2);
     desk.ask('disrupt', 'n0', 'n1');
-    desk.books = { ...desk.books, tickets: desk.books.tickets.filter(({ node }) => node === 'n1') };
+    desk.state = { ...desk.state, permits: desk.state.permits.filter(({ node }) => node === 'n1') };
     expect([desk.ask('disrupt', 'n1'), desk.woken]).toEqual([['n1'], ['n1']]);
   });
 
@@ -183,7 +183,7 @@ describe('budgets', () => {
 
   it('count a repair that began with no permit', () => {
     const desk = new Desk(ONE_AT_A_TIME, 2);
-    desk.books = countAsDisrupting(desk.books, [decide(factsOf()).ledger], desk.now);
+    desk.state = countAsDisrupting(desk.state, [decide(snapshotOf()).ledger], desk.now);
     expect(desk.ask('disrupt', 'n0')).toEqual([]);
   });
 
@@ -211,16 +211,16 @@ describe('budgets', () => {
     const budgets = [{ name: 'racks', topologyKey: 'rack', maxDisrupting: 2 }];
     const desk = new Desk({ budgets }, 31, (index) => ({ labels: { rack: `r${Math.min(index, 29)}` } }));
     desk.turn();
-    expect(desk.books.usage).toMatchObject([{ name: 'racks', used: 0, allowed: 2 }]);
+    expect(desk.state.usage).toMatchObject([{ name: 'racks', used: 0, allowed: 2 }]);
     desk.ask('disrupt', ...names(31));
-    expect(desk.books.usage).toHaveLength(20);
-    expect(desk.books.usage[0]).toMatchObject({ group: 'rack=r29', used: 2 });
+    expect(desk.state.usage).toHaveLength(20);
+    expect(desk.state.usage[0]).toMatchObject({ group: 'rack=r29', used: 2 });
   });
 });
 
 it.each([true, false])('new books start tripped if a node is marked: %s', (marked) => {
   const desk = new Desk({}, 2, (index) => ({ marked: marked && index === 1 }));
-  expect(openBooks(desk.nodes.values(), [], desk.now).trip !== undefined).toBe(marked);
+  expect(initialState(desk.nodes.values(), [], desk.now).trip !== undefined).toBe(marked);
 });
 
 describe("an operator's text", () => {
@@ -235,7 +235,7 @@ describe("an operator's text", () => {
   it("stays text on the breaker's page", () => {
     const desk = new Desk({}, 1);
     const trip = { by: 'bob', at: desk.now, reason: '`\n\n![x](y)' };
-    const page = breakerMarkdown(breakerView({ ...desk.books, trip }, desk.controls, desk.now));
+    const page = breakerMarkdown(breakerView({ ...desk.state, trip }, desk.controls, desk.now));
     expect(page).toContain("`' ![x](y)`");
   });
 });

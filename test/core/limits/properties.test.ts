@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { GATES, isWaiting, type Books, type Gate } from '../../../core/limits/breaker-state.js';
+import { isQueued, type BreakerState } from '../../../core/limits/breaker-state.js';
+import { GATES, type Gate } from '../../../core/limits/gates.js';
 import { judge } from '../../../core/limits/judge.js';
-import { changedFields, unfile, type FiledBooks } from '../../../platform/store/breaker-document.js';
+import { changedFields, unfile, type FiledState } from '../../../platform/store/breaker-document.js';
 import { Desk, names, request } from './desk.js';
 
 const SIZE = 10;
@@ -60,7 +61,7 @@ type Action = ValueOf<typeof action>;
 
 function act(desk: Desk, action: Action) {
   if (action.kind === 'ask') return void desk.ask(action.gate, ...action.nodes);
-  if (action.kind === 'trip' || action.kind === 'reset') return desk.order(action.kind);
+  if (action.kind === 'trip' || action.kind === 'reset') return desk.request(action.kind);
   if (action.kind === 'finish') {
     desk.reshape(action.node, { marked: false });
     return desk.finish(action.node);
@@ -78,12 +79,15 @@ function act(desk: Desk, action: Action) {
 }
 
 /** Plays seeded stories, and calls the check that `observer` makes for each after every action. */
-function inEveryStory(observer: (desk: Desk, story: Story) => (before: Books, action: Action) => void, numRuns = 150) {
+function inEveryStory(
+  observer: (desk: Desk, story: Story) => (before: BreakerState, action: Action) => void,
+  numRuns = 150,
+) {
   const property = fc.property(story, (told) => {
     const desk = new Desk(JSON.parse(JSON.stringify(told.settings)), SIZE, (index) => ({ labels: told.fleet[index] }));
     const check = observer(desk, told);
     for (const action of told.actions) {
-      const before = desk.books;
+      const before = desk.state;
       act(desk, action);
       check(before, action);
     }
@@ -91,11 +95,11 @@ function inEveryStory(observer: (desk: Desk, story: Story) => (before: Books, ac
   fc.assert(property, { seed: 4, numRuns });
 }
 
-function holders({ tickets }: Books, gate: Gate) {
-  return tickets.filter((ticket) => ticket.gate === gate && !isWaiting(ticket)).map((ticket) => ticket.node);
+function holders({ permits }: BreakerState, gate: Gate) {
+  return permits.filter((permit) => permit.gate === gate && !isQueued(permit)).map((permit) => permit.node);
 }
 
-function newlyGranted(before: Books, after: Books, gate: Gate) {
+function newlyGranted(before: BreakerState, after: BreakerState, gate: Gate) {
   return holders(after, gate).filter((name) => !holders(before, gate).includes(name));
 }
 
@@ -109,9 +113,9 @@ describe('whatever happens to the fleet', () => {
     inEveryStory((desk, { settings }) => (before) => {
       const label = (name: string, key = '') => desk.nodes.get(name)?.metadata.labels?.[key];
       const fleet = [...desk.nodes.keys()];
-      const among = (group: string[], gate: Gate) => group.filter((name) => holders(desk.books, gate).includes(name));
+      const among = (group: string[], gate: Gate) => group.filter((name) => holders(desk.state, gate).includes(name));
       for (const gate of GATES) {
-        for (const granted of newlyGranted(before, desk.books, gate)) {
+        for (const granted of newlyGranted(before, desk.state, gate)) {
           for (const { selector, topologyKey, maxDisrupting, maxQuarantined, maxUnhealthy } of settings.budgets) {
             const group = fleet
               .filter((name) => !selector || label(name, GPU) === 'true')
@@ -144,10 +148,10 @@ describe('whatever happens to the fleet', () => {
       const sideOf = (name: string) => desk.nodes.get(name)?.metadata.labels?.[GPU];
       return (before, action) => {
         if (before.trip && action.kind === 'reset') admitted.clear();
-        else if (before.trip) expect(desk.books.trip).toEqual(before.trip);
-        else if (desk.books.trip?.by === 'lazaret') trips++;
+        else if (before.trip) expect(desk.state.trip).toEqual(before.trip);
+        else if (desk.state.trip?.by === 'lazaret') trips++;
 
-        const granted = newlyGranted(before, desk.books, 'quarantine');
+        const granted = newlyGranted(before, desk.state, 'quarantine');
         const isRecent = (name: string, side: unknown) =>
           admitted.get(name)?.side === side && desk.now - (admitted.get(name)?.at ?? 0) < WINDOW_MS;
         const newcomers = granted.filter((name) => !isRecent(name, sideOf(name)));
@@ -165,7 +169,7 @@ describe('whatever happens to the fleet', () => {
   it('a permit goes only to a node that asks, and not during a trip, its pause or a stale cache', () => {
     inEveryStory((desk) => (before, action) => {
       for (const gate of GATES) {
-        for (const granted of newlyGranted(before, desk.books, gate)) {
+        for (const granted of newlyGranted(before, desk.state, gate)) {
           const paused = desk.controls.pauses.length > 0 && desk.shapes.get(granted)?.labels?.rack === 'a';
           expect(action).toMatchObject({ gate, nodes: expect.arrayContaining([granted]) });
           expect([before.trip, desk.blind, paused && gate === 'disrupt']).toEqual([undefined, false, false]);
@@ -177,11 +181,11 @@ describe('whatever happens to the fleet', () => {
   it('every waiting node has a reason and a place, and is woken when asking would get it a permit', () => {
     inEveryStory(
       (desk) => (before, action) => {
-        for (const { node, gate, calledAt, refusal, place } of desk.books.tickets.filter(isWaiting)) {
+        for (const { node, gate, calledAt, refusal, place } of desk.state.permits.filter(isQueued)) {
           expect(refusal?.why && refusal.remedy && place).toBeTruthy();
           if (calledAt === undefined) {
-            expect(holders(judge(desk.books, [request(node, gate)], desk), gate)).not.toContain(node);
-          } else if (before.tickets.find((one) => one.node === node && one.gate === gate)?.calledAt === undefined) {
+            expect(holders(judge(desk.state, [request(node, gate)], desk), gate)).not.toContain(node);
+          } else if (before.permits.find((one) => one.node === node && one.gate === gate)?.calledAt === undefined) {
             expect(desk.woken, action.kind).toContain(node);
           }
         }
@@ -193,28 +197,28 @@ describe('whatever happens to the fleet', () => {
   it('counting the changes gives what counting the whole fleet does', () => {
     inEveryStory(
       (desk) => () => {
-        const recounted = judge(desk.books, [], { ...desk, fleet: desk.fleet && new Map(desk.fleet) });
-        expect(JSON.stringify(judge(desk.books, [], desk))).toBe(JSON.stringify(recounted));
+        const recounted = judge(desk.state, [], { ...desk, fleet: desk.fleet && new Map(desk.fleet) });
+        expect(JSON.stringify(judge(desk.state, [], desk))).toBe(JSON.stringify(recounted));
       },
       60,
     );
   });
 
   it('storing the changes gives what storing the whole books does', () => {
-    const ordered = (books: Books) => {
-      const { trip, window, usage, blindSince, tickets } = books;
-      return JSON.stringify([trip, window, usage, blindSince, tickets.map((one) => JSON.stringify(one)).sort()]);
+    const ordered = (state: BreakerState) => {
+      const { trip, window, usage, blindSince, permits } = state;
+      return JSON.stringify([trip, window, usage, blindSince, permits.map((one) => JSON.stringify(one)).sort()]);
     };
     inEveryStory((desk) => {
-      const document: { books?: FiledBooks } = {};
+      const document: { books?: FiledState } = {};
       return (before) => {
-        for (const [path, value] of changedFields(document.books && before, desk.books)) {
+        for (const [path, value] of changedFields(document.books && before, desk.state)) {
           const keys = path.split('.');
           const parent = keys.slice(0, -1).reduce((part, key) => Reflect.get(part, key), document);
           if (value === undefined) Reflect.deleteProperty(parent, keys.at(-1) ?? '');
           else Reflect.set(parent, keys.at(-1) ?? '', value);
         }
-        expect(document.books && ordered(unfile(document.books))).toBe(ordered(desk.books));
+        expect(document.books && ordered(unfile(document.books))).toBe(ordered(desk.state));
       };
     }, 60);
   });

@@ -118,7 +118,7 @@ describe('attempts', () => {
               .next().kind !== 'order'
           )
             continue;
-          const { effect, values } = story.carryOut(end).order;
+          const { effect, values } = story.carryOut(end).request;
           const drained = story.drains.at(-1)!;
           if (drained.length > 0) expect([effect, values.gpuUuids]).toEqual(['gpu-reset', drained]);
           if (cleared) story.clear(fault);
@@ -135,33 +135,33 @@ describe('attempts', () => {
 
 describe('after a repair', () => {
   /** Expects the next order in exactly so long. */
-  function expectOrderAfter(story: Story, ms: number) {
+  function expectRequestAfter(story: Story, ms: number) {
     expect(story.next()).toMatchObject({ kind: 'wait', until: story.now + ms });
     expect(story.wait(ms).next().kind).toBe('order');
   }
 
   test('that failed, the back-off passes, unless a person cuts it short', () => {
-    expectOrderAfter(new Story(POLICY).fault().carryOut('failed'), MINUTE);
+    expectRequestAfter(new Story(POLICY).fault().carryOut('failed'), MINUTE);
     const story = new Story(POLICY).fault().carryOut('failed');
     expect(story.change((ledger) => retry(ledger, false, story.now)).next().kind).toBe('order');
   });
 
   test('silence is waited out until recovery.timeout', () => {
-    expectOrderAfter(new Story(POLICY).fault().carryOut(), 30 * MINUTE);
+    expectRequestAfter(new Story(POLICY).fault().carryOut(), 30 * MINUTE);
   });
 
   test('a fault reported again gets the grace, which repeats do not extend', () => {
-    expectOrderAfter(new Story(POLICY).fault().carryOut().fault().fault(), 2 * MINUTE - 1000);
+    expectRequestAfter(new Story(POLICY).fault().carryOut().fault().fault(), 2 * MINUTE - 1000);
   });
 
   test('a report from before the node went down is no relapse, even if the provider had finished', () => {
     const story = new Story(POLICY).fault().intend().hear('succeeded').fault().reboot();
-    expectOrderAfter(story, 30 * MINUTE - 2000);
+    expectRequestAfter(story, 30 * MINUTE - 2000);
   });
 
   test('of one GPU, a fault that it was not for gets only the grace', () => {
     const story = new Story(POLICY).fault(reset(0)).intend().fault(reset(1)).hear('succeeded').clear(reset(0));
-    expectOrderAfter(story, 2 * MINUTE - 1000);
+    expectRequestAfter(story, 2 * MINUTE - 1000);
   });
 });
 
@@ -178,7 +178,7 @@ describe("a person's request", () => {
 
   test('goes before a stronger repair, and past a ladder that is used up', () => {
     const story = new Story(POLICY).fault({ recommendedAction: 'REPLACE_VM' });
-    expect(ask(story, 'reboot').carryOut().order.action).toBe('reboot');
+    expect(ask(story, 'reboot').carryOut().request.action).toBe('reboot');
     expect(ask(story, 'reboot').next()).toMatchObject({ plan: { action: 'reboot' } });
   });
 

@@ -3,10 +3,11 @@ import { describe, expect, test } from 'vitest';
 import { release } from '../../../core/commands.js';
 import { withProblem } from '../../../core/decision.js';
 import { GPU_RESOURCE } from '../../../core/kubernetes.js';
-import { afterObservation, finish, LEASE_MS, orderName, type Observation } from '../../../core/repair/lifecycle.js';
-import { isAttempt, isInFlight, withOrder, withoutIntent } from '../../../core/repair/request.js';
-import { abandonOrder } from '../../../core/repair/overrule.js';
-import { decide, factsOf, gpuNode, permitted, policyOf } from '../support.js';
+import { withoutIntent, withRequest } from '../../../core/repair/episode-requests.js';
+import { afterObservation, finish, LEASE_MS, requestName, type Observation } from '../../../core/repair/lifecycle.js';
+import { abandonRequest } from '../../../core/repair/overrule.js';
+import { isAttempt, isInFlight } from '../../../core/repair/request.js';
+import { decide, gpuNode, permitted, policyOf, snapshotOf } from '../support.js';
 import { MINUTE, Story } from './story.js';
 
 const POLICY = policyOf();
@@ -16,14 +17,14 @@ const intended = (policy = POLICY) => new Story(policy).fault().intend();
 describe('an intent that got no answer', () => {
   test('is asked for again under its name, with its whole timeout ahead', () => {
     const story = intended();
-    const { name } = story.order;
+    const { name } = story.request;
     expect(
       story
         .wait(60 * MINUTE)
         .intend()
         .hear('running')
         .next(),
-    ).toMatchObject({ kind: 'follow', order: { name }, until: story.now + 30 * MINUTE });
+    ).toMatchObject({ kind: 'follow', request: { name }, until: story.now + 30 * MINUTE });
     expect(story.ledger.orders).toHaveLength(1);
   });
 
@@ -36,19 +37,19 @@ describe('an intent that got no answer', () => {
 
   test('that was asked for twice is not gone until the other copy can no longer land', () => {
     const story = intended().intend().hear('running').hear('absent');
-    expect(story.order.state).toBe('running');
+    expect(story.request.state).toBe('running');
     story.node = undefined;
     expect(story.hear('absent').next().kind).toBe('withdraw');
     expect(story.wait(LEASE_MS).hear('absent').says()).toBe('finish');
   });
 
   test('counts as an attempt if the node has rebooted', () => {
-    expect(intended().reboot().hear('absent').order.state).toBe('failed');
+    expect(intended().reboot().hear('absent').request.state).toBe('failed');
   });
 
   test('is forgotten when its request is turned down, unless it has been made again since', () => {
     const story = intended();
-    const first = story.order;
+    const first = story.request;
     expect(withoutIntent(story.ledger, first)).toMatchObject({ orders: [], ordersPlaced: 0 });
     story.wait(1000).intend();
     expect(withoutIntent(story.ledger, first)).toBe(story.ledger);
@@ -80,9 +81,9 @@ describe('an order in flight', () => {
 
   test('can be abandoned only once it is stranded', () => {
     const story = intended().hear('running');
-    expect(() => abandonOrder(story.ledger, 'a', story.now)).toThrow('no stranded request');
+    expect(() => abandonRequest(story.ledger, 'a', story.now)).toThrow('no stranded request');
     story.change((ledger) =>
-      abandonOrder(withProblem(ledger, 'follow', 'no answer', false, story.now), 'a', story.now),
+      abandonRequest(withProblem(ledger, 'follow', 'no answer', false, story.now), 'a', story.now),
     );
     expect(story.says()).toMatch(/the next attempt .* reboot failed: a abandoned it/);
   });
@@ -92,7 +93,7 @@ describe('an order in flight', () => {
       .fault()
       .intend()
       .hear('running');
-    expect(afterObservation(story.order, { state: 'absent' }, undefined, story.now).state).toBe('succeeded');
+    expect(afterObservation(story.request, { state: 'absent' }, undefined, story.now).state).toBe('succeeded');
     story.node = undefined;
     expect(
       story
@@ -101,30 +102,30 @@ describe('an order in flight', () => {
         .says(),
     ).toMatch(/^remediating.*to finish/);
     expect(story.hear('succeeded').says()).toBe('finish');
-    expect(story.order.state).toBe('succeeded');
+    expect(story.request.state).toBe('succeeded');
   });
 
   test('ends once, and never while its provider says that it runs or it may still land', () => {
-    const start = intended().order;
+    const start = intended().request;
     const anyLook = fc.record({
       state: fc.constantFrom<Observation['state']>('absent', 'running', 'succeeded', 'failed'),
       after: fc.nat(LEASE_MS),
     });
     fc.assert(
       fc.property(fc.boolean(), fc.array(anyLook, { maxLength: 8 }), (withdrawn, looks) => {
-        let order = withdrawn
+        let request = withdrawn
           ? { ...start, state: 'failed' as const, withdrawal: { since: start.createdAt, done: false } }
           : start;
         let now = start.createdAt;
         let heard = false;
         for (const { state, after } of looks) {
-          const next = afterObservation(order, { state }, gpuNode(), (now += after));
+          const next = afterObservation(request, { state }, gpuNode(), (now += after));
           const mayLand = state === 'absent' && !heard && now < start.createdAt + LEASE_MS;
-          if (!isInFlight(order)) expect(next).toEqual(order);
+          if (!isInFlight(request)) expect(next).toEqual(request);
           else if (state === 'running' || mayLand) expect(isInFlight(next)).toBe(true);
           else if (state !== 'absent') expect(isInFlight(next)).toBe(false);
           heard ||= state !== 'absent';
-          order = next;
+          request = next;
         }
       }),
       { seed: 5, numRuns: 300 },
@@ -137,11 +138,11 @@ test('any node name gives a request name that is a valid label and differs by ma
   fc.assert(
     fc.property(fc.array(label, { minLength: 1, maxLength: 5 }), fc.nat(), (labels, number) => {
       const node = gpuNode({ name: labels.join('.') });
-      const name = orderName(node, number);
+      const name = requestName(node, number);
       expect(name).toMatch(/^[a-z0-9][a-z0-9-]{0,61}[a-z0-9]$/);
       expect([
-        orderName(node, number + 1),
-        orderName(gpuNode({ name: node.metadata.name, uid: 'other' }), number),
+        requestName(node, number + 1),
+        requestName(gpuNode({ name: node.metadata.name, uid: 'other' }), number),
       ]).not.toContain(name);
     }),
     { seed: 5 },
@@ -152,9 +153,9 @@ test('a ledger keeps a bounded number of orders, and other work never pushes out
   const story = new Story(POLICY).fault().carryOut();
   let { ledger } = story;
   for (let number = 2; number < 500; number++)
-    ledger = withOrder(ledger, { ...story.order, number, purpose: 'verify' });
+    ledger = withRequest(ledger, { ...story.request, number, purpose: 'verify' });
   expect(ledger.orders).toHaveLength(21);
-  expect(ledger.orders[0]).toEqual(story.order);
+  expect(ledger.orders[0]).toEqual(story.request);
 });
 
 describe('no repair is ordered', () => {
@@ -175,7 +176,7 @@ describe('no repair is ordered', () => {
 
   test('because a verification could not be requested', () => {
     const story = new Story(policyOf({ recovery: { verify: JOB } })).fault().carryOut().clear().intend();
-    story.change((ledger) => withOrder(ledger, finish(story.order, 'refused', 'no image', story.now)));
+    story.change((ledger) => withRequest(ledger, finish(story.request, 'refused', 'no image', story.now)));
     expect(story.wait(60 * MINUTE).says()).toBe('needs-attention: a person: verify cannot be requested: no image');
   });
 });
@@ -201,7 +202,7 @@ describe('a replaced node whose faults clear while a finalizer holds it', () => 
   test.for(['True', 'Unknown'])('keeps its permit, and ends with a cool-down, with Ready %s', (ready) => {
     const story = lingering(ready);
     expect(story.next()).toMatchObject({ kind: 'wait', parked: false });
-    expect([story.order.state, story.ledger.faults]).toEqual(['succeeded', []]);
+    expect([story.request.state, story.ledger.faults]).toEqual(['succeeded', []]);
     story.node = undefined;
     expect(story.says()).toBe('finish');
     expect(story.ledger).toMatchObject({ lastEpisode: { outcome: 'node-gone' }, replaced: { uid: 'uid-n1' } });
@@ -210,7 +211,7 @@ describe('a replaced node whose faults clear while a finalizer holds it', () => 
   test('keeps its permit when a person puts it on hold', () => {
     const story = lingering('True').change((ledger) => ({ ...ledger, hold: { ticket: 'OPS-1', by: 'alice' } }));
     const { ledger, node, now } = story.wait(1000);
-    const { step } = decide(permitted(factsOf({ ledger, node, now, policy: POLICY })));
+    const { step } = decide(permitted(snapshotOf({ ledger, node, now, policy: POLICY })));
     expect(step).toMatchObject({ kind: 'wait', parked: true });
   });
 

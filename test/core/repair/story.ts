@@ -4,12 +4,13 @@ import { fold } from '../../../core/faults/fold.js';
 import type { Node } from '../../../core/kubernetes.js';
 import { emptyLedger, withEpisode, type Ledger } from '../../../core/ledger.js';
 import type { Policy } from '../../../core/policy.js';
+import { withRequest } from '../../../core/repair/episode-requests.js';
 import { afterObservation, intend, type Observation } from '../../../core/repair/lifecycle.js';
-import { withOrder, type Order } from '../../../core/repair/request.js';
+import type { ProviderRequest } from '../../../core/repair/request.js';
 import { stampAt } from '../../../core/stamp.js';
-import { caseOf } from '../../../core/steps/next-step.js';
+import { openSituation } from '../../../core/steps/next-step.js';
 import type { Step } from '../../../core/steps/step.js';
-import { decide, factsOf, fault, gpuNode, healthy, NOW, patched, permitted } from '../support.js';
+import { decide, fault, gpuNode, healthy, NOW, patched, permitted, snapshotOf } from '../support.js';
 
 export const MINUTE = 60_000;
 
@@ -23,7 +24,7 @@ export class Story {
 
   constructor(private readonly policy: Policy) {}
 
-  get order(): Order {
+  get request(): ProviderRequest {
     return this.ledger.orders.at(-1)!;
   }
 
@@ -80,25 +81,25 @@ export class Story {
   intend(): this {
     const step = this.next();
     if (step.kind !== 'order') throw new Error(`No order is due: ${this.says()}`);
-    const order = intend(caseOf(this.situation())!, step.plan, { namespace: 'default', pods: [] }, this.now);
-    return this.change((ledger) => withOrder(ledger, order));
+    const request = intend(openSituation(this.situation())!, step.plan, { namespace: 'default', pods: [] }, this.now);
+    return this.change((ledger) => withRequest(ledger, request));
   }
 
   /** What the provider says of the last order, which is withdrawn first if that is due. */
   hear(state: Observation['state']): this {
     const step = this.next();
-    const begins = step.kind === 'withdraw' && !step.order.withdrawal;
-    const order = begins
-      ? { ...step.order, state: step.verdict, why: step.why, withdrawal: { since: this.now, done: false } }
-      : this.order;
-    this.ledger = withOrder(this.ledger, afterObservation(order, { state }, this.node, this.now));
+    const begins = step.kind === 'withdraw' && !step.request.withdrawal;
+    const request = begins
+      ? { ...step.request, state: step.verdict, why: step.why, withdrawal: { since: this.now, done: false } }
+      : this.request;
+    this.ledger = withRequest(this.ledger, afterObservation(request, { state }, this.node, this.now));
     return this;
   }
 
   /** The order that is due, from request to end. */
   carryOut(state: 'succeeded' | 'failed' = 'succeeded'): this {
     this.intend().hear('running');
-    if (state === 'succeeded' && this.order.effect === 'reboot') this.reboot();
+    if (state === 'succeeded' && this.request.effect === 'reboot') this.reboot();
     return this.wait(1000).hear(state);
   }
 
@@ -110,7 +111,9 @@ export class Story {
 
   private situation() {
     const { ledger, node, policy, now } = this;
-    const withPermits = decide(permitted(factsOf({ ledger, node, policy, now })));
-    return withPermits.step.kind === 'givePermitsBack' ? decide(factsOf({ ledger, node, policy, now })) : withPermits;
+    const withPermits = decide(permitted(snapshotOf({ ledger, node, policy, now })));
+    return withPermits.step.kind === 'givePermitsBack'
+      ? decide(snapshotOf({ ledger, node, policy, now }))
+      : withPermits;
   }
 }

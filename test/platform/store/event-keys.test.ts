@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
 import type { IncomingEvent } from '../../../core/event.js';
-import { Receipts } from '../../../platform/store/event-keys.js';
+import { EventKeys } from '../../../platform/store/event-keys.js';
 import { at, fault, NOW } from '../../core/support.js';
 
 const unstamped = (fields: Partial<IncomingEvent> = {}) => ({ ...fault(), generatedTimestamp: undefined, ...fields });
 const nanosAfterNow = (nanos: number) => `${at(0).slice(0, 20)}${String(nanos).padStart(9, '0')}Z`;
 
 describe('the stamp of an event', () => {
-  const stamps = (events: IncomingEvent[], now = NOW, receipts = new Receipts()) =>
+  const stamps = (events: IncomingEvent[], now = NOW, receipts = new EventKeys()) =>
     receipts.issue(events, undefined, new Date(now)).map(({ event }) => event.generatedTimestamp);
 
   it('is the time of arrival if it is missing or in the future, and rises within a batch', () => {
@@ -21,7 +21,7 @@ describe('the stamp of an event', () => {
   });
 
   it('does not go back with the clock', () => {
-    const receipts = new Receipts();
+    const receipts = new EventKeys();
     stamps([unstamped()], NOW, receipts);
     expect(stamps([unstamped()], NOW - 1000, receipts)).toEqual([nanosAfterNow(1)]);
   });
@@ -29,7 +29,7 @@ describe('the stamp of an event', () => {
 
 describe('an event that is sent again', () => {
   const keyOf = (event: IncomingEvent, now: number, batchKey?: string) =>
-    new Receipts().issue([event], batchKey, new Date(now))[0]?.key;
+    new EventKeys().issue([event], batchKey, new Date(now))[0]?.key;
 
   it.each<[string, boolean, IncomingEvent, string?]>([
     ['a stamp', true, fault()],

@@ -1,4 +1,4 @@
-import type { Work } from '../../../tools/simulator/world/work.js';
+import type { Work } from '../../../tools/simulator/world/cluster.js';
 import { BREAKER_WINDOW, CONTROL_PLANE, MINUTE, ZONE } from '../setup.js';
 import { isOurs, type Witness } from '../witness.js';
 
@@ -14,7 +14,7 @@ export function limitsHold(witness: Witness): void {
 function quarantinesAreBounded(witness: Witness): void {
   const { cluster, database } = witness.world;
   const { limits, labelsOf } = witness.setup;
-  const wasTripped = witness.spell(() => database.breaker.books?.trip);
+  const wasTripped = witness.spell(() => database.breaker.state?.trip);
   const neededPermit = witness.spell((node) => {
     const { hold, faults } = witness.ledger(node);
     return !hold && !faults.some(({ event }) => event.quarantineOverrides?.force);
@@ -22,7 +22,7 @@ function quarantinesAreBounded(witness: Witness): void {
   const gated = new Set<string>();
   let recent: { name: string; since: number }[] = [];
   let resetAt = 0;
-  database.on('books', (before, after) => {
+  database.on('breaker', (before, after) => {
     if (before?.trip && before.trip.at !== after.trip?.at) [recent, resetAt] = [[], witness.now];
   });
 
@@ -53,7 +53,7 @@ function quarantinesAreBounded(witness: Witness): void {
 function disruptionsAreBounded(witness: Witness): void {
   const { cluster, database } = witness.world;
   const { limits, labelsOf } = witness.setup;
-  const wasStopped = witness.spell(() => database.breaker.books?.trip ?? database.controls.pauses[0]);
+  const wasStopped = witness.spell(() => database.breaker.state?.trip ?? database.controls.pauses[0]);
   const requestedAt = new Map<Work, number>();
 
   const expectRoom = (name: string, since: number, others: Work[]) => {

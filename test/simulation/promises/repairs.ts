@@ -1,5 +1,5 @@
 import type { Pod } from '../../../core/kubernetes.js';
-import type { Work } from '../../../tools/simulator/world/work.js';
+import type { Work } from '../../../tools/simulator/world/cluster.js';
 import { isOurs, type Witness } from '../witness.js';
 
 /** 4. No repair under running work, and no release under a repair. */

@@ -1,4 +1,4 @@
-import { assess } from '../../../activities/plan-step.js';
+import { planStep } from '../../../activities/plan-step.js';
 import { viewOf } from '../../../core/view.js';
 import { PERFECT_NETWORK } from '../../../tools/simulator/world/network.js';
 import { isOurs, type Witness } from '../witness.js';
@@ -32,7 +32,7 @@ export async function flawInWait(witness: Witness, node: string): Promise<string
     return `waits for ${waitingFor} with no end and no remedy`;
 
   const context = world.contextOver(PERFECT_NETWORK.connect());
-  const { step } = await assess({ ...context, node, signal: new AbortController().signal });
+  const { step } = await planStep({ ...context, node, signal: new AbortController().signal });
   const upToDate =
     step.kind === (waitingOn?.kind ?? 'finish') && waitingFor.startsWith(step.explanation?.waitingFor ?? '');
   return upToDate ? undefined : `says "${waitingFor}", and has not heard that it should ${step.kind}`;

@@ -67,7 +67,7 @@ export class Simulation {
   }
 
   /** Runs work in a task of its own, which goes on if the caller's task is stopped. */
-  async run<T>(work: (task: Task) => Promise<T>, task = new Task(this)): Promise<T> {
+  async run<T>(work: (task: Task) => Promise<T>, task: Task = new Task(this)): Promise<T> {
     if (this.stopped) task.stop();
     this.tasks.add(task);
     try {

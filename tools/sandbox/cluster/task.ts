@@ -1,18 +1,29 @@
-import { once } from 'node:events';
+import { once, type EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type PQueue from 'p-queue';
 import type { KubeObject, Node } from '../../../core/kubernetes.js';
 import type { Kube } from '../../../platform/kube/api.js';
 import { KubeError } from '../../../platform/kube/errors.js';
 import { nodePath, pathOf, type Collection } from '../../../platform/kube/paths.js';
-import type { Simulation } from './simulation.js';
+import type { Watch } from '../../../platform/kube/watch.js';
 
 const MAX_BACKOFF_MS = 2000;
+
+/** What all tasks of one simulated cluster share. */
+export interface Shared {
+  kube: Kube;
+  calls: PQueue;
+  nodes: Watch<Node>;
+  nodeChanges: EventEmitter;
+  run<T>(work: (task: Task) => Promise<T>): Promise<T>;
+  report(error: unknown): void;
+}
 
 /** One piece of simulated work, written as straight-line code. Every step throws once the task is stopped. */
 export class Task {
   private readonly stopping = new AbortController();
 
-  constructor(readonly simulation: Simulation) {}
+  constructor(readonly simulation: Shared) {}
 
   get stopped(): boolean {
     return this.stopping.signal.aborted;

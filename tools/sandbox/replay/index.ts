@@ -67,7 +67,7 @@ export async function replay(trace: Trace, config: Config, kube: Kube, options: 
       repairs: after.flatMap(({ orders }) => orders).filter((order) => isAttempt(order) && order.createdAt >= startedAt)
         .length,
       timeToCordonMs: clock.spread(),
-      breakerTripped: (await store.fleet.books()).books?.trip !== undefined,
+      breakerTripped: (await store.fleet.breaker()).state?.trip !== undefined,
       seconds: Math.round((Date.now() - startedAt) / 1000),
       leftOver,
     };

@@ -1,4 +1,4 @@
-import { keepBooks, type Agenda, type Minutes } from '../../../activities/breaker.js';
+import { takeTurn, type TurnInput, type TurnResult } from '../../../activities/breaker.js';
 import { Outage } from './network.js';
 import type { World } from './world.js';
 
@@ -17,10 +17,10 @@ export class BreakerWorkflow {
 
   constructor(private readonly world: World) {}
 
-  inTurn(agenda: Agenda): Promise<Minutes> {
+  inTurn(input: TurnInput): Promise<TurnResult> {
     const turn = this.lastTurn.then(async () => {
-      const kept = await this.world.attempt((context) => keepBooks(context, agenda));
-      this.quietRoutines = agenda.routine && kept ? this.quietRoutines + 1 : 0;
+      const kept = await this.world.attempt((context) => takeTurn(context, input));
+      this.quietRoutines = input.routine && kept ? this.quietRoutines + 1 : 0;
       this.planRoutine(kept?.result.anyWaiting ?? true);
       if (!kept) throw new Outage('the breaker did not answer');
       return kept.result;

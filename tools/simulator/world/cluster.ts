@@ -1,10 +1,10 @@
 import { EventEmitter } from 'node:events';
 import { GPU_RESOURCE, isReady, type Node, type Pod, type StringMap } from '../../../core/kubernetes.js';
+import type { Effect } from '../../../core/policy.js';
 import { timeText } from '../../../core/status.js';
 import type { Clock } from './clock.js';
-import type { Work } from './work.js';
 
-interface News {
+interface Changes {
   /** Any change of a Node, by anyone. */
   node: [name: string, after: Node | undefined];
   /** A pod or a request of this node has changed. */
@@ -22,7 +22,7 @@ const GRACE_SECONDS = 30;
 const SHUTDOWN_MS = 5000;
 
 /** What the API server would hold, with kubelets. Nodes and pods are replaced, never changed in place. */
-export class Cluster extends EventEmitter<News> {
+export class Cluster extends EventEmitter<Changes> {
   readonly nodes = new Map<string, Node>();
   readonly pods = new Map<string, Pod>();
   readonly requests = new Map<string, Work>();
@@ -135,4 +135,18 @@ function merge<T>(target: T, patch: unknown): T {
     else merged[key] = merge(merged[key], value);
   }
   return merged as T;
+}
+
+/** The one custom resource that stands in for every provider's requests. */
+export interface Work {
+  name: string;
+  node: string;
+  nodeUid: string;
+  action: string;
+  /** Only repairs have one. */
+  effect?: Effect;
+  gpus: string[];
+  phase: 'Queued' | 'Running' | 'Succeeded' | 'Failed';
+  /** It was deleted while running, and goes once it has finished. */
+  deleted?: true;
 }

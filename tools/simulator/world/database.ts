@@ -2,14 +2,14 @@ import { EventEmitter } from 'node:events';
 import type { Controls } from '../../../core/controls.js';
 import type { HealthEvent } from '../../../core/event.js';
 import { emptyLedger } from '../../../core/ledger.js';
-import type { Books } from '../../../core/limits/breaker-state.js';
-import type { StoredBooks } from '../../../platform/store/fleet-state.js';
+import type { BreakerState } from '../../../core/limits/breaker-state.js';
+import type { StoredState } from '../../../platform/store/fleet-state.js';
 import type { Stored } from '../../../platform/store/ledgers.js';
 import type { WakeReason } from '../../../platform/store/wakes.js';
 
-interface News {
+interface Changes {
   ledger: [before: Stored, after: Stored];
-  books: [before: Books | undefined, after: Books];
+  breaker: [before: BreakerState | undefined, after: BreakerState];
   controls: [];
   folded: [node: string];
   wake: [node: string, signal: WakeReason['signal']];
@@ -19,11 +19,11 @@ interface News {
 const FLUSH_MS = 100;
 
 /** What MongoDB would hold. */
-export class Database extends EventEmitter<News> {
+export class Database extends EventEmitter<Changes> {
   readonly ledgers = new Map<string, Stored>();
   private readonly pending = new Map<string, HealthEvent>();
   controls: Controls = { pauses: [], silences: [] };
-  breaker: StoredBooks = {};
+  breaker: StoredState = {};
   private ids = 0;
   /** Undoes the writes that are not yet on disk. */
   private unflushed: { at: number; undo: () => void }[] = [];

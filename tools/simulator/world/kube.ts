@@ -1,9 +1,9 @@
 import type { KubeObject } from '../../../core/kubernetes.js';
 import { Kube, type CallOptions } from '../../../platform/kube/api.js';
 import { KubeError } from '../../../platform/kube/errors.js';
-import { PROTECTED_LABEL, type Cluster } from './cluster.js';
+import { PROTECTED_LABEL, type Cluster, type Work } from './cluster.js';
 import type { Link } from './network.js';
-import { WORK, type Work } from './work.js';
+import { WORK } from './work.js';
 
 interface Call extends CallOptions {
   method: string;

@@ -80,14 +80,14 @@ function wakesOver(database: Database, link: Link): Part<'wakes'> {
 
 function fleetOver(database: Database, link: Link): Part<'fleet'> {
   return {
-    books: () => link.read(() => ({ ...database.breaker, controls: database.controls })),
-    saveBooks: (before, books) =>
+    breaker: () => link.read(() => ({ ...database.breaker, controls: database.controls })),
+    saveBreaker: (before, state) =>
       link.write(() => {
-        if (sameValue(before.books, books)) return;
+        if (sameValue(before.state, state)) return;
         if (before.edition !== database.breaker.edition) throw new Conflict('fleet/breaker');
-        database.breaker = { books, edition: database.newId() };
+        database.breaker = { state, edition: database.newId() };
         database.flush();
-        database.emit('books', before.books, books);
+        database.emit('breaker', before.state, state);
       }),
     controls: () => link.read(() => database.controls),
     updateControls: (change) =>
@@ -98,8 +98,8 @@ function fleetOver(database: Database, link: Link): Part<'fleet'> {
       }),
     seenBy: (node) =>
       link.read(() => {
-        const { trip, tickets = [] } = database.breaker.books ?? {};
-        return { controls: database.controls, breaker: { trip, tickets: tickets.filter((one) => one.node === node) } };
+        const { trip, permits = [] } = database.breaker.state ?? {};
+        return { controls: database.controls, breaker: { trip, permits: permits.filter((one) => one.node === node) } };
       }),
   };
 }

@@ -1,22 +1,8 @@
 import type { Effect, Policy, Task } from '../../../core/policy.js';
 import type { Clock } from './clock.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster, Work } from './cluster.js';
 
 export const WORK = { apiVersion: 'simulation.lazaret.dev/v1', kind: 'Work' };
-
-/** The one custom resource that stands in for every provider's requests. */
-export interface Work {
-  name: string;
-  node: string;
-  nodeUid: string;
-  action: string;
-  /** Only repairs have one. */
-  effect?: Effect;
-  gpus: string[];
-  phase: 'Queued' | 'Running' | 'Succeeded' | 'Failed';
-  /** It was deleted while running, and goes once it has finished. */
-  deleted?: true;
-}
 
 /** How a request is going to turn out. */
 export interface Fate {

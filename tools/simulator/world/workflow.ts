@@ -1,13 +1,12 @@
-import type { Reading } from '../../../activities/plan-step.js';
 import { close } from '../../../activities/close.js';
-import type { Job } from '../../../activities/context.js';
+import type { NodeContext, StoredSnapshot } from '../../../activities/context.js';
 import { decide } from '../../../activities/decide.js';
 import { drainOnce } from '../../../activities/drain-pass.js';
 import { reportFailure } from '../../../activities/failures.js';
 import { quarantine, release } from '../../../activities/marks.js';
-import { followOnce, placeOrder } from '../../../activities/requests.js';
 import { askPermit, givePermitsBack } from '../../../activities/permits.js';
 import { protectAndDecide } from '../../../activities/protect.js';
+import { followOnce, sendRequest } from '../../../activities/requests.js';
 import type { Decision } from '../../../core/decision.js';
 import type { StepKind } from '../../../core/steps/step.js';
 import { canonical } from '../../../core/text.js';
@@ -22,30 +21,30 @@ class NotYet {
 }
 
 interface HandOver {
-  reading?: Reading;
+  storedSnapshot?: StoredSnapshot;
   since: number;
 }
 
-type Activity = (job: Job, step: Decision) => Promise<unknown>;
+type Activity = (ctx: NodeContext, step: Decision) => Promise<unknown>;
 
-const follow: Activity = async (job) => (await followOnce(job)) ?? new NotYet();
+const follow: Activity = async (ctx) => (await followOnce(ctx)) ?? new NotYet();
 
-const drain: Activity = async (job) => {
-  const pass = await retryOnConflict(() => drainOnce(job));
+const drain: Activity = async (ctx) => {
+  const pass = await retryOnConflict(() => drainOnce(ctx));
   const same = pass?.report.blockers[0] && !pass.wasFailing && canonical(pass.report) === canonical(pass.earlier);
   return same && new NotYet(Math.min(...pass.plans.map((plan) => plan.changesAt ?? Infinity)));
 };
 
 export const ACTIVITIES: Record<Exclude<StepKind, 'wait' | 'finish'>, Activity> = {
-  askPermit: (job, { gate = 'quarantine' }) => askPermit(job, gate),
-  givePermitsBack: (job) => givePermitsBack(job),
-  quarantine: (job) => quarantine(job),
+  askPermit: (ctx, { gate = 'quarantine' }) => askPermit(ctx, gate),
+  givePermitsBack: (ctx) => givePermitsBack(ctx),
+  quarantine: (ctx) => quarantine(ctx),
   drain,
-  order: (job) => placeOrder(job),
+  order: (ctx) => sendRequest(ctx),
   follow,
   withdraw: follow,
-  release: (job) => release(job),
-  close: (job) => close(job),
+  release: (ctx) => release(ctx),
+  close: (ctx) => close(ctx),
 };
 
 const DAY_MS = 86_400_000;
@@ -100,7 +99,7 @@ export class NodeWorkflow {
     let from = completed && !this.woken ? this.handOver : undefined;
     while (!this.terminated) {
       this.woken = this.retryAsked = false;
-      const decided = await (begun ? this.attempt('decide', (job) => decide(job, completed), from) : this.protect());
+      const decided = await (begun ? this.attempt('decide', (ctx) => decide(ctx, completed), from) : this.protect());
       from = undefined;
       if (decided) return decided.result;
       await this.world.clock.sleep(RETRY_MS);
@@ -110,14 +109,14 @@ export class NodeWorkflow {
 
   private async protect(): Promise<{ result: Decision } | undefined> {
     const { headStart, since = Date.now() } = this.world.headStarts.get(this.node) ?? {};
-    const reading = await headStart?.take(this.node);
-    return this.attempt('decide', (job) => protectAndDecide(job, reading), reading && { since });
+    const storedSnapshot = await headStart?.take(this.node);
+    return this.attempt('decide', (ctx) => protectAndDecide(ctx, storedSnapshot), storedSnapshot && { since });
   }
 
   /** Each signal and timer brings a new decision, which may end the step. A pass that is under way runs on. */
   private async perform(step: Decision, activity: Activity): Promise<void> {
     const waits = ['drain', 'follow', 'withdraw'].includes(step.kind) && !step.firstPass;
-    const tried = waits ? undefined : await this.attempt(step.kind, (job) => activity(job, step));
+    const tried = waits ? undefined : await this.attempt(step.kind, (ctx) => activity(ctx, step));
     this.handOver = tried?.handOver;
     const task = { done: tried !== undefined, cancelled: false };
     if (!task.done) this.world.clock.after(0, () => this.keepTrying(step, activity, task));
@@ -137,7 +136,7 @@ export class NodeWorkflow {
     const { clock } = this.world;
     for (let pause = FIRST_POLL_MS; !task.cancelled && !this.terminated;) {
       const poll = (this.poll = { bell: new Bell(clock), stirred: false });
-      const tried = await this.attempt(step.kind, (job) => activity(job, step));
+      const tried = await this.attempt(step.kind, (ctx) => activity(ctx, step));
       if (tried?.result instanceof NotYet) {
         await poll.bell.until(() => poll.stirred, Math.min(pause, tried.result.changesAt - clock.now));
         pause = Math.min(pause * 2, DAY_MS);
@@ -158,17 +157,25 @@ export class NodeWorkflow {
   /** A first try may start from what the last one read, which then is as old as that one. */
   private attempt<T>(
     step: string,
-    work: (job: Job) => Promise<T>,
+    work: (ctx: NodeContext) => Promise<T>,
     from?: HandOver,
   ): Promise<{ result: T; handOver?: HandOver } | undefined> {
     const link = this.world.options.network.connect(this.node);
     link.since = from?.since ?? link.since;
     const tried = this.world.attempt(async (context) => {
-      const job: Job = { ...context, node: this.node, signal: new AbortController().signal, handedOver: from?.reading };
+      const ctx: NodeContext = {
+        ...context,
+        node: this.node,
+        signal: new AbortController().signal,
+        handedOver: from?.storedSnapshot,
+      };
       try {
-        return { result: await work(job), handOver: job.handedOver && { reading: job.handedOver, since: link.since } };
+        return {
+          result: await work(ctx),
+          handOver: ctx.handedOver && { storedSnapshot: ctx.handedOver, since: link.since },
+        };
       } catch (error) {
-        await reportFailure(job, step, error);
+        await reportFailure(ctx, step, error);
         throw error;
       }
     }, link);

@@ -1,4 +1,4 @@
-import type { BreakerLine } from '../../../activities/breaker-client.js';
+import type { BreakerClient } from '../../../activities/breaker-client.js';
 import type { Context } from '../../../activities/context.js';
 import { HeadStart } from '../../../activities/head-start.js';
 import type { Answer } from '../../../contract/breaker.js';
@@ -17,12 +17,12 @@ import { NodeChanges } from '../../../worker/wakeups/node-changes.js';
 import { PolicyChanges } from '../../../worker/wakeups/policy-changes.js';
 import { BreakerWorkflow } from './breaker.js';
 import type { Clock } from './clock.js';
-import { Cluster } from './cluster.js';
+import { Cluster, type Work } from './cluster.js';
 import { Database } from './database.js';
 import { kubeOver } from './kube.js';
 import { Outage, PERFECT_NETWORK, type Link, type Network } from './network.js';
 import { storeOver } from './store.js';
-import { carryOut, simulated, type Fate, type Work } from './work.js';
+import { carryOut, simulated, type Fate } from './work.js';
 import { NodeWorkflow } from './workflow.js';
 
 export interface WorldOptions {
@@ -146,7 +146,7 @@ export class World {
       kube: kubeOver(this.cluster, link),
       store: storeOver(this.database, link),
       temporal: { workflow: { list: running, getHandle } } as unknown as Context['temporal'],
-      breaker: breaker as BreakerLine,
+      breaker: breaker as BreakerClient,
       nodes: this.cache as NodeCache,
       namespace: 'lazaret',
       policy: () => this.policy,

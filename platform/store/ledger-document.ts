@@ -1,0 +1,22 @@
+import type { Ledger } from '../../core/ledger.js';
+import type { Versioned } from './documents.js';
+
+export interface LedgerDocument extends Versioned {
+  ledger: Ledger;
+  /** New with each save. A revision can come twice, if a crash of MongoDB loses the first write that had it. */
+  edition?: string;
+  /** A signal that is owed to the node's workflow. */
+  wake?: Wake;
+  /** Kept apart from `wake`, which the next reason overwrites. */
+  retry?: true;
+  /** Set while the Node does not yet show the ledger's faults and status. */
+  unmirrored?: string;
+}
+
+export interface Wake {
+  id: string;
+  signal: 'healthEvent' | 'wake' | 'retry';
+  summary: string;
+  at: number;
+  dueAt: number;
+}
