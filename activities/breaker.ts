@@ -1,4 +1,5 @@
 import PQueue from 'p-queue';
+import type { TurnInput, TurnResult } from '../contract/activities.js';
 import type { Answer } from '../contract/breaker.js';
 import type { Controls } from '../core/controls.js';
 import { dismiss } from '../core/faults/fold.js';
@@ -14,30 +15,12 @@ import {
 import { judge, type FleetSnapshot } from '../core/limits/judge.js';
 import { byMachine, nodesToWake } from '../core/limits/queue.js';
 import { breakerMarkdown, breakerView } from '../core/limits/summary.js';
-import { countAsDisrupting, obey, initialState, reclaim, type BreakerCommand } from '../core/limits/upkeep.js';
+import { countAsDisrupting, initialState, obey, reclaim, type BreakerCommand } from '../core/limits/upkeep.js';
 import { stampAt } from '../core/stamp.js';
 import { retryOnConflict } from '../platform/store/documents.js';
 import { runningRepairs } from '../platform/store/running-repairs.js';
 import { log } from '../platform/telemetry/log.js';
 import type { Context } from './context.js';
-
-export interface TurnInput {
-  requests?: PermitRequest[];
-  command?: BreakerCommand;
-  /** Nodes that may have given permits back. */
-  returners?: string[];
-  /** A look on the timer, which makes up for lost messages: it checks every permit, and calls again. */
-  routine?: boolean;
-}
-
-export interface TurnResult {
-  answers: Answer[];
-  /** Whether the command changed anything. */
-  obeyed: boolean;
-  /** Whether time alone may free room that a node waits for. */
-  anyWaiting: boolean;
-  details: string;
-}
 
 const CALL_AGAIN_MS = 4000;
 const DISMISSALS_AT_ONCE = 32;

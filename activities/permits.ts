@@ -8,11 +8,11 @@ import type { NodeContext } from './context.js';
 import { planStep } from './plan-step.js';
 
 /** The answer is for readers of the history. The permit itself is in the breaker's state. */
-export async function askPermit(ctx: NodeContext, gate: Gate): Promise<string> {
+export async function askPermit(ctx: NodeContext, gate: Gate | undefined): Promise<string> {
   const request = await retryOnConflict(async () => {
     const { situation, step, save } = await planStep(ctx);
     const wanted = step.kind === 'askPermit' && step.gate === gate;
-    return wanted ? permitRequestFor((await save(situation.ledger)).ledger, gate) : undefined;
+    return wanted ? permitRequestFor((await save(situation.ledger)).ledger, step.gate) : undefined;
   });
   if (!request) return 'no longer wanted';
   const answer = await ctx.breaker.ask(request).catch((cause: unknown) => {
@@ -22,7 +22,7 @@ export async function askPermit(ctx: NodeContext, gate: Gate): Promise<string> {
   if (answer?.why) return `refused: ${answer.why}`;
   // The breaker ignores a request that a later one has overtaken.
   const { ledger } = await ctx.store.ledgers.read(ctx.node);
-  if (!samePermit(request, permitRequestFor(ledger, gate))) return 'no longer wanted';
+  if (!samePermit(request, permitRequestFor(ledger, request.gate))) return 'no longer wanted';
   throw new Error(`the breaker gave no place in line; it keeps at most ${MAX_PERMITS_PER_GATE} nodes at a gate`);
 }
 

@@ -19,6 +19,8 @@ export interface Nudge {
   summary: string;
 }
 
+export type NodeSignal = 'healthEvent' | 'wake' | 'retry';
+
 export const healthEventSignal = defineSignal<[Nudge]>('healthEvent');
 
 /** Something else has changed: the Node, a limit, the config, or an operator's command. */

@@ -1,69 +1,69 @@
-import {
-  allHandlersFinished,
-  condition,
-  continueAsNew,
-  proxyLocalActivities,
-  setCurrentDetails,
-  setHandler,
-  workflowInfo,
-} from '@temporalio/workflow';
-import type { TurnInput, TurnResult } from '../activities/breaker.js';
-import type { FleetActivities } from '../activities/index.js';
-import { askUpdate, commandUpdate, reviewSignal, type BreakerInput } from '../contract/breaker.js';
-
-const { keepBooks: takeTurn } = proxyLocalActivities<FleetActivities>({
-  startToCloseTimeout: '15s',
-  retry: { initialInterval: '100ms', maximumAttempts: 3 },
-});
+import type { TurnInput, TurnResult } from '../contract/activities.js';
+import type { Answer } from '../contract/breaker.js';
+import type { PermitRequest } from '../core/limits/breaker-state.js';
+import type { BreakerCommand } from '../core/limits/upkeep.js';
+import type { BreakerRuntime } from './runtime.js';
 
 const MAX_HISTORY_LENGTH = 500;
 const ROUTINE_WHILE_NODES_WAIT_MS = 5000;
 const ROUTINE_WHILE_IDLE_MS = 60_000;
 
 /** The one writer of the breaker's state. That is in MongoDB, so terminating this workflow loses nothing. */
-export async function breakerWorkflow(input: BreakerInput = {}): Promise<void> {
-  let returners: string[] | undefined;
-  let anyWaiting = false;
-  let lastRoutineAt = 0;
-  let lastTurn: Promise<unknown> = Promise.resolve();
+export class BreakerRun {
+  /** Set while a review is owed. */
+  private returners?: string[];
+  private anyWaiting = false;
+  private lastRoutineAt = 0;
+  private lastTurn: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly runtime: BreakerRuntime,
+    private readonly maxHistoryLength = MAX_HISTORY_LENGTH,
+  ) {}
+
+  async ask(requests: PermitRequest[]): Promise<Answer[]> {
+    return (await this.inTurn({ requests })).answers;
+  }
+
+  async obey(command: BreakerCommand): Promise<boolean> {
+    return (await this.inTurn({ command })).obeyed;
+  }
+
+  review(nodes: string[] = []): void {
+    this.returners = [...(this.returners ?? []), ...nodes];
+  }
+
+  async untilDueForRenewal(): Promise<void> {
+    const isLong = (): boolean => this.runtime.historyReaches(this.maxHistoryLength);
+    while (!isLong()) {
+      const dueAt = this.routineAt();
+      const routine = Date.now() >= dueAt;
+      if (routine || this.returners) {
+        const input = routine ? { routine } : { returners: this.returners };
+        this.returners = undefined;
+        await this.inTurn(input).catch(() => undefined);
+        if (routine) this.lastRoutineAt = Date.now();
+      } else {
+        const isDueSooner = (): boolean => this.returners !== undefined || this.routineAt() < dueAt || isLong();
+        await this.runtime.waitUntil(isDueSooner, dueAt - Date.now());
+      }
+    }
+  }
+
+  private routineAt(): number {
+    return this.lastRoutineAt + (this.anyWaiting ? ROUTINE_WHILE_NODES_WAIT_MS : ROUTINE_WHILE_IDLE_MS);
+  }
 
   /** Handlers run side by side, so each takes its turn. A failure goes to the caller, who asks again. */
-  function inTurn(input: TurnInput): Promise<TurnResult> {
-    const turn = lastTurn.then(async () => {
-      const result = await takeTurn(input);
-      anyWaiting = result.anyWaiting;
-      setCurrentDetails(result.details);
+  private inTurn(input: TurnInput): Promise<TurnResult> {
+    const turn = this.lastTurn.then(async () => {
+      const result = await this.runtime.takeTurn(input);
+      this.anyWaiting = result.anyWaiting;
+      this.runtime.showDetails(result.details);
       return result;
     });
     // After a failure the next routine look comes soon.
-    lastTurn = turn.catch(() => (anyWaiting = true));
+    this.lastTurn = turn.catch(() => (this.anyWaiting = true));
     return turn;
   }
-
-  setHandler(askUpdate, async (requests) => (await inTurn({ requests })).answers, { description: 'Ask for permits.' });
-  setHandler(commandUpdate, async (command) => (await inTurn({ command })).obeyed, { description: 'Trip or reset.' });
-  setHandler(reviewSignal, (nodes) => void (returners = (returners ?? []).concat(nodes ?? [])), {
-    description: 'Look whether room has come free.',
-  });
-
-  const routineAt = (): number => lastRoutineAt + (anyWaiting ? ROUTINE_WHILE_NODES_WAIT_MS : ROUTINE_WHILE_IDLE_MS);
-  const isLong = (): boolean => {
-    const { continueAsNewSuggested, historyLength } = workflowInfo();
-    return continueAsNewSuggested || historyLength >= (input.maxHistoryLength ?? MAX_HISTORY_LENGTH);
-  };
-  while (!isLong()) {
-    const dueAt = routineAt();
-    const routine = Date.now() >= dueAt;
-    if (routine || returners) {
-      const input = routine ? { routine } : { returners };
-      returners = undefined;
-      await inTurn(input).catch(() => undefined);
-      if (routine) lastRoutineAt = Date.now();
-    } else {
-      await condition(() => returners !== undefined || routineAt() < dueAt || isLong(), dueAt - Date.now());
-    }
-  }
-  // Nothing is carried over: the next run begins with a routine look, which covers any review that is still owed.
-  await condition(allHandlersFinished);
-  await continueAsNew<typeof breakerWorkflow>(input);
 }

@@ -1,15 +1,8 @@
-import {
-  CancellationScope,
-  condition,
-  setCurrentDetails,
-  setHandler,
-  upsertSearchAttributes,
-  workflowInfo,
-} from '@temporalio/workflow';
-import type { DecideInput, NodeActivities, StepResult } from '../activities/index.js';
-import { healthEventSignal, PHASE_ATTRIBUTE, retrySignal, SINCE_ATTRIBUTE, wakeSignal } from '../contract/node.js';
+import type { DecideInput, NodeActivity } from '../contract/activities.js';
 import type { Decision } from '../core/decision.js';
-import { keepTrying, tryLocally } from './calls.js';
+import type { NodeRuntime, Pending } from './runtime.js';
+
+type StepName = Exclude<NodeActivity, 'decide'>;
 
 const DAY_MS = 86_400_000;
 /** A worker that takes over replays every open run at once, and each replay must fit into one workflow task. */
@@ -29,46 +22,43 @@ export class NodeRun {
   private next?: Decision;
   private streak = { key: '', length: 0 };
 
-  constructor(private readonly node: string) {
-    const wake = (): void => void (this.woken = true);
-    setHandler(healthEventSignal, wake, { description: "The node's faults have changed." });
-    setHandler(wakeSignal, wake, { description: 'Look at the node again.' });
-    const retry = (): void => {
-      this.retries++;
-      wake();
-    };
-    setHandler(retrySignal, retry, { description: 'Try the failing step again now.' });
+  constructor(
+    private readonly node: string,
+    private readonly runtime: NodeRuntime,
+  ) {
+    runtime.onSignal((signal) => {
+      this.woken = true;
+      if (signal === 'retry') this.retries++;
+    });
   }
 
   isDueForRenewal(): boolean {
-    const { continueAsNewSuggested, historyLength } = workflowInfo();
-    return continueAsNewSuggested || historyLength >= MAX_HISTORY_LENGTH || Date.now() >= this.renewAt;
+    return this.runtime.historyReaches(MAX_HISTORY_LENGTH) || Date.now() >= this.renewAt;
   }
 
   /** The decision that came with the last step's result, unless a signal has made it stale. */
   async decide(): Promise<Decision> {
     const decision = (this.woken ? undefined : this.next) ?? (await this.decideAfresh());
     this.next = this.completed = undefined;
-    setCurrentDetails((this.details = decision.details));
+    this.runtime.showDetails((this.details = decision.details));
     return decision;
   }
 
   /** For a step that takes moments, unless something is wrong. */
-  async quickly(step: Decision, activity: keyof NodeActivities, summary: string): Promise<void> {
+  async quickly(step: Decision, activity: StepName, summary: string): Promise<void> {
     if (this.countRepeats(step) > REPEATS_BEFORE_SLOWING) await this.slowDown();
-    const tried = await tryLocally<StepResult>(activity, { node: this.node, gate: step.gate }, summary);
+    const tried = await this.runtime.tryOnce(activity, { node: this.node, gate: step.gate }, summary);
     if ('lasting' in tried) return this.patiently(step, activity, summary);
     this.completed = step.kind;
     this.next = tried.result.next;
   }
 
   /** Runs a step for as long as it takes. Each signal and timer brings a new decision, which may end it. */
-  async patiently(step: Decision, activity: keyof NodeActivities, summary: string): Promise<void> {
+  async patiently(step: Decision, activity: StepName, summary: string): Promise<void> {
     const { retries } = this;
     const retried = (): boolean => this.retries > retries;
     const finished = await this.race(
-      keepTrying,
-      [activity, { node: this.node, gate: step.gate }, summary],
+      this.runtime.keepTrying(activity, { node: this.node, gate: step.gate }, summary),
       async (done) => {
         for (let latest = step; latest.key === step.key && !retried(); latest = await this.decide()) {
           await this.wait(latest, done);
@@ -81,14 +71,14 @@ export class NodeRun {
 
   async wait(step: Decision, done = (): boolean => false): Promise<void> {
     this.streak = { key: '', length: 0 };
-    if (!step.brief || workflowInfo().typedSearchAttributes.get(PHASE_ATTRIBUTE)) this.publish(step);
+    if (!step.brief || this.runtime.publishedPhase()) this.publish(step);
     const timeout = Math.max(1, Math.min(step.waitMs ?? Infinity, this.renewAt - Date.now()));
-    await condition(() => this.woken || done(), timeout, { summary: `Wait for a change (${step.phase})` });
+    await this.runtime.waitUntil(() => this.woken || done(), timeout, `Wait for a change (${step.phase})`);
   }
 
   /** Whether the run may end, which it may not if a signal came after the last decision began. */
   finish(step: Decision): boolean {
-    if (!this.woken && workflowInfo().typedSearchAttributes.get(PHASE_ATTRIBUTE)) this.publish(step);
+    if (!this.woken && this.runtime.publishedPhase()) this.publish(step);
     return !this.woken;
   }
 
@@ -104,50 +94,43 @@ export class NodeRun {
     for (;;) {
       this.woken = false;
       const { retries } = this;
-      const tried = await tryLocally<Decision>('decide', input, summary);
+      const tried = await this.runtime.tryOnce('decide', input, summary);
       if ('result' in tried) return tried.result;
       this.showUndecided(tried.lasting);
-      const decided = await this.race(keepTrying<Decision>, ['decide', input, summary], (done) =>
-        condition(() => done() || this.retries > retries),
+      const decided = await this.race(this.runtime.keepTrying('decide', input, summary), (done) =>
+        this.runtime.waitUntil(() => done() || this.retries > retries),
       );
       if (decided) return decided.result;
     }
   }
 
-  /** Starts an activity, and cancels it if `watch` returns before it has finished. */
-  private async race<Args extends unknown[], Result>(
-    start: (...args: Args) => Promise<Result>,
-    args: Args,
+  /** Cancels the activity if `watch` returns before it has finished. */
+  private async race<Result>(
+    activity: Pending<Result>,
     watch: (done: () => boolean) => Promise<unknown>,
   ): Promise<{ result: Result } | undefined> {
-    const scope = new CancellationScope();
     let finished: { result: Result } | undefined;
     let settled = false;
-    scope
-      .run(() => start(...args))
+    activity.result
       .then((result) => (finished = { result }))
       .catch(() => undefined)
       .finally(() => (settled = true));
     await watch(() => settled);
-    if (!settled) scope.cancel();
+    if (!settled) activity.cancel();
     return finished;
   }
 
   /** With no decision there are no fresh details, and the page must not look as if all were well. */
   private showUndecided(lasting: boolean): void {
     const help = `The pending activity has the error. Mend its cause, then run \`lazaret retry ${this.node}\`.`;
-    setCurrentDetails(`**The next step cannot be worked out.** ${help}\n\n${this.details}`);
-    const phase = workflowInfo().typedSearchAttributes.get(PHASE_ATTRIBUTE);
+    this.runtime.showDetails(`**The next step cannot be worked out.** ${help}\n\n${this.details}`);
+    const phase = this.runtime.publishedPhase();
     if (lasting || !phase) this.publish({ phase: lasting ? 'needs-attention' : 'pending', since: Date.now() });
   }
 
   /** Each update costs the Temporal server work, so phases that last only moments are not published. */
   private publish({ phase, since }: Pick<Decision, 'phase' | 'since'>): void {
-    if (workflowInfo().typedSearchAttributes.get(PHASE_ATTRIBUTE) === phase) return;
-    upsertSearchAttributes([
-      { key: PHASE_ATTRIBUTE, value: phase },
-      { key: SINCE_ATTRIBUTE, value: new Date(since) },
-    ]);
+    if (this.runtime.publishedPhase() !== phase) this.runtime.publishPhase(phase, since);
   }
 
   private countRepeats({ key }: Decision): number {
@@ -158,6 +141,6 @@ export class NodeRun {
   /** A step that succeeds and is needed again, as when an admission webhook undoes our patch, must not spin. */
   private async slowDown(): Promise<void> {
     const pause = Math.min(SLOWEST_REPEAT_MS, 100 * 2 ** (this.streak.length - REPEATS_BEFORE_SLOWING));
-    await condition(() => this.woken, pause, { summary: 'Slow down a step that keeps coming back' });
+    await this.runtime.waitUntil(() => this.woken, pause, 'Slow down a step that keeps coming back');
   }
 }

@@ -1,14 +1,12 @@
-import { continueAsNew } from '@temporalio/workflow';
-import type { NodeInput } from '../contract/node.js';
 import type { Outcome } from '../core/status.js';
-import { NodeRun } from './node-run.js';
+import type { NodeRun } from './node-run.js';
 
 /**
  * Sees one unhealthy node back into service. It remembers nothing: each turn, `decide` reads the ledger and the Node
  * and names the next step. So it may be terminated, reset or continued as new at any point.
+ * It returns no outcome when the run is due to continue as new.
  */
-export async function nodeWorkflow({ node }: NodeInput): Promise<Outcome> {
-  const run = new NodeRun(node);
+export async function seeNodeThrough(run: NodeRun): Promise<Outcome | undefined> {
   let outcome: Outcome = 'no-action';
 
   while (!run.isDueForRenewal()) {
@@ -51,5 +49,5 @@ export async function nodeWorkflow({ node }: NodeInput): Promise<Outcome> {
         if (run.finish(step)) return step.outcome ?? outcome;
     }
   }
-  return continueAsNew<typeof nodeWorkflow>({ node });
+  return undefined;
 }

@@ -1,5 +1,5 @@
 import { proxyActivities } from '@temporalio/workflow';
-import type { FleetActivities } from '../activities/index.js';
+import type { FleetActivities } from '../contract/activities.js';
 
 const { sweep } = proxyActivities<FleetActivities>({ startToCloseTimeout: '1m', retry: { maximumAttempts: 3 } });
 

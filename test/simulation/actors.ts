@@ -82,7 +82,7 @@ export class Actors {
     const { world, now } = this.witness;
     const command: BreakerCommand = { ...request, by: 'operator', at: now, reason: 'simulation' };
     if (request.kind === 'reset' && request.dismissHeld) for (const node of NODES) this.mayDismiss(node);
-    await world.attempt(() => world.breaker.inTurn({ command }));
+    await world.attempt(() => world.breaker.obey(command));
   }
 
   addMachine(node: string): void {

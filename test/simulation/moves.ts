@@ -1,9 +1,6 @@
-import type { NodeContext } from '../../activities/context.js';
-import { decide } from '../../activities/decide.js';
 import { isDraining } from '../../core/commands.js';
-import type { Decision } from '../../core/decision.js';
 import { GATES } from '../../core/limits/gates.js';
-import { ACTIVITIES } from '../../tools/simulator/world/workflow.js';
+import { activitiesOver } from '../../tools/simulator/world/activities.js';
 import type { Actors } from './actors.js';
 import type { Check } from './monitors.js';
 import { MINUTE, NODES, OPT_OUT, SECOND } from './setup.js';
@@ -146,13 +143,10 @@ function mishaps(node: string, actors: Actors) {
     },
     /** As after a workflow reset, or when Temporal wrongly takes a worker for dead. */
     strayActivity: () => {
-      const activity = random.pick([...Object.values(ACTIVITIES), (ctx: NodeContext) => decide(ctx)]);
-      const step = { gate: random.pick(GATES) } as Decision;
-      const signal = new AbortController().signal;
-      return world.attempt(
-        (context) => activity({ ...context, node, signal }, step),
-        world.options.network.connect(node),
-      );
+      const activities = activitiesOver(world, world.network.connect(node), { isLocal: random.chance(0.5) });
+      return random
+        .pick(Object.values(activities))({ node, gate: random.pick(GATES) })
+        .catch(() => undefined);
     },
     restartDatabase: () => {
       world.database.restart();

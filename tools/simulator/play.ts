@@ -121,7 +121,7 @@ class TracedFleet {
         at: this.clock.now,
         reason: trip.reason,
       } as const;
-      return this.world.breaker.inTurn({ command: reset });
+      return this.world.breaker.obey(reset);
     });
   }
 }

@@ -1,55 +1,78 @@
-import { takeTurn, type TurnInput, type TurnResult } from '../../../activities/breaker.js';
+import { takeTurn } from '../../../activities/breaker.js';
+import type { TurnInput, TurnResult } from '../../../contract/activities.js';
+import type { Answer } from '../../../contract/breaker.js';
+import type { PermitRequest } from '../../../core/limits/breaker-state.js';
+import type { BreakerCommand } from '../../../core/limits/upkeep.js';
+import { BreakerRun } from '../../../workflows/breaker.js';
+import { Bell } from './clock.js';
+import { tolerate, type Host } from './host.js';
 import { Outage } from './network.js';
-import type { World } from './world.js';
 
 const NUDGE_DELAY_MS = 200;
-const ROUTINE_MS = {
-  whileNodesWait: { first: 5000, slowest: 5 * 60_000 },
-  whileIdle: { first: 60_000, slowest: Infinity },
-};
+const LATEST_WHILE_NODES_WAIT_MS = 5 * 60_000;
 
-/** The loop of `workflows/breaker.ts`. While nothing else happens its routine slows down, so that a year is quick. */
-export class BreakerWorkflow {
-  private lastTurn: Promise<unknown> = Promise.resolve();
+/** Runs the real breaker workflow. While nothing else happens its timer fires ever later, so that a year is quick. */
+export class SimulatedBreaker {
+  private readonly bell: Bell;
+  private run?: BreakerRun;
   private returners?: string[];
-  private routineAt = Infinity;
   private quietRoutines = 0;
+  private anyWaiting = false;
 
-  constructor(private readonly world: World) {}
+  constructor(private readonly host: Host) {
+    this.bell = new Bell(host.clock);
+  }
 
-  inTurn(input: TurnInput): Promise<TurnResult> {
-    const turn = this.lastTurn.then(async () => {
-      const kept = await this.world.attempt((context) => takeTurn(context, input));
-      this.quietRoutines = input.routine && kept ? this.quietRoutines + 1 : 0;
-      this.planRoutine(kept?.result.anyWaiting ?? true);
-      if (!kept) throw new Outage('the breaker did not answer');
-      return kept.result;
-    });
-    this.lastTurn = turn.catch(() => undefined);
-    return turn;
+  ask(requests: PermitRequest[]): Promise<Answer[]> {
+    return this.started().ask(requests);
+  }
+
+  obey(command: BreakerCommand): Promise<boolean> {
+    return this.started().obey(command);
   }
 
   nudge(node?: string): void {
-    if (!this.returners) this.world.clock.after(NUDGE_DELAY_MS, () => this.review());
+    if (!this.returners) this.host.clock.after(NUDGE_DELAY_MS, () => this.review());
     this.returners = [...(this.returners ?? []), ...(node ? [node] : [])];
   }
 
-  private review(): Promise<unknown> {
-    const { returners } = this;
+  private review(): void {
+    this.started().review(this.returners);
     this.returners = undefined;
-    return this.world.attempt(() => this.inTurn({ returners }));
+    this.bell.ring();
   }
 
-  private planRoutine(anyWaiting: boolean): void {
-    const { clock } = this.world;
-    const { first, slowest } = anyWaiting ? ROUTINE_MS.whileNodesWait : ROUTINE_MS.whileIdle;
-    const at = clock.now + Math.min(slowest, first * 2 ** this.quietRoutines);
-    if (at >= this.routineAt) return;
-    this.routineAt = at;
-    clock.after(at - clock.now, async () => {
-      if (this.routineAt !== at) return;
-      this.routineAt = Infinity;
-      await this.world.attempt(() => this.inTurn({ routine: true }));
-    });
+  private started(): BreakerRun {
+    if (this.run) return this.run;
+    const run = (this.run = new BreakerRun({
+      takeTurn: (input) => this.turn(input),
+      waitUntil: (isTrue, timeout = Infinity) => this.wait(isTrue, timeout),
+      showDetails: () => undefined,
+      historyReaches: () => false,
+    }));
+    this.host.clock.after(0, () => run.untilDueForRenewal());
+    return run;
+  }
+
+  private wait(isTrue: () => boolean, timeout: number): Promise<void> {
+    const { quietRoutines } = this;
+    const late = Math.min(timeout * 2 ** quietRoutines, this.anyWaiting ? LATEST_WHILE_NODES_WAIT_MS : Infinity);
+    return this.bell.until(() => isTrue() || this.quietRoutines < quietRoutines, late);
+  }
+
+  private async turn(input: TurnInput): Promise<TurnResult> {
+    const { clock, network } = this.host;
+    try {
+      const result = await takeTurn(this.host.contextOver(network.connect()), input);
+      this.quietRoutines = input.routine ? this.quietRoutines + 1 : 0;
+      this.anyWaiting = result.anyWaiting;
+      return result;
+    } catch (error) {
+      this.quietRoutines = 0;
+      tolerate(clock, error);
+      throw new Outage('the breaker did not answer');
+    } finally {
+      clock.after(0, () => this.bell.ring());
+    }
   }
 }

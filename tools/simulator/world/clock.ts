@@ -25,6 +25,11 @@ export class Clock {
     this.timers.splice(low, 0, { at, action });
   }
 
+  /** Makes `run` throw, from where a throw would be caught. */
+  fail(error: unknown): void {
+    this.failure ??= { error };
+  }
+
   sleep(delay: number): Promise<void> {
     return new Promise((resolve) => this.after(delay, resolve));
   }
@@ -48,7 +53,7 @@ export class Clock {
       for (let timer = this.timers.at(-1); timer && timer.at <= end; timer = this.timers.at(-1)) {
         this.timers.pop();
         this.now = timer.at;
-        Promise.resolve(timer.action()).catch((error: unknown) => (this.failure ??= { error }));
+        Promise.resolve(timer.action()).catch((error: unknown) => this.fail(error));
         await promisesSettled();
         if (this.failure) throw this.failure.error;
         afterEachTimer?.();
@@ -74,7 +79,7 @@ export class Bell {
     if (isTrue()) return;
     await new Promise<void>((resolve) => {
       this.listener = () => isTrue() && resolve();
-      this.clock.after(timeout, resolve);
+      if (timeout < Infinity) this.clock.after(timeout, resolve);
     });
   }
 }

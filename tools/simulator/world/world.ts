@@ -7,41 +7,41 @@ import type { HealthEvent } from '../../../core/event.js';
 import type { Node } from '../../../core/kubernetes.js';
 import type { PermitRequest } from '../../../core/limits/breaker-state.js';
 import type { Policy } from '../../../core/policy.js';
-import { KubeError } from '../../../platform/kube/errors.js';
 import { slim, type CachedNode, type NodeCache } from '../../../platform/kube/node-cache.js';
-import { Conflict } from '../../../platform/store/documents.js';
 import { foldArrivals } from '../../../platform/store/fold-pending.js';
 import type { WakeReason } from '../../../platform/store/wakes.js';
 import { log } from '../../../platform/telemetry/log.js';
 import { NodeChanges } from '../../../worker/wakeups/node-changes.js';
 import { PolicyChanges } from '../../../worker/wakeups/policy-changes.js';
-import { BreakerWorkflow } from './breaker.js';
+import { SimulatedBreaker } from './breaker.js';
 import type { Clock } from './clock.js';
 import { Cluster, type Work } from './cluster.js';
 import { Database } from './database.js';
+import { tolerate } from './host.js';
 import { kubeOver } from './kube.js';
-import { Outage, PERFECT_NETWORK, type Link, type Network } from './network.js';
+import { PERFECT_NETWORK, type Link, type Network } from './network.js';
 import { storeOver } from './store.js';
 import { carryOut, simulated, type Fate } from './work.js';
-import { NodeWorkflow } from './workflow.js';
+import { SimulatedWorkflow, type NodeHost } from './workflow.js';
 
 export interface WorldOptions {
   clock: Clock;
   network: Network;
   fateOf(work: Work): Fate;
-  /** A held node asks again every few minutes in case a call was lost. Where none can be, it may wait longer. */
-  leastWaitWhileHeld: number;
+  leastWaitWhileHeld: NodeHost['leastWaitWhileHeld'];
 }
 
 const RETRY_MS = 1000;
 
 /** A Lazaret and its cluster, in memory and on a virtual clock. */
-export class World {
+export class World implements NodeHost {
   readonly clock: Clock;
+  readonly network: Network;
+  readonly leastWaitWhileHeld: number;
   readonly cluster: Cluster;
   readonly database = new Database();
-  readonly breaker = new BreakerWorkflow(this);
-  readonly workflows = new Map<string, NodeWorkflow>();
+  readonly breaker: SimulatedBreaker;
+  readonly workflows = new Map<string, SimulatedWorkflow>();
   /** The latest of each node, with the time at which it began. */
   readonly headStarts = new Map<string, { headStart: HeadStart; since: number }>();
   policy: Policy;
@@ -50,14 +50,14 @@ export class World {
   private readonly policyChanges: PolicyChanges;
   private watchedUpTo = 0;
 
-  constructor(
-    policy: Policy,
-    readonly options: WorldOptions,
-  ) {
+  constructor(policy: Policy, options: WorldOptions) {
     const { clock, network } = options;
     // Activities would log with the virtual time, in the middle of a command's output.
     log.level = 'silent';
     this.clock = clock;
+    this.network = network;
+    this.leastWaitWhileHeld = options.leastWaitWhileHeld;
+    this.breaker = new SimulatedBreaker(this);
     this.policy = simulated(policy);
     this.cluster = new Cluster(clock);
     // These two loops repeat until their writes succeed, so to them an outage is only a longer lag.
@@ -80,7 +80,7 @@ export class World {
   /** The event is acknowledged once this returns. */
   send(event: HealthEvent): void {
     this.database.append(event);
-    const link = this.options.network.connect(event.nodeName);
+    const link = this.network.connect(event.nodeName);
     const headStart = new HeadStart(this.contextOver(link));
     this.headStarts.set(event.nodeName, { headStart, since: link.since });
     headStart.lookAhead([event]);
@@ -91,7 +91,7 @@ export class World {
     this.clock.after(0, async () => {
       const pending = this.database.pendingFor(node);
       if (pending.size === 0) return;
-      const link = this.options.network.connect(node);
+      const link = this.network.connect(node);
       const folded = await this.attempt(async ({ store }) => {
         const { headStart } = this.headStarts.get(node) ?? {};
         const { newCase } = await foldArrivals(
@@ -116,20 +116,20 @@ export class World {
   /** One try at some work, over a link of its own. Undefined if it failed in a way that Lazaret has to expect. */
   async attempt<T>(
     work: (context: Context) => Promise<T>,
-    link = this.options.network.connect(),
+    link = this.network.connect(),
   ): Promise<{ result: T } | undefined> {
     try {
       return { result: await work(this.contextOver(link)) };
     } catch (error) {
-      if (isExpected(error)) return undefined;
-      throw error;
+      tolerate(this.clock, error);
+      return undefined;
     }
   }
 
   contextOver(link: Link): Context {
     const ask = async (request: PermitRequest): Promise<Answer | undefined> => {
-      const { turn } = await link.write(() => ({ turn: this.breaker.inTurn({ requests: [request] }) }));
-      return (await turn).answers[0];
+      const { turn } = await link.write(() => ({ turn: this.breaker.ask([request]) }));
+      return (await turn)[0];
     };
     const breaker = {
       ask,
@@ -156,17 +156,17 @@ export class World {
   private signalWithStart(node: string, signal: WakeReason['signal']): void {
     const running = this.workflows.get(node);
     if (running && !running.terminated) return running.signal(signal);
-    const workflow = new NodeWorkflow(this, node);
+    const workflow = new SimulatedWorkflow(this, node);
     this.workflows.set(node, workflow);
     this.clock.after(0, async () => {
-      await workflow.run();
+      await workflow.untilItEnds();
       if (this.workflows.get(node) === workflow) this.workflows.delete(node);
     });
   }
 
   /** Changes reach the node cache late, but in order. */
   private watch(name: string, node: Node | undefined): void {
-    const { clock, network } = this.options;
+    const { clock, network } = this;
     this.watchedUpTo = Math.max(this.watchedUpTo, clock.now + network.lag());
     clock.after(this.watchedUpTo - clock.now, () => {
       const { objects } = this.cache;
@@ -179,16 +179,9 @@ export class World {
   }
 
   private noticeChanges(delay: number): void {
-    this.clock.after(delay + this.options.network.lag(), async () => {
+    this.clock.after(delay + this.network.lag(), async () => {
       await this.policyChanges.wakeAffected();
       await this.nodeChanges.flush();
     });
   }
-}
-
-function isExpected(error: unknown): boolean {
-  return (
-    [Outage, Conflict, KubeError].some((kind) => error instanceof kind) ||
-    (error instanceof Error && isExpected(error.cause))
-  );
 }

@@ -1,0 +1,71 @@
+/** The activities that workflows call. Their names are in recorded histories, and their payloads only gain fields. */
+import type { Decision } from '../core/decision.js';
+import type { PermitRequest } from '../core/limits/breaker-state.js';
+import type { Gate } from '../core/limits/gates.js';
+import type { BreakerCommand } from '../core/limits/upkeep.js';
+import type { StepKind } from '../core/steps/step.js';
+import type { Answer } from './breaker.js';
+import type { NodeInput } from './node.js';
+
+export interface DecideInput extends NodeInput {
+  /** The step that has just succeeded. */
+  completed?: StepKind;
+  /** Whether to put on the marks that are due, before deciding what follows. */
+  protect?: boolean;
+}
+
+export interface StepResult {
+  /** For people who read the history. */
+  did?: string;
+  /** A local activity decides what follows it, which spares the workflow one call. */
+  next?: Decision;
+}
+
+export interface StepInput extends NodeInput {
+  /** Only for `askPermit`. */
+  gate?: Gate;
+}
+
+export type StepActivity = (input: StepInput) => Promise<StepResult>;
+
+export interface NodeActivities {
+  decide: (input: DecideInput) => Promise<Decision>;
+  askPermit: StepActivity;
+  givePermitsBack: StepActivity;
+  quarantine: StepActivity;
+  startDrain: StepActivity;
+  drain: StepActivity;
+  placeOrder: StepActivity;
+  followOrder: StepActivity;
+  withdrawOrder: StepActivity;
+  release: StepActivity;
+  close: StepActivity;
+}
+
+export type NodeActivity = keyof NodeActivities;
+export type InputOf<Name extends NodeActivity> = Parameters<NodeActivities[Name]>[0];
+export type ResultOf<Name extends NodeActivity> = Awaited<ReturnType<NodeActivities[Name]>>;
+
+export interface TurnInput {
+  requests?: PermitRequest[];
+  command?: BreakerCommand;
+  /** Nodes that may have given permits back. */
+  returners?: string[];
+  /** A look on the timer, which makes up for lost messages: it checks every permit, and calls again. */
+  routine?: boolean;
+}
+
+export interface TurnResult {
+  answers: Answer[];
+  /** Whether the command changed anything. */
+  obeyed: boolean;
+  /** Whether time alone may free room that a node waits for. */
+  anyWaiting: boolean;
+  details: string;
+}
+
+export interface FleetActivities {
+  /** One turn of the breaker. */
+  keepBooks: (input: TurnInput) => Promise<TurnResult>;
+  sweep: () => Promise<string>;
+}

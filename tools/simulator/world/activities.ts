@@ -1,0 +1,57 @@
+import { drainOnce } from '../../../activities/drain-pass.js';
+import { reportFailure } from '../../../activities/failures.js';
+import type { HeadStart } from '../../../activities/head-start.js';
+import { nodeActivities } from '../../../activities/node-activities.js';
+import { followOnce } from '../../../activities/requests.js';
+import type { NodeActivities } from '../../../contract/activities.js';
+import { sameValue } from '../../../core/equality.js';
+import { retryOnConflict } from '../../../platform/store/documents.js';
+import { tolerate, type Host } from './host.js';
+import type { Link } from './network.js';
+
+/** Ends one look of an activity that would wait on a watch. The simulator calls it again when that is worthwhile. */
+export class NotYet extends Error {
+  constructor(readonly changesAt = Infinity) {
+    super('nothing has changed');
+  }
+}
+
+export interface Options {
+  isLocal: boolean;
+  /** The node's latest, with the time at which it began. */
+  headStart?: { headStart: HeadStart; since: number };
+}
+
+/** The real activities of a node, for one try over `link`. */
+export function activitiesOver(host: Host, link: Link, { isLocal, headStart }: Options): NodeActivities {
+  return nodeActivities({
+    async run(step, node, work) {
+      const ctx = { ...host.contextOver(link), node, signal: new AbortController().signal };
+      try {
+        return await work(ctx);
+      } catch (error) {
+        if (error instanceof NotYet) throw error;
+        tolerate(host.clock, error);
+        throw await reportFailure(ctx, step, error);
+      }
+    },
+    isLocal: () => isLocal,
+    async takeHeadStart(node) {
+      const snapshot = await headStart?.headStart.take(node);
+      // What the activity knows is then as old as the head start.
+      if (snapshot && headStart) link.since = headStart.since;
+      return snapshot;
+    },
+    async drain(ctx) {
+      const pass = await retryOnConflict(() => drainOnce(ctx));
+      const same = pass?.report.blockers[0] && !pass.wasFailing && sameValue(pass.report, pass.earlier);
+      if (same) throw new NotYet(Math.min(...pass.plans.map((plan) => plan.changesAt ?? Infinity)));
+      return 'looked';
+    },
+    async follow(ctx) {
+      const change = await followOnce(ctx);
+      if (change === undefined) throw new NotYet();
+      return change;
+    },
+  });
+}
