@@ -39,6 +39,7 @@ module.exports = {
     forbid('client-loads-no-worker', '^client/', { path: '@temporalio/(worker|core-bridge)', reachable: true }),
     forbid('cli-loads-lazily', '^cli/', {
       path: anyOf(folders.filter((folder) => !['cli', 'core', 'contract'].includes(folder))),
+      pathNot: '^platform/package-root\\.ts$',
       dependencyTypesNot: ['type-only', 'dynamic-import'],
     }),
     forbid('no-circles', anyOf(folders), { circular: true }),

@@ -4,10 +4,10 @@ import type { Ledger } from '../core/ledger.js';
 import { isMarked } from '../core/marks/record.js';
 import { horizon } from '../core/observe.js';
 import { stampAt } from '../core/stamp.js';
+import { readNodeSnapshot, type NodeSnapshot } from '../platform/snapshot.js';
 import type { Stored } from '../platform/store/ledgers.js';
 import type { Context, NodeContext, StoredSnapshot } from './context.js';
 import { decide } from './decide.js';
-import { readNodeSnapshot, type NodeSnapshot } from './plan-step.js';
 
 /** Faults that follow each other this closely are a burst, whose requests for permits had better share an update. */
 const LONE_FAULT_GAP_MS = 100;

@@ -4,9 +4,8 @@ import type { NodePatch } from '../core/marks/patch.js';
 import { LEASE_MS, REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
 import { earliest, millisecondsOf } from '../core/stamp.js';
 import { withDeadline } from '../platform/deadline.js';
-import { KubeError } from '../platform/kube/errors.js';
-import { nodePath } from '../platform/kube/paths.js';
-import { Conflict, retryOnConflict } from '../platform/store/documents.js';
+import { patchNode } from '../platform/patch-node.js';
+import { retryOnConflict } from '../platform/store/documents.js';
 import { happenings } from '../platform/telemetry/happenings.js';
 import { metrics } from '../platform/telemetry/metrics.js';
 import type { NodeContext } from './context.js';
@@ -21,7 +20,7 @@ export function quarantine(ctx: NodeContext): Promise<boolean> {
     const signal = withDeadline(ctx.signal, REQUEST_DEADLINE_MS);
     const marking = { resourceVersion: step.patch.metadata.resourceVersion, leaseUntil: Date.now() + LEASE_MS };
     await save(withEpisode(situation.ledger, { marking }));
-    handOver({ now: Date.now(), node: await patchNode({ ...ctx, signal }, situation.node, step.patch) });
+    handOver({ now: Date.now(), node: await applyPatch({ ...ctx, signal }, situation.node, step.patch) });
     const starts = situation.findings.cordoning.map(({ fault }) => firstSeen(fault));
     if (step.patch.spec.unschedulable && starts.length > 0) {
       metrics.timeToCordon.observe((Date.now() - millisecondsOf(earliest(starts))) / 1000);
@@ -37,7 +36,7 @@ export function release(ctx: NodeContext): Promise<void> {
     // The deadline starts before the lease does, so the patch cannot outlast it.
     const signal = withDeadline(ctx.signal, REQUEST_DEADLINE_MS);
     await save(withEpisode(situation.ledger, { releaseLeaseUntil: Date.now() + LEASE_MS }));
-    await patchNode({ ...ctx, signal }, situation.node, step.patch);
+    await applyPatch({ ...ctx, signal }, situation.node, step.patch);
     if (situation.findings.counting.length > 0) {
       // The taints stay, so the episode goes on, and a later repair need not wait for the lease.
       await ctx.store.ledgers.update(ctx.node, (ledger) => withEpisode(ledger, { releaseLeaseUntil: undefined }));
@@ -46,14 +45,8 @@ export function release(ctx: NodeContext): Promise<void> {
   });
 }
 
-/** If the Node has changed or gone since it was read, everything is worked out again. */
-async function patchNode({ kube, signal }: NodeContext, node: Node, patch: NodePatch): Promise<Node> {
-  try {
-    const patched = await kube.patch<Node>(nodePath(node.metadata.name), patch, { signal });
-    happenings.emit('nodePatched', node, patch);
-    return patched;
-  } catch (error) {
-    const stale = error instanceof KubeError && (error.code === 409 || error.objectMissing);
-    throw stale ? new Conflict(error.message) : error;
-  }
+async function applyPatch({ kube, signal }: NodeContext, node: Node, patch: NodePatch): Promise<Node> {
+  const patched = await patchNode(kube, node.metadata.name, patch, signal);
+  happenings.emit('nodePatched', node, patch);
+  return patched;
 }

@@ -1,18 +1,14 @@
 import { sameValue } from '../core/equality.js';
-import type { Node } from '../core/kubernetes.js';
 import type { Ledger } from '../core/ledger.js';
 import { horizon, observe } from '../core/observe.js';
 import type { Situation } from '../core/situation.js';
 import { nextStep } from '../core/steps/next-step.js';
 import type { Step } from '../core/steps/step.js';
-import { nodePath } from '../platform/kube/paths.js';
+import { readNodeSnapshot } from '../platform/snapshot.js';
 import { foldPending } from '../platform/store/fold-pending.js';
 import type { Stored } from '../platform/store/ledgers.js';
 import type { Store } from '../platform/store/store.js';
 import type { NodeContext, StoredSnapshot } from './context.js';
-
-/** The Node, and what the breaker and the operators say of it. */
-export type NodeSnapshot = Omit<StoredSnapshot, 'stored' | 'urgentNodes'>;
 
 export interface PlannedStep {
   situation: Situation;
@@ -55,12 +51,6 @@ async function read(ctx: NodeContext): Promise<StoredSnapshot> {
     stored.ledger.faulty ? countUrgent(ctx.store) : 0,
   ]);
   return { stored, ...nodeSnapshot, urgentNodes };
-}
-
-export async function readNodeSnapshot({ store, kube, node: name, signal }: NodeContext): Promise<NodeSnapshot> {
-  const now = Date.now();
-  const [node, fleet] = await Promise.all([kube.find<Node>(nodePath(name), { signal }), store.fleet.seenBy(name)]);
-  return { node, ...fleet, now };
 }
 
 /** For steps that cannot be undone: events that are acknowledged but not yet folded count too. */

@@ -1,16 +1,12 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { NODE_WORKFLOW, nodeWorkflowId, wakeSignal } from '../contract/node.js';
-import { faultyConditions } from '../core/faults/own-faults.js';
-import { isMarked } from '../core/marks/record.js';
+import { needsWorkflow } from '../core/needs-workflow.js';
 import { plural } from '../core/text.js';
 import type { Context } from './context.js';
 
 /** Starts the workflow of each node that needs one and has none, and the breaker's. Wakes those that are not needed. */
 export async function sweep({ store, temporal, nodes, breaker, policy }: Context): Promise<string> {
-  const { conditions } = policy();
-  const showing = [...nodes.objects.values()].filter(
-    (node) => isMarked(node) || faultyConditions(node, conditions).length > 0,
-  );
+  const showing = [...nodes.objects.values()].filter((node) => needsWorkflow(node, policy()));
   // A node with a permit has an open episode, or the review below takes the permit back.
   const needed = new Set([...(await store.ledgers.openNames()), ...showing.map((node) => node.metadata.name)]);
 

@@ -1,6 +1,8 @@
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { packageRoot } from '../platform/package-root.js';
 
-export const manifest = createRequire(import.meta.url)('lazaret/package.json') as {
+export const manifest = JSON.parse(readFileSync(join(packageRoot(), 'package.json'), 'utf8')) as {
   description: string;
   version: string;
 };

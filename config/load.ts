@@ -1,13 +1,13 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { isMapping } from '../platform/mapping.js';
+import type { SecretSource } from '../platform/secrets.js';
 import { compile } from './compile.js';
 import { parseDocument, readBytes } from './document.js';
 import { applyEnvironment, type Environment } from './environment.js';
 import { ConfigError, formatPath, quote, type KeyPath, type Problem } from './errors.js';
 import type { OnRuleError } from './rules.js';
 import type { Config, Settings } from './schema.js';
-import type { SecretSource } from './sections/providers.js';
 import { validate } from './validate.js';
 
 interface ParseOptions {

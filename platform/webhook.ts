@@ -1,10 +1,9 @@
 import { createHmac } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import type { Endpoint } from '../core/policy.js';
 import { REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
 import { messageOf } from '../core/text.js';
 import { withDeadline } from './deadline.js';
-import { decodeText } from './decode.js';
+import { placeOfSecret, readSecret } from './secrets.js';
 
 const ENCODED_SECRET = 'whsec_';
 const MAX_REPLY_BYTES = 65_536;
@@ -61,17 +60,11 @@ export async function callWebhook(
   }
 }
 
-async function keyFor({ secretFile, secretEnv = '' }: Endpoint): Promise<Buffer> {
-  const secret = (
-    secretFile
-      ? await readFile(secretFile)
-          .then(decodeText)
-          .catch(() => '')
-      : (process.env[secretEnv] ?? '')
-  ).trim();
+async function keyFor(endpoint: Endpoint): Promise<Buffer> {
+  const secret = await readSecret(endpoint).catch(() => '');
   if (!secret)
     throw new WebhookError(
-      `the webhook's secret in ${secretFile ?? `$${secretEnv}`} is missing or empty, or is not text`,
+      `the webhook's secret in ${placeOfSecret(endpoint)} is missing or empty, or is not text`,
       true,
     );
   return secret.startsWith(ENCODED_SECRET)

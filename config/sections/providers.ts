@@ -1,8 +1,9 @@
 /** The settings of each provider, which actions and other tasks are made from. */
 import { z } from 'zod';
-import type { Endpoint, Manifest, StatusCheck } from '../../core/policy.js';
+import type { Manifest, StatusCheck } from '../../core/policy.js';
 import { TEMPLATE_VARIABLES, unknownVariables } from '../../core/template.js';
 import { isMapping } from '../../platform/mapping.js';
+import type { SecretSource } from '../../platform/secrets.js';
 import { quote, suggest } from '../errors.js';
 import { choice, flag, readWith, section, spelledAs, text, textThat, withoutNulls, type Field } from '../fields.js';
 import { objectName } from '../labels.js';
@@ -52,8 +53,6 @@ export const endpointKeys = {
     .optional()
     .describe('The name of an environment variable that holds the signing secret.'),
 };
-
-export type SecretSource = Omit<Endpoint, 'url'>;
 
 export function checkSecret({ secretFile, secretEnv }: SecretSource, context: z.RefinementCtx): void {
   if ((secretFile === undefined) === (secretEnv === undefined)) {

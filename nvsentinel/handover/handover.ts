@@ -10,9 +10,10 @@ import { isInFlight } from '../../core/repair/request.js';
 import type { Snapshot } from '../../core/situation.js';
 import { listSome, messageOf, plural } from '../../core/text.js';
 import type { Kube } from '../../platform/kube/api.js';
-import { KubeError } from '../../platform/kube/errors.js';
 import { nodePath, pathOf } from '../../platform/kube/paths.js';
-import { Conflict, retryOnConflict } from '../../platform/store/documents.js';
+import { patchNode } from '../../platform/patch-node.js';
+import { readSnapshot } from '../../platform/snapshot.js';
+import { retryOnConflict } from '../../platform/store/documents.js';
 import { foldPending } from '../../platform/store/fold-pending.js';
 import type { Stored } from '../../platform/store/ledgers.js';
 import type { Store } from '../../platform/store/store.js';
@@ -133,20 +134,13 @@ export class Handover {
   }
 
   private async read(name: string): Promise<{ stored: Stored; snapshot: Snapshot }> {
-    const { store, policy } = this;
+    const { store, kube, policy } = this;
     await foldPending(store, name, policy);
-    const stored = await store.ledgers.read(name);
-    const now = Date.now();
-    const [node, fleet] = await Promise.all([this.kube.find<Node>(nodePath(name)), store.fleet.seenBy(name)]);
-    return { stored, snapshot: { ledger: stored.ledger, node, policy, ...fleet, urgentNodes: 0, now } };
+    return readSnapshot({ store, kube, node: name }, policy);
   }
 
   private async patch(node: string, patch: NodePatch, text: string): Promise<void> {
-    await this.kube.patch(nodePath(node), patch).catch((error: unknown) => {
-      throw error instanceof KubeError && (error.code === 409 || error.objectMissing)
-        ? new Conflict(error.message)
-        : error;
-    });
+    await patchNode(this.kube, node, patch);
     await this.store.history.add({ node, at: Date.now(), kind: 'operator', by: this.by, text });
     await this.store.wakes.add([node], `${this.by}: ${text}`.slice(0, 400));
   }

@@ -1,6 +1,5 @@
 import { Long, ObjectId, type Collection, type Filter } from 'mongodb';
 import { applyRules } from '../../core/faults/findings.js';
-import type { Node } from '../../core/kubernetes.js';
 import { firstSeen, type Fault, type Ledger } from '../../core/ledger.js';
 import { recordOn, withoutMarks } from '../../core/marks/record.js';
 import type { Policy } from '../../core/policy.js';
@@ -9,7 +8,7 @@ import { isAttempt } from '../../core/repair/request.js';
 import { reasonToStandAside } from '../../core/steps/stand-aside.js';
 import { compareText } from '../../core/text.js';
 import type { Kube } from '../../platform/kube/api.js';
-import { nodePath } from '../../platform/kube/paths.js';
+import { readSnapshot } from '../../platform/snapshot.js';
 import { QUARANTINED } from '../../platform/store/ledgers.js';
 import type { Store } from '../../platform/store/store.js';
 import { failureLog } from '../../platform/telemetry/failure-log.js';
@@ -53,13 +52,11 @@ export class StatusWriter {
   }
 
   private async update(name: string): Promise<void> {
-    const policy = this.policy();
-    const { ledger } = await this.store.ledgers.read(name);
-    const [node, controls, stored] = await Promise.all([
-      this.kube.find<Node>(nodePath(name)),
-      this.store.fleet.controls(),
+    const [{ snapshot }, stored] = await Promise.all([
+      readSnapshot({ store: this.store, kube: this.kube, node: name }, this.policy()),
       this.sessions.read(name),
     ]);
+    const { ledger, node, policy, controls, now } = snapshot;
     if (node && reasonToStandAside(node, policy)) return;
     const episode = node?.spec.unschedulable && recordOn(node)?.cordon && !ledger.episode?.ending && ledger.episode;
     const goesOn = episode && stored?.episode === episode.number;
@@ -67,7 +64,7 @@ export class StatusWriter {
     // A hold means no repair, and their modules would start one.
     if (!episode || ledger.hold) return;
 
-    const faults = applyRules(ledger, withoutMarks(node), policy, controls, Date.now())
+    const faults = applyRules(ledger, withoutMarks(node), policy, controls, now)
       .cordoning.map(({ fault }) => fault)
       .filter(({ event }) => /^[0-9a-f]{24}$/.test(event.id))
       .sort((a, b) => compareText(firstSeen(a), firstSeen(b)));

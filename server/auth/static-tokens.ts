@@ -1,10 +1,8 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { ConfigError } from '../../config/errors.js';
 import type { AuthSettings } from '../../config/sections/auth.js';
-import type { SecretSource } from '../../config/sections/providers.js';
 import { messageOf } from '../../core/text.js';
-import { decodeText } from '../../platform/decode.js';
+import { placeOfSecret, readSecret, type SecretSource } from '../../platform/secrets.js';
 import type { Sender } from './sender.js';
 
 const TOKEN = /^[\x21-\x7e]{16,}$/;
@@ -39,10 +37,9 @@ export class StaticTokens {
   }
 }
 
-export async function tokensOf({ secretFile, secretEnv = '' }: SecretSource): Promise<string[]> {
-  const content = secretFile ? decodeText(await readFile(secretFile)) : (process.env[secretEnv] ?? '');
-  const tokens = content.split(/[\r\n]/).flatMap((line) => line.trim() || []);
-  const where = secretFile ?? `$${secretEnv}`;
+export async function tokensOf(source: SecretSource): Promise<string[]> {
+  const tokens = (await readSecret(source)).split(/[\r\n]/).flatMap((line) => line.trim() || []);
+  const where = placeOfSecret(source);
   if (tokens.length === 0) throw new Error(`${where} holds no token`);
   if (tokens.every((token) => TOKEN.test(token))) return tokens;
   throw new Error(`each line of ${where} must be a token of 16 or more ASCII characters, without spaces`);

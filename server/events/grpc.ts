@@ -1,11 +1,11 @@
 import { status, type handleUnaryCall, type Metadata, type Server, type ServerUnaryCall } from '@grpc/grpc-js';
 import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/proto-loader';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { IncomingEvent } from '../../core/event.js';
 import { clip, messageOf } from '../../core/text.js';
 import { BadEvents, LIMITS, tooManyEvents } from '../../ingest/parse/limits.js';
 import { parseWireEvent } from '../../ingest/parse/wire.js';
+import { packageRoot } from '../../platform/package-root.js';
 import { metrics } from '../../platform/telemetry/metrics.js';
 import { Refusal, type Sender } from '../auth/sender.js';
 import type { Intake } from './intake.js';
@@ -23,8 +23,7 @@ const CODES = {
   503: status.UNAVAILABLE,
 };
 
-const PACKAGE_ROOT = dirname(createRequire(import.meta.url).resolve('lazaret/package.json'));
-const definitions = loadSync(join(PACKAGE_ROOT, 'proto/health_event.proto'), { keepCase: true, longs: String });
+const definitions = loadSync(join(packageRoot(), 'proto/health_event.proto'), { keepCase: true, longs: String });
 const method = (definitions[SERVICE] as ServiceDefinition).HealthEventOccurredV1 as MethodDefinition<
   { events?: unknown[] },
   object

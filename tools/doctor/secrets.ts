@@ -1,6 +1,5 @@
-import { readFile } from 'node:fs/promises';
 import type { Config } from '../../config/schema.js';
-import type { SecretSource } from '../../config/sections/providers.js';
+import { placeOfSecret, readSecret, type SecretSource } from '../../platform/secrets.js';
 import { Certificate } from '../../server/auth/certificate.js';
 import { tokensOf } from '../../server/auth/static-tokens.js';
 import type { Role } from '../../worker/serve.js';
@@ -13,7 +12,7 @@ export function examineSecrets(config: Config, role: Role): Promise<Finding[]> {
   return Promise.all([
     ...webhooksInUse(config, role).map(([owner, source]) => check(`secret of ${owner}`, () => judgeSecret(source))),
     ...Object.entries(staticTokens).map(([name, source]) =>
-      check(`secret of token ${name}`, () => tokensOf(source).then(() => ok(`in ${placeOf(source)}`))),
+      check(`secret of token ${name}`, () => tokensOf(source).then(() => ok(`in ${placeOfSecret(source)}`))),
     ),
     ...(tls ? [check('certificate', () => Certificate.load(tls).then(() => ok(`in ${tls.certFile}`)))] : []),
   ]);
@@ -21,11 +20,6 @@ export function examineSecrets(config: Config, role: Role): Promise<Finding[]> {
 
 /** A webhook is never called to try it, since its receiver may power-cycle machines. */
 async function judgeSecret(source: SecretSource): Promise<Verdict> {
-  const { secretFile, secretEnv = '' } = source;
-  const secret = secretFile ? await readFile(secretFile, 'utf8') : process.env[secretEnv];
-  return secret?.trim() ? ok(`in ${placeOf(source)}`) : fail(`${placeOf(source)} is empty or not set`);
-}
-
-function placeOf({ secretFile, secretEnv }: SecretSource): string {
-  return secretFile ?? `$${secretEnv}`;
+  const place = placeOfSecret(source);
+  return (await readSecret(source)) ? ok(`in ${place}`) : fail(`${place} is empty or not set`);
 }

@@ -1,6 +1,4 @@
-import { faultyConditions } from '../../core/faults/own-faults.js';
-import { isHeldByNvsentinel } from '../../core/marks/nvsentinel.js';
-import { isMarked } from '../../core/marks/record.js';
+import { needsWorkflow } from '../../core/needs-workflow.js';
 import type { Policy } from '../../core/policy.js';
 import type { CachedNode } from '../../platform/kube/node-cache.js';
 import { OF_INTEREST } from '../../platform/store/ledgers.js';
@@ -29,8 +27,7 @@ export class NodeChanges {
   }
 
   noteShowing(node: CachedNode): void {
-    if (isMarked(node) || isHeldByNvsentinel(node) || faultyConditions(node, this.policy().conditions).length > 0)
-      this.showing.add(node.metadata.name);
+    if (needsWorkflow(node, this.policy())) this.showing.add(node.metadata.name);
   }
 
   /** Returns whether any signal is now owed. What fails is kept for the next call. */
