@@ -32,7 +32,9 @@ module.exports = {
         dependencyTypesNot: ['core'],
       }),
     ),
-    forbid('core-has-no-io', '^core/', { pathNot: ['^core/', '^(node:)?crypto$'] }),
+    forbid('core-has-no-io', '^core/', {
+      pathNot: ['^core/', '^(node:)?crypto$', '(^|/)node_modules/temporal-polyfill/'],
+    }),
     forbid('types-only', anyOf(['contract', 'platform/telemetry', 'workflows']), { path: '^core/', ...atRunTime }),
     forbid('kube-has-no-store', '^platform/kube/', { path: '^platform/store/' }),
     forbid('store-has-no-kube', '^platform/store/', { path: '^platform/kube/' }),

@@ -1,4 +1,5 @@
-import { stripVTControlCharacters, styleText } from 'node:util';
+import width from 'fast-string-width';
+import { styleText } from 'node:util';
 import { printable } from '../core/text.js';
 import type { CommonOptions } from './command.js';
 
@@ -43,7 +44,6 @@ function paint(cell: Cell): string {
 }
 
 function align(rows: string[][]): string[] {
-  const width = (cell: string): number => stripVTControlCharacters(cell).length;
   const widths: number[] = [];
   for (const row of rows) row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, width(cell))));
   return rows.map((row) =>

@@ -1,3 +1,4 @@
+import { Temporal } from 'temporal-polyfill';
 import type { StringMap } from './kubernetes.js';
 import type { MaintenanceWindow } from './policy.js';
 import { selects } from './selector.js';
@@ -8,14 +9,15 @@ const WEEK = 7 * DAY;
 /** 1 January 1970 was a Thursday. */
 const FIRST_SUNDAY = 3 * DAY;
 
-/** A time zone's distance from UTC, which holds at least until the given time. */
-interface Offset {
+/** A span of time in which a zone keeps its distance from UTC. */
+interface Period {
   offset: number;
+  from: number;
   until: number;
 }
 
-const MAX_REMEMBERED_DAYS = 4096;
-const offsetsByZoneAndDay = new Map<string, [Offset, Offset]>();
+const REMEMBERED_PERIODS = 8;
+const periodsByZone = new Map<string, Period[]>();
 
 /**
  * When the node's next window opens; undefined if one is open or none selects the node.
@@ -35,7 +37,7 @@ export function closedUntil(
 
 function firstOpenTime(window: MaintenanceWindow, from: number): number {
   for (let time = from; ;) {
-    const { offset, until } = offsetAt(window.timeZone, time);
+    const { offset, until } = periodAt(window.timeZone, time);
     const opening = time + waitOnSteadyClock(window, time + offset);
     if (opening < until) return opening;
     time = until;
@@ -51,41 +53,24 @@ function waitOnSteadyClock({ days, start, end }: MaintenanceWindow, localTime: n
   return Math.min(...waits);
 }
 
-/** Asking Intl is slow, so it is asked once for each zone and UTC day. */
-function offsetAt(timeZone: string, time: number): Offset {
-  const dayStart = time - modulo(time, DAY);
-  const key = `${timeZone} ${dayStart}`;
-  let offsets = offsetsByZoneAndDay.get(key);
-  if (!offsets) {
-    offsets = offsetsOfDay(timeZone, dayStart);
-    if (offsetsByZoneAndDay.size >= MAX_REMEMBERED_DAYS) offsetsByZoneAndDay.clear();
-    offsetsByZoneAndDay.set(key, offsets);
+/** Finding the next clock change takes milliseconds, and this is asked for each queued node. */
+function periodAt(timeZone: string, time: number): Period {
+  const known = periodsByZone.get(timeZone) ?? [];
+  let period = known.find(({ from, until }) => from <= time && time < until);
+  if (!period) {
+    period = periodFrom(timeZone, time);
+    periodsByZone.set(timeZone, [period, ...known].slice(0, REMEMBERED_PERIODS));
   }
-  const [early, late] = offsets;
-  return time < early.until ? early : late;
+  return period;
 }
 
-/** The offsets before and after the day's clock change, which is found by bisection. No zone has two in a day. */
-function offsetsOfDay(timeZone: string, dayStart: number): [Offset, Offset] {
-  const format = new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
-  const early = readOffset(format, dayStart);
-  const late = readOffset(format, dayStart + DAY);
-  let before = dayStart;
-  let after = dayStart + DAY;
-  while (early !== late && after - before > 1) {
-    const middle = Math.floor((before + after) / 2);
-    if (readOffset(format, middle) === early) before = middle;
-    else after = middle;
-  }
-  return [
-    { offset: early, until: after },
-    { offset: late, until: dayStart + DAY },
-  ];
-}
-
-function readOffset(format: Intl.DateTimeFormat, time: number): number {
-  const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d\d):(\d\d)/.exec(format.format(time)) ?? [];
-  return (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * MINUTE;
+function periodFrom(name: string, time: number): Period {
+  // The config accepts all that Intl does, and Temporal lacks aliases such as PST.
+  const { timeZone } = new Intl.DateTimeFormat('en-US', { timeZone: name }).resolvedOptions();
+  const from = Math.floor(time);
+  const local = Temporal.Instant.fromEpochMilliseconds(from).toZonedDateTimeISO(timeZone);
+  const until = local.getTimeZoneTransition('next')?.epochMilliseconds ?? Infinity;
+  return { offset: local.offsetNanoseconds / 1e6, from, until };
 }
 
 function modulo(value: number, divisor: number): number {

@@ -1,16 +1,14 @@
-/** The text of a file as editors and shells save it: UTF-8 or UTF-16, with or without a byte-order mark. */
-export function decodeText(bytes: Uint8Array): string {
-  const encoding = encodingOf(bytes);
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch (cause) {
-    throw new Error(`is not valid ${encoding.toUpperCase()} text; save it as UTF-8`, { cause });
-  }
-}
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 
-/** Without a mark, UTF-16 shows in the zero byte of its first, ASCII, character. */
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
-  return 'utf-8';
+/** The text of a file as editors and shells save it: UTF-8, or UTF-16 with a byte-order mark. */
+export function decodeText(bytes: Uint8Array): string {
+  const decoder = new TextDecoder(getBOMEncoding(bytes) ?? undefined, { fatal: true });
+  try {
+    const text = decoder.decode(bytes);
+    // Zero bytes are valid UTF-8, but no format that we read allows them.
+    if (text.includes('\0')) throw new Error('it has a NUL character');
+    return text;
+  } catch (cause) {
+    throw new Error(`is not valid ${decoder.encoding.toUpperCase()} text; save it as UTF-8`, { cause });
+  }
 }

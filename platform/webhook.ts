@@ -1,4 +1,4 @@
-import { createHmac } from 'node:crypto';
+import { Webhook } from 'standardwebhooks';
 import type { Endpoint } from '../core/policy.js';
 import { REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
 import { messageOf } from '../core/text.js';
@@ -30,15 +30,13 @@ export async function callWebhook(
   messageId = payload.id,
 ): Promise<string> {
   const body = JSON.stringify(payload);
-  const timestamp = String(Math.floor(Date.now() / 1000));
-  const signature = createHmac('sha256', await keyFor(endpoint))
-    .update(`${messageId}.${timestamp}.${body}`)
-    .digest('base64');
+  const sentAt = new Date();
+  const signer = new Webhook(await keyFor(endpoint), { format: 'raw' });
   const headers = {
     'content-type': 'specversion' in payload ? 'application/cloudevents+json' : 'application/json',
     'webhook-id': messageId,
-    'webhook-timestamp': timestamp,
-    'webhook-signature': `v1,${signature}`,
+    'webhook-timestamp': String(Math.floor(sentAt.getTime() / 1000)),
+    'webhook-signature': signer.sign(messageId, sentAt, body),
   };
   // A path or a query may hold a token.
   const name = `the webhook at ${new URL(endpoint.url).origin}`;
@@ -60,16 +58,17 @@ export async function callWebhook(
   }
 }
 
+/** The library would take a plain secret for base64, and refuse an encoded one that lacks its padding. */
 async function keyFor(endpoint: Endpoint): Promise<Buffer> {
   const secret = await readSecret(endpoint).catch(() => '');
-  if (!secret)
-    throw new WebhookError(
-      `the webhook's secret in ${placeOfSecret(endpoint)} is missing or empty, or is not text`,
-      true,
-    );
-  return secret.startsWith(ENCODED_SECRET)
+  const key = secret.startsWith(ENCODED_SECRET)
     ? Buffer.from(secret.slice(ENCODED_SECRET.length), 'base64')
     : Buffer.from(secret);
+  if (key.length > 0) return key;
+  throw new WebhookError(
+    `the webhook's secret in ${placeOfSecret(endpoint)} is missing or empty, or is not text`,
+    true,
+  );
 }
 
 async function readStart(response: Response): Promise<string> {

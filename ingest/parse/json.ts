@@ -1,4 +1,5 @@
-import { clip, messageOf, printable } from '../../core/text.js';
+import { printable } from '../../core/text.js';
+import { JsonError, parseJson } from '../../platform/json.js';
 import { BadEvents, LIMITS, tooManyEvents } from './limits.js';
 
 /** `{"events": [` puts an event two levels down. */
@@ -12,7 +13,7 @@ export function* jsonDocuments(text: string): Generator<unknown> {
     if (count > LIMITS.batchEvents) throw tooManyEvents();
     const start = found.index;
     if (found[0] !== '{' && found[0] !== '[') {
-      throw notJson(text, start, `expected { or [ but found ${JSON.stringify(text.slice(start, start + 20))}`);
+      throw notJson(lineAt(text, start), `expected { or [ but found ${JSON.stringify(text.slice(start, start + 20))}`);
     }
     nonBlank.lastIndex = endOfDocument(text, start, budget);
     yield parse(text, start, nonBlank.lastIndex);
@@ -50,15 +51,14 @@ function endOfString(text: string, start: number): number {
 
 function parse(text: string, start: number, end: number): unknown {
   try {
-    return JSON.parse(text.slice(start, end));
+    return parseJson(text.slice(start, end));
   } catch (error) {
-    const [cause = '', position = 0] = messageOf(error).split(/(?: in JSON)? at position (\d+)/);
-    throw notJson(text, start + Number(position), cause);
+    throw error instanceof JsonError ? notJson(lineAt(text, start) + error.line - 1, error.message) : error;
   }
 }
 
-function notJson(text: string, position: number, cause: string): BadEvents {
-  return new BadEvents(400, `not valid JSON from line ${lineAt(text, position)}: ${printable(clip(cause, 200))}`);
+function notJson(line: number, cause: string): BadEvents {
+  return new BadEvents(400, `not valid JSON from line ${line}: ${printable(cause)}`);
 }
 
 function lineAt(text: string, position: number): number {

@@ -4,7 +4,6 @@ import type { Controls } from '../../core/controls.js';
 import type { HistoryEntry } from '../../core/history.js';
 import { isQueued, type BreakerState } from '../../core/limits/breaker-state.js';
 import type { Snapshot } from '../../core/situation.js';
-import { batched } from '../batched.js';
 import { announcementFields } from './announcements.js';
 import { changedFields, permitsPath, unfile, type FiledState } from './breaker-document.js';
 import {
@@ -17,6 +16,7 @@ import {
   retryOnConflict,
   type Versioned,
 } from './documents.js';
+import { sharedReads } from './shared-reads.js';
 
 interface FleetDocument extends Versioned {
   /** The breaker's state. */
@@ -113,13 +113,13 @@ export class FleetState {
 
   /** The controls, the trip and one node's permits, in one round trip. */
   async seenBy(node: string): Promise<Pick<Snapshot, 'controls' | 'breaker'>> {
-    const { breaker, controls = NO_CONTROLS } = (await this.readFor(node)) ?? {};
+    const { breaker, controls } = await this.readFor(node);
     const filed = breaker?.books;
     const permits = filed ? unfile(filed).permits.filter((permit) => permit.node === node) : [];
     return { controls, breaker: { trip: filed?.trip, permits } };
   }
 
-  private readonly readFor = batched(async (nodes: string[]) => {
+  private readonly readFor = sharedReads(async (nodes: readonly string[]) => {
     const permits = Object.fromEntries(nodes.map((node) => [permitsPath(node), 1]));
     const both = await this.readBoth({ 'books.trip': 1, ...permits });
     return nodes.map(() => both);

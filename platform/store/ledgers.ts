@@ -10,6 +10,7 @@ import { announcementFields } from './announcements.js';
 import { checkFormat, compareAndSetEach, DURABLE, REPEATABLE, retryOnConflict, type Change } from './documents.js';
 import type { History } from './history.js';
 import type { LedgerDocument, Wake } from './ledger-document.js';
+import { sharedReads } from './shared-reads.js';
 import { newWake, type WakeReason } from './wakes.js';
 
 export interface Stored {
@@ -48,7 +49,7 @@ export class Ledgers {
   /** Whether changes are kept on the ledger until they are announced. */
   keepsAnnouncements = (): boolean => false;
 
-  private readonly find = batched(async (nodes: string[]) => {
+  private readonly find = sharedReads(async (nodes: readonly string[]) => {
     const found = await this.documents.find({ _id: { $in: nodes } }, { batchSize: nodes.length + 1 }).toArray();
     const byNode = new Map(found.map((document) => [document._id, document]));
     return nodes.map((node) => byNode.get(node));

@@ -39,6 +39,12 @@ describe('closedUntil', () => {
     expect(closedUntil([only], {}, Date.parse(now))).toBe(opening && Date.parse(opening));
   });
 
+  it('notices a clock change that is undone five weeks later', () => {
+    const mornings = [window('Mon', 9, 10, 'Africa/Casablanca')];
+    const openings = ['02-02', '03-02', '03-30'].map((day) => closedUntil(mornings, {}, Date.parse(`2026-${day}`)));
+    expect(openings.map((time) => new Date(time!).getUTCHours())).toEqual([8, 9, 8]);
+  });
+
   it('takes the first of the windows that select the node', () => {
     const windows = [window('Fri', 5, 6, 'UTC', 'a'), window('Fri', 3, 4, 'UTC', 'b'), window('Fri', 0, 1, 'UTC', 'c')];
     const now = Date.parse('2026-01-02T00:00Z');
@@ -53,6 +59,9 @@ describe('closedUntil', () => {
     ['America/Santiago', '2026-09-06T04:00Z'],
     ['America/Havana', '2026-11-01T05:00Z'],
     ['Australia/Lord_Howe', '2026-04-04T15:00Z'],
+    ['Africa/Casablanca', '2026-02-15T02:00Z'],
+    ['Africa/Casablanca', '2026-03-22T02:00Z'],
+    ['PST', '2026-03-08T10:00Z'],
     ['Asia/Beirut', '2026-10-24T21:00Z'],
     ['Asia/Kathmandu', '2026-01-01T00:00Z'],
     ['Pacific/Apia', '2011-12-30T10:00Z'],

@@ -2,8 +2,9 @@ import { z } from 'zod';
 import { healthEvent, type HealthEvent } from '../../core/event.js';
 import { isNodeName } from '../../core/selector.js';
 import type { Stamp } from '../../core/stamp.js';
-import { clip, messageOf, printable } from '../../core/text.js';
+import { clip, printable } from '../../core/text.js';
 import { decodeText } from '../../platform/decode.js';
+import { JsonError, parseJson } from '../../platform/json.js';
 
 export const TRACE_LIMITS = { bytes: 64 * 2 ** 20, records: 200_000, days: 36_500, textLength: 200 };
 export const DAY_MS = 24 * 60 * 60 * 1000;
@@ -83,19 +84,17 @@ function withoutIdleEnds(entries: TraceEntry[]): TraceEntry[] {
 
 function recordsIn(text: string): unknown[] {
   if (!text) throw new Error('is empty');
-  if (text.startsWith('[')) return parseJson(text, 1) as unknown[];
+  if (text.startsWith('[')) return parseFromLine(text, 1) as unknown[];
   if (!/^\{.*\}\s*$/m.test(text)) throw new Error('must be a JSON array of records, or have one record on each line');
-  return text.split(/\r\n|\r|\n/).flatMap((line, index) => (line.trim() ? [parseJson(line, index + 1)] : []));
+  return text.split(/\r\n|\r|\n/).flatMap((line, index) => (line.trim() ? [parseFromLine(line, index + 1)] : []));
 }
 
-function parseJson(text: string, firstLine: number): unknown {
+function parseFromLine(text: string, firstLine: number): unknown {
   try {
-    return JSON.parse(text);
+    return parseJson(text);
   } catch (cause) {
-    const [problem = '', position] = messageOf(cause).split(/(?: in JSON)? at position (\d+)/);
-    const line = firstLine + text.slice(0, Number(position ?? 0)).split('\n').length - 1;
-    const where = position || !text.includes('\n') ? ` on line ${line}` : '';
-    throw new Error(`is not valid JSON${where}: ${printable(clip(problem, 200))}`, { cause });
+    if (!(cause instanceof JsonError)) throw cause;
+    throw new Error(`is not valid JSON on line ${firstLine + cause.line - 1}: ${cause.message}`, { cause });
   }
 }
 
