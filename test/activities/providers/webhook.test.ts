@@ -46,7 +46,7 @@ test('the checker accepts the example of the Standard Webhooks libraries, and no
 
 test('calls are signed with the secret as an editor saves it, and only requests share a message ID', async () => {
   const { calls, request } = await answering(200, '{"state": "running"}', `\uFEFF${SECRET}\r\n`);
-  for (const method of ['request', 'request', 'observe', 'observe', 'withdraw'] as const)
+  for (const method of ['send', 'send', 'observe', 'observe', 'withdraw'] as const)
     await webhook[method](request, TOOLS);
 
   expect(calls.map(({ headers, body }) => isSigned(SECRET, headers, body))).toEqual([true, true, true, true, true]);
@@ -87,13 +87,13 @@ test.for([
 
 test('a secret may be saved as UTF-16', async () => {
   const { calls, request } = await answering(200, '', Buffer.from(`\uFEFF${SECRET}\r\n`, 'utf16le'));
-  await webhook.request(request, TOOLS);
+  await webhook.send(request, TOOLS);
   expect(calls.map(({ headers, body }) => isSigned(SECRET, headers, body))).toEqual([true]);
 });
 
 test('nothing is sent without a secret', async () => {
   const { calls, request } = await answering(200, '', '\n');
-  await expect(webhook.request(request, TOOLS)).rejects.toThrow('is missing or empty');
+  await expect(webhook.send(request, TOOLS)).rejects.toThrow('is missing or empty');
   expect(calls).toEqual([]);
 });
 
