@@ -1,15 +1,12 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Command } from 'commander';
 import { describe, expect, test } from 'vitest';
 import { render } from '../../cli/output.js';
 import { packageRoot } from '../../tools/sandbox/servers/index.js';
+import { allCommands } from '../support/commands.js';
 
-const folder = join(packageRoot(), 'cli/commands');
-const modules = await Promise.all(readdirSync(folder).map((file) => import(join(folder, file))));
-const withMembers = (command: Command): Command[] => [command, ...command.commands.flatMap(withMembers)];
-const commands = modules.flatMap((module) => withMembers(module.default));
+const commands = await allCommands();
 
 function lazaret(...args: string[]) {
   return spawnSync(process.execPath, [join(packageRoot(), 'dist/cli/main.js'), ...args], { encoding: 'utf8' });
