@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { WAIT_MS } from './test/support/until.js';
 
 const onRealServers = {
   globalSetup: 'test/support/servers.ts',
@@ -7,7 +8,7 @@ const onRealServers = {
   maxConcurrency: 12,
   testTimeout: 300_000,
   hookTimeout: 300_000,
-  expect: { poll: { timeout: 150_000, interval: 150 } },
+  expect: { poll: { timeout: WAIT_MS, interval: 150 } },
 };
 
 export default defineConfig({

@@ -13,6 +13,8 @@ export function breakerQueue(taskQueue: string): string {
 export interface BreakerInput {
   /** The run continues as new at this many events. A worker that takes it over has to replay them. */
   maxHistoryLength?: number;
+  /** For tests, from which the routine look would hide a lost wake-up. */
+  idleRoutineMs?: number;
 }
 
 export interface Answer {

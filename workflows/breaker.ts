@@ -19,6 +19,7 @@ export class BreakerRun {
   constructor(
     private readonly runtime: BreakerRuntime,
     private readonly maxHistoryLength = MAX_HISTORY_LENGTH,
+    private readonly idleRoutineMs = ROUTINE_WHILE_IDLE_MS,
   ) {}
 
   async ask(requests: PermitRequest[]): Promise<Answer[]> {
@@ -51,7 +52,7 @@ export class BreakerRun {
   }
 
   private routineAt(): number {
-    return this.lastRoutineAt + (this.anyWaiting ? ROUTINE_WHILE_NODES_WAIT_MS : ROUTINE_WHILE_IDLE_MS);
+    return this.lastRoutineAt + (this.anyWaiting ? ROUTINE_WHILE_NODES_WAIT_MS : this.idleRoutineMs);
   }
 
   /** Handlers run side by side, so each takes its turn. A failure goes to the caller, who asks again. */

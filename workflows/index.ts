@@ -16,7 +16,7 @@ export async function nodeWorkflow({ node }: NodeInput): Promise<Outcome> {
 }
 
 export async function breakerWorkflow(input: BreakerInput = {}): Promise<void> {
-  const run = new BreakerRun(breakerRuntime, input.maxHistoryLength);
+  const run = new BreakerRun(breakerRuntime, input.maxHistoryLength, input.idleRoutineMs);
   setHandler(askUpdate, (requests) => run.ask(requests), { description: 'Ask for permits.' });
   setHandler(commandUpdate, (command) => run.obey(command), { description: 'Trip or reset.' });
   setHandler(reviewSignal, (nodes) => run.review(nodes), { description: 'Look whether room has come free.' });

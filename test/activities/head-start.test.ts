@@ -118,10 +118,10 @@ describe('a request for a permit', () => {
     const permits = [{ ...request, gate, grantedAt: NOW }];
     const line = new BreakerClient({ ask: async () => (store.fleet.onStateSaved({ permits }), [{}]) }, store);
     await line.askInHaste({ ...request, gate });
-    let reply = 'waits';
-    const passed = line.letCordonPass().then(() => (reply = 'goes'));
-    for (let turn = 0; turn < 10; turn++) await Promise.resolve();
-    expect(reply).toBe(expected);
-    await passed;
+    const passed = line.letCordonPass().then(() => 'goes');
+    // A tick runs once all promises that can settle have done so, and before any timer.
+    const stillWaiting = new Promise((resolve) => process.nextTick(resolve, 'waits'));
+    expect(await Promise.race([passed, stillWaiting])).toBe(expected);
+    expect(await passed).toBe('goes');
   });
 });

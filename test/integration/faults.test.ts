@@ -5,6 +5,7 @@ import { gpuFault, healthyFor, type NodeOptions, type SandboxEvent } from '../..
 import { entities } from '../core/support.js';
 import { storedEvents } from '../support/journal.js';
 import {
+  actedOn,
   configWith,
   ended,
   folded,
@@ -15,6 +16,7 @@ import {
   writtenParts,
 } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
+import { eventsOfAllRuns } from '../support/temporal.js';
 import { until } from '../support/until.js';
 
 const cordon = { shouldCordon: true };
@@ -47,7 +49,7 @@ describe.concurrent('faults', () => {
     await rig.reaches(name, 'needs-attention');
 
     await rig.send(...others.map((devices) => healthyFor(gpuFault(name), on(devices))));
-    expect((await folded(rig, name)).faults).toMatchObject([on(faulty.at(-1)!)]);
+    expect((await actedOn(rig, name)).faults).toMatchObject([on(faulty.at(-1)!)]);
     expect(await isCordoned(name)).toBe(true);
 
     await rig.send(healthyFor(gpuFault(name), on(last)));
@@ -67,7 +69,7 @@ describe.concurrent('faults', () => {
     await rig.send(lastingFault('late'));
     await rig.reaches('late', 'needs-attention');
     await rig.send(secondClear);
-    expect((await folded(rig, 'late')).faults).toHaveLength(1);
+    expect((await actedOn(rig, 'late')).faults).toHaveLength(1);
     expect(await isCordoned('late')).toBe(true);
   });
 
@@ -232,7 +234,11 @@ test('100,000 repeats from one node make one repair and a short history, and hid
   expect(await ended(rig, 'noisy')).toBe('released');
   expect(await folded(rig, 'noisy')).toMatchObject({ faults: [] });
   expect(rig.repairs('noisy')).toHaveLength(1);
-  expect((await rig.temporal.workflow.getHandle('node/noisy').describe()).historyLength).toBeLessThan(200);
+  // The fault and its clear, each of which may be sent twice. Even one signal for each batch would be more.
+  const history = await eventsOfAllRuns(rig.temporal, 'node/noisy');
+  const signals = history.map((event) => event.workflowExecutionSignaledEventAttributes?.signalName);
+  expect(signals.filter((name) => name === 'healthEvent').length).toBeOneOf([1, 2, 3, 4]);
+  expect(history.length).toBeLessThan(200);
 
   await rig.send(lastingFault('noisy'));
   await rig.reaches('noisy', 'needs-attention');

@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import type { Lazaret } from '../../client/index.js';
 import { gpuFault, healthyFor, type NodeOptions } from '../../tools/sandbox/cluster/index.js';
+import { sweepUntil } from '../support/fallbacks.js';
 import { addNodes, cordoned, heldAmong, operatorOf } from '../support/limits.js';
-import { lastingFault } from '../support/quarantine.js';
+import { actedOn, lastingFault } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { until } from '../support/until.js';
 
@@ -24,7 +25,6 @@ function config({ replacementCooldown = '1h', opensInHours = 6 } = {}) {
   const hour = (ahead: number) => `${(new Date().getUTCHours() + 24 + ahead) % 24}:00`;
   return {
     breaker: { enabled: false },
-    sweep: { interval: '2s' },
     budgets: Object.entries(BUDGETS).map(([name, limits]) => ({ name, selector: `pool=${name}`, ...limits })),
     maintenanceWindows: [{ selector: 'pool=nights', start: hour(opensInHours), end: hour(opensInHours + 3) }],
     remediation: { replacementCooldown, ladders: { REPLACE_VM: ['replace'] } },
@@ -132,7 +132,9 @@ describe('budgets', () => {
 
       const workflow = rig.temporal.workflow.getHandle('node/terminated-0');
       await workflow.terminate();
-      await expect.poll(async () => (await workflow.describe()).status.name).toBe('RUNNING');
+      await sweepUntil(rig.temporal, 'its restart', async () => (await workflow.describe()).status.name === 'RUNNING');
+      await actedOn(rig, 'terminated-0');
+      expect(await actedOn(rig, 'terminated-1')).toMatchObject({ phase: 'held' });
       expect(rig.repairs('terminated-1')).toEqual([]);
 
       await finishRepair('terminated-0');
@@ -167,6 +169,7 @@ describe('budgets', () => {
 
     await finishRepair('racks-0');
     await expect.poll(() => rig.repairs('racks-3')).toHaveLength(1);
+    await actedOn(rig, 'racks-4');
     expect(rig.repairs('racks-4')).toEqual([]);
   });
 
@@ -221,6 +224,7 @@ describe('budgets', () => {
     await expect
       .poll(async () => (await operator.breaker.status()).disrupting)
       .toContainEqual({ node: 'replaced-0', replacedAt: expect.any(String) });
+    await actedOn(rig, 'replaced-1');
     expect(rig.repairs('replaced-1')).toEqual([]);
 
     await rig.rewriteConfig(config({ replacementCooldown: '1ms' }));

@@ -6,7 +6,7 @@ import { startRig, type Rig } from '../support/rig.js';
 
 describe('the whole loop', () => {
   let rig: Rig;
-  beforeAll(async () => void (rig = await startRig({ ...UNLIMITED, sweep: { interval: '2s' } })));
+  beforeAll(async () => void (rig = await startRig(UNLIMITED)));
   afterAll(() => rig.close());
 
   test('a fault leads through quarantine, drain and one reboot to release', async () => {

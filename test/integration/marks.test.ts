@@ -4,6 +4,7 @@ import type { Taint } from '../../core/kubernetes.js';
 import { KubeError } from '../../platform/kube/errors.js';
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import {
+  actedOn,
   BROKEN,
   configWith,
   DEGRADED,
@@ -224,7 +225,7 @@ describe.concurrent('the opt-out label', () => {
     await rig.send(fault);
     expect((await rig.reaches(name, 'opted-out')).faults).toHaveLength(1);
     if (reboots === 0) await rig.send(healthyFor(fault));
-    await folded(rig, name);
+    await actedOn(rig, name);
     expect(rig.proxy.callsTo('PATCH', new RegExp(`/nodes/${name}`))).toEqual([]);
 
     await optOut(name, null);
@@ -250,8 +251,7 @@ describe.concurrent('the opt-out label', () => {
     await unblock();
     await rig.patchNode('upgrade', UNCORDON);
     await rig.send(gpuFault('upgrade', { errorCode: ['48'] }));
-    expect((await folded(rig, 'upgrade')).faults).toHaveLength(2);
-    await idle(rig, 'upgrade');
+    expect((await actedOn(rig, 'upgrade')).faults).toHaveLength(2);
     expect([await rig.pod(pod), rig.repairs('upgrade')]).toEqual([pod, []]);
 
     await optOut('upgrade', null);
@@ -264,8 +264,7 @@ describe.concurrent('the opt-out label', () => {
     const fault = await quarantine('recovered');
     await optOut('recovered', 'false');
     await rig.send(healthyFor(fault));
-    await folded(rig, 'recovered');
-    await rig.reaches('recovered', 'opted-out');
+    expect(await actedOn(rig, 'recovered')).toMatchObject({ phase: 'opted-out', faults: [] });
     expect((await rig.node('recovered')).spec.unschedulable).toBe(true);
 
     await optOut('recovered', null);

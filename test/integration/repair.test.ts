@@ -8,7 +8,7 @@ import {
   type Knobs,
   type NodeKnob,
 } from '../../tools/sandbox/cluster/index.js';
-import { ruleSet } from '../support/quarantine.js';
+import { actedOn, ruleSet } from '../support/quarantine.js';
 import {
   faultFor,
   isUntouched,
@@ -249,6 +249,7 @@ describe.concurrent('a repair', () => {
     await rig.send(healthyFor(support));
     await expect.poll(async () => (await rig.status(node)).waitingFor).not.toMatch(/NeedsSupport|SUPPORT/);
     await rig.reaches(node, 'awaiting-healthy', 'GpuXidError');
+    await actedOn(rig, node);
     expect((await rig.node(node)).spec.unschedulable).toBe(true);
   });
 
@@ -306,6 +307,7 @@ describe.concurrent('a node condition', () => {
     await until('the new symptom', async () =>
       (await rig.status(node)).faults.some(({ errorCode }) => errorCode[0] === 'False'),
     );
+    await actedOn(rig, node);
     expect(await requestLines(rig, node)).toEqual(['reboot running']);
     expect((await rig.node(node)).spec.unschedulable).toBe(true);
 

@@ -4,7 +4,7 @@ import { BREAKER_WORKFLOW, breakerQueue } from '../../contract/breaker.js';
 import type { KubeObject, StringMap } from '../../core/kubernetes.js';
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { addNodes, cordoned, heldAmong, operatorOf, pageOf } from '../support/limits.js';
-import { lastingFault } from '../support/quarantine.js';
+import { actedOn, lastingFault } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 
 const CONFIG_MAP = '/api/v1/namespaces/default/configmaps/circuit-breaker';
@@ -119,6 +119,7 @@ describe('the breaker, at 50% of ten GPU nodes', () => {
     await rig.reaches('gpu-4', 'held', TRIPPED);
     await rig.setPodKnobs(job, { 'run-for': 0 });
     await expect.poll(async () => (await rig.pod(job))?.status?.phase).toBe('Succeeded');
+    await actedOn(rig, 'gpu-4');
     expect(rig.repairs('gpu-4')).toEqual([]);
 
     await operator.breaker.reset('drill is over');

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import type { Lazaret } from '../../client/index.js';
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { addNodes, cordoned, heldAmong, operatorOf } from '../support/limits.js';
-import { lastingFault } from '../support/quarantine.js';
+import { actedOn, lastingFault } from '../support/quarantine.js';
 import { startRelay } from '../support/relay.js';
 import { startRig, type Rig } from '../support/rig.js';
 
@@ -140,7 +140,7 @@ describe('an operator with a fleet of 24', () => {
     await rig.send(fault);
     await expect.poll(listed).toContain('GpuXidError');
     await rig.send(healthyFor(fault));
-    await expect.poll(async () => (await rig.status('gpu-12')).faults).toEqual([]);
+    expect((await actedOn(rig, 'gpu-12')).faults).toEqual([]);
     const refused = await rig.cli('release', 'gpu-12', '--reason', 'in a hurry');
     expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('lazaret unhold gpu-12') });
     expect(await cordoned(rig)).toContain('gpu-12');

@@ -5,9 +5,10 @@ import { gpuFault, KINDS } from '../../tools/sandbox/cluster/index.js';
 import { addNodes, operatorOf } from '../support/limits.js';
 import { watchPeaks } from '../support/peak-watcher.js';
 import { startRig } from '../support/rig.js';
-import { until } from '../support/until.js';
+import { LONG_WAIT_MS, until } from '../support/until.js';
 
-const PATIENTLY = { timeout: 180_000, interval: 200 };
+/** The storm takes minutes to settle, and leans on the sweep to restart what is terminated. */
+const PATIENTLY = { timeout: LONG_WAIT_MS, interval: 200 };
 const RACKS = ['r0', 'r1', 'r2', 'r3'];
 const rackOf = (node: string) => RACKS[Number(node.split('-')[1]) % RACKS.length];
 

@@ -6,7 +6,7 @@ import { refreshGauges } from '../../server/gauges.js';
 import { gpuFault } from '../../tools/sandbox/cluster/index.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { systemProgram } from '../support/tools.js';
-import { until } from '../support/until.js';
+import { LONG_WAIT_MS, until } from '../support/until.js';
 
 const NODES = Array.from({ length: 50 }, (_, index) => `cycled-${index}`);
 const ROUNDS = 4;
@@ -77,14 +77,10 @@ describe('metrics', () => {
     const names: string[][] = [];
     for (let round = 1; round <= ROUNDS; round++) {
       await rig.send(...NODES.map((node) => gpuFault(node)));
-      // In steps, so that a slow machine does not run into the limit of one wait.
-      for (let done = 10; done <= NODES.length; done += 10) {
-        const wanted = { 'ledger.lastEpisode.number': round };
-        await until(
-          `${done} releases`,
-          async () => (await rig.db.collection('ledgers').countDocuments(wanted)) >= done,
-        );
-      }
+      // Fifty repairs side by side take a slow machine more than a minute.
+      const wanted = { 'ledger.lastEpisode.number': round };
+      const allReleased = async () => (await rig.db.collection('ledgers').countDocuments(wanted)) >= NODES.length;
+      await until('the releases', allReleased, LONG_WAIT_MS);
       await expect.poll(async () => (await scrape(worker))[released]).toBe(round * NODES.length);
       names.push(Object.keys(await scrape(worker)).filter((name) => !name.startsWith('lazaret_step_failures')));
     }

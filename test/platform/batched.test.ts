@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { batched, UNHURRIED } from '../../platform/batched.js';
 
@@ -46,8 +47,8 @@ test.for([
 ])('with %o, a call that follows a lone one makes batches of %o', async ([batching, expected]) => {
   const sizes: number[] = [];
   const note = batched((inputs: number[]) => Promise.resolve([sizes.push(inputs.length)]), batching);
-  const first = note(1);
-  for (let ticks = 0; ticks < 20; ticks++) await Promise.resolve();
-  await Promise.all([first, note(2)]);
+  // No timer fires between two immediates of one turn, however slow the machine.
+  const [first, second] = await Promise.all([1, 2].map((input) => nextTurn().then(() => [note(input)])));
+  await Promise.all([...first, ...second]);
   expect(sizes).toEqual(expected);
 });

@@ -1,3 +1,4 @@
+import { WorkflowNotFoundError } from '@temporalio/client';
 import type { Node, Taint } from '../../core/kubernetes.js';
 import { Journal } from '../../platform/store/journal.js';
 import { gpuFault, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
@@ -43,13 +44,29 @@ export async function folded(rig: Rig, node: string) {
   return rig.status(node);
 }
 
-/** Waits until no step of the node's workflow runs or is being retried. */
-export async function idle(rig: Rig, node: string) {
+/** Waits until no step of the node's workflow runs or is being retried, but for those that `mayRun`. */
+export async function idle(rig: Rig, node: string, ...mayRun: string[]) {
   const workflow = rig.temporal.workflow.getHandle(`node/${node}`);
   await until(`the workflow of ${node} to be idle`, async () => {
     const { pendingActivities, pendingWorkflowTask } = (await workflow.describe()).raw;
-    return !pendingActivities?.length && !pendingWorkflowTask;
+    return !pendingWorkflowTask && (pendingActivities ?? []).every((step) => mayRun.includes(step.activityType!.name!));
   });
+}
+
+/**
+ * Has the workflow decide on all that has happened so far and act on it, and returns the node's status.
+ * Only then does it mean something that the node has not changed.
+ */
+export async function actedOn(rig: Rig, node: string) {
+  await folded(rig, node);
+  await rig.temporal.workflow
+    .getHandle(`node/${node}`)
+    .signal('wake', { revision: 0, summary: 'a test' })
+    .catch((error: unknown) => {
+      if (!(error instanceof WorkflowNotFoundError)) throw error;
+    });
+  await idle(rig, node, 'followOrder');
+  return rig.status(node);
 }
 
 /** Waits until the node's episode and its workflow have both ended, and returns the outcome. */

@@ -8,6 +8,7 @@ import type { Endpoints } from '../../tools/sandbox/servers/index.js';
 import { ApiProxy } from './api-proxy.js';
 import { kubeconfigsFor, sharedTokens } from './chart.js';
 import { clusterHelpers } from './cluster-helpers.js';
+import { NO_SWEEP, putOffIdleRoutine } from './fallbacks.js';
 import { httpHelpers } from './http-helpers.js';
 import { laneServers } from './lanes.js';
 import { freeListeners, Lazaret, type Config, type ServeOptions } from './lazaret.js';
@@ -85,7 +86,10 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
   const http = httpHelpers(lazaret);
   latest = lazaret;
   cleanups.push(() => lazaret.close());
-  await lazaret.writeConfig(config);
+  // Benchmarks and drills keep the product's own timers.
+  const defaults = process.env.VITEST ? NO_SWEEP : {};
+  const writeConfig = (settings: Config) => lazaret.writeConfig({ ...defaults, ...settings });
+  await writeConfig(config);
 
   const cluster = await startCluster({
     kube,
@@ -96,7 +100,10 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
   const { repairs, stop } = await startRepairLog(kube);
   cleanups.push(stop);
 
-  if (options.serve !== false) await lazaret.startServe();
+  if (options.serve !== false) {
+    if (process.env.VITEST) await putOffIdleRoutine(temporal);
+    await lazaret.startServe();
+  }
 
   return {
     ...clusterHelpers(kube),
@@ -119,7 +126,7 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
     },
     startServe: (serveOptions?: ServeOptions) => lazaret.startServe(serveOptions),
     /** Replaces the config given to `startRig`. It restarts nothing. */
-    rewriteConfig: (replacement: Config) => lazaret.writeConfig(replacement),
+    rewriteConfig: writeConfig,
     cli: (...args: string[]) => lazaret.cli(args),
     /** Runs a command that must succeed, with `-o json`. */
     async json(...args: string[]) {

@@ -24,6 +24,17 @@ export async function quietNamespace(client: Client) {
   }
 }
 
+/** A run's history is short by design, since it continues as new. This is the whole chain, up to the latest run. */
+export async function eventsOfAllRuns(client: Client, workflowId: string) {
+  const eventsOf = async (runId?: string) =>
+    (await client.workflow.getHandle(workflowId, runId).fetchHistory()).events ?? [];
+  const events = await eventsOf();
+  for (let earlier; (earlier = events[0]?.workflowExecutionStartedEventAttributes?.continuedExecutionRunId);) {
+    events.unshift(...(await eventsOf(earlier)));
+  }
+  return events;
+}
+
 /** Waits until an activity of the node's workflow has failed and is backing off. */
 export function failingActivity(client: Client, node: string, type: string) {
   return until(`${type} to fail on ${node}`, async () => {
