@@ -3,7 +3,7 @@ import type { Entity, HealthEvent } from './event.js';
 import type { Taint } from './kubernetes.js';
 import type { Gate } from './limits/gates.js';
 import type { ProviderRequest } from './repair/request.js';
-import { NEVER, type Stamp } from './stamp.js';
+import { earliest, latest, NEVER, type Stamp } from './stamp.js';
 import type { Outcome, Problem, Status } from './status.js';
 
 /** Everything known about one node name. It outlives workflow runs and machines. Times are epoch milliseconds. */
@@ -32,15 +32,22 @@ export interface Ledger {
   problem?: Problem;
 }
 
-export interface Fault {
-  id: string;
-  check: string;
+/** A fault's reports of one gravity. */
+export interface Variant {
   /** The latest report, with only this fault's error code. */
   event: HealthEvent;
   /** The first and the latest few, oldest first. With these a late clear can tell when the fault came back. */
   sightings: Stamp[];
-  /** The latest sighting with another severity or action. A rule set is known to have matched only after it. */
+  /** The latest sighting with another action. A rule set is known to have matched only after it. */
   changedAfter?: Stamp;
+}
+
+/** A fault is its gravest variant that has not been cleared. */
+export interface Fault extends Variant {
+  id: string;
+  check: string;
+  /** The other variants, gravest first. A clear that is older than they are leaves them. */
+  milder?: Variant[];
   /** Stands for faults that had no room of their own. */
   overflow?: true;
 }
@@ -118,10 +125,20 @@ export function withEpisode(ledger: Ledger, change: Partial<Episode>): Ledger {
   return ledger.episode ? { ...ledger, episode: { ...ledger.episode, ...change } } : ledger;
 }
 
+/** With any gravity, as is `lastSeen`. */
 export function firstSeen(fault: Fault): Stamp {
-  return fault.sightings[0] ?? fault.event.generatedTimestamp;
+  return fault.milder ? earliest([fault, ...fault.milder].map(firstSighting)) : firstSighting(fault);
 }
 
 export function lastSeen(fault: Fault): Stamp {
-  return fault.sightings.at(-1) ?? fault.event.generatedTimestamp;
+  return fault.milder ? latest([fault, ...fault.milder].map(lastSighting)) : lastSighting(fault);
+}
+
+export function firstSighting({ sightings, event }: Variant): Stamp {
+  return sightings[0] ?? event.generatedTimestamp;
+}
+
+/** Of a fault, the last time that it was reported at its gravest. */
+export function lastSighting({ sightings, event }: Variant): Stamp {
+  return sightings.at(-1) ?? event.generatedTimestamp;
 }

@@ -1,12 +1,13 @@
-import { actionAskedBy, type HealthEvent } from '../event.js';
+import type { HealthEvent } from '../event.js';
 import type { Fault } from '../ledger.js';
-import { latest, NEVER } from '../stamp.js';
-import { canonical, compareText, digest } from '../text.js';
+import { compareText, digest } from '../text.js';
+import { MAX_SIGHTINGS, variantFor, withReport } from './variants.js';
 
 export const MAX_FAULTS = 1000;
 const MAX_FAULTS_CHARS = 2_000_000;
 const MAX_OVERFLOW_FAULTS = 30;
-const MAX_SIGHTINGS = 16;
+/** What a milder variant takes beside its event. The gravest's sightings are bounded by the number of faults. */
+const VARIANT_CHARS = 40 * MAX_SIGHTINGS;
 
 /** No healthy event names this check, so only a person can remove what overflows into it. */
 const EVERY_CHECK = '*';
@@ -25,7 +26,7 @@ export class FaultTable {
   placeFor(report: Fault): Fault {
     const known = this.faults.get(report.id);
     const full = !known && this.faults.size - this.overflows >= MAX_FAULTS;
-    if (!full && this.chars - sizeOf(known) + sizeOf(report) <= MAX_FAULTS_CHARS) return report;
+    if (!full && this.chars + growth(known, report.event) <= MAX_FAULTS_CHARS) return report;
     const fits = this.overflows < MAX_OVERFLOW_FAULTS || this.faults.has(overflowId(report.check));
     const check = fits ? report.check : EVERY_CHECK;
     // With no entities it cannot pass for the fault of a single GPU.
@@ -39,14 +40,8 @@ export class FaultTable {
   }
 
   add(report: Fault): void {
-    const known = this.faults.get(report.id) ?? report;
-    const sightings = [...new Set([...known.sightings, ...report.sightings])].sort();
-    sightings.splice(1, sightings.length - MAX_SIGHTINGS);
-    const order =
-      (report.overflow && severity(report.event) - severity(known.event)) || recency(report.event, known.event);
-    const [kept, passed] = order > 0 ? [report.event, known.event] : [known.event, report.event];
-    const change = !asksAlike(kept, passed) && latest([known.changedAfter ?? NEVER, passed.generatedTimestamp]);
-    this.put({ ...known, sightings, event: kept, ...(change && { changedAfter: change }) });
+    const known = this.faults.get(report.id);
+    this.put(known ? withReport(known, report) : report);
   }
 
   list(): Fault[] {
@@ -65,29 +60,21 @@ function overflowId(check: string): string {
   return digest(`overflow ${check}`);
 }
 
-const sizes = new WeakMap<HealthEvent, number>();
+function growth(known: Fault | undefined, report: HealthEvent): number {
+  if (!known) return lengthOf(report);
+  const replaced = variantFor(known, report);
+  return lengthOf(report) + (replaced ? -lengthOf(replaced.event) : VARIANT_CHARS);
+}
 
 function sizeOf(fault: Fault | undefined): number {
   if (!fault) return 0;
-  const size = sizes.get(fault.event) ?? JSON.stringify(fault.event).length;
-  sizes.set(fault.event, size);
-  return size;
+  return (fault.milder ?? []).reduce((sum, { event }) => sum + lengthOf(event) + VARIANT_CHARS, lengthOf(fault.event));
 }
 
-function severity(event: HealthEvent): number {
-  return (event.quarantineOverrides?.force ? 2 : 0) + Number(event.isFatal);
-}
+const lengths = new WeakMap<HealthEvent, number>();
 
-function asksAlike(a: HealthEvent, b: HealthEvent): boolean {
-  return severity(a) === severity(b) && actionAskedBy(a) === actionAskedBy(b);
-}
-
-/** Reports with one stamp are told apart by content, so that the order of arrival never decides. */
-function recency(a: HealthEvent, b: HealthEvent): number {
-  if (a === b) return 0;
-  return (
-    compareText(a.generatedTimestamp, b.generatedTimestamp) ||
-    severity(a) - severity(b) ||
-    compareText(canonical(a), canonical(b))
-  );
+function lengthOf(event: HealthEvent): number {
+  const length = lengths.get(event) ?? JSON.stringify(event).length;
+  lengths.set(event, length);
+  return length;
 }

@@ -1,10 +1,19 @@
 import { activeSilences, silences, type Controls } from '../controls.js';
 import { actionAskedBy, OWN_AGENTS } from '../event.js';
 import type { Node } from '../kubernetes.js';
-import { firstSeen, lastSeen, type Episode, type Fault, type Ledger } from '../ledger.js';
+import {
+  firstSeen,
+  firstSighting,
+  lastSighting,
+  type Episode,
+  type Fault,
+  type Ledger,
+  type Variant,
+} from '../ledger.js';
 import type { Policy, RuleSet } from '../policy.js';
 import { lastRepair } from '../repair/episode-requests.js';
 import { earliest, latest, millisecondsOf, NEVER, type Stamp } from '../stamp.js';
+import { variantsOf } from './variants.js';
 
 export interface Counted {
   fault: Fault;
@@ -34,8 +43,8 @@ export function applyRules(ledger: Ledger, node: Node, policy: Policy, controls:
   const matured = new Map<RuleSet, Set<Fault>>();
 
   for (const ruleSet of policy.quarantine.ruleSets) {
-    const matching = faults.filter((fault) => ruleSet.evaluate(fault.event, node).result === 'match');
-    if (matching.length > 0 && ruleSet.for > 0) {
+    const matching = matchesOf(ruleSet, faults, node);
+    if (matching.size > 0 && ruleSet.for > 0) {
       const streak = extendStreak(ledger.episode, ruleSet, matching);
       const until = millisecondsOf(streak.since) + ruleSet.for;
       findings.streaks.push(streak);
@@ -44,7 +53,7 @@ export function applyRules(ledger: Ledger, node: Node, policy: Policy, controls:
         continue;
       }
     }
-    matured.set(ruleSet, new Set(matching));
+    matured.set(ruleSet, new Set(matching.keys()));
   }
 
   for (const fault of faults) {
@@ -65,11 +74,14 @@ export function suspectSignatures(ledger: Ledger, policy: Policy): Map<string, F
   const lines = new Map<string, Fault>();
   for (const fault of ledger.faults) {
     const { event } = fault;
-    const results = policy.quarantine.ruleSets.map((ruleSet) => ruleSet.evaluate(event, undefined).result);
-    if (!isForced(fault) && results.every((result) => result === 'no-match')) continue;
-    const relapsed = millisecondsOf(lastSeen(fault)) > effectAt;
+    const results = variantsOf(fault).map((variant) =>
+      policy.quarantine.ruleSets.map((ruleSet) => ruleSet.evaluate(variant.event, undefined).result),
+    );
+    const suspect = results.filter((ofVariant) => ofVariant.some((result) => result !== 'no-match'));
+    if (!isForced(fault) && suspect.length === 0) continue;
+    const relapsed = millisecondsOf(lastSighting(fault)) > effectAt;
     const asks = [event.isFatal, actionAskedBy(event), event.quarantineOverrides, event.drainOverrides];
-    lines.set(JSON.stringify([fault.id, firstSeen(fault), results, relapsed, asks]), fault);
+    lines.set(JSON.stringify([fault.id, firstSeen(fault), firstSighting(fault), suspect, relapsed, asks]), fault);
   }
   return lines;
 }
@@ -78,19 +90,34 @@ function isForced(fault: Fault): boolean {
   return fault.event.quarantineOverrides?.force === true;
 }
 
+/** The variants that match, by fault. Any of them will do, since no report clears another. */
+function matchesOf(ruleSet: RuleSet, faults: Fault[], node: Node): Map<Fault, Variant[]> {
+  const matches = new Map<Fault, Variant[]>();
+  for (const fault of faults) {
+    const variants = variantsOf(fault).filter(({ event }) => ruleSet.evaluate(event, node).result === 'match');
+    if (variants.length > 0) matches.set(fault, variants);
+  }
+  return matches;
+}
+
 /** A streak goes on as long as one of the faults that match now was already there at the last look. */
-function extendStreak(episode: Episode | undefined, ruleSet: RuleSet, faults: Fault[]): Episode['streaks'][number] {
-  const starts = faults.map(firstSeen);
+function extendStreak(
+  episode: Episode | undefined,
+  ruleSet: RuleSet,
+  matches: Map<Fault, Variant[]>,
+): Episode['streaks'][number] {
+  const variants = [...matches.values()].flat();
+  const starts = [...matches.values()].map((ofFault) => earliest(ofFault.map(firstSighting)));
   const before = episode?.streaks.find((streak) => streak.ruleSet === ruleSet.name);
   const unbroken = before && earliest(starts) <= before.through;
   return {
     ruleSet: ruleSet.name,
-    since: earliest([...(unbroken ? [before.since] : []), ...faults.map(unchangedSince)]),
+    since: earliest([...(unbroken ? [before.since] : []), ...variants.map(unchangedSince)]),
     through: latest(starts),
   };
 }
 
-/** An old warning that has just turned fatal has not matched a rule about fatal faults all along. */
-function unchangedSince(fault: Fault): Stamp {
-  return fault.sightings.find((stamp) => stamp > (fault.changedAfter ?? NEVER)) ?? lastSeen(fault);
+/** A fault that has just come to ask for another action has not matched a rule about that action all along. */
+function unchangedSince(variant: Variant): Stamp {
+  return variant.sightings.find((stamp) => stamp > (variant.changedAfter ?? NEVER)) ?? lastSighting(variant);
 }

@@ -5,6 +5,7 @@ import { digest } from '../text.js';
 import { forgetSurplusClears, mergeClears } from './clears.js';
 import { FaultTable } from './fault-table.js';
 import { checkOf, clearedBefore, concerns, entitiesKey } from './matching.js';
+import { remainderOf } from './variants.js';
 
 /** Folds events into a ledger. Within the ledger's bounds, neither their order nor repeats change the faults. */
 export function fold(ledger: Ledger, events: HealthEvent[], serialTypes: string[]): Ledger {
@@ -86,10 +87,4 @@ function clearFrom(event: HealthEvent): Clear {
     codes: event.errorCode,
     entities: event.entitiesImpacted,
   };
-}
-
-function remainderOf({ changedAfter, ...fault }: Fault, cutoff: Stamp): Fault[] {
-  const sightings = fault.sightings.filter((stamp) => stamp >= cutoff);
-  const change = changedAfter !== undefined && changedAfter >= cutoff && { changedAfter };
-  return sightings.length > 0 ? [{ ...fault, sightings, ...change }] : [];
 }

@@ -4,6 +4,7 @@ import type { HealthEvent } from '../../core/event.js';
 import { MAX_CLEARS } from '../../core/faults/clears.js';
 import { MAX_FAULTS } from '../../core/faults/fault-table.js';
 import { dismiss, fold } from '../../core/faults/fold.js';
+import { gravityOf } from '../../core/faults/variants.js';
 import { emptyLedger, firstSeen, lastSeen, type Ledger } from '../../core/ledger.js';
 import { nextStamp } from '../../core/stamp.js';
 import { at, entities, fault, healthy, ledgerOf } from './support.js';
@@ -75,8 +76,8 @@ describe('a healthy event', () => {
 });
 
 describe('a repeat', () => {
-  it('moves lastSeen and not firstSeen, and brings its action and severity', () => {
-    const later = fault({ ...on('pci:x GPU:0'), ...stamped(5), isFatal: false, recommendedAction: 'NONE' });
+  it('moves lastSeen and not firstSeen, and brings its action', () => {
+    const later = fault({ ...on('pci:x GPU:0'), ...stamped(5), recommendedAction: 'RESTART_BM' });
     const { faults } = oneByOne([later, fault(on('GPU:0 PCI:x'))]);
     expect(faults.map((one) => [firstSeen(one), lastSeen(one), one.event])).toEqual([[at(-60), at(5), later]]);
   });
@@ -96,7 +97,8 @@ describe('delivery', () => {
       checkName: fc.constantFrom('A', 'A', 'A', 'B'),
       isHealthy: fc.boolean(),
       isFatal: fc.boolean(),
-      recommendedAction: fc.constantFrom('NONE', 'RESTART_VM'),
+      recommendedAction: fc.constantFrom('NONE', 'RESTART_VM', 'RESTART_BM'),
+      quarantineOverrides: fc.constantFrom(undefined, undefined, { force: true, skip: false }),
       errorCode: fc.subarray(['48', '79']),
       entitiesImpacted: fc.subarray(entities('GPU:0 GPU:1 gpu:1 PCI:x GPU_UUID:u GPU_UUID:v'), { maxLength: 3 }),
       generatedTimestamp: fc.nat(9).map(at),
@@ -119,6 +121,21 @@ describe('delivery', () => {
     fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
+  it('leaves a fault as grave as its worst report since the last clear', () => {
+    const ofOneFault = anyEvent.map((event) => ({ ...event, checkName: 'A', errorCode: [], entitiesImpacted: [] }));
+    const property = fc.property(fc.array(ofOneFault, { maxLength: 12 }), (events) => {
+      const stampsOf = (some: HealthEvent[]) => some.map((event) => event.generatedTimestamp).sort();
+      const clearedAt = stampsOf(events.filter((event) => event.isHealthy)).at(-1) ?? '';
+      const standing = events.filter((event) => !event.isHealthy && event.generatedTimestamp >= clearedAt);
+      const worst = Math.max(...standing.map(gravityOf));
+      const [all, gravest] = [standing, standing.filter((event) => gravityOf(event) === worst)].map(stampsOf);
+      expect(
+        oneByOne(events).faults.map((one) => [gravityOf(one.event), one.sightings, firstSeen(one), lastSeen(one)]),
+      ).toEqual(standing.length > 0 ? [[worst, [...new Set(gravest)], all![0], all!.at(-1)]] : []);
+    });
+    fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+
   it('of a clear long after many repeats never makes the fault look older than it is', () => {
     const repeats = times(100, (second) => fault(stamped(second)));
     const [left] = add(ledgerOf(...repeats), [healthy(stamped(50))]).faults;
@@ -130,6 +147,11 @@ describe('delivery', () => {
 describe('the bounds', () => {
   const warnings = times(MAX_FAULTS, (gpu) => fault({ ...on(`GPU:${gpu}`), isFatal: false }));
   const full = ledgerOf(...warnings);
+  const graded = (bits: number): Partial<HealthEvent> => ({
+    recommendedAction: bits & 1 ? 'RESTART_VM' : 'NONE',
+    isFatal: (bits & 2) > 0,
+    quarantineOverrides: { force: (bits & 4) > 0, skip: false },
+  });
 
   it('merge surplus faults into the gravest, which only a check-wide clear removes', () => {
     expect(full.faults.filter(({ overflow }) => overflow)).toEqual([]);
@@ -157,6 +179,11 @@ describe('the bounds', () => {
     ['checks', times(3000, (index) => fault({ checkName: `C${index}` }))],
     ['healthy checks', times(3000, (index) => healthy({ checkName: `C${index}`, ...stamped(index) }))],
     ['long messages', times(200, (gpu) => fault({ ...on(`GPU:${gpu}`), message: 'x'.repeat(60_000) }))],
+    ['gravities', times(8000, (index) => fault({ ...on(`GPU:${index >> 3}`), ...graded(index) }))],
+    [
+      'long messages of each gravity',
+      times(400, (index) => fault({ checkName: `C${index >> 3}`, ...graded(index), message: 'x'.repeat(14_000) })),
+    ],
   ])('hold under many %s', (_name, events) => {
     const ledger = ledgerOf(...events);
     expect(JSON.stringify(ledger).length).toBeLessThan(2_500_000);
