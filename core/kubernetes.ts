@@ -26,6 +26,7 @@ export interface Condition {
   reason?: string;
   message?: string;
   lastTransitionTime?: string;
+  lastHeartbeatTime?: string | null;
 }
 
 export interface Taint {

@@ -16,6 +16,8 @@ export interface Ledger {
   /** The same for every check. It also keeps out the faults of earlier machines. */
   floor: Stamp;
   machine?: { uid: string; seenAt: Stamp };
+  /** The types of the Node conditions that we publish, stored before they are written. The first release had none. */
+  ownConditions?: { machineUid: string; types: string[] };
   hold?: Hold;
   episode?: Episode;
   lastEpisode?: { number: number; outcome: Outcome; endedAt: number };
@@ -48,6 +50,8 @@ export interface Fault extends Variant {
   check: string;
   /** The other variants, gravest first. A clear that is older than they are leaves them. */
   milder?: Variant[];
+  /** A Node condition that only a repair clears has been seen to outlast its `for`. */
+  lasted?: true;
   /** Stands for faults that had no room of their own. */
   overflow?: true;
 }
@@ -113,6 +117,7 @@ export function emptyLedger(node: string): Ledger {
     clears: [],
     floors: [],
     floor: NEVER,
+    ownConditions: { machineUid: '', types: [] },
     orders: [],
     ordersPlaced: 0,
     attemptsResetAt: 0,

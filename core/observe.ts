@@ -1,6 +1,6 @@
 import { applyRules, NO_FINDINGS, type Findings } from './faults/findings.js';
 import { dismiss, raiseFloor } from './faults/fold.js';
-import { foldConditions } from './faults/own-faults.js';
+import { endConditions, foldConditions } from './faults/node-conditions.js';
 import { installedGpusOf, type Node } from './kubernetes.js';
 import { lastSeen, withEpisode, type Ledger } from './ledger.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
@@ -35,6 +35,7 @@ export function observe(snapshot: Snapshot): Situation {
   ledger = openEpisode(ledger, node, findings(), now);
   ledger = noticeOverride(ledger, node, reasonToStandAside(node, policy) !== undefined);
   ledger = trackEffect(ledger, node, findings(), now);
+  ledger = endConditions(ledger, node, policy.conditions);
   ledger = clearByRepair(ledger, node, findings(), policy);
   ledger = trackProgress(ledger, node, findings(), now);
   ledger = rejectUnverified(ledger, node, policy, now);

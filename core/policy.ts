@@ -70,6 +70,8 @@ export interface ConditionPolicy {
   type: string;
   status: 'True' | 'False' | 'Unknown';
   for: number;
+  /** With `repair`, a healthy status ends a fault that has lasted its `for` only after a repair. */
+  clearedBy: 'monitor' | 'repair';
   /** The name of a ladder or of an action. */
   action: string;
 }

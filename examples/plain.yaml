@@ -1,12 +1,13 @@
 # A cluster with node-problem-detector and nothing else. A privileged Job does the reboot,
 # so Lazaret's namespace must allow privileged pods.
 
+# The detector sets its conditions to False whenever it restarts, so that alone must not release a node.
 conditions:
-  - { type: KernelDeadlock, status: 'True', for: 2m, action: RESTART_VM }
-  - { type: ReadonlyFilesystem, status: 'True', for: 2m, action: RESTART_VM }
-  - { type: FrequentContainerdRestart, status: 'True', for: 10m, action: RESTART_VM }
+  - { type: KernelDeadlock, status: 'True', for: 2m, action: RESTART_VM, clearedBy: repair }
+  - { type: ReadonlyFilesystem, status: 'True', for: 2m, action: RESTART_VM, clearedBy: repair }
+  - { type: FrequentContainerdRestart, status: 'True', for: 10m, action: RESTART_VM, clearedBy: repair }
   # With no action, the node is cordoned and drained, and then waits for a person.
-  - { type: CorruptDockerOverlay2, status: 'True' }
+  - { type: CorruptDockerOverlay2, status: 'True', clearedBy: repair }
 
 breaker:
   nodeSelector: ''

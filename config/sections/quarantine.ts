@@ -74,6 +74,9 @@ export const conditions = distinctList(
     type: text.describe('The type of a Node condition.'),
     status: choice(['True', 'False', 'Unknown']).describe('The status that means a fault.'),
     for: duration.prefault('5m').describe('How long the condition is tolerated.'),
+    clearedBy: choice(['monitor', 'repair'])
+      .prefault('monitor')
+      .describe('Whether a healthy status ends the fault, or only one after a repair.'),
     action: anyText.prefault('NONE').describe('A recommended action, a ladder or an action.'),
   }),
   conditionName,

@@ -1,35 +1,54 @@
 import { actionAskedBy, isOwnAgent, type HealthEvent } from '../event.js';
-import { isOwnCondition } from '../faults/own-faults.js';
 import { conditionOf, type Condition, type Node } from '../kubernetes.js';
-import type { Fault } from '../ledger.js';
+import type { Fault, Ledger } from '../ledger.js';
 import { isLabelKey } from '../selector.js';
 import { timeText } from '../status.js';
 import { clip, printable } from '../text.js';
+import { claimedTypes, looksOwn } from './own-conditions.js';
 
 const MAX_CONDITIONS = 64;
 const MAX_MESSAGE = 1024;
 const KUBELET_CONDITIONS = ['Ready', 'MemoryPressure', 'DiskPressure', 'PIDPressure', 'NetworkUnavailable'];
 
-/** The conditions to write so that the Node shows one for each check with a fatal fault. Others' are left alone. */
-export function conditionChanges(node: Node, faults: Fault[], watched: string[], now: number): Condition[] {
-  const events = faults.flatMap((fault) => (isReported(fault) && fault.event.isFatal ? fault.event : []));
-  const ours = (node.status?.conditions ?? []).filter(isOwnCondition).map((condition) => condition.type);
+/** Records as ours a condition for each check with a fatal fault, where nobody else has one. */
+export function claimConditions(ledger: Ledger, node: Node, watched: string[]): Ledger {
+  const claimed = claimedTypes(ledger, node);
+  const isAbsent = (type: string): boolean => !conditionOf(node, type);
+  const present = (node.status?.conditions ?? []).filter(looksOwn).map(({ type }) => type);
   const free = (type: string): boolean =>
-    isLabelKey(type) && !conditionOf(node, type) && ![...KUBELET_CONDITIONS, ...watched].includes(type);
-  const added = [...new Set(events.map((event) => event.checkName))].filter(free).sort();
+    isLabelKey(type) && isAbsent(type) && ![...KUBELET_CONDITIONS, ...watched].includes(type);
+  const wanted = fatalEvents(ledger).map(({ checkName }) => checkName);
+  const byNeed = new Set([
+    ...claimed.filter((type) => present.includes(type)),
+    ...wanted.filter(free).sort(),
+    // Another replica's write of these may still be on its way.
+    ...claimed.filter(free),
+  ]);
+  const types = [...byNeed].slice(0, MAX_CONDITIONS).sort();
+  if (types.length === 0 && ledger.ownConditions?.types.length === 0) return ledger;
+  return { ...ledger, ownConditions: { machineUid: node.metadata.uid, types } };
+}
 
-  return [...ours, ...added.slice(0, Math.max(0, MAX_CONDITIONS - ours.length))].flatMap((type) => {
+/** What to write so that the conditions that the ledger has claimed show its faults. */
+export function conditionChanges(ledger: Ledger, node: Node, now: number): Condition[] {
+  const events = fatalEvents(ledger);
+  return claimedTypes(ledger, node).flatMap((type) => {
+    const current = conditionOf(node, type);
     const entries = events.filter((event) => event.checkName === type).map(conditionEntry);
+    if (current ? !looksOwn(current) : entries.length === 0) return [];
     const wanted =
       entries.length > 0
         ? { type, status: 'True', reason: `${type}IsNotHealthy`, message: clip(entries.join(''), MAX_MESSAGE) }
         : { type, status: 'False', reason: `${type}IsHealthy`, message: 'No Health Failures' };
-    const current = conditionOf(node, type);
     if (current?.status === wanted.status && current.message === wanted.message) return [];
     return [
       { ...wanted, lastTransitionTime: current?.status === wanted.status ? current.lastTransitionTime : timeText(now) },
     ];
   });
+}
+
+function fatalEvents({ faults }: Ledger): HealthEvent[] {
+  return faults.flatMap((fault) => (isReported(fault) && fault.event.isFatal ? fault.event : []));
 }
 
 /** Whether a monitor sent it, and not Lazaret itself. */

@@ -1,4 +1,3 @@
-import { isOwnCondition } from '../faults/own-faults.js';
 import { conditionOf, type Node } from '../kubernetes.js';
 import { firstSeen, type Fault, type Ledger } from '../ledger.js';
 import { millisecondsOf } from '../stamp.js';
@@ -20,10 +19,9 @@ const RECENT_MS = 60_000;
 
 /** For the newest faults that no condition shows. One that keeps coming back is one Event in ten minutes. */
 export function faultEvents(node: Node, faults: Fault[]): KubeEvent[] {
-  const isShown = ({ event }: Fault): boolean => {
-    const condition = conditionOf(node, event.checkName);
-    return event.isFatal && condition !== undefined && isOwnCondition(condition);
-  };
+  // By us, or by NVSentinel's connector.
+  const isShown = ({ event }: Fault): boolean =>
+    event.isFatal && conditionOf(node, event.checkName)?.reason === `${event.checkName}IsNotHealthy`;
   return faults
     .filter((fault) => isReported(fault) && !isShown(fault))
     .sort((a, b) => compareText(firstSeen(b), firstSeen(a)))

@@ -1,6 +1,6 @@
-import { isOwnCondition } from '../../core/faults/own-faults.js';
-import { bootIdOf, gpusOf, type Node } from '../../core/kubernetes.js';
+import { bootIdOf, gpusOf, type Condition, type Node } from '../../core/kubernetes.js';
 import { isHeldByNvsentinel, NVSENTINEL } from '../../core/marks/nvsentinel.js';
+import { looksOwn } from '../../core/marks/own-conditions.js';
 import { isMarked, lostKeys, overrideOf, RECORD_ANNOTATION, withoutMarks } from '../../core/marks/record.js';
 import { digest } from '../../core/text.js';
 import { failureLog } from '../telemetry/failure-log.js';
@@ -10,7 +10,7 @@ import { Watch } from './watch.js';
 
 /** A Node cut down to what fleet counts need. */
 export interface CachedNode extends Node {
-  /** Changes with anything a decision could depend on, but not with heartbeats or our own writes. */
+  /** Changes with anything a decision could depend on, but not with heartbeats or what looks like our own writes. */
   outline?: string;
 }
 
@@ -27,21 +27,23 @@ export function watchNodes(kube: Kube, listener: NodeListener): NodeCache {
 
 export function slim(node: Node): CachedNode {
   const { name, uid, resourceVersion, creationTimestamp, labels } = node.metadata;
-  const conditions = (node.status?.conditions ?? [])
-    .filter((condition) => !isOwnCondition(condition))
-    .map(({ type, status, lastTransitionTime }) => ({ type, status, lastTransitionTime }));
+  const conditions = node.status?.conditions ?? [];
   const theirs = withoutMarks(node);
   const outline = [
     [uid, theirs.metadata.labels ?? {}, theirs.metadata.annotations ?? {}],
     [!!theirs.spec.unschedulable, theirs.spec.taints ?? [], overrideOf(node), lostKeys(node)],
-    [conditions, bootIdOf(node), gpusOf(node)],
+    [conditions.filter((condition) => !looksOwn(condition)).map(essence), bootIdOf(node), gpusOf(node)],
   ];
   const owner = isMarked(node) ? RECORD_ANNOTATION : isHeldByNvsentinel(node) && NVSENTINEL.events;
   const annotations = owner ? { [owner]: '' } : undefined;
   return {
     metadata: { name, uid, resourceVersion, creationTimestamp, labels, annotations },
     spec: {},
-    status: { conditions },
+    status: { conditions: conditions.map(essence) },
     outline: digest(JSON.stringify(outline)),
   };
+}
+
+function essence({ type, status, lastTransitionTime }: Condition): Condition {
+  return { type, status, lastTransitionTime };
 }

@@ -2,8 +2,9 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { fold } from '../../core/faults/fold.js';
 import type { Node, Taint } from '../../core/kubernetes.js';
+import type { Fault } from '../../core/ledger.js';
 import { permitRequestFor } from '../../core/limits/breaker-state.js';
-import { conditionChanges } from '../../core/marks/conditions.js';
+import { claimConditions, conditionChanges } from '../../core/marks/conditions.js';
 import { faultEvents } from '../../core/marks/kube-events.js';
 import { labelValue, NVSENTINEL } from '../../core/marks/nvsentinel.js';
 import { RECORD_ANNOTATION } from '../../core/marks/record.js';
@@ -223,13 +224,15 @@ describe('an override', () => {
 });
 
 describe('conditions and Events', () => {
+  const changes = (node: Node, faults: Fault[], watched: string[], now: number) =>
+    conditionChanges(claimConditions({ ...ledgerOf(), faults }, node, watched), node, now);
   const many = (fields: (index: number) => object) =>
     ledgerOf(...Array.from({ length: 200 }, (_, index) => fault({ message: 'x'.repeat(2000), ...fields(index) })))
       .faults;
 
   it('are bounded in number and size', () => {
     expect(
-      conditionChanges(
+      changes(
         gpuNode(),
         many((index) => ({ checkName: `C${index}` })),
         [],
@@ -237,7 +240,7 @@ describe('conditions and Events', () => {
       ),
     ).toHaveLength(64);
     const onEachGpu = many((gpu) => ({ entitiesImpacted: entities(`GPU:${gpu}`), generatedTimestamp: at(gpu) }));
-    expect(conditionChanges(gpuNode(), onEachGpu, [], NOW).map(({ message }) => message?.length)).toEqual([1024]);
+    expect(changes(gpuNode(), onEachGpu, [], NOW).map(({ message }) => message?.length)).toEqual([1024]);
     const notices = faultEvents(gpuNode(), onEachGpu);
     expect([notices.length, notices[0]?.message]).toEqual([10, expect.stringMatching(/^GPU:199 /)]);
   });
@@ -247,14 +250,14 @@ describe('conditions and Events', () => {
     (checkName) => {
       const node = gpuNode({ conditions: [{ type: 'Foreign', status: 'False', reason: 'AllWell' }] });
       const { faults } = ledgerOf(fault({ checkName }));
-      expect([conditionChanges(node, faults, ['Watched'], NOW), faultEvents(node, faults).length]).toEqual([[], 1]);
+      expect([changes(node, faults, ['Watched'], NOW), faultEvents(node, faults).length]).toEqual([[], 1]);
     },
   );
 
   it('are not written twice', () => {
-    const { faults } = ledgerOf(fault());
-    const node = gpuNode({ conditions: conditionChanges(gpuNode(), faults, [], NOW) });
-    expect([conditionChanges(node, faults, [], NOW + 1000), faultEvents(node, faults)]).toEqual([[], []]);
+    const ledger = claimConditions(ledgerOf(fault()), gpuNode(), []);
+    const node = gpuNode({ conditions: conditionChanges(ledger, gpuNode(), NOW) });
+    expect([conditionChanges(ledger, node, NOW + 1000), faultEvents(node, ledger.faults)]).toEqual([[], []]);
   });
 
   it('make one Event of a fault that flaps', () => {

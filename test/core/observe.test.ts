@@ -3,7 +3,6 @@ import { closeEpisode } from '../../core/commands.js';
 import type { HealthEvent } from '../../core/event.js';
 import { explainEvent } from '../../core/explain.js';
 import { fold } from '../../core/faults/fold.js';
-import { conditionChanges } from '../../core/marks/conditions.js';
 import { RECORD_ANNOTATION } from '../../core/marks/record.js';
 import type { Snapshot } from '../../core/situation.js';
 import {
@@ -98,24 +97,13 @@ describe('faults belong to a machine', () => {
 });
 
 describe('Node conditions', () => {
-  const policy = policyOf({
-    conditions: [
-      { type: 'Ready', status: 'Unknown', for: '0s' },
-      { type: 'GpuXidError', status: 'True', for: '0s' },
-    ],
-  });
+  const policy = policyOf({ conditions: [{ type: 'Ready', status: 'Unknown', for: '0s' }] });
   const ready = (status: string) => gpuNode({ conditions: [{ type: 'Ready', status }] });
 
   it('are faults until they are well, not until they change', () => {
     const unknown = decide(snapshotOf({ ledger: ledgerOf(), node: ready('Unknown'), policy }));
     const counting = (status: string) => decide({ ...unknown, node: ready(status) }).findings.counting.length;
     expect(['Unknown', 'False', 'True'].map(counting)).toEqual([1, 1, 0]);
-  });
-
-  it('that we have written never come back as faults', () => {
-    const conditions = conditionChanges(gpuNode(), ledgerOf(fault()).faults, [], NOW);
-    expect(conditions).toMatchObject([{ type: 'GpuXidError', status: 'True' }]);
-    expect(decide(snapshotOf({ ledger: ledgerOf(), node: gpuNode({ conditions }), policy })).ledger.faults).toEqual([]);
   });
 });
 

@@ -209,6 +209,16 @@ describe.concurrent('the Node shows', () => {
     await expect.poll(() => condition('stale', 'NoRule')).toMatchObject({ status: 'False' });
   });
 
+  test("a condition of NVSentinel's connector untouched, beside ours", async ({ expect }) => {
+    await rig.addNode('shared');
+    const lastHeartbeatTime = '2026-01-02T10:00:00Z';
+    const theirs = { type: 'GpuMemWatch', status: 'True', reason: 'GpuMemWatchIsNotHealthy', lastHeartbeatTime };
+    await rig.kube.patchByKey('/api/v1/nodes/shared/status', { status: { conditions: [theirs] } });
+    await rig.send(gpuFault('shared', { checkName: 'NoRule' }));
+    await expect.poll(() => condition('shared', 'NoRule')).toMatchObject({ status: 'True', lastHeartbeatTime: null });
+    expect(await condition('shared', 'GpuMemWatch')).toMatchObject(theirs);
+  });
+
   test('a watched condition as its owner wrote it, which is a fault while it lasts', async ({ expect }) => {
     await rig.addNode('watched');
     await rig.setCondition('watched', 'KernelDeadlock', true);

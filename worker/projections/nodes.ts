@@ -1,8 +1,10 @@
 import { performance } from 'node:perf_hooks';
 import PQueue from 'p-queue';
 import type { Context } from '../../activities/context.js';
+import { sameValue } from '../../core/equality.js';
 import type { Node } from '../../core/kubernetes.js';
-import { conditionChanges } from '../../core/marks/conditions.js';
+import type { Ledger } from '../../core/ledger.js';
+import { claimConditions, conditionChanges } from '../../core/marks/conditions.js';
 import { episodeEvents, faultEvents } from '../../core/marks/kube-events.js';
 import { NVSENTINEL, stateLabel } from '../../core/marks/nvsentinel.js';
 import { relabelPatch } from '../../core/marks/patch.js';
@@ -75,8 +77,7 @@ async function projectNode(context: Context, name: string): Promise<'done' | 'po
   const relabel = status && relabelPatch(node, NVSENTINEL.stateLabel, stateLabel(ledger, status.phase));
   if (relabel) node = await kube.patch<Node>(nodePath(name), relabel);
 
-  const watched = policy.conditions.map(({ type }) => type);
-  const conditions = conditionChanges(node, ledger.faults, watched, now);
+  const conditions = conditionChanges(await storeClaims(context, ledger, node, now), node, now);
   if (conditions.length > 0) {
     const metadata = { resourceVersion: node.metadata.resourceVersion };
     node = await kube.patchByKey<Node>(`${nodePath(name)}/status`, { metadata, status: { conditions } });
@@ -86,4 +87,16 @@ async function projectNode(context: Context, name: string): Promise<'done' | 'po
     await recordEvent(kube, 'Node', node, event);
   }
   return 'done';
+}
+
+/** A condition is recorded as ours before it is written, or a crash in between would leave it to nobody. */
+async function storeClaims({ store, policy }: Context, ledger: Ledger, node: Node, now: number): Promise<Ledger> {
+  const watched = policy().conditions.map(({ type }) => type);
+  const claim = (of: Ledger): Ledger => claimConditions(trackMachine({ ledger: of, node, now }), node, watched);
+  if (sameValue(claim(ledger).ownConditions, ledger.ownConditions)) return ledger;
+  const stored = await store.ledgers.update(ledger.node, (fresh) => ({
+    ...fresh,
+    ownConditions: claim(fresh).ownConditions,
+  }));
+  return trackMachine({ ledger: stored.ledger, node, now });
 }

@@ -1,3 +1,5 @@
+import { sameValue } from '../../core/equality.js';
+import { conditionOf } from '../../core/kubernetes.js';
 import { needsWorkflow } from '../../core/needs-workflow.js';
 import type { Policy } from '../../core/policy.js';
 import type { CachedNode } from '../../platform/kube/node-cache.js';
@@ -20,7 +22,7 @@ export class NodeChanges {
   /** Returns whether the change could matter to a decision. */
   note(before: CachedNode | undefined, after: CachedNode | undefined): boolean {
     const name = (after ?? before)?.metadata.name;
-    if (!name || before?.outline === after?.outline) return false;
+    if (!name || !differ(before, after, this.policy())) return false;
     this.changed.add(name);
     if (after) this.noteShowing(after);
     return true;
@@ -42,6 +44,12 @@ export class NodeChanges {
     );
     return showing + changed > 0;
   }
+}
+
+/** We add no condition of a watched type, so one that only looks like ours must be heard of too. */
+function differ(before: CachedNode | undefined, after: CachedNode | undefined, { conditions }: Policy): boolean {
+  if (!before || !after || before.outline !== after.outline) return true;
+  return conditions.some(({ type }) => !sameValue(conditionOf(before, type), conditionOf(after, type)));
 }
 
 async function drainInto(names: Set<string>, wake: (page: string[]) => Promise<number>): Promise<number> {
