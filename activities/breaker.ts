@@ -136,6 +136,6 @@ function tripChanges(before?: Trip, after?: Trip, command?: BreakerCommand): His
   const cause = after ?? command;
   if (!cause || before?.at === after?.at) return [];
   const { by, reason } = cause;
-  const text = `breaker ${after ? 'tripped' : 'reset'} by ${by}: ${reason}`;
-  return [{ node: '', at: Date.now(), kind: 'breaker', by, text }];
+  const breaker = after ? 'tripped' : 'reset';
+  return [{ node: '', at: Date.now(), kind: 'breaker', breaker, by, text: `breaker ${breaker} by ${by}: ${reason}` }];
 }

@@ -1,29 +1,46 @@
-import type { Node } from '../core/kubernetes.js';
-import { firstSeen, withEpisode } from '../core/ledger.js';
+import { bootIdOf, type Node } from '../core/kubernetes.js';
+import { firstSeen, withEpisode, type Ledger } from '../core/ledger.js';
+import { afterRehearsal, strippedFrom } from '../core/marks/admission.js';
 import type { NodePatch } from '../core/marks/patch.js';
-import { LEASE_MS, REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
+import { cordonedAgain } from '../core/reasons/node-waits.js';
+import { LEASE_MS, REQUEST_DEADLINE_MS } from '../core/repair/intent.js';
 import { earliest, millisecondsOf } from '../core/stamp.js';
 import { withDeadline } from '../platform/deadline.js';
+import { recordEvent } from '../platform/kube/events.js';
 import { patchNode } from '../platform/patch-node.js';
 import { retryOnConflict } from '../platform/store/documents.js';
+import { failureLog } from '../platform/telemetry/failure-log.js';
 import { happenings } from '../platform/telemetry/happenings.js';
 import { metrics } from '../platform/telemetry/metrics.js';
 import type { NodeContext } from './context.js';
 import { retractNotice } from './notice.js';
 import { planStep, planStepAfterFolding } from './plan-step.js';
 
+const reportEvent = failureLog('node events');
+
 /** Returns whether any marks were due. */
 export function quarantine(ctx: NodeContext): Promise<boolean> {
   return retryOnConflict(async () => {
     const { situation, step, save, handOver } = await planStep(ctx);
-    if (step.kind !== 'quarantine' || !situation.node) return false;
+    const { node, ledger, findings } = situation;
+    if (step.kind !== 'quarantine' || !node) return false;
     const signal = withDeadline(ctx.signal, REQUEST_DEADLINE_MS);
-    const marking = { resourceVersion: step.patch.metadata.resourceVersion, leaseUntil: Date.now() + LEASE_MS };
-    await save(withEpisode(situation.ledger, { marking }));
-    handOver({ now: Date.now(), node: await applyPatch({ ...ctx, signal }, situation.node, step.patch) });
-    const starts = situation.findings.cordoning.map(({ fault }) => firstSeen(fault));
-    if (step.patch.spec.unschedulable && starts.length > 0) {
-      metrics.timeToCordon.observe((Date.now() - millisecondsOf(earliest(starts))) / 1000);
+    if (step.rehearsal) {
+      const answer = await patchNode(ctx.kube, ctx.node, step.patch, signal, { dryRun: 'All' });
+      await save(afterRehearsal(ledger, strippedFrom(step.patch, node, answer), Date.now()));
+      return true;
+    }
+    const { resourceVersion } = step.patch.metadata;
+    await save(
+      withEpisode(ledger, { marking: { resourceVersion, leaseUntil: Date.now() + LEASE_MS, unverified: true } }),
+    );
+    const { answer, isWhole } = await applyPatch({ ...ctx, signal }, ledger, node, step.patch, false);
+    if (!isWhole) return true;
+    if (!ledger.episode?.stripped) handOver({ now: Date.now(), node: answer });
+    if (ledger.episode?.uncordon?.putBack) await announceCordon(ctx, answer);
+    else if (step.patch.spec.unschedulable && findings.cordoning.length > 0) {
+      const began = earliest(findings.cordoning.map(({ fault }) => firstSeen(fault)));
+      metrics.timeToCordon.observe((Date.now() - millisecondsOf(began)) / 1000);
     }
     return true;
   });
@@ -36,7 +53,7 @@ export function release(ctx: NodeContext): Promise<void> {
     // The deadline starts before the lease does, so the patch cannot outlast it.
     const signal = withDeadline(ctx.signal, REQUEST_DEADLINE_MS);
     await save(withEpisode(situation.ledger, { releaseLeaseUntil: Date.now() + LEASE_MS }));
-    await applyPatch({ ...ctx, signal }, situation.node, step.patch);
+    await applyPatch({ ...ctx, signal }, situation.ledger, situation.node, step.patch, true);
     if (situation.findings.counting.length > 0) {
       // The taints stay, so the episode goes on, and a later repair need not wait for the lease.
       await ctx.store.ledgers.update(ctx.node, (ledger) => withEpisode(ledger, { releaseLeaseUntil: undefined }));
@@ -45,8 +62,32 @@ export function release(ctx: NodeContext): Promise<void> {
   });
 }
 
-async function applyPatch({ kube, signal }: NodeContext, node: Node, patch: NodePatch): Promise<Node> {
-  const patched = await patchNode(kube, node.metadata.name, patch, signal);
-  happenings.emit('nodePatched', node, patch);
-  return patched;
+/** Reads the answer, since admission control may have changed the patch. */
+async function applyPatch(
+  { kube, store, signal }: NodeContext,
+  ledger: Ledger,
+  node: Node,
+  patch: NodePatch,
+  lifting: boolean,
+): Promise<{ answer: Node; isWhole: boolean }> {
+  const answer = await patchNode(kube, ledger.node, patch, signal);
+  const what = strippedFrom(patch, node, answer);
+  const isWhole = what.length === 0;
+  if (isWhole) happenings.emit('nodePatched', node, patch);
+  if (!isWhole || ledger.episode?.stripped) {
+    const stripped = isWhole ? undefined : { what, at: Date.now(), lifting };
+    await store.ledgers.update(ledger.node, (stored) => withEpisode(stored, { stripped }));
+  }
+  return { answer, isWhole };
+}
+
+/** The cordon is back whether or not the Event can be recorded. */
+async function announceCordon({ kube, node: name }: NodeContext, node: Node): Promise<void> {
+  const event = {
+    type: 'Warning',
+    reason: 'LazaretCordonedAgain',
+    message: cordonedAgain(name),
+    occasion: bootIdOf(node),
+  } as const;
+  await recordEvent(kube, 'Node', node, event).catch(reportEvent);
 }

@@ -1,7 +1,7 @@
 import { removalTime, type DrainContext } from '../core/drain/plan.js';
 import { podName } from '../core/drain/pods.js';
+import { timeText } from '../core/duration.js';
 import type { Pod } from '../core/kubernetes.js';
-import { timeText } from '../core/status.js';
 import { digest } from '../core/text.js';
 import { KubeError } from '../platform/kube/errors.js';
 import { recordEvent } from '../platform/kube/events.js';

@@ -3,7 +3,7 @@ import type { Ledger } from '../core/ledger.js';
 import { horizon, observe } from '../core/observe.js';
 import type { Situation } from '../core/situation.js';
 import { nextStep } from '../core/steps/next-step.js';
-import type { Step } from '../core/steps/step.js';
+import type { ExplainedStep } from '../core/steps/step.js';
 import { readNodeSnapshot } from '../platform/snapshot.js';
 import { foldPending } from '../platform/store/fold-pending.js';
 import type { Stored } from '../platform/store/ledgers.js';
@@ -12,7 +12,7 @@ import type { NodeContext, StoredSnapshot } from './context.js';
 
 export interface PlannedStep {
   situation: Situation;
-  step: Step;
+  step: ExplainedStep;
   /** Stores a ledger that is derived from `situation.ledger`. Throws `Conflict` if that is out of date. */
   save: (ledger: Ledger) => Promise<Stored>;
   /** Spares the next `planStep` its reads. Whatever else has changed meanwhile owes the workflow a signal. */

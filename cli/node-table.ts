@@ -1,4 +1,4 @@
-import { spanText } from '../core/status.js';
+import { spanText } from '../core/duration.js';
 import { clip, listSome } from '../core/text.js';
 import type { NodeView } from '../core/view.js';
 import { heading, type Cell, type Line } from './output.js';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { activeSilences, describeSilence, type Controls, type Pause, type Silence } from '../core/controls.js';
+import { timeText } from '../core/duration.js';
 import { checkSelector } from '../core/selector.js';
-import { timeText } from '../core/status.js';
 import { listSome } from '../core/text.js';
 import type { Store } from '../platform/store/store.js';
 import { expiryOf } from './expiry.js';

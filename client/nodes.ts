@@ -1,9 +1,9 @@
 import * as commands from '../core/commands.js';
+import { timeText } from '../core/duration.js';
 import type { HistoryEntry } from '../core/history.js';
 import type { Ledger } from '../core/ledger.js';
 import { abandonRequest } from '../core/repair/overrule.js';
 import { isNodeName } from '../core/selector.js';
-import { timeText } from '../core/status.js';
 import { clip } from '../core/text.js';
 import { viewOf, type NodeView } from '../core/view.js';
 import type { Store } from '../platform/store/store.js';

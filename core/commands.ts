@@ -3,14 +3,16 @@ import { dismiss } from './faults/fold.js';
 import { isOwn, raise } from './faults/own-faults.js';
 import { withEpisode, type Hold, type Ledger } from './ledger.js';
 import type { Gate } from './limits/gates.js';
-import { episodeRequests, lastRepair } from './repair/episode-requests.js';
+import type { Outcome } from './phases.js';
+import { episodeRequests, lastRepair, withRequest } from './repair/episode-requests.js';
 import { overruleExternalDrain } from './repair/overrule.js';
-import type { Outcome } from './status.js';
+import { isInFlight } from './repair/request.js';
 
 /** Changes that people and the workflow ask of a ledger. */
 
 export function release(ledger: Ledger, seen: Ledger['faults']): Ledger {
-  return withEpisode(dismiss(ledger, seen), { waived: true });
+  const stripped = ledger.episode?.stripped?.lifting ? undefined : ledger.episode?.stripped;
+  return withEpisode(dismiss(ledger, seen), { waived: true, stripped });
 }
 
 export function hold(ledger: Ledger, terms: Hold | undefined): Ledger {
@@ -33,14 +35,19 @@ export function forceDrain(ledger: Ledger, now: number): Ledger {
   return withEpisode(forgetLatecomers(overruleExternalDrain(ledger, now)), { drainForcedAt: now });
 }
 
-/** Cuts back-offs short. A failed verification is run again, unless the whole ladder is to be. */
+/** Cuts back-offs short, and asks anew for what has not begun. A failed verification is run again, or the whole ladder. */
 export function retry(ledger: Ledger, resetAttempts: boolean, now: number): Ledger {
-  const retried = withEpisode(forgetLatecomers(ledger), { retriedAt: retryTime(ledger, now) });
+  const retried = withEpisode(forgetLatecomers(restartStalled(ledger)), { retriedAt: retryTime(ledger, now) });
   if (resetAttempts) return { ...retried, attemptsResetAt: ledger.ordersPlaced };
   return dismiss(
     retried,
     ledger.faults.filter((fault) => isOwn(fault, 'VerificationFailed')),
   );
+}
+
+function restartStalled(ledger: Ledger): Ledger {
+  const stalled = episodeRequests(ledger).find((request) => isInFlight(request) && request.stall);
+  return stalled ? withRequest(ledger, { ...stalled, restart: true }) : ledger;
 }
 
 /** A drain that has given up on pods that keep coming back may then remove them again. */
@@ -51,7 +58,11 @@ function forgetLatecomers(ledger: Ledger): Ledger {
 
 /** An operator's clock may be behind the workers', and a retry has to come after the failures that it is for. */
 function retryTime(ledger: Ledger, now: number): number {
-  return Math.max(now, ...episodeRequests(ledger).map(({ finishedAt = 0 }) => finishedAt));
+  return Math.max(
+    now,
+    ledger.episode?.stripped?.at ?? 0,
+    ...episodeRequests(ledger).map(({ finishedAt = 0 }) => finishedAt),
+  );
 }
 
 export function givePermitsBack(ledger: Ledger, gates: Gate[]): Ledger {

@@ -27,12 +27,6 @@ export interface Silence extends Signature {
   until: number;
 }
 
-/** The name is quoted where a shell would make more of it than one word. */
-export function resumeCommand(name: string): string {
-  const word = /^[\w.:/@+-]+$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
-  return `lazaret resume ${name.startsWith('-') ? '-- ' : ''}${word}`;
-}
-
 export function activeSilences(controls: Controls, now: number): Silence[] {
   return controls.silences.filter((silence) => silence.until > now);
 }

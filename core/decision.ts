@@ -1,8 +1,8 @@
 import { progressFor } from './drain/progress.js';
 import type { Ledger } from './ledger.js';
 import type { Gate } from './limits/gates.js';
-import type { Outcome, Phase } from './status.js';
-import type { Step, StepKind } from './steps/step.js';
+import type { Outcome, Phase } from './phases.js';
+import type { ExplainedStep, Step, StepKind } from './steps/step.js';
 import { digest } from './text.js';
 import { detailsMarkdown, shownStatus } from './view.js';
 
@@ -29,7 +29,7 @@ export interface Decision {
 }
 
 /** Writes down what the node now waits for. `completed` is the step that has just succeeded. */
-export function withStatus(ledger: Ledger, step: Step, completed: StepKind | undefined, now: number): Ledger {
+export function withStatus(ledger: Ledger, step: ExplainedStep, completed: StepKind | undefined, now: number): Ledger {
   const { status, problem } = ledger;
   const { explanation } = step;
   const stillFailing = problem?.step === step.kind && completed !== step.kind;

@@ -41,3 +41,13 @@ export function formatDuration(milliseconds: number): string {
   }
   return text || '0s';
 }
+
+export function timeText(time: number): string {
+  return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+/** To the second, and from an hour on to the minute. */
+export function spanText(milliseconds: number): string {
+  const unit = milliseconds < 3_600_000 ? 1000 : 60_000;
+  return formatDuration(Math.floor(milliseconds / unit) * unit);
+}

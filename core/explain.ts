@@ -5,6 +5,7 @@ import type { Node } from './kubernetes.js';
 import { withoutMarks } from './marks/record.js';
 import { rankLabels, rankTaints } from './marks/wanted.js';
 import type { Policy, RuleSet, Verdict } from './policy.js';
+import { explainWait } from './reasons/waits.js';
 import { ladderFor } from './repair/ladder.js';
 import { stampAt } from './stamp.js';
 import { reasonToStandAside } from './steps/stand-aside.js';
@@ -75,6 +76,6 @@ function treatment(event: HealthEvent, policy: Policy): string {
 }
 
 function restraint(node: Node | undefined, policy: Policy): string[] {
-  const reason = node ? reasonToStandAside(node, policy)?.waitingFor : policy.dryRun && 'dry run to end';
-  return reason ? [`But first it would wait for ${reason}.`] : [];
+  const reason = node ? reasonToStandAside(node, policy) : policy.dryRun && ({ code: 'dry-run' } as const);
+  return reason ? [`But first it would wait for ${explainWait(node?.metadata.name ?? '', reason).waitingFor}.`] : [];
 }

@@ -1,7 +1,11 @@
+import { spanText } from './duration.js';
 import { describeFault } from './faults/describe.js';
 import type { Ledger } from './ledger.js';
-import type { ProviderRequest, RequestState, Purpose } from './repair/request.js';
-import { spanText, waitText, type Outcome, type Phase } from './status.js';
+import type { Outcome, Phase } from './phases.js';
+import { cordonedAgain } from './reasons/node-waits.js';
+import { because } from './reasons/words.js';
+import type { ProviderRequest, Purpose, RequestState } from './repair/request.js';
+import { waitText } from './status.js';
 import { listSome } from './text.js';
 import { shownStatus } from './view.js';
 
@@ -9,12 +13,14 @@ export interface HistoryEntry {
   /** '' for what concerns the whole fleet. */
   node: string;
   at: number;
-  kind: 'fault' | 'clear' | 'phase' | 'failure' | 'drained' | 'order' | 'outcome' | 'operator' | 'breaker';
+  kind: 'fault' | 'clear' | 'phase' | 'failure' | 'drained' | 'order' | 'outcome' | 'operator' | 'breaker' | 'uncordon';
   text: string;
   episode?: number;
   phase?: Phase;
   outcome?: Outcome;
   by?: string;
+  /** What the breaker has done. */
+  breaker?: 'tripped' | 'reset';
   /** For a request that has just ended. */
   ended?: { purpose: Purpose; action: string; result: RequestState };
   /** In milliseconds: how long the drain or the request took, or for an outcome, how long the node had our marks. */
@@ -28,6 +34,7 @@ export function changesBetween(before: Ledger, after: Ledger, now: number): Hist
   const episode = (after.episode ?? before.episode)?.number;
   const changes = [
     ...faultChanges(before, after),
+    ...uncordonChanges(before, after),
     ...drainChanges(before, after, now),
     ...requestChanges(before, after, now),
     ...(outcomeChange(before, after, now) ?? phaseChange(before, after, now) ?? failureChanges(before, after)),
@@ -42,6 +49,11 @@ function faultChanges(before: Ledger, after: Ledger): Change[] {
     return texts.length > 0 ? [{ kind, text: listSome(texts, 5, '; ') }] : [];
   };
   return [...onlyIn('clear', before, after), ...onlyIn('fault', after, before)];
+}
+
+function uncordonChanges(before: Ledger, after: Ledger): Change[] {
+  const putBack = after.episode?.uncordon?.putBack && !before.episode?.uncordon?.putBack;
+  return putBack ? [{ kind: 'uncordon', text: cordonedAgain(after.node) }] : [];
 }
 
 function drainChanges(before: Ledger, after: Ledger, now: number): Change[] {
@@ -64,8 +76,10 @@ function requestChanges(before: Ledger, after: Ledger, now: number): Change[] {
   });
 }
 
-function describeRequest({ action, name, state, why }: ProviderRequest): string {
-  return `${action} ${name} ${state === 'running' ? 'requested' : state}${why ? `: ${why}` : ''}`;
+function describeRequest({ action, name, state, why, stall, unconfirmed }: ProviderRequest): string {
+  if (state !== 'running') return `${action} ${name} ${state}${because(why)}`;
+  if (stall?.why) return `${action} ${name} has not begun: ${stall.why}`;
+  return `${action} ${name} ${unconfirmed ? `is yet to show on the machine${because(why)}` : 'requested'}`;
 }
 
 function outcomeChange(before: Ledger, after: Ledger, now: number): Change[] | undefined {

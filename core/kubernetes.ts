@@ -93,3 +93,10 @@ export function isControlPlane(node: Node): boolean {
   const labels = node.metadata.labels ?? {};
   return 'node-role.kubernetes.io/control-plane' in labels || 'node-role.kubernetes.io/master' in labels;
 }
+
+export type StatusCheck = { condition: string; status: string } | { phase: string };
+
+export function meets(resource: Resource, check: StatusCheck): boolean {
+  if ('phase' in check) return resource.status?.phase === check.phase;
+  return conditionOf(resource, check.condition)?.status === check.status;
+}

@@ -2,9 +2,10 @@ import type { DrainProgress } from './drain/progress.js';
 import type { Entity, HealthEvent } from './event.js';
 import type { Taint } from './kubernetes.js';
 import type { Gate } from './limits/gates.js';
+import type { Outcome } from './phases.js';
 import type { ProviderRequest } from './repair/request.js';
 import { earliest, latest, NEVER, type Stamp } from './stamp.js';
-import type { Outcome, Problem, Status } from './status.js';
+import type { Problem, Status } from './status.js';
 
 /** Everything known about one node name. It outlives workflow runs and machines. Times are epoch milliseconds. */
 export interface Ledger {
@@ -95,7 +96,18 @@ export interface Episode {
   clearSince?: number;
   retriedAt?: number;
   /** Marks that were sent for this version of the Node. With no answer, they may land on it until the lease ends. */
-  marking?: { resourceVersion: string; leaseUntil: number };
+  marking?: {
+    resourceVersion: string;
+    leaseUntil: number;
+    /** Until they have been seen whole, a missing one may be admission's doing and not a person's. */
+    unverified?: true;
+  };
+  /** What admission control took out of our last patch. `lifting` if that was a release. */
+  stripped?: { what: string[]; at: number; lifting: boolean };
+  /** A neighbour's uncordon, until the node is cordoned again. Without `putBack` it waits for the verification. */
+  uncordon?: { at: number; putBack?: true };
+  /** The boot on which an uncordon was put back. The next is a person's. */
+  cordonedAgainOn?: string;
   /** Until then a release that got no answer may still land, so no repair starts. */
   releaseLeaseUntil?: number;
   /** A person released the node, which skips settling and verification. */

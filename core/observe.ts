@@ -3,11 +3,16 @@ import { dismiss, raiseFloor } from './faults/fold.js';
 import { endConditions, foldConditions } from './faults/node-conditions.js';
 import { installedGpusOf, type Node } from './kubernetes.js';
 import { lastSeen, withEpisode, type Ledger } from './ledger.js';
+import { mayBeStripped, noteWholeMarks } from './marks/admission.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
 import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks } from './marks/record.js';
-import { clearByRepair, rejectUnverified, trackEffect } from './repair/aftermath.js';
-import { isCordonLent, lastRepair } from './repair/episode-requests.js';
+import type { Policy } from './policy.js';
+import { clearByRepair, trackEffect } from './repair/aftermath.js';
+import { lastRepair } from './repair/episode-requests.js';
+import { trackRepair } from './repair/machine.js';
 import { isInFlight } from './repair/request.js';
+import { excuseUncordon, noteCordon } from './repair/uncordons.js';
+import { rejectUnverified } from './repair/verification.js';
 import type { Situation, Snapshot } from './situation.js';
 import { latest, NEVER, nextStamp, stampAt, type Stamp } from './stamp.js';
 import { reasonToStandAside } from './steps/stand-aside.js';
@@ -15,7 +20,7 @@ import { reasonToStandAside } from './steps/stand-aside.js';
 /** Brings the ledger up to date with the Node and the time. Observing twice changes nothing more. */
 export function observe(snapshot: Snapshot): Situation {
   const { node, policy, controls, now } = snapshot;
-  let ledger = trackMachine(snapshot);
+  let ledger = trackRepair(trackMachine(snapshot), node, now);
   if (ledger.hold?.until !== undefined && ledger.hold.until <= now) ledger = { ...ledger, hold: undefined };
   if (!node || ledger.episode?.ending) {
     if (node && ledger.episode?.ending === 'overridden') ledger = noteTakenBack(ledger, node);
@@ -33,7 +38,7 @@ export function observe(snapshot: Snapshot): Situation {
 
   ledger = foldConditions(ledger, node, policy.conditions, now);
   ledger = openEpisode(ledger, node, findings(), now);
-  ledger = noticeOverride(ledger, node, reasonToStandAside(node, policy) !== undefined);
+  ledger = noticeOverride(ledger, node, findings(), policy, now);
   ledger = trackEffect(ledger, node, findings(), now);
   ledger = endConditions(ledger, node, policy.conditions);
   ledger = clearByRepair(ledger, node, findings(), policy);
@@ -85,11 +90,16 @@ function openEpisode(ledger: Ledger, node: Node, findings: Findings, now: number
   };
 }
 
-function noticeOverride(ledger: Ledger, node: Node, standingAside: boolean): Ledger {
-  if (standingAside) return withEpisode(ledger, { stoodAside: true, drain: undefined });
-  if (!overrideOf(node)) return withEpisode(ledger, { stoodAside: undefined });
-  if (ledger.episode?.stoodAside) return ledger;
-  if (isCordonLent(ledger) && missingMarks(node).taints.length === 0) return ledger;
+function noticeOverride(ledger: Ledger, node: Node, findings: Findings, policy: Policy, now: number): Ledger {
+  if (reasonToStandAside(node, policy)) return withEpisode(ledger, { stoodAside: true, drain: undefined });
+  if (!overrideOf(node)) {
+    const whole = withEpisode(noteWholeMarks(ledger, node), { stoodAside: undefined });
+    return node.spec.unschedulable ? noteCordon(whole) : whole;
+  }
+  if (ledger.episode?.stoodAside || mayBeStripped(ledger)) return ledger;
+  const onlyUncordoned = missingMarks(node).taints.length === 0;
+  const excused = onlyUncordoned && excuseUncordon(ledger, node, findings.cordoning.length > 0, policy, now);
+  if (excused) return excused;
   // Whoever took the node back could only know of the faults on it. Any others start a new episode.
   const record = recordOn(node);
   const known = ledger.faults.filter((fault) => standsFor(record, fault));

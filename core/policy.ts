@@ -1,5 +1,5 @@
 import type { HealthEvent } from './event.js';
-import type { Node, Taint } from './kubernetes.js';
+import type { Node, StatusCheck, Taint } from './kubernetes.js';
 import type { ValidationSettings } from './validation.js';
 
 /**
@@ -35,6 +35,7 @@ export interface Policy {
   };
   recovery: {
     grace: number;
+    bootGrace: number;
     timeout: number;
     settle: number;
     requireGpus: boolean;
@@ -130,8 +131,6 @@ export interface Endpoint {
 }
 
 export type Manifest = { apiVersion: string; kind: string; [field: string]: unknown };
-
-export type StatusCheck = { condition: string; status: string } | { phase: string };
 
 export interface ProviderSettings {
   resource: { template: Manifest; success: StatusCheck[]; failure: StatusCheck[] };

@@ -1,8 +1,11 @@
+import { timeText } from './duration.js';
 import { actionAskedBy, type Entity } from './event.js';
 import { describeFault } from './faults/describe.js';
 import { firstSeen, lastSeen, type Ledger } from './ledger.js';
+import type { Outcome, Phase } from './phases.js';
+import { explainWait, reasonIn, wordsFor } from './reasons/waits.js';
 import { latest, millisecondsOf, type Stamp } from './stamp.js';
-import { isStuck, timeText, waitText, type Outcome, type Phase, type Status } from './status.js';
+import { isStuck, placeText, waitText, type Status } from './status.js';
 import { clip, printable } from './text.js';
 
 /** A node as `lazaret status` shows it. Times are RFC 3339. */
@@ -46,23 +49,20 @@ export function shownStatus(fields: StatusFields, now: number): Status | undefin
   const { node, problem } = fields;
   const base = fields.status ?? statusBeforeFirstLook(fields, now);
   if (!base || !problem) return base;
-  // It comes first, since a table shows only the start.
-  const failure = `${problem.step} keeps failing: ${problem.message}`;
-  const remedy = `mend the cause, then lazaret retry ${node}`;
-  if (!problem.lasting) return { ...base, waitingFor: `${failure}; before that, ${base.waitingFor}`, remedy };
-  const since = base.phase === 'needs-attention' ? base.since : problem.since;
-  return { phase: 'needs-attention', since, waitingFor: `a person: ${failure}`, remedy };
+  const { step, message: error, lasting } = problem;
+  const since = lasting && base.phase !== 'needs-attention' ? problem.since : base.since;
+  return { ...explainWait(node, { code: 'failing', step, error, lasting, before: reasonIn(base) }), since };
 }
 
 function statusBeforeFirstLook(
-  { problem, faulty, hold, episode, faults }: StatusFields,
+  { node, problem, faulty, hold, episode, faults }: StatusFields,
   now: number,
 ): Status | undefined {
   if (!faulty && !hold && !problem && !episode) return undefined;
   const starts = faulty ? faults.flatMap(({ sightings }) => sightings.slice(0, 1)) : [];
   const reportedAt = starts.length > 0 ? millisecondsOf(latest(starts)) : undefined;
   const since = episode?.openedAt ?? reportedAt ?? problem?.since ?? now;
-  return { phase: 'pending', since, waitingFor: 'a worker to look at it' };
+  return { ...explainWait(node, { code: 'unseen' }), since };
 }
 
 export function viewOf(ledger: Ledger, now: number): NodeView {
@@ -102,10 +102,12 @@ export function detailsMarkdown(ledger: Ledger, status: Status): string {
     .map(({ event }) => code([describeFault(event), clip(event.message, 200)].filter(Boolean).join(': ')));
   const more = ledger.faults.length - faults.length;
   if (more > 0) faults.push(`and ${more} more`);
+  const { waitingFor, remedies, place } = wordsFor(ledger.node, reasonIn(status));
+  const clauses = waitingFor.with(-1, `${waitingFor.at(-1)}${placeText(place)}`);
   return [
     `**${status.phase}** since ${timeText(status.since)}`,
-    section('Waiting for', waitText(status).split('; ').map(code)),
-    section('What you can do', status.remedy?.split(', or ').map(code) ?? []),
+    section('Waiting for', clauses.map(code)),
+    section('What you can do', remedies.map(code)),
     section('Faults', faults),
   ]
     .filter(Boolean)

@@ -6,9 +6,15 @@ import { nodePath } from './kube/paths.js';
 import { Conflict } from './store/documents.js';
 
 /** Throws `Conflict` if the Node has changed or gone since it was read, so that everything is worked out again. */
-export async function patchNode(kube: Kube, name: string, patch: NodePatch, signal?: AbortSignal): Promise<Node> {
+export async function patchNode(
+  kube: Kube,
+  name: string,
+  patch: NodePatch,
+  signal?: AbortSignal,
+  query?: Record<string, string>,
+): Promise<Node> {
   try {
-    return await kube.patch<Node>(nodePath(name), patch, { signal });
+    return await kube.patch<Node>(nodePath(name), patch, { signal, query });
   } catch (error) {
     const stale = error instanceof KubeError && (error.code === 409 || error.objectMissing);
     throw stale ? new Conflict(error.message) : error;

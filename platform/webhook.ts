@@ -1,6 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import type { Endpoint } from '../core/policy.js';
-import { REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
+import { REQUEST_DEADLINE_MS } from '../core/repair/intent.js';
 import { messageOf } from '../core/text.js';
 import { withDeadline } from './deadline.js';
 import { placeOfSecret, readSecret } from './secrets.js';

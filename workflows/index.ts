@@ -2,7 +2,7 @@
 import { allHandlersFinished, condition, continueAsNew, setHandler } from '@temporalio/workflow';
 import { askUpdate, commandUpdate, reviewSignal, type BreakerInput } from '../contract/breaker.js';
 import type { NodeInput } from '../contract/node.js';
-import type { Outcome } from '../core/status.js';
+import type { Outcome } from '../core/phases.js';
 import { BreakerRun } from './breaker.js';
 import { seeNodeThrough } from './node.js';
 import { NodeRun } from './node-run.js';

@@ -1,4 +1,4 @@
-import type { Outcome } from '../core/status.js';
+import type { Outcome } from '../core/phases.js';
 import type { NodeRun } from './node-run.js';
 
 /**

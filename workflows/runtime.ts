@@ -1,7 +1,7 @@
 /** All that the workflows need from whatever runs them: Temporal, or the simulator with its virtual clock. */
 import type { FleetActivities, InputOf, NodeActivity, ResultOf } from '../contract/activities.js';
 import type { NodeSignal } from '../contract/node.js';
-import type { Phase } from '../core/status.js';
+import type { Phase } from '../core/phases.js';
 
 export interface Runtime {
   /** Ends once `isTrue`, or after `timeoutMs`. The summary labels the timer in the Temporal UI. */

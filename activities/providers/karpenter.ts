@@ -1,9 +1,9 @@
-import type { Resource } from '../../core/kubernetes.js';
+import { timeText } from '../../core/duration.js';
+import { conditionOf, type Resource } from '../../core/kubernetes.js';
 import type { ProviderRequest } from '../../core/repair/request.js';
-import { timeText } from '../../core/status.js';
 import { pathOf } from '../../platform/kube/paths.js';
-import { machineOf } from './objects.js';
-import { Refused, type Provider, type Tools } from './provider.js';
+import { describeCondition, machineOf } from './objects.js';
+import type { Provider, Tools } from './provider.js';
 
 const NODE_CLAIMS = { apiVersion: 'karpenter.sh/v1', plural: 'nodeclaims' };
 const TERMINATION_DEADLINE = 'karpenter.sh/nodeclaim-termination-timestamp';
@@ -15,7 +15,7 @@ export const karpenter: Provider<'karpenter'> = {
     const [claim, ...others] = await claimsOf(request, tools);
     if (!claim || others.length > 0) {
       const found = claim ? `${others.length + 1} NodeClaims have` : 'no NodeClaim has';
-      throw new Refused(`${found} the node's provider ID "${request.values.providerId}"`);
+      return { state: 'refused', why: `${found} the node's provider ID "${request.values.providerId}"` };
     }
     const { name, uid, annotations } = claim.metadata;
     const path = pathOf(NODE_CLAIMS, name);
@@ -28,13 +28,15 @@ export const karpenter: Provider<'karpenter'> = {
       );
     }
     await kube.remove(path, { preconditions: { uid } }, { signal });
+    return undefined;
   },
 
   async observe(request, tools) {
-    // Karpenter deletes the Node early on, which saves listing every NodeClaim while it works.
-    if ((await machineOf(request, tools))?.metadata.deletionTimestamp) return { state: 'running' };
-    const claims = await claimsOf(request, tools);
-    if (claims.some((claim) => claim.metadata.deletionTimestamp)) return { state: 'running' };
+    // The Node names its NodeClaim, which saves listing them all while Karpenter works.
+    const owner = (await machineOf(request, tools))?.metadata.ownerReferences?.find(({ kind }) => kind === 'NodeClaim');
+    const claims = await claimsOf(request, tools, owner && { fieldSelector: `metadata.name=${owner.name}` });
+    const ending = claims.find((claim) => claim.metadata.deletionTimestamp);
+    if (ending) return { state: 'running', why: describeTermination(ending) };
     const machine = await machineOf(request, tools);
     if (!machine) return { state: 'succeeded' };
     return machine.metadata.deletionTimestamp
@@ -46,8 +48,21 @@ export const karpenter: Provider<'karpenter'> = {
   withdraw: () => Promise.resolve(),
 };
 
-async function claimsOf({ values }: ProviderRequest, { kube, signal }: Tools): Promise<Resource[]> {
+async function claimsOf(
+  { values }: ProviderRequest,
+  { kube, signal }: Tools,
+  query?: Record<string, string>,
+): Promise<Resource[]> {
   if (!values.providerId) return [];
-  const claims = await kube.list<Resource>(pathOf(NODE_CLAIMS), { signal });
+  const claims = await kube.list<Resource>(pathOf(NODE_CLAIMS), { query, signal });
   return claims.filter((claim) => claim.status?.providerID === values.providerId);
+}
+
+/** Karpenter drains the node again, and waits for its volumes, both without a limit. */
+function describeTermination(claim: Resource): string | undefined {
+  const steps = ['Drained', 'VolumesDetached'].flatMap((type) => conditionOf(claim, type) ?? []);
+  const texts = steps.map(({ type, status, reason }) =>
+    describeCondition({ type, status, reason: status === 'True' ? undefined : reason }),
+  );
+  return texts.length > 0 ? `NodeClaim ${claim.metadata.name}: ${texts.join(', ')}` : undefined;
 }

@@ -1,6 +1,7 @@
 import { PURPOSE_LABEL } from '../../core/drain/pods.js';
 import type { Condition, Node, StringMap } from '../../core/kubernetes.js';
 import type { ProviderRequest } from '../../core/repair/request.js';
+import { KubeError } from '../../platform/kube/errors.js';
 import { nodePath } from '../../platform/kube/paths.js';
 import type { Tools } from './provider.js';
 
@@ -35,4 +36,14 @@ export async function machineOf({ values }: ProviderRequest, { kube, signal }: T
 
 export function describeCondition({ type, status, reason, message }: Condition): string {
   return [`${type} is ${status}`, reason, message].filter(Boolean).join(': ');
+}
+
+/** The API server would otherwise drop a misspelt field, and a GPU reset without its selector resets every GPU. */
+export const STRICT = { fieldValidation: 'Strict' };
+export const REHEARSAL = { ...STRICT, dryRun: 'All' };
+
+/** A cluster may lack a kind, and a role may leave it out. */
+export function unlessOutOfReach(error: unknown): undefined {
+  if (error instanceof KubeError && [403, 404].includes(error.code)) return undefined;
+  throw error;
 }

@@ -1,31 +1,54 @@
-import { conditionOf, type Resource } from '../../core/kubernetes.js';
-import type { StatusCheck } from '../../core/policy.js';
+import type { Resource } from '../../core/kubernetes.js';
 import { fillTemplate } from '../../core/template.js';
+import { listSome } from '../../core/text.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
+import { KubeError } from '../../platform/kube/errors.js';
 import { pathOf, type Collection } from '../../platform/kube/paths.js';
-import { describeCondition, metadataFor, type TemplateMetadata } from './objects.js';
-import type { RequestFor, Provider, Tools } from './provider.js';
+import type { KnownController } from './controller.js';
+import { janitor, JANITOR_KINDS } from './janitor.js';
+import { lifecycleManager } from './lifecycle-manager.js';
+import { metadataFor, REHEARSAL, STRICT, type TemplateMetadata } from './objects.js';
+import { Inconclusive, type Declined, type Provider, type RequestFor, type Tools } from './provider.js';
+import { readStatus } from './status-checks.js';
+
+type ResourceRequest = RequestFor<'resource'>;
+
+/** By API group and kind. */
+const KNOWN_CONTROLLERS = new Map<string, KnownController>([
+  ...JANITOR_KINDS.map((kind) => [`janitor.dgxc.nvidia.com ${kind}`, janitor] as const),
+  ['nvsentinel.nvidia.com ValidationRequest', lifecycleManager],
+]);
 
 /** Any custom resource, made from a template, whose controller reports through conditions or a phase. */
 export const resource: Provider<'resource'> = {
   async send(request, tools) {
-    const manifest = fillTemplate(request.task.template, request.values);
-    const metadata = metadataFor(request, manifest.metadata as TemplateMetadata | undefined);
-    await tools.kube.createOnce(
-      pathOf(await homeOf(request, tools)),
-      { ...manifest, metadata },
-      { signal: tools.signal },
-    );
+    const path = pathOf(await homeOf(request, tools));
+    try {
+      if (request.effect === 'gpu-reset') await checkGpusSurvive(request, tools);
+      await tools.kube.createOnce(path, bodyOf(request), { query: STRICT, signal: tools.signal });
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof KubeError)) throw error;
+      if (error.reason === 'AlreadyExists') return undefined;
+      const meaning = controllerOf(request)?.readRefusal?.(error, request) ?? unfitFor(error, request);
+      if (!meaning) throw error;
+      return meaning === 'exists' ? undefined : meaning;
+    }
   },
 
   async observe(request, tools) {
+    const controller = controllerOf(request);
     const found = await tools.kube.find<Resource>(pathOf(await homeOf(request, tools), request.name), {
       signal: tools.signal,
     });
-    if (!found) return { state: 'absent' };
-    if (firstMet(request.task.success, found)) return { state: 'succeeded' };
-    const why = firstMet(request.task.failure, found) ?? (found.status?.completionTime && whyItEnded(found));
-    return why ? { state: 'failed', why } : { state: 'running' };
+    if (!found) return (await controller?.afterDeletion?.(request, tools)) ?? { state: 'absent' };
+    const checked = readStatus(found, request.task);
+    const seen = (await controller?.read(found, checked, request, tools)) ?? checked;
+    if (!found.metadata.finalizers?.length || seen.state === 'not-begun') return seen;
+    // A finalizer stands for something that is yet to be undone on the node, as a GPU's services that are switched off.
+    if (request.withdrawal) return seen.state === 'busy' ? { ...seen, queued: true } : { state: 'running' };
+    const fellShort = ['failed', 'unfit', 'refused'].includes(seen.state);
+    return { ...seen, leftover: request.purpose === 'repair' && fellShort ? true : undefined };
   },
 
   async withdraw(request, tools) {
@@ -33,10 +56,50 @@ export const resource: Provider<'resource'> = {
     await tools.kube.remove(path, { propagationPolicy: 'Background' }, { signal: tools.signal });
   },
 
+  async rehearse(request, tools) {
+    await dryRun(request, tools);
+  },
+
   homeOf,
+  uncordonsOnWithdrawal: (request) => !!controllerOf(request)?.uncordonsOnWithdrawal,
 };
 
-function homeOf({ task, values }: RequestFor<'resource'>, { kube, signal }: Tools): Promise<Collection> {
+function controllerOf({ task: { template } }: ResourceRequest): KnownController | undefined {
+  return KNOWN_CONTROLLERS.get(`${template.apiVersion.split('/')[0]} ${template.kind}`);
+}
+
+function bodyOf(request: ResourceRequest): object {
+  const manifest = fillTemplate(request.task.template, request.values);
+  return { ...manifest, metadata: metadataFor(request, manifest.metadata as TemplateMetadata | undefined) };
+}
+
+async function dryRun(request: ResourceRequest, tools: Tools): Promise<Resource> {
+  return tools.kube.create(pathOf(await homeOf(request, tools)), bodyOf(request), {
+    query: REHEARSAL,
+    signal: tools.signal,
+  });
+}
+
+/** Only its own GPUs were drained, so a reset that admission control widens must never be created. */
+async function checkGpusSurvive(request: ResourceRequest, tools: Tools): Promise<void> {
+  const written = JSON.stringify(bodyOf(request));
+  const named = request.values.gpuUuids.filter((uuid) => written.includes(uuid));
+  const admitted =
+    named.length > 0 ? JSON.stringify(await dryRun(request, tools).then(({ spec, metadata }) => [spec, metadata])) : '';
+  const lost = named.filter((uuid) => !admitted.includes(uuid));
+  if (lost.length > 0)
+    throw new Inconclusive(`admission control strips ${listSome(lost, 3)} from the ${request.task.template.kind}`);
+}
+
+/** The schema objects to a device that the fault names, and not to the template. */
+function unfitFor(error: KubeError, { values }: ResourceRequest): Declined | undefined {
+  const devices = [...values.gpuUuids, ...values.pciBusIds];
+  const unfit =
+    error.code === 422 && devices.some((device) => error.detail.includes(`Invalid value: ${JSON.stringify(device)}`));
+  return unfit ? { state: 'unfit', why: error.detail } : undefined;
+}
+
+function homeOf({ task, values }: ResourceRequest, { kube, signal }: Tools): Promise<Collection> {
   const written = fillTemplate(task.template.metadata as TemplateMetadata | undefined, values);
   return collectionOf(
     kube,
@@ -45,18 +108,4 @@ function homeOf({ task, values }: RequestFor<'resource'>, { kube, signal }: Tool
     written?.namespace ?? values.namespace,
     signal,
   );
-}
-
-function whyItEnded({ status }: Resource): string {
-  const unmet = status?.conditions?.find((condition) => condition.status === 'False');
-  return `it finished without success${unmet ? `: ${describeCondition(unmet)}` : ''}`;
-}
-
-function firstMet(checks: StatusCheck[], found: Resource): string | undefined {
-  const met = checks.map((check) => {
-    if ('phase' in check) return found.status?.phase === check.phase ? `its phase is ${check.phase}` : undefined;
-    const condition = conditionOf(found, check.condition);
-    return condition?.status === check.status ? describeCondition(condition) : undefined;
-  });
-  return met.find(Boolean);
 }

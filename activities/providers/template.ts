@@ -1,61 +1,83 @@
-import { conditionOf, isReady, type Resource } from '../../core/kubernetes.js';
-import { hasRebooted } from '../../core/repair/lifecycle.js';
-import { timeText } from '../../core/status.js';
+import { timeText } from '../../core/duration.js';
+import type { Node, Resource } from '../../core/kubernetes.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
-import { pathOf, type Collection } from '../../platform/kube/paths.js';
-import { describeCondition, machineOf, REQUEST_LABEL, requestLabels } from './objects.js';
-import { Refused, type RequestFor, type Provider, type Tools } from './provider.js';
+import { nodePath, pathOf, type Collection } from '../../platform/kube/paths.js';
+import { REHEARSAL, REQUEST_LABEL, requestLabels, STRICT } from './objects.js';
+import type { Provider, RequestFor, Tools } from './provider.js';
+import { hasActed, isCordonedByRemediator, readRemediation } from './remediators.js';
 
 const TIMED_OUT = 'remediation.medik8s.io/nhc-timed-out';
 
 /** The external remediation contract of medik8s: from an `XTemplate`, an `X` that is named after the node. */
 export const template: Provider<'template'> = {
   async send(request, tools) {
-    const { kube, signal } = tools;
-    const { apiVersion, kind, name } = request.task.templateRef;
-    const source = await kube.get<Resource>(pathOf(await homeOf(kind, request, tools), name), { signal });
-    const created = await kube.createOnce(
-      pathOf(await homeOf(remediationKind(request), request, tools)),
-      {
-        apiVersion,
-        kind: remediationKind(request),
-        metadata: { name: request.values.node, labels: requestLabels(request) },
-        spec: (source.spec?.template as { spec?: object } | undefined)?.spec ?? {},
-      },
-      { signal },
-    );
-    if (!created && !(await findOurs(request, tools))) {
-      throw new Refused(`someone else already has a ${remediationKind(request)} for this node`);
-    }
+    const path = pathOf(await homeOf(remediationKind(request), request, tools));
+    const created = await tools.kube.createOnce(path, await bodyOf(request, tools), {
+      query: STRICT,
+      signal: tools.signal,
+    });
+    return created || (await find(request, tools)).isOurs ? undefined : { state: 'busy', why: someoneElses(request) };
   },
 
   async observe(request, tools) {
-    const ours = await findOurs(request, tools);
-    if (!ours) return { state: 'absent' };
-    const verdict = conditionOf(ours.remediation, 'Succeeded');
-    if (verdict?.status === 'False') return { state: 'failed', why: describeCondition(verdict) };
-    if (verdict) return { state: verdict.status === 'True' ? 'succeeded' : 'running' };
-    // The condition is optional. Without it, only the Node can tell.
-    const node = await machineOf(request, tools);
-    return { state: node && isReady(node) && hasRebooted(request, node) ? 'succeeded' : 'running' };
+    const { remediation, isOurs } = await find(request, tools);
+    if (!remediation) return { state: 'absent' };
+    if (!isOurs)
+      return request.stall?.state === 'busy' ? { state: 'busy', why: someoneElses(request) } : { state: 'absent' };
+    const node = await tools.kube.find<Node>(nodePath(request.values.node), { signal: tools.signal });
+    // With no Node to clean up, a remediator never drops its finalizer.
+    if (!node && remediation.metadata.deletionTimestamp) return { state: 'absent' };
+    const seen = readRemediation(remediation, request, node);
+    // A remediator acts until its object is gone, whatever it has reported.
+    if (request.withdrawal) return hasActed(seen) ? { state: 'running' } : { state: 'not-begun' };
+    return { ...seen, leftover: true };
   },
 
   async withdraw(request, tools) {
     const { kube, signal } = tools;
-    const ours = await findOurs(request, tools);
-    if (!ours || ours.remediation.metadata.deletionTimestamp) return;
-    const { uid } = ours.remediation.metadata;
-    if (request.state === 'failed' && request.finishedAt === undefined) {
+    const { remediation, path, isOurs } = await find(request, tools);
+    if (!remediation || !isOurs || remediation.metadata.deletionTimestamp) return;
+    const { uid } = remediation.metadata;
+    if (request.state !== 'succeeded' && request.finishedAt === undefined) {
       // Remediators take this as the signal to stop.
-      await kube.patch(
-        ours.path,
-        { metadata: { uid, annotations: { [TIMED_OUT]: timeText(Date.now()) } } },
-        { signal },
-      );
+      await kube.patch(path, { metadata: { uid, annotations: { [TIMED_OUT]: timeText(Date.now()) } } }, { signal });
     }
-    await kube.remove(ours.path, { preconditions: { uid } }, { signal });
+    await kube.remove(path, { preconditions: { uid } }, { signal });
   },
+
+  async rehearse(request, tools) {
+    const path = pathOf(await homeOf(remediationKind(request), request, tools));
+    await tools.kube.createOnce(path, await bodyOf(request, tools), { query: REHEARSAL, signal: tools.signal });
+  },
+
+  uncordonsOnWithdrawal: (_request, node) => isCordonedByRemediator(node),
 };
+
+async function bodyOf(request: RequestFor<'template'>, tools: Tools): Promise<object> {
+  const { apiVersion, kind, name } = request.task.templateRef;
+  const source = await tools.kube.get<Resource>(pathOf(await homeOf(kind, request, tools), name), {
+    signal: tools.signal,
+  });
+  return {
+    apiVersion,
+    kind: remediationKind(request),
+    metadata: { name: request.values.node, labels: requestLabels(request) },
+    spec: (source.spec?.template as { spec?: object } | undefined)?.spec ?? {},
+  };
+}
+
+async function find(
+  request: RequestFor<'template'>,
+  tools: Tools,
+): Promise<{ remediation?: Resource; path: string; isOurs: boolean }> {
+  const path = pathOf(await homeOf(remediationKind(request), request, tools), request.values.node);
+  const remediation = await tools.kube.find<Resource>(path, { signal: tools.signal });
+  return { remediation, path, isOurs: remediation?.metadata.labels?.[REQUEST_LABEL] === request.name };
+}
+
+function someoneElses(request: RequestFor<'template'>): string {
+  return `someone else already has a ${remediationKind(request)} for this node`;
+}
 
 function remediationKind({ task }: RequestFor<'template'>): string {
   return task.templateRef.kind.replace(/Template$/, '');
@@ -63,13 +85,4 @@ function remediationKind({ task }: RequestFor<'template'>): string {
 
 function homeOf(kind: string, { task, values }: RequestFor<'template'>, { kube, signal }: Tools): Promise<Collection> {
   return collectionOf(kube, task.templateRef.apiVersion, kind, task.templateRef.namespace ?? values.namespace, signal);
-}
-
-async function findOurs(
-  request: RequestFor<'template'>,
-  tools: Tools,
-): Promise<{ remediation: Resource; path: string } | undefined> {
-  const path = pathOf(await homeOf(remediationKind(request), request, tools), request.values.node);
-  const remediation = await tools.kube.find<Resource>(path, { signal: tools.signal });
-  return remediation?.metadata.labels?.[REQUEST_LABEL] === request.name ? { remediation, path } : undefined;
 }

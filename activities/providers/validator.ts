@@ -7,7 +7,7 @@ import { Inconclusive, type Provider } from './provider.js';
  * with the settings as they are then.
  */
 export const validator: Provider<'validator'> = {
-  send: () => Promise.resolve(),
+  send: () => Promise.resolve(undefined),
   withdraw: () => Promise.resolve(),
 
   async observe(request, { kube, signal, policy }) {

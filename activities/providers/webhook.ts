@@ -3,10 +3,23 @@ import type { Observation } from '../../core/repair/lifecycle.js';
 import { callWebhook, WebhookError } from '../../platform/webhook.js';
 import type { RequestFor, Provider, Tools } from './provider.js';
 
+const ANSWERS = new Map<string, Observation>([
+  ['running', { state: 'running' }],
+  ['succeeded', { state: 'succeeded' }],
+  ['failed', { state: 'failed' }],
+  ['unknown', { state: 'absent', why: 'the webhook no longer knows the request' }],
+  ['pending', { state: 'not-begun' }],
+  ['blocked', { state: 'not-begun', lasting: true }],
+  ['busy', { state: 'busy' }],
+  ['unfit', { state: 'unfit' }],
+  ['unconfirmed', { state: 'unconfirmed' }],
+]);
+
 /** Signed HTTP calls to a BMC gateway or a ticket system. docs/repair.md has the protocol. */
 export const webhook: Provider<'webhook'> = {
   async send(request, tools) {
     await call('request', request, tools);
+    return undefined;
   },
 
   async observe(request, tools) {
@@ -15,7 +28,7 @@ export const webhook: Provider<'webhook'> = {
 
   async withdraw(request, tools) {
     // A replacement that has removed the Node is left to finish.
-    if (request.state !== 'succeeded') await call('withdraw', request, tools);
+    if (request.state !== 'succeeded' || request.effect !== 'replace') await call('withdraw', request, tools);
   },
 };
 
@@ -35,13 +48,13 @@ function readReply(reply: string): Observation {
     const { state: written, message } = JSON.parse(reply.trim()) as Record<string, unknown>;
     const state = String(written).toLowerCase();
     const why = typeof message === 'string' ? message : undefined;
-    if (state === 'unknown') return { state: 'absent', why: 'the webhook no longer knows the request' };
-    if (state === 'running' || state === 'succeeded' || state === 'failed') return { state, why };
+    const meaning = ANSWERS.get(state);
+    if (meaning) return { why, ...meaning };
   } catch {
     // The error below says what was expected.
   }
   throw new WebhookError(
-    'the webhook must answer a status call with {"state": "running" | "succeeded" | "failed" | "unknown"}',
+    `the webhook must answer a status call with {"state": ${[...ANSWERS.keys()].map((name) => `"${name}"`).join(' | ')}}`,
     true,
   );
 }

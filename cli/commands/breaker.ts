@@ -1,7 +1,7 @@
 import type { Breaker, BreakerView } from '../../client/index.js';
 import { describeSilence } from '../../core/controls.js';
+import { timeText } from '../../core/duration.js';
 import { GATES } from '../../core/limits/gates.js';
-import { timeText } from '../../core/status.js';
 import { listSome } from '../../core/text.js';
 import { command, group, signedCommand, text, type CommonOptions } from '../command.js';
 import { configFor, operatorName, withLazaret } from '../connections.js';

@@ -1,4 +1,4 @@
-import { timeText } from '../../core/status.js';
+import { timeText } from '../../core/duration.js';
 import { command, count, nodeName, type CommonOptions } from '../command.js';
 import { withLazaret } from '../connections.js';
 import { heading, print } from '../output.js';

@@ -1,4 +1,4 @@
-import { resumeCommand } from '../../core/controls.js';
+import { resumeCommand } from '../../core/reasons/remedies.js';
 import { selector, signedCommand, text, type CommonOptions } from '../command.js';
 import { withLazaret } from '../connections.js';
 import { print } from '../output.js';

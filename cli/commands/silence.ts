@@ -1,6 +1,6 @@
 import type { NodeView } from '../../client/index.js';
 import { describeSilence } from '../../core/controls.js';
-import { timeText } from '../../core/status.js';
+import { timeText } from '../../core/duration.js';
 import { listSome } from '../../core/text.js';
 import { command, duration, group, selector, signedCommand, text, UsageError, type CommonOptions } from '../command.js';
 import { withLazaret } from '../connections.js';

@@ -1,6 +1,7 @@
 /** The settings of each provider, which actions and other tasks are made from. */
 import { z } from 'zod';
-import type { Manifest, StatusCheck } from '../../core/policy.js';
+import type { StatusCheck } from '../../core/kubernetes.js';
+import type { Manifest } from '../../core/policy.js';
 import { TEMPLATE_VARIABLES, unknownVariables } from '../../core/template.js';
 import { isMapping } from '../../platform/mapping.js';
 import type { SecretSource } from '../../platform/secrets.js';

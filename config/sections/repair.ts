@@ -23,7 +23,7 @@ import { byProvider, checkSecret, providerKeys } from './providers.js';
 export const MAX_RUNGS = 20;
 
 function timeout(byDefault: string): Field<number> {
-  return positiveDuration.prefault(byDefault).describe('After this long it has failed.');
+  return positiveDuration.prefault(byDefault).describe('How long it may take to begin, and then to finish.');
 }
 
 function task(defaultTimeout: string, ...others: 'validator'[]): Field<Task> {
@@ -105,6 +105,7 @@ export const remediation = section({
 
 export const recovery = section({
   grace: duration.prefault('2m').describe('How long a fault reported again after a repair may last.'),
+  bootGrace: duration.prefault('10m').describe('How long after a reboot an uncordon or a new fault may be its doing.'),
   timeout: positiveDuration.prefault('30m').describe('How long to wait for healthy events after a repair.'),
   settle: duration.prefault('0s').describe('How long a node must stay healthy before its release.'),
   requireGpus: flag.prefault(true).describe('Whether a repaired node must offer as many GPUs as before.'),

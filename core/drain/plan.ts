@@ -1,8 +1,8 @@
+import { timeText } from '../duration.js';
 import { isReady, type Node, type Pod } from '../kubernetes.js';
 import type { DrainMode, DrainSettings } from '../policy.js';
 import { matchesGlob, selects } from '../selector.js';
 import type { OpenSituation } from '../situation.js';
-import { timeText } from '../status.js';
 import { deletionDeadline, gpusHeldBy, holdsAnyOf, ownerKindOf, podName, reasonToLeave } from './pods.js';
 import { progressFor, type DrainProgress, type DrainReport, type DrainScope } from './progress.js';
 

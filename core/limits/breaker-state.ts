@@ -1,5 +1,6 @@
 import type { Signature } from '../controls.js';
 import type { Ledger } from '../ledger.js';
+import type { Refusal } from '../reasons/limits.js';
 import type { Gate } from './gates.js';
 
 /** The breaker's records. */
@@ -38,13 +39,6 @@ export interface Permit extends PermitRequest {
   replacedAt?: number;
   /** The groups that the permit counts against. They outlast the Node. */
   groups: string[];
-}
-
-export interface Refusal {
-  /** Nodes held by the same limit stand in one queue. */
-  limit: string;
-  why: string;
-  remedy: string;
 }
 
 export interface Usage {

@@ -1,12 +1,12 @@
 import type { Budget, Limit } from '../policy.js';
-import { compareText, plural } from '../text.js';
-import { utilization, type Permit, type Refusal, type Usage } from './breaker-state.js';
+import { refusalBy, SETTING_OF, type Refusal } from '../reasons/limits.js';
+import { compareText } from '../text.js';
+import { utilization, type Permit, type Usage } from './breaker-state.js';
 import { CONTROL_PLANE, type Census, type Group, type Member } from './census.js';
 import type { Gate } from './gates.js';
 
 type Bound = Exclude<Usage['bound'], 'window'>;
 
-const SETTING_OF = { unhealthy: 'maxUnhealthy', quarantined: 'maxQuarantined', disrupting: 'maxDisrupting' } as const;
 const BOUNDS = Object.keys(SETTING_OF) as Bound[];
 const BOUND_AT: Record<Gate, Bound> = { quarantine: 'quarantined', disrupt: 'disrupting' };
 
@@ -14,11 +14,7 @@ const BOUND_AT: Record<Gate, Bound> = { quarantine: 'quarantined', disrupt: 'dis
 const SMALL_GROUP = 5;
 const GROUPS_SHOWN = 20;
 
-const CONTROL_PLANE_DOWN: Refusal = {
-  limit: 'control plane down',
-  why: 'another control-plane node is not Ready',
-  remedy: 'bring that node back, or delete its Node if it is gone for good',
-};
+const CONTROL_PLANE_DOWN = refusalBy({ code: 'control-plane-down' });
 
 /** The use of every budget during one walk along the queue. */
 export class BudgetTally {
@@ -103,17 +99,9 @@ function allowedIn({ budget, size }: Group, bound: Bound): number {
 }
 
 function explain(group: Group, bound: Bound): Refusal {
-  const name = group.budget === CONTROL_PLANE ? 'the control-plane guard' : `budget ${group.budget.name}`;
-  const place = group.where && ` in ${group.where}`;
-  const limit = `${name}${place} ${bound}`;
-  const allowed = allowedIn(group, bound);
-  if (bound === 'unhealthy') {
-    const why = `more than ${allowed} of ${group.size} nodes${place} are unhealthy (${name}), so the cause may not be the node`;
-    return { limit, why, remedy: 'look for a common cause, silence a monitor that is wrong, or raise maxUnhealthy' };
-  }
-  const remedy =
-    allowed > 0 ? 'it clears as other nodes finish; see lazaret breaker status' : `raise ${SETTING_OF[bound]}`;
-  return { limit, why: `${name} allows ${plural(allowed, 'node')} ${bound}${place} at a time`, remedy };
+  const { where, size } = group;
+  const budget = group.budget === CONTROL_PLANE ? undefined : group.budget.name;
+  return refusalBy({ code: 'budget', budget, where, bound, allowed: allowedIn(group, bound), size });
 }
 
 export function nodesAllowed(limit: Limit, size: number): number {

@@ -1,7 +1,8 @@
 import type { Controls } from '../controls.js';
 import type { Node } from '../kubernetes.js';
 import type { Policy } from '../policy.js';
-import type { BreakerState, PermitRequest, Refusal, Permit } from './breaker-state.js';
+import { refusalBy, type Refusal } from '../reasons/limits.js';
+import type { BreakerState, Permit, PermitRequest } from './breaker-state.js';
 import { BudgetTally } from './budgets.js';
 import { Census, type Member } from './census.js';
 import { PermitQueue } from './queue.js';
@@ -17,13 +18,9 @@ export interface FleetSnapshot {
   now: number;
 }
 
-export const NO_FLEET: Refusal = {
-  limit: 'fleet',
-  why: 'the node cache is empty, unsynced or stale, so no limit can be worked out',
-  remedy: "check the workers' connection to the Kubernetes API",
-};
-const UNKNOWN_NODE: Refusal = { ...NO_FLEET, why: 'the node cache does not have this node' };
-const NOT_YOUR_TURN: Refusal = { limit: 'breaker', why: 'nodes that have waited longer go first', remedy: 'wait' };
+export const NO_FLEET = refusalBy({ code: 'no-fleet' });
+const UNKNOWN_NODE = refusalBy({ code: 'unknown-node' });
+const NOT_YOUR_TURN = refusalBy({ code: 'not-your-turn' });
 
 /** Watches often break and recover within moments, which is not worth waking every queued node. */
 const BRIEFLY_BLIND_MS = 5000;

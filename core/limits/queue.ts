@@ -1,5 +1,6 @@
+import type { Refusal } from '../reasons/limits.js';
 import { compareText } from '../text.js';
-import { samePermit, type BreakerState, type Permit, type PermitRequest, type Refusal } from './breaker-state.js';
+import { samePermit, type BreakerState, type Permit, type PermitRequest } from './breaker-state.js';
 import { GATES, type Gate } from './gates.js';
 
 /** Only the front of a queue hears of each move. The rest would cost a workflow task each, every time. */

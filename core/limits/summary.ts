@@ -1,5 +1,5 @@
 import { activeSilences, type Controls, type Pause, type Silence } from '../controls.js';
-import { timeText } from '../status.js';
+import { timeText } from '../duration.js';
 import { clip } from '../text.js';
 import { code } from '../view.js';
 import { isQueued, utilization, type BreakerState, type Usage } from './breaker-state.js';

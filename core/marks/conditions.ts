@@ -1,8 +1,8 @@
+import { timeText } from '../duration.js';
 import { actionAskedBy, isOwnAgent, type HealthEvent } from '../event.js';
 import { conditionOf, type Condition, type Node } from '../kubernetes.js';
 import type { Fault, Ledger } from '../ledger.js';
 import { isLabelKey } from '../selector.js';
-import { timeText } from '../status.js';
 import { clip, printable } from '../text.js';
 import { claimedTypes, looksOwn } from './own-conditions.js';
 

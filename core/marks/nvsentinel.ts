@@ -1,9 +1,10 @@
+import { timeText } from '../duration.js';
 import { toWire } from '../event.js';
 import type { Counted } from '../faults/findings.js';
 import type { Node, StringMap, Taint } from '../kubernetes.js';
 import { firstSeen, type Fault, type Ledger } from '../ledger.js';
+import type { Phase } from '../phases.js';
 import { lastRepair } from '../repair/episode-requests.js';
-import { timeText, type Phase } from '../status.js';
 import { clip } from '../text.js';
 import { isMarked } from './record.js';
 

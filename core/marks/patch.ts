@@ -7,6 +7,7 @@ import {
   hasTaint,
   isMarked,
   overrideOf,
+  ownsAnnotation,
   RECORD_ANNOTATION,
   RECORD_FORMAT,
   recordOn,
@@ -79,6 +80,16 @@ export function relabelPatch(node: Node, key: string, value: string): NodePatch 
     metadata: { resourceVersion: node.metadata.resourceVersion, labels: { [key]: value }, annotations },
     spec: {},
   };
+}
+
+/** The patch that takes one of our annotations off, or undefined if it is not there or not ours. */
+export function unlistPatch(node: Node, key: string): NodePatch | undefined {
+  const record = recordOn(node);
+  const value = node.metadata.annotations?.[key];
+  if (!record || value === undefined || !ownsAnnotation(record, key, value)) return undefined;
+  const kept = filterMap(record.annotations, (other) => other !== key);
+  const annotations = { [key]: null, [RECORD_ANNOTATION]: canonical({ ...record, annotations: kept }) };
+  return { metadata: { resourceVersion: node.metadata.resourceVersion, labels: {}, annotations }, spec: {} };
 }
 
 interface Target {

@@ -58,8 +58,11 @@ export function wantedMarks(current: OpenSituation, keep: boolean): Marks {
       [NVSENTINEL.stateLabel]: record?.labels[NVSENTINEL.stateLabel] ?? 'quarantined',
     },
     annotations: {
-      [NVSENTINEL.events]:
-        (unchanged && ourAnnotations[NVSENTINEL.events]) || eventsAnnotation(counting.map(({ fault }) => fault)),
+      // NVSentinel's lifecycle-manager tests no node that has this annotation.
+      ...(counting.length > 0 && {
+        [NVSENTINEL.events]:
+          (unchanged && ourAnnotations[NVSENTINEL.events]) || eventsAnnotation(counting.map(({ fault }) => fault)),
+      }),
       ...(taints.length > 0 && { [NVSENTINEL.taints]: taintsAnnotation(taints, theirTaint) }),
       ...(labels.length > 0 && { [NVSENTINEL.labels]: JSON.stringify(labels) }),
       ...(cordon && { [NVSENTINEL.cordoned]: 'True' }),

@@ -14,12 +14,6 @@ export function lastRepair(ledger: Ledger): ProviderRequest | undefined {
   return episodeRequests(ledger).findLast(isAttempt);
 }
 
-/** medik8s' self-node remediator uncordons the node when its resource is deleted, and waits until that has held. */
-export function isCordonLent(ledger: Ledger): boolean {
-  const repair = lastRepair(ledger);
-  return repair?.task.provider === 'template' && repair.withdrawal !== undefined && !repair.cordonBack;
-}
-
 /** The latest order of a purpose that was placed since the last repair. */
 export function requestSinceRepair(ledger: Ledger, purpose: Purpose): ProviderRequest | undefined {
   const after = lastRepair(ledger)?.number ?? 0;

@@ -1,8 +1,10 @@
 import { actionAskedBy, isOwnAgent, RECOMMENDED_ACTIONS } from '../event.js';
 import { isOwn } from '../faults/own-faults.js';
+import type { Node } from '../kubernetes.js';
 import { lastSeen, type Fault, type Ledger } from '../ledger.js';
 import { EFFECTS, type Action, type Effect, type Policy } from '../policy.js';
-import { isAttempt, type ProviderRequest, type RequestPlan } from './request.js';
+import { provenFrom } from './evidence.js';
+import { isAttempt, isSkipped, type ProviderRequest, type RequestPlan } from './request.js';
 
 export interface Rung {
   name: string;
@@ -18,14 +20,21 @@ export interface RepairChoice {
   unrepairable: Fault[];
   /** Faults whose ladder is used up. */
   exhausted: Fault[];
+  /** Faults whose next rung is a replacement that nothing justifies, at least until `provenAt`. */
+  unproven: { fault: Fault; next: Rung; provenAt: number }[];
 }
 
-export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, now: number): RepairChoice {
+export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, now: number, node: Node): RepairChoice {
   const climbs = faults.map((fault) => {
     const ladder = ladderFor(fault, policy);
-    return { fault, ladder, next: climb(ladder, attemptsAgainst(fault, ledger, policy, now)) };
+    const tried = triedAgainst(fault, ledger, policy, now);
+    const height = climb(ladder, tried);
+    const [below, next, last] = [ladder[height - 1], ladder[height], tried.at(-1)];
+    const escalates = next?.action.effect === 'replace' && below && below.action.effect !== 'replace';
+    return { fault, ladder, next, provenAt: escalates && last ? provenFrom(fault, last, node, policy) : 0 };
   });
-  const open = climbs.flatMap(({ fault, next }) => (next ? [{ fault, next }] : []));
+  const unfinished = climbs.flatMap(({ fault, next, provenAt }) => (next ? [{ fault, next, provenAt }] : []));
+  const open = unfinished.filter(({ provenAt }) => provenAt <= now);
   const rank = ({ fault, next }: (typeof open)[number]): number =>
     isOwn(fault, 'RepairRequested') ? EFFECTS.length : strength(next.action.effect);
   const [chosen] = open.sort((a, b) => rank(b) - rank(a));
@@ -46,6 +55,7 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
     served: served.map(({ fault }) => fault),
     unrepairable: climbs.filter(({ ladder }) => ladder.length === 0).map(({ fault }) => fault),
     exhausted: climbs.filter(({ ladder, next }) => ladder.length > 0 && !next).map(({ fault }) => fault),
+    unproven: unfinished.filter(({ provenAt }) => provenAt > now),
   };
 }
 
@@ -68,26 +78,28 @@ export function spends(attempt: Pick<ProviderRequest, 'action' | 'effect'>, rung
   return attempt.action === rung.name || (comparable && strength(attempt.effect) > strength(rung.action.effect));
 }
 
-function climb(ladder: Rung[], attempts: ProviderRequest[]): Rung | undefined {
+function climb(ladder: Rung[], tried: ProviderRequest[]): number {
   let height = 0;
-  for (const attempt of attempts) {
+  for (const request of tried) {
     const rung = ladder[height];
-    if (rung && spends(attempt, rung)) height++;
+    if (rung && (isSkipped(request) ? request.action === rung.name : spends(request, rung))) height++;
   }
-  return ladder[height];
+  return height;
 }
 
 /** The window ends where the episode opened. Else a node that waits for a person would one day reboot under their hands. */
-function attemptsAgainst(fault: Fault, ledger: Ledger, policy: Policy, now: number): ProviderRequest[] {
+function triedAgainst(fault: Fault, ledger: Ledger, policy: Policy, now: number): ProviderRequest[] {
   const windowStart = (ledger.episode?.openedAt ?? now) - policy.remediation.attemptWindow;
-  return ledger.orders.filter(
-    (request) =>
-      isAttempt(request) &&
-      request.number > ledger.attemptsResetAt &&
-      (!isOwn(fault, 'RepairRequested') || request.request === lastSeen(fault)) &&
-      request.values.nodeUid === ledger.machine?.uid &&
-      (request.episode === ledger.episode?.number || request.createdAt > windowStart),
-  );
+  return ledger.orders.filter((request) => {
+    if (request.number <= ledger.attemptsResetAt || request.values.nodeUid !== ledger.machine?.uid) return false;
+    if (isOwn(fault, 'RepairRequested') && request.request !== lastSeen(fault)) return false;
+    const thisEpisode = request.episode === ledger.episode?.number;
+    const wasForIt = request.faultIds.includes(fault.id);
+    if (isSkipped(request)) return thisEpisode && wasForIt;
+    // A repair that a person asked for says nothing of faults that came later.
+    const planned = request.request !== undefined && !wasForIt && !(thisEpisode && isOwn(fault));
+    return isAttempt(request) && !planned && (thisEpisode || request.createdAt > windowStart);
+  });
 }
 
 function strength(effect: Effect | undefined): number {

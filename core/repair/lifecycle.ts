@@ -1,141 +1,130 @@
-import { actionAskedBy, entityValues } from '../event.js';
-import { bootIdOf, isReady, type Node } from '../kubernetes.js';
-import type { Ledger } from '../ledger.js';
-import type { OpenSituation } from '../situation.js';
-import type { TemplateValues } from '../template.js';
-import { clip, digest, printable } from '../text.js';
-import { episodeRequests, lastRepair } from './episode-requests.js';
-import { isAttempt, type ProviderRequest, type RequestPlan, type RequestState } from './request.js';
+import type { Node } from '../kubernetes.js';
+import { providerText, type Ending } from '../reasons/endings.js';
+import { hasRebooted, judgeByMachine, showsOnMachine } from './machine.js';
+import { finish, isInFlight, takesNodeDown, withState, type ProviderRequest, type Withdrawal } from './request.js';
 
-/** A provider has this long to take a request. */
-export const REQUEST_DEADLINE_MS = 10_000;
-/** After this long, a call that got no answer can no longer land. */
-export const LEASE_MS = REQUEST_DEADLINE_MS + 5000;
-
-/** What a provider says of a request. */
+/** What a provider says of a request. docs/repair.md has what follows from each state. */
 export interface Observation {
-  state: 'absent' | 'running' | 'succeeded' | 'failed';
+  state:
+    /** The provider has no such request. */
+    | 'absent'
+    /** It has it, and nothing has happened to the machine. */
+    | 'not-begun'
+    /** Someone else's maintenance of the node is under way. */
+    | 'busy'
+    /** This action cannot apply to this fault. */
+    | 'unfit'
+    /** It has ended without having begun, and only a person can help. */
+    | 'refused'
+    | 'running'
+    | 'succeeded'
+    /** It ran, and can no longer take effect. */
+    | 'failed'
+    /** The signal went out, and the provider will not learn what became of it. */
+    | 'unconfirmed';
   why?: string;
+  /** With `not-begun` and `unconfirmed`: only a person can end it. */
+  lasting?: boolean;
+  /** With `not-begun`: it cannot begin while the node is not Ready. */
+  needsKubelet?: boolean;
+  /** With `busy`: ours is still there, and would begin by itself. */
+  queued?: boolean;
+  /** With `failed`: that says nothing about the machine. */
+  inconclusive?: boolean;
+  /** With an end: its object must be deleted. */
+  leftover?: boolean;
 }
 
-type FaultValues = Pick<
-  TemplateValues,
-  'agent' | 'checkName' | 'message' | 'recommendedAction' | 'errorCodes' | 'gpuUuids' | 'pciBusIds'
->;
-
-/** The request to store before a provider is asked. An intent that got no answer is taken up again, name and all. */
-export function intend(
-  current: OpenSituation,
-  plan: RequestPlan,
-  where: { namespace: string; pods: string[] },
-  now: number,
-): ProviderRequest {
-  const { ledger, node, episode } = current;
-  const leaseUntil = now + LEASE_MS;
-  const unanswered = episodeRequests(ledger).find((request) => request.state === 'intended');
-  // Its time starts again, or after a long outage it would be requested and at once withdrawn.
-  if (unanswered) return { ...unanswered, createdAt: now, leaseUntil, echoUntil: leaseUntil };
-
-  const number = ledger.ordersPlaced + 1;
-  const name = requestName(node, number);
-  const values: TemplateValues = {
-    ...faultValues(ledger, plan),
-    ...where,
-    name,
-    node: node.metadata.name,
-    nodeUid: node.metadata.uid,
-    providerId: node.spec.providerID ?? '',
-    bootId: bootIdOf(node),
-    action: plan.action,
-    attempt: String(ledger.orders.filter(isAttempt).length + 1),
-  };
-  return {
-    ...plan,
-    number,
-    name,
-    episode: episode.number,
-    values,
-    state: 'intended',
-    createdAt: now,
-    wasReady: isReady(node),
-    leaseUntil,
-  };
-}
-
-/** What templates may say of the faults. Those of a verification are gone, so it takes them from the repair. */
-function faultValues(ledger: Ledger, plan: RequestPlan): FaultValues {
-  const repair = plan.purpose === 'verify' && lastRepair(ledger);
-  if (repair) return repair.values;
-  const events = ledger.faults.filter((fault) => plan.faultIds.includes(fault.id)).map((fault) => fault.event);
-  const distinct = (texts: string[]): string[] =>
-    [...new Set(texts)]
-      .sort()
-      .slice(0, 64)
-      .map((text) => clip(text, 128));
-  const [first] = events;
-  const gpuUuids = events.map((event) => entityValues(event, 'GPU_UUID'));
-  return {
-    agent: clip(first?.agent ?? '', 256),
-    checkName: clip(first?.checkName ?? '', 256),
-    message: clip(first?.message ?? '', 1024),
-    recommendedAction: clip(first ? actionAskedBy(first) : '', 256),
-    errorCodes: distinct(events.flatMap((event) => event.errorCode)),
-    // An empty list means every GPU, which is right when a fault names none.
-    gpuUuids: gpuUuids.every((uuids) => uuids.length > 0) ? distinct(gpuUuids.flat()) : [],
-    pciBusIds: distinct(events.flatMap((event) => entityValues(event, 'PCI'))),
-  };
-}
-
-/** Valid as a resource name and as a label value for any node name. */
-export function requestName(node: Node, number: number): string {
-  const stem = node.metadata.name.replaceAll('.', '-').slice(0, 30).replace(/-+$/, '');
-  return `lazaret-${stem}-${digest(node.metadata.uid, 8)}-${number}`;
-}
-
-/** The request after its provider was asked about it at `askedAt`. */
+/** The request after its provider was asked about it at `askedAt`. `node` was read after that. */
 export function afterObservation(
   request: ProviderRequest,
   seen: Observation,
   node: Node | undefined,
   askedAt: number,
 ): ProviderRequest {
-  const echoing = askedAt < (request.echoUntil ?? 0);
-  const mayStillLand = echoing || (seen.state === 'absent' && askedAt < (request.leaseUntil ?? 0));
-  if (request.withdrawal) {
-    // A finished resource is harmless, except that a medik8s remediator acts until its resource is gone.
-    const over = seen.state === 'absent' || (seen.state !== 'running' && request.task.provider !== 'template');
-    if (request.withdrawal.done || !over || mayStillLand) return request;
-    return { ...request, withdrawal: { ...request.withdrawal, done: true }, finishedAt: request.finishedAt ?? askedAt };
+  if (!isInFlight(request)) {
+    const othersEnded = awaitsOthers(request) && seen.state !== 'busy';
+    return othersEnded ? { ...request, othersEndedAt: askedAt } : request;
   }
-  if (request.state !== 'intended' && request.state !== 'running') return request;
-
-  switch (seen.state) {
-    case 'running':
-      return { ...request, state: 'running', leaseUntil: undefined };
-    case 'succeeded':
-    case 'failed':
-      return finish(request, seen.state, seen.why, askedAt);
-    case 'absent':
-      if (echoing) return request;
-      // Kubernetes removes the request together with the Node.
-      if (request.state === 'running' && request.effect === 'replace' && node?.metadata.uid !== request.values.nodeUid)
-        return finish(request, 'succeeded', undefined, askedAt);
-      if (request.state === 'running') return finish(request, 'failed', seen.why ?? 'its request was deleted', askedAt);
-      if (hasRebooted(request, node))
-        return finish(request, 'failed', 'the node rebooted and the request is gone', askedAt);
-      return mayStillLand ? request : finish(request, 'dropped', 'its request never arrived', askedAt);
-  }
+  if (request.unconfirmed) return request;
+  const next = request.withdrawal
+    ? whileWithdrawn(request, request.withdrawal, seen, askedAt)
+    : whileWanted(request, seen, node, askedAt);
+  return next.unconfirmed || !isInFlight(next) ? judgeByMachine(next, node, askedAt) : next;
 }
 
-export function finish(
+/** Whether it gave way to someone else's maintenance, which has not been seen to end. */
+export function awaitsOthers({ ending, othersEndedAt, state }: ProviderRequest): boolean {
+  return state === 'dropped' && ending === 'busy' && othersEndedAt === undefined;
+}
+
+function whileWanted(
   request: ProviderRequest,
-  state: RequestState,
-  why: string | undefined,
+  seen: Observation,
+  node: Node | undefined,
   now: number,
 ): ProviderRequest {
-  return { ...request, state, why: why && clip(printable(why), 500), finishedAt: now, leaseUntil: undefined };
+  const { state, why: said, lasting, needsKubelet, leftover, inconclusive } = seen;
+  const heard: ProviderRequest = { ...request, state: 'running', leaseUntil: undefined, leftover };
+  const ran = hasBegun(heard, now);
+  switch (state) {
+    case 'not-begun':
+    case 'busy':
+      return { ...heard, note: undefined, stall: { state, why: said && providerText(said), lasting, needsKubelet } };
+    case 'unfit':
+    case 'refused':
+      return finish(heard, 'refused', { code: state, said }, now);
+    case 'running':
+      return { ...ran, note: said && providerText(said) };
+    case 'succeeded':
+      if (!showsOnMachine(request)) return finish(ran, 'succeeded', { code: 'reported', said }, now);
+      return { ...ran, note: undefined, unconfirmed: { claimed: true } };
+    case 'failed':
+      return finish({ ...ran, inconclusive }, 'failed', { code: 'reported', said }, now);
+    case 'unconfirmed':
+      return loseTrack(ran, { code: 'reported', said }, now, lasting);
+    case 'absent':
+      if (now < (request.echoUntil ?? 0)) return request;
+      // It may have begun since the last look, and deleting a request cancels nothing.
+      if (request.state === 'running' || hasRebooted(request, node))
+        return loseTrack(ran, { code: 'deleted', said }, now);
+      return now < (request.leaseUntil ?? 0) ? request : finish(request, 'dropped', { code: 'never-arrived' }, now);
+  }
 }
 
-export function hasRebooted(request: ProviderRequest, node: Node | undefined): boolean {
-  return node?.metadata.uid === request.values.nodeUid && bootIdOf(node) !== request.values.bootId;
+function whileWithdrawn(
+  request: ProviderRequest,
+  withdrawal: Withdrawal,
+  seen: Observation,
+  now: number,
+): ProviderRequest {
+  const { state, queued, why } = seen;
+  const wasOpen = request.finishedAt === undefined;
+  const begins = wasOpen && request.stall && ['running', 'succeeded', 'failed', 'unconfirmed'].includes(state);
+  const current: ProviderRequest = {
+    ...request,
+    // It won the race against its withdrawal, and so is an attempt.
+    ...(begins && { ...hasBegun(request, now), ...(request.purpose === 'repair' && { state: 'failed' }) }),
+    note: state === 'running' && why ? providerText(why) : undefined,
+  };
+  const stands = state === 'running' || state === 'not-begun' || queued;
+  const mayStillArrive = now < (request.echoUntil ?? 0) || (state === 'absent' && now < (request.leaseUntil ?? 0));
+  if (stands || mayStillArrive) return current;
+
+  const withdrawn = { ...current, withdrawal: { ...withdrawal, done: true, refusal: undefined } };
+  const claimed = state === 'succeeded';
+  const mayLand = claimed
+    ? showsOnMachine(request)
+    : takesNodeDown(request) && ['absent', 'unconfirmed'].includes(state);
+  if (wasOpen && !current.stall && mayLand) return { ...withdrawn, unconfirmed: { claimed, lasting: seen.lasting } };
+  return { ...withdrawn, finishedAt: request.finishedAt ?? now };
+}
+
+function hasBegun(request: ProviderRequest, now: number): ProviderRequest {
+  return request.stall ? { ...request, stall: undefined, begunAt: now } : request;
+}
+
+function loseTrack(request: ProviderRequest, ending: Ending, now: number, lasting?: boolean): ProviderRequest {
+  if (!takesNodeDown(request)) return finish({ ...request, inconclusive: true }, 'failed', ending, now);
+  return { ...withState(request, 'running', ending), note: undefined, unconfirmed: { lasting } };
 }

@@ -1,4 +1,5 @@
 import type { Effect, Task } from '../policy.js';
+import { describeEnding, type Ending } from '../reasons/endings.js';
 import type { Stamp } from '../stamp.js';
 import type { TemplateValues } from '../template.js';
 
@@ -24,6 +25,26 @@ export interface RequestPlan {
  */
 export type RequestState = 'intended' | 'running' | 'succeeded' | 'failed' | 'dropped' | 'refused';
 
+/** Why a provider that has a request has not begun it. */
+export interface Stall {
+  /** `busy` is someone else's maintenance of the node. */
+  state: 'not-begun' | 'busy';
+  why?: string;
+  /** Only a person can end it. */
+  lasting?: boolean;
+  /** It cannot begin while the node is not Ready. */
+  needsKubelet?: boolean;
+}
+
+export interface Withdrawal {
+  since: number;
+  done: boolean;
+  /** Whether the provider uncordons the node in response. Version 1 took every medik8s remediator to. */
+  lendsCordon?: boolean;
+  /** Why the last try was turned down. */
+  refusal?: string;
+}
+
 /** One request to a provider. */
 export interface ProviderRequest extends RequestPlan {
   number: number;
@@ -31,8 +52,29 @@ export interface ProviderRequest extends RequestPlan {
   episode: number;
   values: TemplateValues;
   state: RequestState;
+  ending?: Ending['code'];
+  /** The ending in words. */
   why?: string;
   createdAt: number;
+  stall?: Stall;
+  /** When a stall ended. The timeout runs from then. */
+  begunAt?: number;
+  /** What the provider says of work that runs. */
+  note?: string;
+  /** It was sent, and only the machine can tell what became of it. `claimed` if the provider has reported success. */
+  unconfirmed?: { claimed?: boolean; lasting?: boolean };
+  /** A person wants it withdrawn and made anew, unless it has begun. */
+  restart?: true;
+  /** When the maintenance that made it `busy` was seen to be over. */
+  othersEndedAt?: number;
+  /** It has finished, and its object is ours to delete. */
+  leftover?: boolean;
+  /** It failed in a way that says nothing about the machine. */
+  inconclusive?: boolean;
+  /** Set when verification turns it into a failure. */
+  rejected?: { tookEffect: boolean; machineFailed: boolean };
+  /** When a new boot ID was first seen after it. */
+  bootSeenAt?: number;
   wasReady: boolean;
   /** Until then a request that got no answer may still land. */
   leaseUntil?: number;
@@ -45,22 +87,59 @@ export interface ProviderRequest extends RequestPlan {
   /** When a fault was first reported after that. */
   relapsedAt?: number;
   finishedAt?: number;
-  withdrawal?: { since: number; done: boolean };
+  withdrawal?: Withdrawal;
   /** Whether the node has been seen cordoned since the withdrawal was done. */
   cordonBack?: true;
 }
 
 /** Whether it can still happen to the node. */
-export function isInFlight(request: ProviderRequest): boolean {
-  return request.withdrawal ? !request.withdrawal.done : request.state === 'intended' || request.state === 'running';
+export function isInFlight({ state, withdrawal, unconfirmed }: ProviderRequest): boolean {
+  return !!unconfirmed || (withdrawal ? !withdrawal.done : state === 'intended' || state === 'running');
 }
 
-export function isAttempt(request: ProviderRequest): boolean {
-  return request.purpose === 'repair' && !['intended', 'dropped', 'refused'].includes(request.state);
+/** Whether it is a repair that ran, or may have. */
+export function isAttempt({ purpose, state, stall }: ProviderRequest): boolean {
+  return purpose === 'repair' && !stall && !['intended', 'dropped', 'refused'].includes(state);
 }
 
-/** Whether it has finished and its resource is still ours to delete. */
+/** Whether its rung is passed over, with no attempt spent. */
+export function isSkipped({ purpose, ending, stall }: ProviderRequest): boolean {
+  return purpose === 'repair' && (ending === 'unfit' || (ending === 'node-down' && stall !== undefined));
+}
+
+export function takesNodeDown({ effect }: ProviderRequest): boolean {
+  return effect === 'reboot' || effect === 'replace';
+}
+
+export function deadlineOf({ begunAt, createdAt, task }: ProviderRequest): number {
+  return (begunAt ?? createdAt) + task.timeout;
+}
+
+/** Gives it a state, and the reason for that. */
+export function withState(request: ProviderRequest, state: RequestState, ending?: Ending): ProviderRequest {
+  const stall = state === 'succeeded' ? undefined : request.stall;
+  return { ...request, state, stall, ending: ending?.code, why: ending && describeEnding(ending) };
+}
+
+export function finish(
+  request: ProviderRequest,
+  state: RequestState,
+  ending: Ending | undefined,
+  now: number,
+): ProviderRequest {
+  return {
+    ...withState(request, state, ending),
+    finishedAt: now,
+    leaseUntil: undefined,
+    unconfirmed: undefined,
+    note: undefined,
+  };
+}
+
+/** Whether it has finished and its object is still ours to delete. */
 export function lingers(request: ProviderRequest): boolean {
-  const oursToDelete = request.purpose === 'external-drain' || request.task.provider === 'template';
-  return oursToDelete && !request.withdrawal && (request.state === 'succeeded' || request.state === 'failed');
+  const { purpose, task, state, leftover, withdrawal } = request;
+  const always =
+    (purpose === 'external-drain' || task.provider === 'template') && ['succeeded', 'failed'].includes(state);
+  return (always || !!leftover) && !withdrawal && !isInFlight(request);
 }

@@ -3,12 +3,11 @@ import { episodeRequests, wasRetried } from '../repair/episode-requests.js';
 import type { RequestPlan } from '../repair/request.js';
 import { selects } from '../selector.js';
 import type { OpenSituation } from '../situation.js';
-import { listSome, plural } from '../text.js';
 import { passGate } from './permits.js';
-import { forceCommand } from './remedies.js';
 import { tidyUp } from './requests.js';
-import { park, type Step } from './step.js';
+import { park, send, type Step } from './step.js';
 
+const PODS_SHOWN = 10;
 const BURST_SIZE = 20;
 const GIVE_WAY_PER_NODE_MS = 40;
 const GIVE_WAY_AT_MOST_MS = 60_000;
@@ -28,8 +27,7 @@ function giveWay({ episode, urgentNodes, now }: OpenSituation): Step | undefined
   if (urgentNodes < BURST_SIZE || episode.drain || now >= limit) return undefined;
   // Each look is work that delays those cordons, so a guess that was too short is followed by a much longer one.
   const until = Math.min(limit, now + Math.max(urgentNodes * GIVE_WAY_PER_NODE_MS, now - since));
-  const explanation = { phase: 'quarantined', waitingFor: 'other faulty nodes to be cordoned first' } as const;
-  return { kind: 'wait', parked: false, brief: true, explanation, until };
+  return { kind: 'wait', parked: false, brief: true, reason: { code: 'giving-way' }, until };
 }
 
 function drainExternally(current: OpenSituation): Step | undefined {
@@ -42,39 +40,19 @@ function drainExternally(current: OpenSituation): Step | undefined {
   );
   // Once its resource is deleted, the other scheduler may put work on the node again.
   if (last?.state === 'succeeded' && !last.withdrawal) return undefined;
-  if (last && last.state !== 'succeeded' && !wasRetried(ledger, last)) {
-    const waitingFor = `a person: the external drain failed: ${last.why ?? 'no reason given'}`;
-    return park({
-      phase: 'needs-attention',
-      waitingFor,
-      remedy: `lazaret retry ${ledger.node}, or ${forceCommand(ledger.node)}`,
-    });
-  }
+  if (last && last.state !== 'succeeded' && !wasRetried(ledger, last))
+    return park({ code: 'external-drain-failed', why: last.why });
   const faultIds = findings.cordoning.map(({ fault }) => fault.id);
   const plan: RequestPlan = { purpose: 'external-drain', action: 'external-drain', task: external.task, faultIds };
-  const explanation = { phase: 'draining', waitingFor: 'the external drain to be requested' } as const;
-  return tidyUp(current, 'external-drain') ?? { kind: 'order', plan, explanation };
+  return tidyUp(current, 'external-drain') ?? send(plan);
 }
 
-function drainPods({ ledger, episode, now }: OpenSituation, scope: DrainScope): Step | undefined {
+function drainPods({ episode, now }: OpenSituation, scope: DrainScope): Step | undefined {
   const report = progressFor(episode, scope)?.report;
-  if (!report) return { kind: 'drain', scope, explanation: { phase: 'draining', waitingFor: 'the drain to start' } };
-  if (report.blockers.length === 0) return undefined;
-
-  const pods = `${plural(report.blockers.length, 'pod')}: ${listSome(report.blockers, 10, '; ')}`;
-  const remedy = forceCommand(ledger.node);
-  const { overdueAt = Infinity } = report;
-  if (now >= overdueAt) {
-    return {
-      kind: 'drain',
-      scope,
-      explanation: { phase: 'needs-attention', waitingFor: `an overdue drain of ${pods}`, remedy },
-    };
-  }
-  return {
-    kind: 'drain',
-    scope,
-    explanation: { phase: 'draining', waitingFor: pods, remedy },
-    until: report.overdueAt,
-  };
+  if (!report) return { kind: 'drain', scope, reason: { code: 'drain-start' } };
+  const { blockers, overdueAt } = report;
+  if (blockers.length === 0) return undefined;
+  const overdue = now >= (overdueAt ?? Infinity);
+  const reason = { code: 'pods', shown: blockers.slice(0, PODS_SHOWN), count: blockers.length, overdue } as const;
+  return { kind: 'drain', scope, reason, until: overdue ? undefined : overdueAt };
 }

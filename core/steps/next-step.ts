@@ -2,26 +2,28 @@ import { permitFor } from '../limits/breaker-state.js';
 import { GATES } from '../limits/gates.js';
 import { unmarkPatch } from '../marks/patch.js';
 import { isMarked, recordOn } from '../marks/record.js';
+import { explainWait } from '../reasons/waits.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
 import { episodeRequests } from '../repair/episode-requests.js';
+import { VERDICT_AFTER_UNCORDON_MS } from '../repair/uncordons.js';
 import type { OpenSituation, Situation } from '../situation.js';
+import { checkMissingMarks, reclaimCordon, yieldToAdmission } from './missing-marks.js';
 import { keepOnHold, outwaitMarks, quarantine } from './quarantine.js';
 import { recover } from './recover.js';
 import { repair } from './repair.js';
-import { follow, followRequests, reclaimCordon, withdrawEverything } from './requests.js';
+import { followIntent, followRequests, withdrawEverything } from './requests.js';
 import { standAside } from './stand-aside.js';
-import type { Step } from './step.js';
+import type { ExplainedStep, Step } from './step.js';
 
 /** What to do for a node next. It depends on the present state alone, so it is right after any crash or outage. */
-export function nextStep(situation: Situation): Step {
-  if (!situation.ledger.episode) return { kind: 'finish' };
+export function nextStep(situation: Situation): ExplainedStep {
+  const { ledger } = situation;
+  if (!ledger.episode) return { kind: 'finish' };
   const current = openSituation(situation);
-  const step = current && !current.episode.ending ? treat(current) : endEarly(situation);
-  const safe = settleIntentFirst(step, situation);
-  const pendingUntil = situation.findings.pending?.until ?? Infinity;
-  const until = Math.min(safe.until ?? Infinity, pendingUntil, situation.ledger.hold?.until ?? Infinity);
-  const timed = { ...safe, until: until === Infinity ? undefined : until };
-  return outwaitMarks(givePermitsBackFirst(timed, situation), situation);
+  const wanted = current && !current.episode.ending ? treat(current) : endEarly(situation);
+  const safe = settleIntentFirst(current ? yieldToAdmission(wanted, current) : wanted, situation);
+  const step = outwaitMarks(givePermitsBackFirst(withDeadlines(safe, situation), situation), situation);
+  return { ...step, explanation: step.reason && explainWait(ledger.node, step.reason) };
 }
 
 export function openSituation(situation: Situation): OpenSituation | undefined {
@@ -33,6 +35,7 @@ export function openSituation(situation: Situation): OpenSituation | undefined {
 function treat(current: OpenSituation): Step {
   return (
     standAside(current) ??
+    checkMissingMarks(current) ??
     reclaimCordon(current) ??
     quarantine(current) ??
     followRequests(current) ??
@@ -63,12 +66,19 @@ function settleIntentFirst(step: Step, { ledger }: Situation): Step {
     step.plan.action === intent.action &&
     step.plan.request === intent.request &&
     step.plan.faultIds.join() === intent.faultIds.join();
-  return same ? step : follow(intent);
+  return same ? step : followIntent(intent);
+}
+
+function withDeadlines(step: Step, { ledger, findings, now }: Situation): Step {
+  const verdictDue = (ledger.episode?.uncordon?.at ?? Infinity) + VERDICT_AFTER_UNCORDON_MS;
+  const times = [step.until, findings.pending?.until, ledger.hold?.until, verdictDue > now ? verdictDue : undefined];
+  const until = Math.min(...times.map((time) => time ?? Infinity));
+  return { ...step, until: until === Infinity ? undefined : until };
 }
 
 function givePermitsBackFirst(step: Step, { ledger, node, breaker }: Situation): Step {
   if (step.kind !== 'wait' || !step.parked) return step;
   const inUse = { quarantine: node && isMarked(node), disrupt: node && isBeingReplaced(ledger, node) };
   const gates = GATES.filter((gate) => !inUse[gate] && permitFor(ledger, breaker.permits, gate));
-  return gates.length > 0 ? { kind: 'givePermitsBack', gates, explanation: step.explanation } : step;
+  return gates.length > 0 ? { kind: 'givePermitsBack', gates, reason: step.reason } : step;
 }

@@ -2,7 +2,6 @@ import { permitFor } from '../limits/breaker-state.js';
 import type { Gate } from '../limits/gates.js';
 import { disruptionStopped, isFresh } from '../limits/stops.js';
 import type { OpenSituation } from '../situation.js';
-import type { Explanation } from '../status.js';
 import { digest } from '../text.js';
 import { wait, type Step } from './step.js';
 
@@ -21,22 +20,12 @@ export function passGate(gate: Gate, current: OpenSituation): Step | undefined {
     return usable ? undefined : { kind: 'givePermitsBack', gates: [gate] };
   }
   if (!permit?.refusal) {
-    return {
-      kind: 'askPermit',
-      gate,
-      explanation: { phase: record ? 'quarantined' : 'pending', waitingFor: `a ${gate} permit` },
-    };
+    return { kind: 'askPermit', gate, reason: { code: 'permit', gate, marked: !!record } };
   }
 
-  const { why, remedy } = permit.refusal;
-  const explanation: Explanation = {
-    phase: 'held',
-    waitingFor: `a ${gate} permit: ${why}`,
-    remedy,
-    place: permit.place,
-  };
+  const reason = { code: 'queued', gate, refusal: permit.refusal, place: permit.place } as const;
   // The breaker calls a node when its turn comes. Asking again covers a lost call, and is spread out by name.
   const askAt = permit.askedAt + ASK_AGAIN_MS + (parseInt(digest(ledger.node, 8), 16) % ASK_AGAIN_MS);
   const due = permit.calledAt !== undefined || now >= askAt;
-  return due ? { kind: 'askPermit', gate, explanation } : wait(explanation, askAt);
+  return due ? { kind: 'askPermit', gate, reason } : wait(reason, askAt);
 }

@@ -4,7 +4,6 @@ import { wantedMarks } from '../marks/wanted.js';
 import { episodeRequests } from '../repair/episode-requests.js';
 import { isInFlight } from '../repair/request.js';
 import type { OpenSituation, Situation } from '../situation.js';
-import { timeText } from '../status.js';
 import { passGate } from './permits.js';
 import { park, wait, type Step } from './step.js';
 
@@ -21,8 +20,8 @@ export function quarantine(current: OpenSituation): Step | undefined {
   if (!patch) return undefined;
 
   const exempt = record ?? ledger.hold ?? (repairing || counting.some(({ forced }) => forced));
-  const explanation = record ? undefined : ({ phase: 'pending', waitingFor: 'its marks' } as const);
-  return (exempt ? undefined : passGate('quarantine', current)) ?? { kind: 'quarantine', patch, explanation };
+  const reason = record ? undefined : ({ code: 'marks' } as const);
+  return (exempt ? undefined : passGate('quarantine', current)) ?? { kind: 'quarantine', patch, reason };
 }
 
 /** While marks may still land, the node keeps its episode and its permit. Afterwards it looks whether they have. */
@@ -30,17 +29,12 @@ export function outwaitMarks(step: Step, { ledger, node, now }: Situation): Step
   const { resourceVersion, leaseUntil = 0 } = ledger.episode?.marking ?? {};
   if (now >= leaseUntil || resourceVersion !== node?.metadata.resourceVersion) return step;
   const letsGo = step.kind === 'close' || (step.kind === 'givePermitsBack' && step.gates.includes('quarantine'));
-  if (letsGo) return wait({ phase: 'pending', waitingFor: 'an interrupted quarantine to lapse' }, leaseUntil);
+  if (letsGo) return wait({ code: 'marks-may-land' }, leaseUntil);
   return { ...step, until: Math.min(step.until ?? Infinity, leaseUntil) };
 }
 
 export function keepOnHold({ ledger }: OpenSituation): Step | undefined {
   if (!ledger.hold) return undefined;
   const { ticket, by, until } = ledger.hold;
-  const expiry = until === undefined ? '' : ` at ${timeText(until)}`;
-  return park({
-    phase: 'quarantined',
-    waitingFor: `the hold for ticket ${ticket}, set by ${by}, to end${expiry}`,
-    remedy: `lazaret unhold ${ledger.node}`,
-  });
+  return park({ code: 'hold', ticket, by, until });
 }

@@ -1,110 +1,160 @@
-import { formatDuration } from '../duration.js';
-import { markPatch } from '../marks/patch.js';
-import { wantedMarks } from '../marks/wanted.js';
-import { episodeRequests, isCordonLent } from '../repair/episode-requests.js';
-import { isInFlight, lingers, type ProviderRequest, type Purpose, type RequestState } from '../repair/request.js';
+import { isReady, type Node } from '../kubernetes.js';
+import { describeEnding, type Ending } from '../reasons/endings.js';
+import { subjectOf } from '../reasons/request-waits.js';
+import { episodeRequests } from '../repair/episode-requests.js';
+import { downTooLongAt, hasRebooted } from '../repair/machine.js';
+import {
+  deadlineOf,
+  isInFlight,
+  lingers,
+  takesNodeDown,
+  type ProviderRequest,
+  type Purpose,
+  type RequestState,
+  type Stall,
+} from '../repair/request.js';
 import type { OpenSituation, Situation } from '../situation.js';
-import { timeText, type Phase } from '../status.js';
-import { abandonCommand, forceCommand, releaseCommand } from './remedies.js';
-import { park, type Step } from './step.js';
+import { wait, type Step } from './step.js';
+
+interface Verdict {
+  verdict: RequestState;
+  ending?: Ending;
+}
 
 const SLOW_WITHDRAWAL_MS = 60_000;
-
-const PHASE_OF: Record<Purpose, Phase> = {
-  'external-drain': 'draining',
-  'collect-logs': 'remediating',
-  repair: 'remediating',
-  verify: 'verifying',
-};
+/** A remediator keeps its finalizer for three minutes, and a GPU reset's waits up to ten for the GPU's services. */
+const SLOW_CLEAN_UP_MS = 15 * 60_000;
 
 /** Sees the request in flight to its end, and withdraws it if it runs too long or has lost its point. */
-export function followRequests({ ledger, episode, findings, now }: OpenSituation): Step | undefined {
-  const request = episodeRequests(ledger).find((candidate) => isInFlight(candidate) && candidate.state !== 'intended');
+export function followRequests(current: OpenSituation): Step | undefined {
+  const request = episodeRequests(current.ledger).find((one) => isInFlight(one) && one.state !== 'intended');
   if (!request) return undefined;
-  if (request.withdrawal) return withdraw(request, request.state, request.why, now);
+  if (request.unconfirmed) return awaitLanding(request, current.node, current.now);
+  if (request.withdrawal) return withdraw(request, current);
+  const verdict = request.stall ? verdictOnStalled(request, request.stall, current) : verdictOnBegun(request, current);
+  return verdict ? withdraw(request, current, verdict) : follow(request, current);
+}
 
+export function followIntent(request: ProviderRequest): Step {
+  return { kind: 'follow', request, reason: { code: 'unanswered', ...subjectOf(request) } };
+}
+
+/** Deletes a finished request's object, where that is up to us. */
+export function tidyUp(situation: Situation, purpose?: Purpose): Step | undefined {
+  const request = episodeRequests(situation.ledger, purpose).find(lingers);
+  return request && withdraw(request, situation);
+}
+
+export function withdrawEverything(situation: Situation, ending: 'overridden' | 'node-gone'): Step | undefined {
+  const request = episodeRequests(situation.ledger).find(isInFlight);
+  if (!request) return tidyUp(situation);
+  // To delete it unseen would hide whether it had begun.
+  if (request.state === 'intended') return followIntent(request);
+  if (request.unconfirmed) {
+    const hangsAt = situation.node && hangingAt(request, situation.node);
+    return wait({ code: 'lands-in-service', ...subjectOf(request) }, hangsAt);
+  }
+  if (request.withdrawal) return withdraw(request, situation);
+  if (ending === 'node-gone' && request.effect === 'replace')
+    return withdraw(request, situation, { verdict: 'succeeded' });
+  const code = ending === 'node-gone' ? ending : 'taken-back';
+  return withdraw(request, situation, { verdict: request.stall ? 'dropped' : 'failed', ending: { code } });
+}
+
+function verdictOnStalled(request: ProviderRequest, stall: Stall, current: OpenSituation): Verdict | undefined {
+  const { node, ledger, findings, now } = current;
+  const { purpose, task } = request;
+  // Left in the queue it would fire as soon as theirs ends, before any monitor could speak.
+  if (stall.state === 'busy') return { verdict: 'dropped', ending: { code: 'busy', said: stall.why } };
+  if (request.effect === 'reboot' && hasRebooted(request, node)) return { verdict: 'succeeded' };
+  const wanted = purpose === 'repair' ? findings.cordoning.length > 0 && !ledger.hold : isNeeded(request, current);
+  if (!wanted) return { verdict: 'dropped', ending: { code: 'not-needed' } };
+  if (request.restart) return { verdict: 'dropped', ending: { code: 'restarted' } };
+  if (purpose === 'collect-logs' && (stall.lasting || now >= deadlineOf(request)))
+    return { verdict: 'failed', ending: { code: 'never-ran', said: stall.why } };
+  const hangs = purpose === 'repair' && stall.needsKubelet && now >= downTooLongAt(request, node);
+  return hangs ? { verdict: 'failed', ending: { code: 'node-down', timeout: task.timeout } } : undefined;
+}
+
+function verdictOnBegun(request: ProviderRequest, current: OpenSituation): Verdict | undefined {
+  const { node, findings, now } = current;
+  const { purpose, task } = request;
+  if (!isNeeded(request, current)) return { verdict: 'dropped', ending: { code: 'not-needed' } };
+  // A medik8s remediator need not report an end. Its contract is that we delete the request once the node is well.
+  const isWell = findings.cordoning.length === 0 && (!takesNodeDown(request) || hasRebooted(request, node));
+  if (isWell && task.provider === 'template') return { verdict: 'succeeded' };
+  // Withdrawing an external drain would let the other scheduler start new work.
+  if (now < deadlineOf(request) || purpose === 'external-drain') return undefined;
+  if (request.effect === 'reboot' && hasRebooted(request, node)) return { verdict: 'succeeded' };
+  // The validator reports a broken node by itself. That it could not tell is no reason for another repair.
+  if (task.provider === 'validator') return { verdict: 'refused', ending: { code: 'no-verdict' } };
+  return { verdict: 'failed', ending: { code: 'timed-out', timeout: task.timeout } };
+}
+
+function isNeeded({ purpose }: ProviderRequest, { episode, findings }: OpenSituation): boolean {
   const faulty = findings.cordoning.length > 0;
-  const needed = {
+  return {
     repair: true,
     verify: !faulty && !episode.waived,
     'collect-logs': faulty,
     'external-drain': faulty && !episode.stoodAside,
-  }[request.purpose];
-  if (!needed) return withdraw(request, 'dropped', 'it is no longer needed', now);
-  // A medik8s remediator need not report an end. Its contract is that we delete the request once the node is well.
-  if (!faulty && request.task.provider === 'template') return withdraw(request, 'succeeded', undefined, now);
-  if (now < deadlineOf(request)) return follow(request);
-  // The validator reports a broken node by itself. That it could not tell is no reason for another repair.
-  if (request.task.provider === 'validator') return withdraw(request, 'refused', 'the validator gave no result', now);
-  if (request.purpose !== 'external-drain')
-    return withdraw(request, 'failed', `it timed out after ${formatDuration(request.task.timeout)}`, now);
-
-  // Withdrawing it would let the other scheduler start new work.
-  const waitingFor = `an overdue external drain: ${request.name} has not finished`;
-  return { kind: 'follow', request, explanation: { phase: 'needs-attention', waitingFor, remedy: remedyFor(request) } };
+  }[purpose];
 }
 
-/** Leaves the cordon off for as long as a remediator needs that, and then puts it back. */
-export function reclaimCordon(current: OpenSituation): Step | undefined {
-  const { ledger, node, record } = current;
-  if (!isCordonLent(ledger) || !record?.cordon || node.spec.unschedulable) return undefined;
-  const patch = markPatch(node, wantedMarks(current, true));
-  return followRequests(current) ?? (patch && { kind: 'quarantine', patch });
+function follow(request: ProviderRequest, { node, now }: OpenSituation): Step {
+  const { stall, note, name, purpose } = request;
+  const step = { kind: 'follow', request } as const;
+  const awaitsNode = purpose === 'repair' && stall?.needsKubelet && !isReady(node);
+  const until = awaitsNode ? downTooLongAt(request, node) : deadlineOf(request);
+  if (!stall) {
+    if (now >= until) return { ...step, reason: { code: 'external-drain-overdue', name } };
+    return { ...step, reason: { code: 'running', ...subjectOf(request), why: note, until }, until };
+  }
+  if (now >= until || (stall.lasting && !awaitsNode))
+    return { ...step, reason: { code: 'blocked', ...subjectOf(request), why: stall.why } };
+  return { ...step, reason: { code: 'not-begun', ...subjectOf(request), why: stall.why, until }, until };
 }
 
-export function follow(request: ProviderRequest): Step {
-  const until = request.state === 'intended' ? undefined : deadlineOf(request);
-  const update = until === undefined ? 'to be confirmed' : `to finish, until ${timeText(until)}`;
-  const waitingFor = `${request.action} ${request.name} ${update}`;
-  const explanation = { phase: PHASE_OF[request.purpose], waitingFor, remedy: remedyFor(request) };
-  return { kind: 'follow', request, explanation, until };
+/** It keeps the disrupt permit all along, since the machine may go down at any moment. */
+function awaitLanding(request: ProviderRequest, node: Node, now: number): Step {
+  const about = { ...subjectOf(request), effect: request.effect, why: request.why };
+  const until = hangingAt(request, node) ?? deadlineOf(request);
+  if (now >= until || request.unconfirmed?.lasting) return wait({ code: 'fate-unknown', ...about });
+  return wait({ code: 'landing', ...about, until }, until);
 }
 
-function remedyFor({ purpose, values }: ProviderRequest): string {
-  if (purpose === 'external-drain') return forceCommand(values.node);
-  return purpose === 'verify' ? releaseCommand(values.node) : 'wait; it is withdrawn if it takes longer';
+/** When a reboot will have failed for certain, if the node stays as it is. */
+function hangingAt(request: ProviderRequest, node: Node): number | undefined {
+  const mayHang = request.effect === 'reboot' && !request.unconfirmed?.lasting && !isReady(node);
+  return mayHang ? downTooLongAt(request, node) : undefined;
 }
 
-export function awaitPersonAfter(refused: ProviderRequest): Step {
-  const waitingFor = `a person: ${refused.action} cannot be requested: ${refused.why ?? 'no reason given'}`;
-  return park({ phase: 'needs-attention', waitingFor, remedy: `lazaret retry ${refused.values.node}` });
-}
-
-/** Deletes a finished request's resource, where that is up to us. */
-export function tidyUp({ ledger, now }: Situation, purpose?: Purpose): Step | undefined {
-  const request = episodeRequests(ledger, purpose).find(lingers);
-  return request && withdraw(request, request.state, request.why, now);
-}
-
-export function withdrawEverything(situation: Situation, ending: 'overridden' | 'node-gone'): Step | undefined {
-  const { ledger, now } = situation;
-  const request = episodeRequests(ledger).find(isInFlight);
-  if (!request) return tidyUp(situation);
-  if (request.withdrawal) return withdraw(request, request.state, request.why, now);
-  if (ending === 'node-gone' && request.effect === 'replace') return withdraw(request, 'succeeded', undefined, now);
-  return withdraw(request, 'failed', ending === 'node-gone' ? 'the node is gone' : 'someone took the node back', now);
-}
-
-function withdraw(request: ProviderRequest, verdict: RequestState, why: string | undefined, now: number): Step {
-  const since = request.withdrawal?.since ?? now;
-  const finishing = verdict === 'succeeded' && request.effect === 'replace';
+function withdraw(request: ProviderRequest, { ledger, now }: Situation, given?: Verdict): Step {
+  const { withdrawal, task, effect, finishedAt } = request;
+  const { verdict = request.state, ending } = given ?? {};
+  const step = { kind: 'withdraw', request, verdict, ending } as const;
+  const finishing = verdict === 'succeeded' && effect === 'replace';
+  const patience = task.provider === 'template' || effect === 'gpu-reset' ? SLOW_CLEAN_UP_MS : SLOW_WITHDRAWAL_MS;
   const slowAt = Math.max(
-    since + Math.min(SLOW_WITHDRAWAL_MS, request.task.timeout),
+    (withdrawal?.since ?? now) + Math.min(patience, task.timeout),
     finishing ? deadlineOf(request) : 0,
   );
-  const waitingFor = `${request.action} ${request.name} to ${finishing ? 'finish' : 'be withdrawn'}${why ? `: ${why}` : ''}`;
-  const step = { kind: 'withdraw', request, verdict, why } as const;
-  if (now >= slowAt) {
-    const remedy = `check the ${request.task.provider} provider; once the request can no longer take effect, ${abandonCommand(request.values.node)}`;
-    return { ...step, explanation: { phase: 'needs-attention', waitingFor, remedy } };
-  }
-  const explanation =
-    isInFlight(request) && request.finishedAt === undefined
-      ? { phase: PHASE_OF[request.purpose], waitingFor }
-      : undefined;
-  return { ...step, explanation, until: slowAt };
-}
+  const slow = now >= slowAt;
 
-function deadlineOf(request: ProviderRequest): number {
-  return request.createdAt + request.task.timeout;
+  const refusal = finishedAt === undefined && request.purpose === 'repair' && withdrawal?.refusal;
+  // Once the episode is ending, the node that it would hit is in service.
+  if (refusal && (slow || ledger.episode?.ending))
+    return { ...step, reason: { code: 'can-still-fire', ...subjectOf(request), refusal } };
+  const why = ending ? describeEnding(ending) : request.why;
+  const note = withdrawal?.refusal ?? request.note;
+  const reason = {
+    code: 'withdrawing',
+    ...subjectOf(request),
+    why,
+    note,
+    finishing,
+    slow,
+    provider: task.provider,
+  } as const;
+  return slow ? { ...step, reason } : { ...step, reason: finishedAt === undefined ? reason : undefined, until: slowAt };
 }

@@ -5,20 +5,14 @@ import { isHeldByNvsentinel } from '../marks/nvsentinel.js';
 import { isMarked, RECORD_ANNOTATION, recordOn } from '../marks/record.js';
 import { rankLabels, ruleSetsInForce, wantedMarks } from '../marks/wanted.js';
 import type { Label, Policy } from '../policy.js';
+import type { Intentions } from '../reasons/node-waits.js';
+import type { WaitReason } from '../reasons/waits.js';
+import { episodeRequests } from '../repair/episode-requests.js';
 import { chooseRepair } from '../repair/ladder.js';
 import { selects } from '../selector.js';
 import type { OpenSituation } from '../situation.js';
-import type { Explanation } from '../status.js';
-import { followRequests } from './requests.js';
+import { followRequests, tidyUp } from './requests.js';
 import { park, type Step } from './step.js';
-
-type Reason = Explanation & { dryRun?: true };
-
-const LEFT_TO_NVSENTINEL: Explanation = {
-  phase: 'needs-attention',
-  waitingFor: 'NVSentinel, which has quarantined this node',
-  remedy: 'let it finish, or stop its modules and run lazaret adopt',
-};
 
 /** Whether the Node is neither opted out nor in a dry run. It reads only labels. */
 export function isManaged(node: Node, policy: Policy): boolean {
@@ -33,50 +27,46 @@ function optOutOf({ metadata: { labels = {} } }: Node, policy: Policy): Label | 
 }
 
 /** Why nothing may be done to this Node, release included. */
-export function reasonToStandAside(node: Node, policy: Policy): Reason | undefined {
-  const { name, labels } = node.metadata;
+export function reasonToStandAside(node: Node, policy: Policy): WaitReason | undefined {
+  const { dryRun, enforceSelector } = policy;
   const optOut = optOutOf(node, policy);
-  if (optOut) {
-    const waitingFor = `the label ${optOut.key}=${optOut.value} to go`;
-    return { phase: 'opted-out', waitingFor, remedy: `kubectl label node ${name} ${optOut.key}-` };
-  }
-  if (policy.dryRun) return { phase: 'held', dryRun: true, waitingFor: 'dry run to end', remedy: 'set dryRun: false' };
-  if (!selects(policy.enforceSelector, labels)) {
-    const remedy = `label the node to match enforceSelector (${policy.enforceSelector})`;
-    return { phase: 'held', dryRun: true, waitingFor: 'dry run to end', remedy };
-  }
-  if (isMarked(node) && !recordOn(node)) {
-    return {
-      phase: 'needs-attention',
-      waitingFor: `a person: the annotation ${RECORD_ANNOTATION} is damaged or from a newer release`,
-      remedy: `upgrade Lazaret, or remove the marks by hand and run kubectl annotate node ${name} ${RECORD_ANNOTATION}-`,
-    };
-  }
-  return isHeldByNvsentinel(node) ? LEFT_TO_NVSENTINEL : undefined;
+  if (optOut) return { code: 'opted-out', ...optOut };
+  if (dryRun) return { code: 'dry-run' };
+  if (!selects(enforceSelector, node.metadata.labels)) return { code: 'dry-run', enforceSelector };
+  if (isMarked(node) && !recordOn(node)) return { code: 'unreadable-record', annotation: RECORD_ANNOTATION };
+  return isHeldByNvsentinel(node) ? { code: 'left-to-nvsentinel' } : undefined;
 }
 
 export function standAside(current: OpenSituation): Step | undefined {
   const { node, policy, findings, ledger } = current;
   const reason = reasonToStandAside(node, policy);
   if (!reason) return undefined;
-  const { dryRun, ...explanation } = reason;
   const following = followRequests(current);
-  if (following) return { ...following, explanation };
+  const ownDoing =
+    reason.code === 'opted-out' && isHandedToProvider(current) && (following ?? tidyUp(current, 'repair'));
+  if (ownDoing) return ownDoing;
+  if (following) return { ...following, reason };
   if (!isMarked(node) && findings.counting.length === 0 && !ledger.hold) {
-    return isHeldByNvsentinel(node) ? park(dryRun ? LEFT_TO_NVSENTINEL : explanation) : undefined;
+    return isHeldByNvsentinel(node)
+      ? park(reason.code === 'dry-run' ? { code: 'left-to-nvsentinel' } : reason)
+      : undefined;
   }
-  return park(
-    dryRun ? { ...explanation, waitingFor: `${explanation.waitingFor}: would ${intentions(current)}` } : explanation,
-  );
+  return park(reason.code === 'dry-run' ? { ...reason, would: intentions(current) } : reason);
 }
 
-/** What would be done to the node, in words. */
-function intentions(current: OpenSituation): string {
-  const { findings, ledger, policy, now } = current;
-  if (findings.counting.length === 0 && !ledger.hold) return 'release the node';
+/** For an ExternalRemediationRequest, the janitor opts the node out, and taints it with the request's name. */
+function isHandedToProvider({ ledger, node }: OpenSituation): boolean {
+  const names = episodeRequests(ledger, 'repair').map(({ name }) => name);
+  return node.spec.taints?.some(({ value = '' }) => names.includes(value)) ?? false;
+}
+
+/** What would be done to the node. */
+function intentions(current: OpenSituation): Intentions | 'release' {
+  const { node, findings, ledger, policy, now } = current;
+  if (findings.counting.length === 0 && !ledger.hold) return 'release';
   const { cordon, taints } = wantedMarks(current, ledger.hold !== undefined);
   const faults = ledger.hold ? [] : findings.cordoning.map(({ fault }) => fault);
-  const { plan, served, unrepairable } = chooseRepair(faults, ledger, policy, now);
+  const { plan, served, unrepairable } = chooseRepair(faults, ledger, policy, now, node);
   const { skip } =
     plan && policy.remediation.enabled ? scopeOf(plan.effect, served, unrepairable) : scopeOf(undefined, [], faults);
   const labels = rankLabels(ruleSetsInForce(current));
@@ -90,5 +80,5 @@ function intentions(current: OpenSituation): string {
   const cause = ledger.hold
     ? `the hold ${ledger.hold.ticket}`
     : nameFaults(findings.counting.map(({ fault }) => fault));
-  return `${acts.join(', ') || 'annotate'} for ${cause}`;
+  return { acts, cause };
 }

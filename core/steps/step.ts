@@ -1,33 +1,42 @@
 import type { DrainScope } from '../drain/progress.js';
 import type { Gate } from '../limits/gates.js';
 import type { NodePatch } from '../marks/patch.js';
+import type { Outcome } from '../phases.js';
+import type { Ending } from '../reasons/endings.js';
+import type { Explanation, WaitReason } from '../reasons/waits.js';
 import type { ProviderRequest, RequestPlan, RequestState } from '../repair/request.js';
-import type { Explanation, Outcome } from '../status.js';
 
 type Work =
   | { kind: 'askPermit'; gate: Gate }
   | { kind: 'givePermitsBack'; gates: Gate[] }
-  | { kind: 'quarantine'; patch: NodePatch }
+  /** A `rehearsal` changes nothing, and tells whether admission control lets the patch through. */
+  | { kind: 'quarantine'; patch: NodePatch; rehearsal?: true }
   | { kind: 'drain'; scope: DrainScope }
   /** With a scope, the pods are checked once more just before the request. */
   | { kind: 'order'; plan: RequestPlan; scope?: DrainScope }
   | { kind: 'follow'; request: ProviderRequest }
-  | { kind: 'withdraw'; request: ProviderRequest; verdict: RequestState; why?: string }
+  | { kind: 'withdraw'; request: ProviderRequest; verdict: RequestState; ending?: Ending }
   | { kind: 'release'; patch: NodePatch }
   /** A parked node has nothing under way, and keeps no permit that another node could use. */
   | { kind: 'wait'; parked: boolean; brief?: true }
   | { kind: 'close'; outcome: Outcome }
   | { kind: 'finish' };
 
-/** One thing to do next. Without an explanation the last one stands. At `until` the node is due another look. */
-export type Step = Work & { explanation?: Explanation; until?: number };
+/** One thing to do next. Without a reason the last one stands. At `until` the node is due another look. */
+export type Step = Work & { reason?: WaitReason; until?: number };
+
+export type ExplainedStep = Step & { explanation?: Explanation };
 
 export type StepKind = Step['kind'];
 
-export function wait(explanation: Explanation, until?: number): Step {
-  return { kind: 'wait', parked: false, explanation, until };
+export function wait(reason: WaitReason, until?: number): Step {
+  return { kind: 'wait', parked: false, reason, until };
 }
 
-export function park(explanation: Explanation, until?: number): Step {
-  return { kind: 'wait', parked: true, explanation, until };
+export function park(reason: WaitReason, until?: number): Step {
+  return { kind: 'wait', parked: true, reason, until };
+}
+
+export function send(plan: RequestPlan, scope?: DrainScope): Step {
+  return { kind: 'order', plan, scope, reason: { code: 'requesting', purpose: plan.purpose, action: plan.action } };
 }

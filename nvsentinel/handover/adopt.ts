@@ -17,8 +17,8 @@ import {
 import { observe } from '../../core/observe.js';
 import type { Action, Label, Policy } from '../../core/policy.js';
 import { withRequest } from '../../core/repair/episode-requests.js';
-import { finish, intend } from '../../core/repair/lifecycle.js';
-import type { ProviderRequest } from '../../core/repair/request.js';
+import { intend } from '../../core/repair/intent.js';
+import { finish, type ProviderRequest } from '../../core/repair/request.js';
 import type { OpenSituation, Snapshot } from '../../core/situation.js';
 import { millisecondsOf } from '../../core/stamp.js';
 import { openSituation } from '../../core/steps/next-step.js';
@@ -160,8 +160,5 @@ function withRepair(current: OpenSituation, repair: TheirRepair): Ledger {
     wasReady: true,
     leaseUntil: undefined,
   };
-  return withRequest(
-    ledger,
-    spec ? request : finish(request, 'failed', 'NVSentinel tried it, and the fault stayed', now),
-  );
+  return withRequest(ledger, spec ? request : finish(request, 'failed', { code: 'tried-by-nvsentinel' }, now));
 }

@@ -1,4 +1,5 @@
 import { release } from '../../core/commands.js';
+import { timeText } from '../../core/duration.js';
 import type { Node } from '../../core/kubernetes.js';
 import type { Ledger } from '../../core/ledger.js';
 import { isReported } from '../../core/marks/conditions.js';
@@ -15,7 +16,6 @@ import { observe } from '../../core/observe.js';
 import { episodeRequests, lastRepair } from '../../core/repair/episode-requests.js';
 import { isInFlight, lingers } from '../../core/repair/request.js';
 import type { OpenSituation, Snapshot } from '../../core/situation.js';
-import { timeText } from '../../core/status.js';
 import { nextStep, openSituation } from '../../core/steps/next-step.js';
 import { reasonToStandAside } from '../../core/steps/stand-aside.js';
 import { REPAIRS_ANNOTATION } from './adopt.js';

@@ -1,5 +1,5 @@
 import { MAX_RUNGS } from '../../config/sections/repair.js';
-import { conditionOf, type Node, type Resource } from '../../core/kubernetes.js';
+import { meets, type Node, type Resource } from '../../core/kubernetes.js';
 import type { Action, Policy, Task } from '../../core/policy.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
@@ -94,10 +94,7 @@ function vanished(note: NotedRepair, ladder: string, ours: Requests | undefined,
 }
 
 function hasFinished(resource: Resource, { success, failure }: ResourceAction): boolean {
-  const verdicts = [...success, ...failure].filter((check) =>
-    'phase' in check
-      ? resource.status?.phase === check.phase
-      : conditionOf(resource, check.condition)?.status === check.status,
+  return (
+    [...success, ...failure].some((check) => meets(resource, check)) || resource.status?.completionTime !== undefined
   );
-  return verdicts.length > 0 || resource.status?.completionTime !== undefined;
 }

@@ -39,6 +39,11 @@ export class KubeError extends Error {
     return this.code === 404 && this.status.details?.name !== undefined;
   }
 
+  /** Whether an admission webhook or policy has denied the call, or could not be asked. */
+  get fromAdmission(): boolean {
+    return /admission webhook|failed calling webhook|AdmissionPolicy/.test(this.detail);
+  }
+
   /** Whether trying again is pointless until a person changes something. */
   get lasting(): boolean {
     return this.code < 500 && !PASSING.has(this.code);

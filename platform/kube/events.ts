@@ -1,5 +1,5 @@
+import { timeText } from '../../core/duration.js';
 import type { KubeObject } from '../../core/kubernetes.js';
-import { timeText } from '../../core/status.js';
 import { clip, digest, printable } from '../../core/text.js';
 import type { Kube } from './api.js';
 import { pathOf } from './paths.js';

@@ -74,7 +74,7 @@ export class Outbox {
     const options = { sort: { 'entry.at': 1, revision: 1 }, limit: PAGE_SIZE } as const;
     const notifications = await this.notifications.find({ webhook, dueAt: { $lte: Date.now() } }, options).toArray();
     for (const notification of notifications) checkFormat(notification, `a notification for ${webhook}`);
-    return notifications;
+    return notifications.map((notification) => ({ ...notification, entry: migrated(notification.entry) }));
   }
 
   async markDelivered({ _id }: Notification): Promise<void> {
@@ -99,4 +99,10 @@ function removalsOfCollected({ _id, news = {} }: Announcer): { updateOne: { filt
     { updateOne: { filter: { _id }, update: { $unset: read } } },
     { updateOne: { filter: { _id, news: {} }, update: { $unset: { news: true } } } },
   ];
+}
+
+/** Version 1 stored what the breaker had done only as text. */
+function migrated(entry: HistoryEntry): HistoryEntry {
+  if (entry.kind !== 'breaker' || entry.breaker) return entry;
+  return { ...entry, breaker: entry.text.startsWith('breaker tripped') ? 'tripped' : 'reset' };
 }

@@ -1,5 +1,5 @@
 import { collectDefaultMetrics, Registry } from 'prom-client';
-import type { Outcome } from '../../core/status.js';
+import type { Outcome } from '../../core/phases.js';
 import { metrics, registry } from './metrics.js';
 
 const OUTCOMES: Outcome[] = ['released', 'overridden', 'node-gone', 'no-action'];

@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { followRequest } from '../../activities/follow.js';
-import { followOnce } from '../../activities/requests.js';
+import { followOnce } from '../../activities/follow-once.js';
 import { withRequest } from '../../core/repair/episode-requests.js';
 import { Story } from '../core/repair/story.js';
 import { policyOf } from '../core/support.js';

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { conditionOf } from '../../core/kubernetes.js';
-import type { Phase } from '../../core/status.js';
+import type { Phase } from '../../core/phases.js';
 import { gpuFault, healthyFor, type NodeOptions, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
 import { entities } from '../core/support.js';
 import { storedEvents } from '../support/journal.js';

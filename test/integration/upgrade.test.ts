@@ -8,7 +8,7 @@ import { parseConfig } from '../../config/load.js';
 import type { Node } from '../../core/kubernetes.js';
 import { unmarkPatch } from '../../core/marks/patch.js';
 import { observe } from '../../core/observe.js';
-import { PHASES } from '../../core/status.js';
+import { PHASES } from '../../core/phases.js';
 import { nextStep } from '../../core/steps/next-step.js';
 import { Store } from '../../platform/store/store.js';
 import { laneServers } from '../support/lanes.js';

@@ -1,5 +1,5 @@
 import { connect } from '../../client/index.js';
-import type { Outcome, Phase } from '../../core/status.js';
+import type { Outcome, Phase } from '../../core/phases.js';
 import { gpuFault, healthyFor, type NodeOptions } from '../../tools/sandbox/cluster/index.js';
 import type { Rig } from '../support/rig.js';
 import { until } from '../support/until.js';

@@ -99,10 +99,17 @@ function kindsFor(task: Task, namespace: string): KindNeed[] {
       const { apiVersion, kind, metadata } = task.template;
       const written = (metadata as { namespace?: string } | undefined)?.namespace;
       const home = written && !written.includes('{{') ? written : namespace;
-      return [{ apiVersion, kind, namespace: home, verbs: ['create', 'get', 'list', 'watch', 'delete'] }];
+      const lock = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace: '', verbs: ['list'] };
+      return [
+        { apiVersion, kind, namespace: home, verbs: ['create', 'get', 'list', 'watch', 'delete'] },
+        ...(apiVersion.startsWith('janitor.dgxc.nvidia.com/') ? [lock] : []),
+      ];
     }
     case 'job':
-      return [{ apiVersion: 'batch/v1', kind: 'Job', namespace, verbs: ['create', 'get', 'delete'] }];
+      return [
+        { apiVersion: 'batch/v1', kind: 'Job', namespace, verbs: ['create', 'get', 'delete'] },
+        { apiVersion: 'v1', kind: 'Event', namespace, verbs: ['list'] },
+      ];
     case 'karpenter': {
       const verbs = ['list', 'delete', ...(task.force ? ['patch'] : [])];
       return [{ apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim', namespace, verbs }];

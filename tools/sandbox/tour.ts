@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type Nodes } from '../../client/index.js';
 import { isReady, type KubeObject, type Node, type Pod } from '../../core/kubernetes.js';
-import type { Outcome } from '../../core/status.js';
+import type { Outcome } from '../../core/phases.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { nodePath, podPath } from '../../platform/kube/paths.js';
 import { Watch } from '../../platform/kube/watch.js';

@@ -1,4 +1,5 @@
 import type { BreakerState } from '../../core/limits/breaker-state.js';
+import { refusalBy, type Refusal } from '../../core/reasons/limits.js';
 import { Gauge } from './gauge.js';
 import { DAY_MS } from './trace.js';
 import type { World } from './world/world.js';
@@ -100,10 +101,7 @@ export class Tally {
   }
 
   private countHolds({ permits }: BreakerState): void {
-    // All groups of a budget count as one limit.
-    const waiting = new Map(
-      permits.flatMap(({ node, refusal }) => (refusal ? [[node, refusal.limit.replace(/ in \S+=\S*/, '')]] : [])),
-    );
+    const waiting = new Map(permits.flatMap(({ node, refusal }) => (refusal ? [[node, limitOf(refusal)]] : [])));
     for (const limit of waiting.values())
       if (!this.byLimit.has(limit)) this.byLimit.set(limit, new Gauge(this.world.clock));
     for (const node of new Set([...this.gauges.held.members, ...waiting.keys()])) {
@@ -115,4 +113,9 @@ export class Tally {
   private days(): number {
     return Math.round(((this.world.clock.now - this.start) / DAY_MS) * 100) / 100;
   }
+}
+
+/** All groups of a budget count as one limit. */
+function limitOf({ limit, reason }: Refusal): string {
+  return reason?.code === 'budget' ? refusalBy({ ...reason, where: '' }).limit : limit;
 }

@@ -93,7 +93,7 @@ export class Notifier {
 }
 
 function toCloudEvent({ eventId, entry, revision }: Notification, source: string): Parameters<typeof callWebhook>[1] {
-  const { node, at, kind, ...details } = entry;
+  const { node, at, kind, breaker, ...details } = entry;
   return {
     specversion: '1.0',
     id: eventId,
@@ -106,7 +106,6 @@ function toCloudEvent({ eventId, entry, revision }: Notification, source: string
   };
 }
 
-function typeOf({ kind, text }: HistoryEntry): string {
-  if (kind !== 'breaker') return `node.${kind}`;
-  return text.startsWith('breaker tripped') ? 'breaker.tripped' : 'breaker.reset';
+function typeOf({ kind, breaker }: HistoryEntry): string {
+  return breaker ? `breaker.${breaker}` : `node.${kind}`;
 }

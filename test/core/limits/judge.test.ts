@@ -1,12 +1,12 @@
 import { describe, expect, it } from 'vitest';
-import { resumeCommand } from '../../../core/controls.js';
 import { withEpisode } from '../../../core/ledger.js';
 import { nodesAllowed } from '../../../core/limits/budgets.js';
 import { CALL_LIFETIME_MS, FRONT_OF_QUEUE, MAX_PERMITS_PER_GATE } from '../../../core/limits/queue.js';
 import { breakerMarkdown, breakerView } from '../../../core/limits/summary.js';
-import { countAsDisrupting, obey, initialState, reclaim } from '../../../core/limits/upkeep.js';
+import { countAsDisrupting, initialState, obey, reclaim } from '../../../core/limits/upkeep.js';
+import { resumeCommand } from '../../../core/reasons/remedies.js';
 import { changedFields, permitsPath } from '../../../platform/store/breaker-document.js';
-import { decide, snapshotOf, NOW } from '../support.js';
+import { decide, NOW, snapshotOf } from '../support.js';
 import { Desk, names, request } from './desk.js';
 
 const MINUTE = 60_000;

@@ -4,9 +4,10 @@ import { release } from '../../../core/commands.js';
 import { withProblem } from '../../../core/decision.js';
 import { GPU_RESOURCE } from '../../../core/kubernetes.js';
 import { withoutIntent, withRequest } from '../../../core/repair/episode-requests.js';
-import { afterObservation, finish, LEASE_MS, requestName, type Observation } from '../../../core/repair/lifecycle.js';
+import { LEASE_MS, requestName } from '../../../core/repair/intent.js';
+import { afterObservation, type Observation } from '../../../core/repair/lifecycle.js';
 import { abandonRequest } from '../../../core/repair/overrule.js';
-import { isAttempt, isInFlight } from '../../../core/repair/request.js';
+import { finish, isAttempt, isInFlight } from '../../../core/repair/request.js';
 import { decide, gpuNode, permitted, policyOf, snapshotOf } from '../support.js';
 import { MINUTE, Story } from './story.js';
 

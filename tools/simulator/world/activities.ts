@@ -1,8 +1,8 @@
 import { drainOnce } from '../../../activities/drain-pass.js';
 import { reportFailure } from '../../../activities/failures.js';
+import { followOnce } from '../../../activities/follow-once.js';
 import type { HeadStart } from '../../../activities/head-start.js';
 import { nodeActivities } from '../../../activities/node-activities.js';
-import { followOnce } from '../../../activities/requests.js';
 import type { NodeActivities } from '../../../contract/activities.js';
 import { sameValue } from '../../../core/equality.js';
 import { retryOnConflict } from '../../../platform/store/documents.js';

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
+import { timeText } from '../../../core/duration.js';
 import { GPU_RESOURCE, isReady, type Node, type Pod, type StringMap } from '../../../core/kubernetes.js';
 import type { Effect } from '../../../core/policy.js';
-import { timeText } from '../../../core/status.js';
 import type { Clock } from './clock.js';
 
 interface Changes {
@@ -127,7 +127,7 @@ export class Cluster extends EventEmitter<Changes> {
   }
 }
 
-function merge<T>(target: T, patch: unknown): T {
+export function merge<T>(target: T, patch: unknown): T {
   if (typeof patch !== 'object' || Array.isArray(patch)) return patch as T;
   const merged = { ...target } as Record<string, unknown>;
   for (const [key, value] of Object.entries(patch ?? {})) {

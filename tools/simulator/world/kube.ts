@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../../core/kubernetes.js';
 import { Kube, type CallOptions } from '../../../platform/kube/api.js';
 import { KubeError } from '../../../platform/kube/errors.js';
-import { PROTECTED_LABEL, type Cluster, type Work } from './cluster.js';
+import { merge, PROTECTED_LABEL, type Cluster, type Work } from './cluster.js';
 import type { Link } from './network.js';
 import { WORK } from './work.js';
 
@@ -28,11 +28,12 @@ function answer(cluster: Cluster, call: Call, since: number): unknown {
   throw new Error(`the simulated cluster cannot answer ${call.method} ${call.path}`);
 }
 
-function answerForNode(cluster: Cluster, name: string, { method, body = {} }: Call, since: number): unknown {
+function answerForNode(cluster: Cluster, name: string, { method, query, body = {} }: Call, since: number): unknown {
   const before = cluster.nodes.get(name) ?? missing(name);
   if (method === 'GET') return before;
   const { resourceVersion = before.metadata.resourceVersion } = (body as KubeObject).metadata;
   if (resourceVersion !== before.metadata.resourceVersion) throw new KubeError('the Node has been modified', 409);
+  if (query?.dryRun) return merge(before, body);
   const after = cluster.patchNode(name, body) ?? before;
   cluster.emit('patched', before, after, since);
   return after;
@@ -52,10 +53,11 @@ function answerForPod(cluster: Cluster, name: string, { method, query, body = {}
   return 'gracePeriodSeconds' in body ? cluster.patchPod(name, null) : cluster.terminatePod(pod);
 }
 
-function answerForWork(cluster: Cluster, name: string, { method, body }: Call, since: number): unknown {
+function answerForWork(cluster: Cluster, name: string, { method, query, body }: Call, since: number): unknown {
   if (method === 'POST') {
     const { metadata, spec } = body as KubeObject & { spec: Omit<Work, 'name' | 'phase'> };
     if (cluster.requests.has(metadata.name)) throw new KubeError('it exists', 409, { reason: 'AlreadyExists' });
+    if (query?.dryRun) return body;
     // The garbage collector removes at once what a Node that is gone owns.
     if (cluster.nodes.get(spec.node)?.metadata.uid !== spec.nodeUid) return body;
     const work: Work = { ...spec, name: metadata.name, phase: 'Queued' };

@@ -26,6 +26,10 @@ rules:
   # Who asks for a node's status.
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   {{- range .Values.rbac.resources }}
+  {{- if eq .apiGroup "janitor.dgxc.nvidia.com" }}
+  # Who holds the janitor's lock on a node.
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list] }
+  {{- end }}
   - { apiGroups: [{{ .apiGroup | quote }}], resources: {{ toJson .resources }}, verbs: [create, get, list, watch, delete] }
   {{- end }}
   {{- range .Values.rbac.templates }}
@@ -50,6 +54,8 @@ rules:
   - { apiGroups: [''], resources: [configmaps], resourceNames: [circuit-breaker], verbs: [get, patch] }
   {{- if .Values.rbac.jobs }}
   - { apiGroups: [batch], resources: [jobs], verbs: [create, get, delete] }
+  # Why a Job has no pod.
+  - { apiGroups: [''], resources: [events], verbs: [list] }
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

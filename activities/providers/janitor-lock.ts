@@ -1,0 +1,53 @@
+/** Who else has the janitor at work on a node. */
+import { LRUCache } from 'lru-cache';
+import type { KubeObject, ObjectMeta, Resource } from '../../core/kubernetes.js';
+import type { Kube } from '../../platform/kube/api.js';
+import { pathOf } from '../../platform/kube/paths.js';
+import { unlessOutOfReach } from './objects.js';
+import type { RequestFor, Tools } from './provider.js';
+
+type Owner = NonNullable<ObjectMeta['ownerReferences']>[number];
+
+const API_GROUP = 'janitor.dgxc.nvidia.com';
+const LEASES = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases' };
+const PLURALS = { RebootNode: 'rebootnodes', TerminateNode: 'terminatenodes', GPUReset: 'gpuresets' };
+
+/** Requests cannot be selected by node, so the nodes of a burst share one list of each kind. */
+const recentLists = new LRUCache<string, Promise<Resource[] | undefined>>({ max: 10, ttl: 1000 });
+
+/** The lock is a Lease that is named after the node, and owned by the request that holds it. */
+export async function lockHolder(node: string, { kube, signal }: Tools): Promise<Owner | 'unknown' | undefined> {
+  const query = { fieldSelector: `metadata.name=${node}` };
+  const leases = await kube.list<KubeObject>(pathOf(LEASES), { query, signal }).catch(unlessOutOfReach);
+  if (!leases) return 'unknown';
+  return leases
+    .flatMap(({ metadata }) => metadata.ownerReferences ?? [])
+    .find(({ apiVersion }) => apiVersion.includes('dgxc.nvidia.com/'));
+}
+
+/** Names a request for the node that is not ours and has not ended, if there is one. */
+export async function otherMaintenance(
+  { name, values, task }: RequestFor<'resource'>,
+  tools: Tools,
+): Promise<string | undefined> {
+  const holder = await lockHolder(values.node, tools);
+  if (holder && holder !== 'unknown' && holder.name !== name)
+    return `${holder.kind} ${holder.name} holds the janitor's lock on the node`;
+  const version = task.template.apiVersion.split('/')[1];
+  for (const [kind, plural] of Object.entries(PLURALS)) {
+    const all = await listRecently(tools.kube, pathOf({ apiVersion: `${API_GROUP}/${version}`, plural }));
+    const other = all?.find(
+      ({ metadata, spec, status }) =>
+        spec?.nodeName === values.node && metadata.name !== name && !status?.completionTime,
+    );
+    if (other) return `${kind} ${other.metadata.name} is active for the node`;
+  }
+  return undefined;
+}
+
+function listRecently(kube: Kube, path: string): Promise<Resource[] | undefined> {
+  const key = kube.server + path;
+  const list = recentLists.get(key) ?? kube.list<Resource>(path).catch(unlessOutOfReach);
+  if (!recentLists.has(key)) recentLists.set(key, list);
+  return list;
+}

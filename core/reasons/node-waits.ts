@@ -1,0 +1,102 @@
+/** What a node waits for before its repair, and after it. */
+import { timeText } from '../duration.js';
+import type { Gate } from '../limits/gates.js';
+import { listSome, plural } from '../text.js';
+import { describeShortfall, type Shortfall } from './endings.js';
+import type { Refusal } from './limits.js';
+import { forceCommand, releaseCommand, retryCommand } from './remedies.js';
+import { asksPerson, because, says, type Words } from './words.js';
+
+type Until = { until: number };
+type Faults = { faults: string };
+
+export interface Intentions {
+  acts: string[];
+  cause: string;
+}
+
+export const NODE_WAITS = {
+  unseen: () => says('pending', 'a worker to look at it'),
+  'rule-set-waits': ({ ruleSet, until }: { ruleSet: string } & Until) =>
+    says('pending', `rule set "${ruleSet}" to have matched until ${timeText(until)}`),
+  permit: ({ gate, marked }: { gate: Gate; marked: boolean }) =>
+    says(marked ? 'quarantined' : 'pending', `a ${gate} permit`),
+  queued: ({ gate, refusal, place }: { gate: Gate; refusal: Refusal; place?: number }) => ({
+    ...says('held', `a ${gate} permit: ${refusal.why}`, refusal.remedy),
+    place,
+  }),
+  marks: () => says('pending', 'its marks'),
+  'marks-may-land': () => says('pending', 'an interrupted quarantine to lapse'),
+  'release-may-land': () => says('quarantined', 'an interrupted release to lapse'),
+  stripped: ({ what }: { what: string[] }, node) =>
+    asksPerson(
+      `admission control has stripped ${listSome(what, 5)} from our patch of the Node`,
+      `exempt Lazaret from that policy or webhook, then ${retryCommand(node)}`,
+    ),
+  hold: ({ ticket, by, until }: { ticket: string; by: string; until?: number }, node) =>
+    says(
+      'quarantined',
+      `the hold for ticket ${ticket}, set by ${by}, to end${until === undefined ? '' : ` at ${timeText(until)}`}`,
+      `lazaret unhold ${node}`,
+    ),
+  'no-cordon-asked': ({ faults }: Faults, node) =>
+    says('quarantined', [`a healthy event for ${faults}`, 'no rule asks for a cordon'], releaseCommand(node)),
+  'remediation-off': ({ faults }: Faults, node) =>
+    says('quarantined', [`a healthy event for ${faults}`, 'remediation is switched off'], releaseCommand(node)),
+  'node-deletion': (_: object, node) =>
+    says(
+      'quarantined',
+      'the deletion of the Node to finish',
+      `if it lasts, look at the finalizers: kubectl get node ${node} -o yaml`,
+    ),
+
+  'opted-out': ({ key, value }: { key: string; value: string }, node) =>
+    says('opted-out', `the label ${key}=${value} to go`, `kubectl label node ${node} ${key}-`),
+  'dry-run': ({ enforceSelector, would }: { enforceSelector?: string; would?: Intentions | 'release' }) =>
+    says(
+      'held',
+      `dry run to end${because(would && `would ${describeIntentions(would)}`)}`,
+      enforceSelector ? `label the node to match enforceSelector (${enforceSelector})` : 'set dryRun: false',
+    ),
+  'left-to-nvsentinel': () =>
+    says(
+      'needs-attention',
+      'NVSentinel, which has quarantined this node',
+      'let it finish',
+      'stop its modules and run lazaret adopt',
+    ),
+  'unreadable-record': ({ annotation }: { annotation: string }, node) =>
+    asksPerson(
+      `the annotation ${annotation} is damaged or from a newer release`,
+      'upgrade Lazaret',
+      `remove the marks by hand and run kubectl annotate node ${node} ${annotation}-`,
+    ),
+  orphaned: (_: object, node) =>
+    asksPerson('the node has our marks, but the database knows nothing of their faults', releaseCommand(node)),
+
+  'giving-way': () => says('quarantined', 'other faulty nodes to be cordoned first'),
+  'drain-start': () => says('draining', 'the drain to start'),
+  pods({ shown, count, overdue }: { shown: string[]; count: number; overdue: boolean }, node) {
+    const more = count > shown.length ? ` and ${count - shown.length} more` : '';
+    const start = `${overdue ? 'an overdue drain of ' : ''}${plural(count, 'pod')}: `;
+    const clauses = shown.map(
+      (pod, index) => (index === 0 ? start : '') + pod + (index === shown.length - 1 ? more : ''),
+    );
+    return says(overdue ? 'needs-attention' : 'draining', clauses, forceCommand(node));
+  },
+  'external-drain-failed': ({ why }: { why?: string }, node) =>
+    asksPerson(`the external drain failed: ${why ?? 'no reason given'}`, retryCommand(node), forceCommand(node)),
+
+  settling: ({ until }: Until, node) =>
+    says('verifying', `the node to stay healthy until ${timeText(until)}`, releaseCommand(node)),
+  shortfall: ({ lacking, until }: { lacking: Shortfall } & Until, node) =>
+    says('verifying', `${describeShortfall(lacking)}, until ${timeText(until)}`, releaseCommand(node)),
+} satisfies Record<string, (parameters: never, node: string) => Words>;
+
+function describeIntentions(would: Intentions | 'release'): string {
+  return would === 'release' ? 'release the node' : `${would.acts.join(', ') || 'annotate'} for ${would.cause}`;
+}
+
+export function cordonedAgain(node: string): string {
+  return `an uncordon that the repair may have caused is put back; to return the node to service, run ${releaseCommand(node)}`;
+}

@@ -1,0 +1,27 @@
+/** The commands that a node's status suggests. */
+
+export function releaseCommand(node: string): string {
+  return `lazaret release ${node} --reason TEXT`;
+}
+
+export function forceCommand(node: string): string {
+  return `lazaret drain ${node} --force --reason TEXT`;
+}
+
+export function abandonCommand(node: string): string {
+  return `lazaret abandon ${node} --reason TEXT`;
+}
+
+export function retryCommand(node: string): string {
+  return `lazaret retry ${node}`;
+}
+
+export function repairCommand(node: string, action = 'NAME'): string {
+  return `lazaret repair ${node} --action ${action} --reason TEXT`;
+}
+
+/** The name is quoted where a shell would make more of it than one word. */
+export function resumeCommand(name: string): string {
+  const word = /^[\w.:/@+-]+$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
+  return `lazaret resume ${name.startsWith('-') ? '-- ' : ''}${word}`;
+}

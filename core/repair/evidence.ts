@@ -1,0 +1,31 @@
+/** What proves a machine at fault. Silence, a skipped rung and broken tooling do not. */
+import { OWN_AGENTS } from '../event.js';
+import { faultyConditions, isOwn } from '../faults/own-faults.js';
+import { isReady, type Node } from '../kubernetes.js';
+import type { Fault } from '../ledger.js';
+import type { Policy } from '../policy.js';
+import { millisecondsOf } from '../stamp.js';
+import { downTooLongAt } from './machine.js';
+import type { ProviderRequest } from './request.js';
+
+/**
+ * From when the last rung that was tried for a fault justifies a replacement: a time, or Infinity if only a new report
+ * or a person can. An earlier rung's proof has earned the rung after it, and is used up.
+ */
+export function provenFrom(fault: Fault, last: ProviderRequest, node: Node, policy: Policy): number {
+  const failedVerification = last.rejected?.machineFailed && isOwn(fault, 'VerificationFailed');
+  return failedVerification || hasOutlasted(fault, last, node, policy) ? 0 : downTooLongAt(last, node);
+}
+
+function hasOutlasted(fault: Fault, repair: ProviderRequest, node: Node, policy: Policy): boolean {
+  const { state, rejected, faultIds, effectAt } = repair;
+  const tookEffect = state === 'succeeded' || rejected?.tookEffect;
+  if (!tookEffect || effectAt === undefined || isOwn(fault) || !faultIds.includes(fault.id)) return false;
+  const { agent, checkName, errorCode } = fault.event;
+  if (agent !== OWN_AGENTS.conditions) return fault.sightings.some((stamp) => millisecondsOf(stamp) > effectAt);
+  // A node that is not Ready may yet be on its way up, and its other conditions are then out of date.
+  const stands = faultyConditions(node, policy.conditions).some(
+    ({ condition }) => condition.type === checkName && condition.status === errorCode[0],
+  );
+  return stands && isReady(node);
+}
