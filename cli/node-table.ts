@@ -6,11 +6,23 @@ import { heading, type Cell, type Line } from './output.js';
 const WAIT_SHOWN = 120;
 
 export function nodeTable(views: NodeView[]): Line[] {
+  const withDeadlines = views.some((view) => view.karpenterDeadline);
   const rows = views.map((view) => {
     const checks = [...new Set(view.faults.map((fault) => clip(fault.checkName, 40)))];
-    return [view.node, phaseCell(view), ageOf(view), listSome(checks, 2) || '-', clip(view.waitingFor, WAIT_SHOWN)];
+    const deadline = withDeadlines ? [timeLeft(view)] : [];
+    return [
+      view.node,
+      phaseCell(view),
+      ageOf(view),
+      ...deadline,
+      listSome(checks, 2) || '-',
+      clip(view.waitingFor, WAIT_SHOWN),
+    ];
   });
-  return [heading('NODE', 'PHASE', 'FOR', 'FAULTS', 'WAITING FOR'), ...rows];
+  return [
+    heading('NODE', 'PHASE', 'FOR', ...(withDeadlines ? ['KARPENTER IN'] : []), 'FAULTS', 'WAITING FOR'),
+    ...rows,
+  ];
 }
 
 export function nodeDetails(view: NodeView): Line[] {
@@ -22,6 +34,7 @@ export function nodeDetails(view: NodeView): Line[] {
     ...row('Since:', since && `${since} (${ageOf(view)})`),
     ...row('Waiting for:', waitingFor),
     ...row('You can:', remedy),
+    ...row('Karpenter:', view.karpenterDeadline?.summary),
     ...row('Last episode:', outcome),
     ...faults.map(({ summary, message }, index) => [
       index === 0 ? 'Faults:' : '',
@@ -37,4 +50,8 @@ function phaseCell({ phase, stuck, failing }: NodeView): Cell {
 
 function ageOf({ since }: NodeView): string {
   return spanText(since === null ? 0 : Date.now() - Date.parse(since));
+}
+
+function timeLeft({ karpenterDeadline }: NodeView): string {
+  return karpenterDeadline ? spanText(Date.parse(karpenterDeadline.at) - Date.now()) : '-';
 }

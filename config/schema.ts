@@ -6,7 +6,7 @@ import { auth } from './sections/auth.js';
 import { kubernetes, listen, log, mongodb, temporal } from './sections/connections.js';
 import { drain } from './sections/drain.js';
 import { breaker, budgets, maintenanceWindow } from './sections/limits.js';
-import { notifications, nvsentinel } from './sections/neighbours.js';
+import { karpenter, notifications, nvsentinel } from './sections/neighbours.js';
 import { conditions, quarantine } from './sections/quarantine.js';
 import { recovery, remediation } from './sections/repair.js';
 import { validation } from './sections/validation.js';
@@ -35,6 +35,7 @@ export const settingsSchema = section({
   recovery: recovery.prefault({}).describe('When a node returns to service.'),
   validation: validation.prefault({}).describe('The checks of lazaret validate.'),
   notifications: notifications.prefault({}).describe('Webhooks that get phase changes and trips as CloudEvents.'),
+  karpenter: karpenter.prefault({}).describe('What Karpenter does of its own accord.'),
   nvsentinel: nvsentinel.prefault({}).describe('Running beside NVSentinel, or in its place.'),
 });
 

@@ -1,5 +1,6 @@
 import type { DrainProgress } from './drain/progress.js';
 import type { Entity, HealthEvent } from './event.js';
+import type { KarpenterDeadline } from './karpenter.js';
 import type { Taint } from './kubernetes.js';
 import type { Gate } from './limits/gates.js';
 import type { Outcome } from './phases.js';
@@ -86,6 +87,8 @@ export interface Episode {
   /** The GPUs that the Node had when the episode opened, unhealthy ones included. */
   gpusBefore: number;
   quarantinedAt?: number;
+  /** Only shown. No decision reads it. */
+  karpenterDeadline?: KarpenterDeadline;
   /** Set from an opt-out until our marks are whole again. Marks lost meanwhile are no override. */
   stoodAside?: true;
   /** The Node had our marks, and this ledger knew nothing of them. */

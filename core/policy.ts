@@ -43,6 +43,7 @@ export interface Policy {
     verifyGpuReset: boolean;
   };
   validation: ValidationSettings;
+  karpenter: { repairTolerations: RepairToleration[] };
 }
 
 export interface Label {
@@ -76,6 +77,9 @@ export interface ConditionPolicy {
   /** The name of a ladder or of an action. */
   action: string;
 }
+
+/** How long Karpenter's own node repair bears a condition. */
+export type RepairToleration = Pick<ConditionPolicy, 'type' | 'status' | 'for'>;
 
 /** A number of nodes, or a share of the group that is rounded up. */
 export type Limit = { count: number } | { percent: number };

@@ -1,6 +1,7 @@
 import { timeText } from './duration.js';
 import { actionAskedBy, type Entity } from './event.js';
 import { describeFault } from './faults/describe.js';
+import { describeDeadline } from './karpenter.js';
 import { firstSeen, lastSeen, type Ledger } from './ledger.js';
 import type { Outcome, Phase } from './phases.js';
 import { explainWait, reasonIn, wordsFor } from './reasons/waits.js';
@@ -20,6 +21,8 @@ export interface NodeView {
   /** The step that keeps failing, if one does. */
   failing?: { step: string; error: string; since: string };
   faults: FaultView[];
+  /** When Karpenter may delete the node of its own accord. */
+  karpenterDeadline?: { at: string; cause: 'repair' | 'expiry'; condition?: string; summary: string };
   /** How the last episode ended, while none is open. */
   outcome?: Outcome;
 }
@@ -68,6 +71,7 @@ function statusBeforeFirstLook(
 export function viewOf(ledger: Ledger, now: number): NodeView {
   const status = shownStatus(ledger, now);
   const { problem } = ledger;
+  const deadline = ledger.episode?.karpenterDeadline;
   const since = status?.since ?? ledger.lastEpisode?.endedAt;
   return {
     node: ledger.node,
@@ -79,6 +83,11 @@ export function viewOf(ledger: Ledger, now: number): NodeView {
     stuck: isStuck(status, problem, now),
     failing: problem && { step: problem.step, error: problem.message, since: new Date(problem.since).toISOString() },
     outcome: status ? undefined : ledger.lastEpisode?.outcome,
+    karpenterDeadline: deadline && {
+      ...deadline,
+      at: new Date(deadline.at).toISOString(),
+      summary: describeDeadline(deadline),
+    },
     faults: ledger.faults.map((fault) => {
       const { agent, componentClass, checkName, errorCode, entitiesImpacted, isFatal, message } = fault.event;
       return {

@@ -13,8 +13,10 @@ import { repeat } from '../platform/repeat.js';
 import type { Store } from '../platform/store/store.js';
 import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
+import { explainMongoError } from '../platform/telemetry/mongo-failure.js';
 import type { LiveConfig } from './live-config.js';
 import { projectBreaker } from './projections/breaker-config-map.js';
+import { karpenterDeadlines } from './projections/karpenter-deadlines.js';
 import { projectNodes } from './projections/nodes.js';
 import { validationProjection } from './projections/validation.js';
 import { prepareNamespace } from './temporal-setup.js';
@@ -64,6 +66,7 @@ export class RepairWorker {
       repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
       repeat('node mirror', 200, signal, () => projectNodes(context)),
       repeat('breaker mirror', 1000, signal, () => projectBreaker(context)),
+      repeat('Karpenter deadlines', 2000, signal, karpenterDeadlines(context)),
       repeat('validation mirror', 5000, signal, validationProjection(context)),
     ];
     try {
@@ -117,7 +120,7 @@ export class RepairWorker {
       try {
         return await attempt();
       } catch (error) {
-        report(explainTemporalError(this.target, error));
+        report(explainMongoError(error) ?? explainTemporalError(this.target, error));
         await sleep(RECONNECT_MS, undefined, { signal }).catch(() => undefined);
       }
     }

@@ -5,6 +5,7 @@ import { repeat } from '../platform/repeat.js';
 import { Store } from '../platform/store/store.js';
 import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
+import { explainMongoError } from '../platform/telemetry/mongo-failure.js';
 import { Intake } from '../server/events/intake.js';
 import { Listeners } from '../server/listeners.js';
 import { LiveConfig } from './live-config.js';
@@ -29,7 +30,7 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
 
   const reportSignals = failureLog('signals');
   const signaller = new Signaller(store, temporal, settings.temporal.taskQueue, (error) =>
-    reportSignals(explainTemporalError(target, error)),
+    reportSignals(explainMongoError(error) ?? explainTemporalError(target, error)),
   );
   const dispatcher = new Dispatcher(
     store,

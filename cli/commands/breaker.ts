@@ -3,6 +3,7 @@ import { describeSilence } from '../../core/controls.js';
 import { timeText } from '../../core/duration.js';
 import { GATES } from '../../core/limits/gates.js';
 import { listSome } from '../../core/text.js';
+import { explainMongoError } from '../../platform/telemetry/mongo-failure.js';
 import { command, group, signedCommand, text, type CommonOptions } from '../command.js';
 import { configFor, operatorName, withLazaret } from '../connections.js';
 import { heading, print, type Line } from '../output.js';
@@ -47,7 +48,7 @@ async function order(options: Options, give: (breaker: Breaker) => Promise<boole
   try {
     const changed = await give(lazaret.breaker).catch((error: unknown) => {
       const remedy = 'this needs Temporal and a running worker; lazaret pause needs neither';
-      throw new Error(`${explainTemporalError(target, error)}; ${remedy}`);
+      throw new Error(explainMongoError(error) ?? `${explainTemporalError(target, error)}; ${remedy}`);
     });
     if (!changed) console.error(needless);
     await show(lazaret.breaker, options);

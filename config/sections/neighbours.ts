@@ -1,6 +1,6 @@
 /** Other systems that Lazaret follows or informs. */
 import { z } from 'zod';
-import { choice, flag, section, text } from '../fields.js';
+import { choice, duration, flag, section, text } from '../fields.js';
 import { databaseName, mongoUri } from './connections.js';
 import { checkSecret, endpointKeys } from './providers.js';
 
@@ -17,6 +17,30 @@ export const nvsentinel = section({
 });
 
 export type TheirStoreSettings = NonNullable<z.output<typeof nvsentinel>['store']>;
+
+/** Karpenter has no API that tells them. These are its AWS provider's. */
+const AWS_TOLERATIONS = [
+  { type: 'Ready', status: 'Unknown', for: '30m' },
+  { type: 'AcceleratedHardwareReady', status: 'False', for: '10m' },
+  ...['Ready', 'KernelReady', 'ContainerRuntimeReady', 'NetworkingReady', 'StorageReady'].map((type) => ({
+    type,
+    status: 'False',
+    for: '30m',
+  })),
+];
+
+const toleration = section({
+  type: text.describe('The type of a Node condition.'),
+  status: choice(['True', 'False', 'Unknown']).describe('The status that Karpenter takes for a fault.'),
+  for: duration.describe('How long it waits before it deletes the node.'),
+});
+
+export const karpenter = section({
+  repairTolerations: z
+    .array(toleration)
+    .prefault(AWS_TOLERATIONS)
+    .describe("When Karpenter's own node repair deletes a node; [] if it is off. Only status and doctor read this."),
+});
 
 const TOPICS = ['phase', 'outcome', 'breaker'] as const;
 

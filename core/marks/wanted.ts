@@ -1,5 +1,6 @@
 import { actionAskedBy } from '../event.js';
 import type { Counted } from '../faults/findings.js';
+import { isKarpenterNode } from '../karpenter.js';
 import type { StringMap, Taint } from '../kubernetes.js';
 import { firstSeen } from '../ledger.js';
 import type { Label, RuleSet } from '../policy.js';
@@ -20,7 +21,6 @@ export interface Marks {
   annotations: StringMap;
 }
 
-const KARPENTER_POOL_LABEL = 'karpenter.sh/nodepool';
 const KARPENTER_HANDS_OFF = { 'karpenter.sh/do-not-disrupt': 'true', 'karpenter.sh/do-not-repair': 'true' };
 
 /** The marks that the counting faults ask for. With `keep`, the node is also cordoned and loses none that it has. */
@@ -67,7 +67,7 @@ export function wantedMarks(current: OpenSituation, keep: boolean): Marks {
       ...(labels.length > 0 && { [NVSENTINEL.labels]: JSON.stringify(labels) }),
       ...(cordon && { [NVSENTINEL.cordoned]: 'True' }),
       ...(cordon && theirs.spec.unschedulable && { [NVSENTINEL.cordonPreExisting]: 'True' }),
-      ...(cordon && KARPENTER_POOL_LABEL in (node.metadata.labels ?? {}) && KARPENTER_HANDS_OFF),
+      ...(cordon && isKarpenterNode(node) && KARPENTER_HANDS_OFF),
     },
   };
 }

@@ -1,4 +1,5 @@
 import { log } from './log.js';
+import { explainMongoError } from './mongo-failure.js';
 
 const WINDOW_MS = 30_000;
 const LINES_PER_WINDOW = 10;
@@ -12,7 +13,7 @@ export function failureLog(job: string): (error: unknown) => void {
       logged.clear();
       windowEnds = Date.now() + WINDOW_MS;
     }
-    const message = error instanceof Error ? error.message : String(error);
+    const message = explainMongoError(error) ?? (error instanceof Error ? error.message : String(error));
     if (logged.has(message) || logged.size === LINES_PER_WINDOW) return;
     logged.add(message);
     log.warn({ job }, message);

@@ -163,6 +163,7 @@ describe('serve', () => {
     const late = await rig.startServe({ role: 'ingest', env, wait: false });
     const error = expect.stringContaining('MongoDB');
     expect(await post(gpuFault('unstored'))).toMatchObject({ status: 503, retryAfter: '1', error });
+    await expect.poll(() => serve.logs()).toContain('cannot use MongoDB');
     toMongo.mend();
     await expect.poll(() => post(gpuFault('stored'))).toMatchObject({ status: 202 });
 

@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { conditionOf } from '../../core/kubernetes.js';
+import { conditionOf, type Resource } from '../../core/kubernetes.js';
 import type { Phase } from '../../core/phases.js';
-import { gpuFault, healthyFor, type NodeOptions, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
+import { pathOf } from '../../platform/kube/paths.js';
+import { gpuFault, healthyFor, KINDS, type NodeOptions, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
 import { entities } from '../core/support.js';
 import { storedEvents } from '../support/journal.js';
 import {
@@ -230,6 +231,21 @@ describe.concurrent('the Node shows', () => {
     await rig.setCondition('watched', 'KernelDeadlock', false);
     expect(await rig.outcome('watched')).toBe('released');
   });
+});
+
+test('status shows when Karpenter may delete an open node', async () => {
+  const { apiVersion, kind } = KINDS.NodeClaim;
+  const manifest = { apiVersion, kind, metadata: { name: 'aging' }, spec: { expireAfter: '48h' } };
+  const claim = await rig.kube.create<Resource>(pathOf(KINDS.NodeClaim), manifest);
+  await rig.kube.patch(`${pathOf(KINDS.NodeClaim, 'aging')}/status`, { status: { nodeName: 'aging' } });
+  await rig.addNode('aging', { labels: { 'karpenter.sh/nodepool': 'gpus' } });
+  await rig.send(lastingFault('aging'));
+  const deadline = async () => (await rig.status('aging')).karpenterDeadline;
+  const at = new Date(Date.parse(claim.metadata.creationTimestamp) + 48 * 3_600_000).toISOString();
+  await expect.poll(deadline).toMatchObject({ cause: 'expiry', at });
+
+  await rig.setCondition('aging', 'AcceleratedHardwareReady', false);
+  await expect.poll(deadline).toMatchObject({ cause: 'repair', condition: 'AcceleratedHardwareReady=False' });
 });
 
 test('100,000 repeats from one node make one repair and a short history, and hide no other fault', async () => {

@@ -5,6 +5,7 @@ import { openKube, ownNamespace } from '../../platform/kube/kubeconfig.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import type { Role } from '../../worker/serve.js';
 import { check, fail, ok, type Finding, type Verdict } from './finding.js';
+import { examineKarpenter } from './karpenter.js';
 import { kindsNeeded, permissionsNeeded, type KindNeed, type Permission } from './needs.js';
 
 const REVIEWS = '/apis/authorization.k8s.io/v1';
@@ -30,7 +31,8 @@ export async function examineCluster(config: Config, role: Role, account?: strin
     const kinds = kindsNeeded(config, role, namespace).map(([owner, need]) =>
       check(owner, () => judgeKind(kube, need, account)),
     );
-    return [server, ...(await Promise.all([...access, ...kinds]))];
+    const karpenter = role === 'ingest' ? [] : examineKarpenter(kube, config);
+    return [server, ...(await Promise.all([...access, ...kinds, karpenter])).flat()];
   } finally {
     kube?.close();
   }

@@ -77,7 +77,7 @@ rbac:
   templates: []
   # For the `job` provider. Whoever can create a Job can run anything that the namespace allows.
   jobs: false
-  # For the `karpenter` provider.
+  # For the `karpenter` provider, and for the expiry that `lazaret status` shows.
   karpenter: false
   # Added to the workers' ClusterRole as they are.
   extraRules: []
