@@ -1,103 +1,183 @@
+import { afterTurn, dueNow, FRESH_PACE, nextTryAt, type Setback } from '../core/drain/pace.js';
 import {
   drainContext,
   isLatecomer,
   planDrain,
   podsInTheWay,
   podsOwedNotice,
-  reportOn,
+  removes,
   type PodPlan,
 } from '../core/drain/plan.js';
 import { withNotices, type DrainProgress, type DrainReport } from '../core/drain/progress.js';
+import { reportOn, reportOnVolumes } from '../core/drain/report.js';
+import type { DrainContext } from '../core/drain/terms.js';
 import type { Pod } from '../core/kubernetes.js';
-import { withEpisode, type Episode } from '../core/ledger.js';
+import { withEpisode } from '../core/ledger.js';
+import { REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
 import { openSituation } from '../core/steps/next-step.js';
+import { withDeadline } from '../platform/deadline.js';
+import { KubeError } from '../platform/kube/errors.js';
 import { podsOn, removePod } from '../platform/kube/pods.js';
 import { happenings } from '../platform/telemetry/happenings.js';
 import type { NodeContext } from './context.js';
-import { giveNotice } from './notice.js';
+import { callUnderLease, type Warrant } from './drain-calls.js';
+import { volumesInTheWay } from './drain-check.js';
+import { announceNotice, giveNotice } from './notice.js';
 import { planStepAfterFolding } from './plan-step.js';
 
-export interface Pass {
+interface Result {
+  report: DrainReport;
+  /** When time alone changes the plan. */
+  changesAt: number;
+  /** When the next pod that was refused or held back has its turn. */
+  retryAt?: number;
+  /** Whether it asked for any pod to be removed. */
+  asked?: boolean;
+  /** Whether something is under way that a watch on the pods may not show. */
+  settling?: boolean;
+}
+
+export interface Pass extends Result {
   /** The report that was stored before this pass. */
   earlier?: DrainReport;
-  report: DrainReport;
-  plans: PodPlan[];
   /** Whether the drain was on record as failing. */
   wasFailing: boolean;
 }
 
+interface Look extends Warrant {
+  pods: Pod[];
+  context: DrainContext;
+}
+
+/** As many as fit well within one deadline. */
+const NOTICES_PER_PASS = 150;
+
 /** Plans, removes the pods that are due, and reports what is left. Undefined if the drain is no longer wanted. */
 export async function drainOnce(ctx: NodeContext): Promise<Pass | undefined> {
+  const look = await lookAt(ctx);
+  if (!look) return undefined;
+  const { pods, context, ledger } = look;
+  const plans = planDrain(pods, context);
+  const unwarned = podsOwedNotice(plans, context).slice(0, NOTICES_PER_PASS);
+  if (unwarned.length > 0) {
+    await warn(ctx, look, unwarned);
+    // Notice takes time, in which the drain may have been called off.
+    return drainOnce(ctx);
+  }
+  const result = podsInTheWay(plans).length > 0 ? await removeDuePods(ctx, look, plans) : await awaitVolumes(ctx, look);
+  return { ...result, earlier: context.progress.report, wasFailing: ledger.problem !== undefined };
+}
+
+async function lookAt(ctx: NodeContext): Promise<Look | undefined> {
+  const deadline = withDeadline(new AbortController().signal, REQUEST_DEADLINE_MS);
   // The pods come first, so that nothing lies between the last check and the evictions.
   const pods = await podsOn(ctx.kube, ctx.node, ctx.signal);
   const { situation, step, save } = await planStepAfterFolding(ctx);
   const current = openSituation(situation);
   if (step.kind !== 'drain' || !current) return undefined;
-
-  const terms = drainContext(current, step.scope, pods, ctx.namespace);
-  const { progress } = terms;
-  const plans = planDrain(pods, terms);
-  const inTheWay = podsInTheWay(plans);
-  const unwarned = podsOwedNotice(plans, terms);
-  const begun = inTheWay.length > 0 ? progress : { ...progress, report: reportOn(plans, new Map()) };
-  await save(withEpisode(current.ledger, { drain: begun, ...(unwarned.length > 0 && { noticeGiven: true }) }));
-
-  if (unwarned.length > 0) {
-    await giveNotice(ctx, unwarned, terms);
-    await amendProgress(ctx, current.episode, progress, (stored) => withNotices(stored, pods, unwarned, terms.now));
-    // Notice takes time, in which the drain may have been called off.
-    return drainOnce(ctx);
-  }
-
-  const { refusals, removed, failure } = await removeDuePods(ctx, plans);
-  for (const { pod, action } of plans) {
-    if (action === 'delete' && terms.forcedAt === undefined && removed.includes(pod))
-      happenings.emit('podDeletedByPolicy', pod);
-  }
-  const report = reportOn(plans, refusals);
-  const latecomers = removed.filter((pod) => isLatecomer(pod, progress)).length;
-  if (inTheWay.length > 0) {
-    await amendProgress(ctx, current.episode, progress, (stored) => ({
-      ...stored,
-      report,
-      latecomersRemoved: stored.latecomersRemoved + latecomers,
-    }));
-  }
-  if (failure) throw failure.reason;
-  return { earlier: progress.report, report, plans, wasFailing: current.ledger.problem !== undefined };
+  const context = drainContext(current, step.scope, pods, ctx.namespace);
+  return { pods, context, deadline, save, ledger: withEpisode(current.ledger, { drain: context.progress }) };
 }
 
-interface Removals {
-  refusals: Map<string, string>;
-  removed: Pod[];
-  failure?: PromiseRejectedResult;
-}
-
-/** One pod's failure does not keep the others from being tried. */
-async function removeDuePods(ctx: NodeContext, plans: PodPlan[]): Promise<Removals> {
-  const refusals = new Map<string, string>();
-  const removed: Pod[] = [];
-  const results = await Promise.allSettled(
-    plans.map(async ({ pod, action }) => {
-      if (action === 'leave' || action === 'wait') return;
-      const refusal = await removePod(ctx.kube, pod, action, ctx.signal);
-      if (refusal) refusals.set(pod.metadata.uid, refusal);
-      else removed.push(pod);
-    }),
+async function warn(ctx: NodeContext, look: Look, unwarned: Pod[]): Promise<void> {
+  const { pods, context } = look;
+  let warrant: Look | undefined = look;
+  if (context.settings.notice?.webhook) {
+    // The webhook goes first. While it fails the deadlines keep moving, and the pods should not be shown those.
+    await look.save(look.ledger);
+    ctx.signal.throwIfAborted();
+    await announceNotice({ ...ctx, signal: look.deadline }, unwarned, context);
+    // It may have used up the deadline.
+    warrant = await lookAt(ctx);
+    if (warrant?.context.progress.startedAt !== context.progress.startedAt) return;
+  }
+  const { ledger, deadline: signal } = warrant;
+  const results = await callUnderLease(
+    ctx,
+    { ...warrant, ledger: withEpisode(ledger, { noticeGiven: true }) },
+    unwarned.map((pod) => () => giveNotice({ ...ctx, signal }, pod, context)),
   );
-  return { refusals, removed, failure: results.find((result) => result.status === 'rejected') };
+  throwFirstFailure(results);
+  await amendProgress(ctx, look, (stored) => withNotices(stored, pods, unwarned, context.now));
+}
+
+async function removeDuePods(ctx: NodeContext, look: Look, plans: PodPlan[]): Promise<Result> {
+  const { progress, forcedAt, now } = look.context;
+  const { pace: before = FRESH_PACE } = progress;
+  const wanted = plans.filter(removes);
+  const due = dueNow(wanted, before, now);
+  const calls = due.map(
+    ({ pod, action, graceSeconds }) =>
+      () =>
+        removePod(ctx.kube, pod, action, look.deadline, graceSeconds),
+  );
+  if (calls.length === 0) await look.save(look.ledger);
+  const results = calls.length > 0 ? await callUnderLease(ctx, look, calls) : [];
+
+  const setbacks = due.map(({ pod }, index) => setbackIn(pod, results[index]));
+  const accepted = due.filter((_plan, index) => !setbacks[index]);
+  const removed = accepted.filter(({ pod }) => !pod.metadata.deletionTimestamp);
+  for (const { pod, action } of removed) {
+    if (action === 'delete' && forcedAt === undefined) happenings.emit('podDeletedByPolicy', pod);
+  }
+  const left = wanted.filter((plan) => !accepted.includes(plan)).map(({ pod }) => pod);
+  const pace = afterTurn(
+    before,
+    left,
+    setbacks.filter((setback) => setback !== undefined),
+    Date.now(),
+  );
+  const report = reportOn(plans, pace);
+  await amendProgress(ctx, look, (stored) => ({
+    ...stored,
+    report,
+    pace,
+    volumesSince: undefined,
+    latecomersRemoved: stored.latecomersRemoved + removed.filter(({ pod }) => isLatecomer(pod, progress)).length,
+  }));
+  throwFirstFailure(results);
+  return {
+    report,
+    changesAt: Math.min(...plans.map((plan) => plan.changesAt ?? Infinity)),
+    retryAt: nextTryAt(left, pace, Date.now()),
+    asked: due.length > 0,
+    settling: accepted.length > 0,
+  };
+}
+
+async function awaitVolumes(ctx: NodeContext, { pods, context, ledger, save }: Look): Promise<Result> {
+  const { progress, scope, now } = context;
+  const waits = await volumesInTheWay(ctx, pods, context);
+  const report = reportOnVolumes(waits);
+  const volumesSince = progress.volumesSince ?? (waits.length > 0 ? now : undefined);
+  // Each call names its pod's UID, so on an empty node a late one can hit nothing.
+  const lease = scope.gpus.length === 0 && { drainLeaseUntil: undefined };
+  await save(withEpisode(ledger, { drain: { ...progress, report, volumesSince, pace: undefined }, ...lease }));
+  return { report, changesAt: waits[0]?.reason.until ?? Infinity, settling: waits.length > 0 };
+}
+
+function setbackIn(
+  { metadata: { uid } }: Pod,
+  result?: PromiseSettledResult<Setback | undefined>,
+): Setback | undefined {
+  if (result?.status !== 'rejected') return result?.value;
+  return { uid, retryAfterMs: result.reason instanceof KubeError ? result.reason.retryAfterMs : 0 };
+}
+
+function throwFirstFailure(results: PromiseSettledResult<unknown>[]): void {
+  const failure = results.find((result) => result.status === 'rejected');
+  if (failure) throw failure.reason;
 }
 
 async function amendProgress(
   ctx: NodeContext,
-  episode: Episode,
-  progress: DrainProgress,
+  { ledger: { episode }, context: { progress } }: Look,
   amend: (stored: DrainProgress) => DrainProgress,
 ): Promise<void> {
   await ctx.store.ledgers.update(
     ctx.node,
     (ledger) => {
-      const stored = ledger.episode?.number === episode.number ? ledger.episode.drain : undefined;
+      const stored = ledger.episode?.number === episode?.number ? ledger.episode?.drain : undefined;
       return stored?.startedAt === progress.startedAt ? withEpisode(ledger, { drain: amend(stored) }) : ledger;
     },
     { repeatable: true },

@@ -1,4 +1,6 @@
-import { canonical, plural } from '../core/text.js';
+import { kindOfBlockers } from '../core/reasons/pods.js';
+import { plural } from '../core/text.js';
+import { canonical } from '../core/text.js';
 import { retryOnConflict } from '../platform/store/documents.js';
 import type { NodeContext } from './context.js';
 import { drainOnce, type Pass } from './drain-pass.js';
@@ -6,7 +8,7 @@ import { PodChanges } from './pod-changes.js';
 
 /** Reporting each pod that goes would only fill the workflow's history. */
 const REPORT_AFTER_MS = 1000;
-const RETRY_REFUSED_MS = 5000;
+const SLOWEST_POLL_MS = 5000;
 const LOOK_AGAIN_MS = 30_000;
 
 export async function startDrain(ctx: NodeContext): Promise<string> {
@@ -34,14 +36,12 @@ export async function drain(ctx: NodeContext): Promise<string> {
   }
 }
 
-function nextLookAt({ plans }: Pass, began: number): number {
+function nextLookAt({ settling, changesAt, retryAt = Infinity }: Pass, began: number): number {
   const now = Date.now();
-  const removing = plans.some(({ action }) => action !== 'leave' && action !== 'wait');
-  // A budget usually opens as soon as a replacement is Ready, so the first retries come quickly.
-  const pause = removing ? Math.min(RETRY_REFUSED_MS, 250 + (now - began) / 2) : LOOK_AGAIN_MS;
-  return Math.min(now + pause, ...plans.map((plan) => plan.changesAt ?? Infinity));
+  const pause = settling ? Math.min(SLOWEST_POLL_MS, 250 + (now - began) / 2) : LOOK_AGAIN_MS;
+  return Math.min(now + pause, changesAt, retryAt);
 }
 
 function summarize(pass: Pass | undefined): string {
-  return pass ? `${plural(pass.report.blockers.length, 'pod')} left` : 'no longer wanted';
+  return pass ? `${plural(pass.report.blockers.length, kindOfBlockers(pass.report.codes))} left` : 'no longer wanted';
 }

@@ -10,6 +10,7 @@ import type { NodeContext } from './context.js';
 import { Inconclusive } from './providers/provider.js';
 
 const SLOW_RETRY = '1m';
+const LONGEST_BACKOFF_MS = 30_000;
 
 /** Whether only a person can end this error. */
 export function isLasting(error: unknown): error is Error {
@@ -39,10 +40,18 @@ export async function reportFailure(
     await store.ledgers.update(node, change, { wake, repeatable: true }).catch(() => undefined);
   }
   const type = error instanceof Error ? error.name : undefined;
+  const nextRetryDelay = lasting ? SLOW_RETRY : pauseAskedBy(error, ledger);
   return ApplicationFailure.create({
     message,
     type,
     details: [{ lasting }],
-    ...(lasting && { nextRetryDelay: SLOW_RETRY }),
+    nextRetryDelay,
   });
+}
+
+/** A `Retry-After` replaces Temporal's back-off, so the pause has to grow here. */
+function pauseAskedBy(error: unknown, ledger: Ledger | undefined): number | undefined {
+  if (!(error instanceof KubeError) || !error.retryAfterMs) return undefined;
+  const failingFor = ledger?.problem ? Date.now() - ledger.problem.since : 0;
+  return Math.max(error.retryAfterMs, Math.min(failingFor, LONGEST_BACKOFF_MS));
 }

@@ -1,5 +1,6 @@
-import { removalTime, type DrainContext } from '../core/drain/plan.js';
+import { removalTime } from '../core/drain/plan.js';
 import { podName } from '../core/drain/pods.js';
+import type { DrainContext } from '../core/drain/terms.js';
 import { timeText } from '../core/duration.js';
 import type { Pod } from '../core/kubernetes.js';
 import { digest } from '../core/text.js';
@@ -13,29 +14,23 @@ import type { NodeContext } from './context.js';
 const NOTICE_ANNOTATION = 'lazaret.dev/drain-notice';
 const DEADLINE_ANNOTATION = 'lazaret.dev/drain-deadline';
 
-/** Tells the pods' owners that the node is being drained, and by when each pod has to be gone. */
-export async function giveNotice(ctx: NodeContext, pods: Pod[], terms: DrainContext): Promise<void> {
-  const occasion = `drain-${terms.node.metadata.uid}-${terms.progress.startedAt}`;
-  const notices = pods.map((pod) => {
-    const removeAt = removalTime(pod, terms);
-    return { pod, deadline: removeAt === undefined ? null : timeText(removeAt) };
-  });
-  // The webhook goes first. While it fails the deadlines keep moving, and the pods should not be shown those.
-  const webhook = terms.settings.notice?.webhook;
-  if (webhook) {
-    const id = `${occasion}-${digest(pods.map((pod) => pod.metadata.uid).join(), 8)}`;
-    const listed = notices.map(({ pod, deadline }) => ({ pod: podName(pod), deadline }));
-    await callWebhook(webhook, { type: 'drain-notice', id, node: ctx.node, pods: listed }, ctx.signal);
-  }
-  await Promise.all(
-    notices.map(async ({ pod, deadline }) => {
-      const fate = deadline ? `will be removed at ${deadline}` : 'may run to its end';
-      const message = `Node ${ctx.node} is being drained for repair. This pod ${fate}.`;
-      await annotate(ctx, pod, { [NOTICE_ANNOTATION]: message, [DEADLINE_ANNOTATION]: deadline });
-      const event = { type: 'Warning', reason: 'DrainNotice', message, occasion } as const;
-      await recordEvent(ctx.kube, 'Pod', pod, event).catch(unlessPodIsGoing);
-    }),
-  );
+/** Tells the webhook, if there is one, by when each pod has to be gone. */
+export async function announceNotice(ctx: NodeContext, pods: Pod[], context: DrainContext): Promise<void> {
+  const webhook = context.settings.notice?.webhook;
+  if (!webhook) return;
+  const id = `${occasionOf(context)}-${digest(pods.map((pod) => pod.metadata.uid).join(), 8)}`;
+  const listed = pods.map((pod) => ({ pod: podName(pod), deadline: deadlineFor(pod, context) }));
+  await callWebhook(webhook, { type: 'drain-notice', id, node: ctx.node, pods: listed }, ctx.signal);
+}
+
+/** Tells the pod itself, by annotations and an Event. */
+export async function giveNotice(ctx: NodeContext, pod: Pod, context: DrainContext): Promise<void> {
+  const deadline = deadlineFor(pod, context);
+  const fate = deadline ? `will be removed at ${deadline}` : 'may run to its end';
+  const message = `Node ${ctx.node} is being drained for repair. This pod ${fate}.`;
+  await annotate(ctx, pod, { [NOTICE_ANNOTATION]: message, [DEADLINE_ANNOTATION]: deadline });
+  const event = { type: 'Warning', reason: 'DrainNotice', message, occasion: occasionOf(context) } as const;
+  await recordEvent(ctx.kube, 'Pod', pod, event, ctx.signal).catch(unlessPodIsGoing);
 }
 
 /** Takes the annotations off the pods that are still there. */
@@ -48,6 +43,15 @@ export async function retractNotice(ctx: NodeContext): Promise<void> {
   );
 }
 
+function occasionOf({ node, progress }: DrainContext): string {
+  return `drain-${node.metadata.uid}-${progress.startedAt}`;
+}
+
+function deadlineFor(pod: Pod, context: DrainContext): string | null {
+  const removeAt = removalTime(pod, context);
+  return removeAt === undefined ? null : timeText(removeAt);
+}
+
 async function annotate(
   { kube, signal }: NodeContext,
   pod: Pod,
@@ -58,5 +62,5 @@ async function annotate(
 }
 
 function unlessPodIsGoing(error: unknown): void {
-  if (!(error instanceof KubeError && (error.objectMissing || error.causeOf('NamespaceTerminating')))) throw error;
+  if (!(error instanceof KubeError && (error.objectGone || error.causeOf('NamespaceTerminating')))) throw error;
 }

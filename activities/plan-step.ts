@@ -69,6 +69,7 @@ function commitsNothing(before: Ledger, after: Ledger): boolean {
     episode?.stoodAside,
     episode?.releaseLeaseUntil,
     episode?.drain,
+    episode?.drainLeaseUntil,
     episode?.rounds,
   ];
   return sameValue(commitments(before), commitments(after));

@@ -15,6 +15,7 @@ import { podsOn } from '../platform/kube/pods.js';
 import { retryOnConflict } from '../platform/store/documents.js';
 import { WebhookError } from '../platform/webhook.js';
 import type { NodeContext } from './context.js';
+import { isDrained } from './drain-check.js';
 import { isLasting } from './failures.js';
 import { planStepAfterFolding } from './plan-step.js';
 import { providerFor } from './providers/index.js';
@@ -56,7 +57,7 @@ async function storeIntent(ctx: NodeContext): Promise<{ request: ProviderRequest
   const inTheWay = (scope: DrainScope): Pod[] =>
     podsInTheWay(planDrain(pods, drainContext(current, scope, pods, ctx.namespace)));
 
-  if (step.scope && !step.scope.skip && inTheWay(step.scope).length > 0) {
+  if (step.scope && !step.scope.skip && !(await isDrained(ctx, current, step.scope, pods))) {
     const { drain } = current.episode;
     await save(withEpisode(current.ledger, { drain: drain && { ...drain, report: undefined } }));
     return undefined;

@@ -50,10 +50,10 @@ function restartStalled(ledger: Ledger): Ledger {
   return stalled ? withRequest(ledger, { ...stalled, restart: true }) : ledger;
 }
 
-/** A drain that has given up on pods that keep coming back may then remove them again. */
+/** A drain that has given up on pods that keep coming back may then remove them again, and retries the refused at once. */
 function forgetLatecomers(ledger: Ledger): Ledger {
   const drain = ledger.episode?.drain;
-  return withEpisode(ledger, { drain: drain && { ...drain, latecomersRemoved: 0 } });
+  return withEpisode(ledger, { drain: drain && { ...drain, latecomersRemoved: 0, pace: undefined } });
 }
 
 /** An operator's clock may be behind the workers', and a retry has to come after the failures that it is for. */

@@ -37,7 +37,14 @@ export interface Taint {
 
 export interface Node extends KubeObject {
   spec: { unschedulable?: boolean; taints?: Taint[]; providerID?: string };
-  status?: { conditions?: Condition[]; capacity?: StringMap; allocatable?: StringMap; nodeInfo?: { bootID?: string } };
+  status?: {
+    conditions?: Condition[];
+    capacity?: StringMap;
+    allocatable?: StringMap;
+    nodeInfo?: { bootID?: string };
+    volumesAttached?: { name: string }[];
+    volumesInUse?: string[];
+  };
 }
 
 export interface Container {
@@ -49,7 +56,10 @@ export interface Pod extends KubeObject {
     nodeName?: string;
     containers: Container[];
     initContainers?: Container[];
-    volumes?: { emptyDir?: object }[];
+    restartPolicy?: string;
+    activeDeadlineSeconds?: number;
+    terminationGracePeriodSeconds?: number;
+    volumes?: { name?: string; emptyDir?: object; ephemeral?: object; persistentVolumeClaim?: { claimName: string } }[];
     resourceClaims?: object[];
   };
   status?: { phase?: string; conditions?: Condition[] };

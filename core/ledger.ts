@@ -96,6 +96,8 @@ export interface Episode {
   drain?: DrainProgress;
   drainForcedAt?: number;
   noticeGiven?: true;
+  /** Until then an eviction, deletion or notice may still land, so the node is not released. */
+  drainLeaseUntil?: number;
   clearSince?: number;
   retriedAt?: number;
   /** Marks that were sent for this version of the Node. With no answer, they may land on it until the lease ends. */

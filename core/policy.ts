@@ -123,6 +123,8 @@ export interface DrainSettings {
   systemNamespaces: string[];
   /** Whether a pod with an `emptyDir` volume may be removed, or is waited for. */
   emptyDir: 'evict' | 'wait';
+  /** How long volumes get to detach once their pods have gone. */
+  volumeTimeout: number;
   notice?: { period: number; webhook?: Endpoint };
   external?: { nodeSelector: string; task: Task };
 }

@@ -45,6 +45,7 @@ export const drain: Field<DrainSettings> = section({
   timeout: positiveDuration.optional().describe('If not given, 24h for AllowCompletion and 1h for the other modes.'),
   systemNamespaces: z.array(namespaceGlob).prefault(SYSTEM_NAMESPACES).describe('Pods in these are left alone.'),
   emptyDir: choice(['evict', 'wait']).prefault('evict').describe('What happens to a pod with an emptyDir volume.'),
+  volumeTimeout: duration.prefault('2m').describe('How long volumes get to detach once their pods have gone.'),
   notice: notice.optional().describe('Tells job owners before their pods are removed.'),
   external: external.optional().describe('A resource that asks another scheduler to drain the node first.'),
 });

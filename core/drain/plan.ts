@@ -1,25 +1,17 @@
-import { timeText } from '../duration.js';
-import { isReady, type Node, type Pod } from '../kubernetes.js';
-import type { DrainMode, DrainSettings } from '../policy.js';
-import { matchesGlob, selects } from '../selector.js';
+import { isReady, type Pod } from '../kubernetes.js';
+import type { PodReason } from '../reasons/pods.js';
 import type { OpenSituation } from '../situation.js';
-import { deletionDeadline, gpusHeldBy, holdsAnyOf, ownerKindOf, podName, reasonToLeave } from './pods.js';
-import { progressFor, type DrainProgress, type DrainReport, type DrainScope } from './progress.js';
+import { deletionDeadline, gpusHeldBy, holdsAnyOf, neverFinishes, reasonToLeave } from './pods.js';
+import { progressFor, type DrainProgress, type DrainScope } from './progress.js';
+import { termsFor, type DrainContext, type Terms } from './terms.js';
 
-export interface DrainContext {
-  node: Node;
-  scope: DrainScope;
-  progress: DrainProgress;
-  settings: DrainSettings;
-  ownNamespace: string;
-  /** When a person asked for the pods to be deleted. */
-  forcedAt?: number;
-  now: number;
-}
+export type Removal = 'evict' | 'delete' | 'force-delete';
 
 interface Treatment {
-  action: 'leave' | 'wait' | 'evict' | 'delete' | 'force-delete';
-  why: string;
+  action: 'leave' | 'wait' | Removal;
+  reason: PodReason;
+  /** For a deletion, in place of the pod's own grace period. */
+  graceSeconds?: number;
   /** When time alone changes the treatment. */
   changesAt?: number;
   overdueAt?: number;
@@ -28,8 +20,6 @@ interface Treatment {
 export type PodPlan = Treatment & { pod: Pod };
 
 export const MAX_LATECOMERS = 10;
-const HOUR = 3_600_000;
-const NEVER_FINISH = ['ReplicaSet', 'StatefulSet'];
 
 /** The context of the drain under way, or of one that starts now. */
 export function drainContext(
@@ -51,19 +41,13 @@ export function planDrain(pods: Pod[], context: DrainContext): PodPlan[] {
   const partial = scope.gpus.length > 0 && workloads.every((pod) => gpusHeldBy(pod));
   return pods.map((pod): PodPlan => {
     const bystander = partial && !holdsAnyOf(pod, scope.gpus);
-    const why = reasonToLeave(pod, settings, ownNamespace) ?? (bystander ? 'does not hold the GPU' : undefined);
-    return { pod, ...(why ? { action: 'leave', why } : treat(pod, context)) };
+    const code = reasonToLeave(pod, settings, ownNamespace) ?? (bystander ? 'other-gpu' : undefined);
+    return { pod, ...(code ? { action: 'leave', reason: { code } } : treat(pod, context)) };
   });
 }
 
-/** `refusals` holds, by pod UID, why the API server would not remove a pod. */
-export function reportOn(plans: PodPlan[], refusals: Map<string, string>): DrainReport {
-  const inTheWay = plans.filter((plan) => plan.action !== 'leave');
-  const overdueAt = Math.min(...inTheWay.map((plan) => plan.overdueAt ?? Infinity));
-  return {
-    blockers: inTheWay.map(({ pod, why }) => `${podName(pod)} ${refusals.get(pod.metadata.uid) ?? why}`).sort(),
-    ...(overdueAt < Infinity && { overdueAt }),
-  };
+export function removes(plan: PodPlan): plan is PodPlan & { action: Removal } {
+  return plan.action !== 'leave' && plan.action !== 'wait';
 }
 
 export function podsInTheWay(plans: PodPlan[]): Pod[] {
@@ -84,73 +68,63 @@ export function isLatecomer(pod: Pod, progress: DrainProgress): boolean {
 
 /** When the pod is to be removed, or undefined if it may run to its end. */
 export function removalTime(pod: Pod, context: DrainContext): number | undefined {
-  const { mode, from, timeout } = termsFor(pod, context);
+  const { mode, from, timeoutAt } = termsFor(pod, context);
   if (mode === 'AllowCompletion') return undefined;
   const { settings, progress, now } = context;
   const noticeEnds = settings.notice ? (progress.notices?.[pod.metadata.uid] ?? now) + settings.notice.period : 0;
-  return Math.max(noticeEnds, mode === 'Immediate' ? from : from + timeout);
+  return Math.max(noticeEnds, mode === 'Immediate' ? from : timeoutAt);
 }
 
 function treat(pod: Pod, context: DrainContext): Treatment {
-  const { progress, settings, forcedAt, now } = context;
-  const { mode, from, timeout, why } = termsFor(pod, context);
+  const { progress, forcedAt, now } = context;
+  const terms = termsFor(pod, context);
+  const { overdueAt, maxGraceSeconds } = terms;
+  if (pod.metadata.deletionTimestamp) return { ...treatTerminating(pod, terms, context), overdueAt };
+
   const removeAt = removalTime(pod, context);
-  const overdueAt = from + timeout + (mode === 'DeleteAfterTimeout' ? (settings.timeout ?? HOUR) : 0);
-
-  if (pod.metadata.deletionTimestamp) {
-    const policyDeletes = mode === 'DeleteAfterTimeout' && now >= from + timeout;
-    const treatment = treatTerminating(pod, policyDeletes, context);
-    const changesAt = mode === 'DeleteAfterTimeout' && !policyDeletes ? from + timeout : undefined;
-    return { changesAt, ...treatment, overdueAt };
-  }
   const toBeRemoved = removeAt !== undefined || forcedAt !== undefined;
-  if (isLatecomer(pod, progress) && progress.latecomersRemoved >= MAX_LATECOMERS && toBeRemoved) {
-    return {
-      action: 'wait',
-      why: 'tolerates the cordon, and such pods keep coming back',
-      overdueAt: progress.startedAt,
-    };
+  if (isLatecomer(pod, progress) && progress.latecomersRemoved >= MAX_LATECOMERS && toBeRemoved)
+    return { action: 'wait', reason: { code: 'keeps-coming-back' }, overdueAt: progress.startedAt };
+
+  const graceSeconds = (pod.spec.terminationGracePeriodSeconds ?? 0) > maxGraceSeconds ? maxGraceSeconds : undefined;
+  if (forcedAt !== undefined) return { action: 'delete', reason: { code: 'forced' }, graceSeconds, overdueAt };
+  if (removeAt === undefined) return { action: 'wait', reason: reasonToWait(pod, terms), overdueAt };
+  const evicts = terms.mode === 'Immediate';
+  if (now < removeAt) {
+    const reason = { code: evicts ? 'eviction-due' : 'deletion-due', at: removeAt } as const;
+    return { action: 'wait', reason, changesAt: removeAt, overdueAt };
   }
-  if (forcedAt !== undefined) return { action: 'delete', why: 'is being deleted on request', overdueAt };
-  if (removeAt === undefined) return { action: 'wait', why, overdueAt };
-  const [action, verb] = mode === 'Immediate' ? (['evict', 'evicted'] as const) : (['delete', 'deleted'] as const);
-  if (now < removeAt)
-    return { action: 'wait', why: `will be ${verb} at ${timeText(removeAt)}`, changesAt: removeAt, overdueAt };
-  return { action, why: `is being ${verb}`, overdueAt };
+  if (evicts) return { action: 'evict', reason: { code: 'evicting' }, overdueAt };
+  return { action: 'delete', reason: { code: 'deleting' }, graceSeconds, overdueAt };
 }
 
-function treatTerminating(pod: Pod, policyDeletes: boolean, { node, scope, forcedAt, now }: DrainContext): Treatment {
-  const { deletionGracePeriodSeconds = 0, finalizers } = pod.metadata;
+function reasonToWait(pod: Pod, { keepsData }: Terms): PodReason {
+  if (neverFinishes(pod)) return { code: keepsData ? 'endless-with-data' : 'endless' };
+  return { code: keepsData ? 'keeps-data' : 'may-finish' };
+}
+
+/** The operator's deadline outranks the pod's. On a Ready node, only an order to delete cuts the pod short. */
+function treatTerminating(pod: Pod, terms: Terms, { node, scope, forcedAt, now }: DrainContext): Treatment {
+  const { mode, timeoutAt, maxGraceSeconds } = terms;
+  const { deletionGracePeriodSeconds: grace = 0, finalizers = [] } = pod.metadata;
   const deadline = deletionDeadline(pod);
-  const begunBeforeForce = forcedAt !== undefined && deadline - deletionGracePeriodSeconds * 1000 <= forcedAt;
-  if (now < deadline && !begunBeforeForce) return { action: 'wait', why: 'is terminating', changesAt: deadline };
-  if (!scope.strict && !isReady(node)) return { action: 'leave', why: 'is past its deadline on an unreachable node' };
+  const forced = forcedAt !== undefined;
+  const graceOver = now >= deadline || (forced && deadline - grace * 1000 <= forcedAt);
+  const timedOut = mode !== 'AllowCompletion' && now >= timeoutAt;
+  if (!scope.strict && !isReady(node) && (graceOver || timedOut || forced))
+    return { action: 'leave', reason: { code: 'unreachable' } };
 
-  const why = `is stuck terminating${finalizers?.length ? ` (finalizers: ${finalizers.join(', ')})` : ''}`;
-  const mayForce = forcedAt !== undefined || (policyDeletes && !scope.strict);
-  return { action: mayForce && deletionGracePeriodSeconds > 0 ? 'force-delete' : 'wait', why };
-}
-
-function termsFor(
-  pod: Pod,
-  { scope, settings, progress }: DrainContext,
-): { mode: DrainMode; from: number; timeout: number; why: string } {
-  const owner = ownerKindOf(pod) ?? '';
-  const policy = settings.policies.find(
-    ({ namespace, podSelector, ownerKinds }) =>
-      matchesGlob(namespace, pod.metadata.namespace ?? '') &&
-      selects(podSelector, pod.metadata.labels) &&
-      (ownerKinds.length === 0 || ownerKinds.some((kind) => kind.toLowerCase() === owner.toLowerCase())),
-  );
-  const keepsData = settings.emptyDir === 'wait' && pod.spec.volumes?.some((volume) => volume.emptyDir);
-  const asked = scope.evictAll
-    ? 'Immediate'
-    : (policy?.mode ?? (NEVER_FINISH.includes(owner) ? 'Immediate' : 'AllowCompletion'));
-  const mode = keepsData ? 'AllowCompletion' : asked;
-  return {
-    mode,
-    from: progress.startedAt + (settings.notice?.period ?? 0),
-    timeout: policy?.timeout ?? settings.timeout ?? (mode === 'AllowCompletion' ? 24 * HOUR : HOUR),
-    why: keepsData ? 'has data in an emptyDir, and may run to its end' : 'may run to its end',
-  };
+  const policyDeletes = timedOut && mode === 'DeleteAfterTimeout';
+  const timeoutAhead = mode !== 'AllowCompletion' && !timedOut ? timeoutAt : undefined;
+  if (graceOver) {
+    const mayForce = forced || (policyDeletes && !scope.strict);
+    const reason = { code: 'stuck-terminating', finalizers } as const;
+    return { action: mayForce && grace > 0 ? 'force-delete' : 'wait', reason, changesAt: timeoutAhead };
+  }
+  const reason = { code: 'terminating' } as const;
+  const changesAt = Math.min(deadline, timeoutAhead ?? Infinity);
+  const shorten = (forced || policyDeletes) && grace > maxGraceSeconds;
+  return shorten
+    ? { action: 'delete', reason, graceSeconds: maxGraceSeconds, changesAt }
+    : { action: 'wait', reason, changesAt };
 }

@@ -17,14 +17,28 @@ export function ownerKindOf({ metadata }: Pod): string | undefined {
   return (owners.find((owner) => owner.controller) ?? owners[0])?.kind;
 }
 
+export function hasController({ metadata }: Pod): boolean {
+  return metadata.ownerReferences?.some((owner) => owner.controller) ?? false;
+}
+
+export function neverFinishes({ spec }: Pod): boolean {
+  return spec.restartPolicy === 'Always' && spec.activeDeadlineSeconds === undefined;
+}
+
+export function hasEmptyDir({ spec }: Pod): boolean {
+  return spec.volumes?.some((volume) => volume.emptyDir) ?? false;
+}
+
+type Exemption = 'finished' | 'mirror' | 'daemon-set' | 'system-namespace' | 'own-job';
+
 /** Why a drain has no business with the pod. */
-export function reasonToLeave(pod: Pod, settings: DrainSettings, ownNamespace: string): string | undefined {
+export function reasonToLeave(pod: Pod, settings: DrainSettings, ownNamespace: string): Exemption | undefined {
   const { namespace = '', labels, annotations } = pod.metadata;
-  if (hasFinished(pod)) return 'has finished';
-  if (annotations?.['kubernetes.io/config.mirror'] !== undefined) return 'is a mirror pod';
-  if (ownerKindOf(pod) === 'DaemonSet') return 'belongs to a DaemonSet';
-  if (settings.systemNamespaces.some((glob) => matchesGlob(glob, namespace))) return 'is in a system namespace';
-  if (namespace === ownNamespace && labels?.[PURPOSE_LABEL] !== undefined) return 'is one of our Jobs';
+  if (hasFinished(pod)) return 'finished';
+  if (annotations?.['kubernetes.io/config.mirror'] !== undefined) return 'mirror';
+  if (ownerKindOf(pod) === 'DaemonSet') return 'daemon-set';
+  if (settings.systemNamespaces.some((glob) => matchesGlob(glob, namespace))) return 'system-namespace';
+  if (namespace === ownNamespace && labels?.[PURPOSE_LABEL] !== undefined) return 'own-job';
   return undefined;
 }
 

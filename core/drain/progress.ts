@@ -1,6 +1,8 @@
 import { entityValues, type HealthEvent } from '../event.js';
 import type { Pod } from '../kubernetes.js';
 import type { Effect } from '../policy.js';
+import type { DrainCode } from '../reasons/pods.js';
+import type { Pace } from './pace.js';
 import { isCardUuid } from './pods.js';
 
 /** What has to leave the node. */
@@ -24,12 +26,17 @@ export interface DrainProgress {
   latecomersRemoved: number;
   /** When each pod was given notice, by UID. */
   notices?: Record<string, number>;
+  pace?: Pace;
+  /** When the last pod had gone and left a volume behind. */
+  volumesSince?: number;
   report?: DrainReport;
 }
 
 export interface DrainReport {
-  /** Each pod that is still in the way, and why. Sorted. */
+  /** Each pod or volume that is still in the way, and why. Sorted. */
   blockers: string[];
+  /** The code of each blocker. Version 1 stored none. */
+  codes?: DrainCode[];
   overdueAt?: number;
 }
 

@@ -9,6 +9,7 @@ import { asksPerson, because, says, type Words } from './words.js';
 
 type Until = { until: number };
 type Faults = { faults: string };
+type Blockers = { what: 'pod' | 'volume'; shown: string[]; count: number; overdue: boolean };
 
 export interface Intentions {
   acts: string[];
@@ -76,11 +77,12 @@ export const NODE_WAITS = {
 
   'giving-way': () => says('quarantined', 'other faulty nodes to be cordoned first'),
   'drain-start': () => says('draining', 'the drain to start'),
-  pods({ shown, count, overdue }: { shown: string[]; count: number; overdue: boolean }, node) {
+  'drain-may-land': () => says('quarantined', 'an interrupted drain to lapse'),
+  blockers({ what, shown, count, overdue }: Blockers, node) {
     const more = count > shown.length ? ` and ${count - shown.length} more` : '';
-    const start = `${overdue ? 'an overdue drain of ' : ''}${plural(count, 'pod')}: `;
+    const start = `${overdue ? 'an overdue drain of ' : ''}${plural(count, what)}: `;
     const clauses = shown.map(
-      (pod, index) => (index === 0 ? start : '') + pod + (index === shown.length - 1 ? more : ''),
+      (blocker, index) => (index === 0 ? start : '') + blocker + (index === shown.length - 1 ? more : ''),
     );
     return says(overdue ? 'needs-attention' : 'draining', clauses, forceCommand(node));
   },

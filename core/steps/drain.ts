@@ -1,13 +1,14 @@
 import { progressFor, type DrainScope } from '../drain/progress.js';
+import { kindOfBlockers } from '../reasons/pods.js';
 import { episodeRequests, wasRetried } from '../repair/episode-requests.js';
 import type { RequestPlan } from '../repair/request.js';
 import { selects } from '../selector.js';
-import type { OpenSituation } from '../situation.js';
+import type { OpenSituation, Situation } from '../situation.js';
 import { passGate } from './permits.js';
 import { tidyUp } from './requests.js';
-import { park, send, type Step } from './step.js';
+import { park, send, wait, type Step } from './step.js';
 
-const PODS_SHOWN = 10;
+const BLOCKERS_SHOWN = 10;
 const BURST_SIZE = 20;
 const GIVE_WAY_PER_NODE_MS = 40;
 const GIVE_WAY_AT_MOST_MS = 60_000;
@@ -50,9 +51,16 @@ function drainExternally(current: OpenSituation): Step | undefined {
 function drainPods({ episode, now }: OpenSituation, scope: DrainScope): Step | undefined {
   const report = progressFor(episode, scope)?.report;
   if (!report) return { kind: 'drain', scope, reason: { code: 'drain-start' } };
-  const { blockers, overdueAt } = report;
+  const { blockers, codes, overdueAt } = report;
   if (blockers.length === 0) return undefined;
   const overdue = now >= (overdueAt ?? Infinity);
-  const reason = { code: 'pods', shown: blockers.slice(0, PODS_SHOWN), count: blockers.length, overdue } as const;
+  const shown = blockers.slice(0, BLOCKERS_SHOWN);
+  const reason = { code: 'blockers', what: kindOfBlockers(codes), shown, count: blockers.length, overdue } as const;
   return { kind: 'drain', scope, reason, until: overdue ? undefined : overdueAt };
+}
+
+/** No release overtakes an eviction that may still land. */
+export function outwaitDrain(step: Step, { ledger, now }: Situation): Step {
+  const until = ledger.episode?.drainLeaseUntil ?? 0;
+  return step.kind === 'release' && now < until ? wait({ code: 'drain-may-land' }, until) : step;
 }

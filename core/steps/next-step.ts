@@ -7,6 +7,7 @@ import { isBeingReplaced } from '../repair/aftermath.js';
 import { episodeRequests } from '../repair/episode-requests.js';
 import { VERDICT_AFTER_UNCORDON_MS } from '../repair/uncordons.js';
 import type { OpenSituation, Situation } from '../situation.js';
+import { outwaitDrain } from './drain.js';
 import { checkMissingMarks, reclaimCordon, yieldToAdmission } from './missing-marks.js';
 import { keepOnHold, outwaitMarks, quarantine } from './quarantine.js';
 import { recover } from './recover.js';
@@ -20,7 +21,7 @@ export function nextStep(situation: Situation): ExplainedStep {
   const { ledger } = situation;
   if (!ledger.episode) return { kind: 'finish' };
   const current = openSituation(situation);
-  const wanted = current && !current.episode.ending ? treat(current) : endEarly(situation);
+  const wanted = current && !current.episode.ending ? outwaitDrain(treat(current), situation) : endEarly(situation);
   const safe = settleIntentFirst(current ? yieldToAdmission(wanted, current) : wanted, situation);
   const step = outwaitMarks(givePermitsBackFirst(withDeadlines(safe, situation), situation), situation);
   return { ...step, explanation: step.reason && explainWait(ledger.node, step.reason) };

@@ -1,6 +1,7 @@
 import type { Gauge } from 'prom-client';
 import { EMPTY_STATE, utilization } from '../../core/limits/breaker-state.js';
 import type { Policy } from '../../core/policy.js';
+import type { DrainCode } from '../../core/reasons/pods.js';
 import { QUARANTINED } from '../../platform/store/ledgers.js';
 import type { Store } from '../../platform/store/store.js';
 import { hide } from '../../platform/telemetry/metrics.js';
@@ -17,6 +18,8 @@ const GAUGES: Gauge[] = [
   drainer.awaitingTimeout,
   drainer.awaitingEnd,
 ];
+
+const AWAITING_END: DrainCode[] = ['may-finish', 'keeps-data', 'endless', 'endless-with-data'];
 
 /** Their dashboards sum over pods, so only one replica may show the fleet's state. */
 export function hideGauges(): void {
@@ -38,9 +41,10 @@ export async function showGauges(store: Store, { breaker }: Policy): Promise<voi
     const { startedAt = 0, report } = ledger.episode?.drain ?? {};
     if (!report?.blockers.length) continue;
     drainer.depth.inc();
-    if (report.blockers.some((why) => why.includes('will be deleted'))) drainer.awaitingTimeout.set({ node }, 1);
-    if (report.blockers.some((why) => why.includes('run to its end')))
-      drainer.awaitingEnd.set({ node }, startedAt / 1000);
+    // A report of version 1 gets its codes from the drain's next pass.
+    const { codes = [] } = report;
+    if (codes.includes('deletion-due')) drainer.awaitingTimeout.set({ node }, 1);
+    if (codes.some((code) => AWAITING_END.includes(code))) drainer.awaitingEnd.set({ node }, startedAt / 1000);
   }
 
   breakerState.set({ state: 'TRIPPED' }, state.trip ? 1 : 0);

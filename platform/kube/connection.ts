@@ -1,7 +1,8 @@
 import type { KubeConfig } from '@kubernetes/client-node';
-import http, { type IncomingMessage } from 'node:http';
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
+import { TLSSocket } from 'node:tls';
 import { KubeError } from './errors.js';
 
 export interface Call {
@@ -35,10 +36,15 @@ export class Connection {
     const deadline = new AbortController();
     const abort = (): void => deadline.abort();
     const timer = setTimeout(abort, CALL_DEADLINE_MS);
+    const endsAt = Date.now() + CALL_DEADLINE_MS;
+    // After a freeze of the process, neither timer has fired yet.
+    const lastCheck = (): void => {
+      if (call.signal?.aborted || Date.now() >= endsAt) abort();
+    };
     call.signal?.addEventListener('abort', abort);
     try {
       call.signal?.throwIfAborted();
-      return JSON.parse(await text(await this.send({ ...call, signal: deadline.signal }, this.pool))) as T;
+      return JSON.parse(await text(await this.send({ ...call, signal: deadline.signal }, this.pool, lastCheck))) as T;
     } catch (error) {
       call.signal?.throwIfAborted();
       throw this.explain(call, deadline.signal.aborted ? new Error(`no answer in ${CALL_DEADLINE_MS} ms`) : error);
@@ -61,7 +67,7 @@ export class Connection {
     this.pool.destroy();
   }
 
-  private async send(call: Call, agent: http.Agent | false): Promise<IncomingMessage> {
+  private async send(call: Call, agent: http.Agent | false, lastCheck?: () => void): Promise<IncomingMessage> {
     const credentials = await this.authenticate();
     const body = call.body && Buffer.from(JSON.stringify(call.body));
     const query = call.query ? `?${new URLSearchParams(call.query).toString()}` : '';
@@ -74,15 +80,21 @@ export class Connection {
     const proxy = this.config.getCurrentCluster()?.proxyUrl ? credentials.agent : undefined;
     const options = { ...credentials, method: call.method, headers, agent: proxy ?? agent, signal: call.signal };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      this.transport
-        .request(this.server + call.path + query, options, resolve)
-        .on('error', reject)
-        .end(body);
+      const request = this.transport.request(this.server + call.path + query, options, resolve).on('error', reject);
+      onceConnected(request, () => {
+        lastCheck?.();
+        if (!request.destroyed) request.end(body);
+      });
     });
     const status = response.statusCode ?? 0;
     if (status < 300) return response;
     if (status === 401) this.credentials = undefined;
-    throw KubeError.fromResponse(`${call.method} ${call.path}`, status, await text(response));
+    throw KubeError.fromResponse(
+      `${call.method} ${call.path}`,
+      status,
+      await text(response),
+      response.headers['retry-after'],
+    );
   }
 
   private authenticate(): Promise<https.RequestOptions> {
@@ -103,4 +115,12 @@ export class Connection {
       0,
     );
   }
+}
+
+/** What is written earlier waits in a buffer, and leaves whenever the pool and the handshake allow. */
+function onceConnected(request: ClientRequest, write: () => void): void {
+  request.once('socket', (socket) => {
+    if (socket.connecting) socket.once(socket instanceof TLSSocket ? 'secureConnect' : 'connect', write);
+    else write();
+  });
 }

@@ -1,10 +1,15 @@
 interface Status {
   message?: string;
   reason?: string;
-  details?: { name?: string; causes?: { reason?: string; message?: string }[] };
+  details?: {
+    name?: string;
+    retryAfterSeconds?: number;
+    causes?: { reason?: string; message?: string; field?: string }[];
+  };
 }
 
 const PASSING = new Set([0, 401, 408, 409, 410, 429]);
+const LONGEST_RETRY_AFTER_MS = 600_000;
 
 export class KubeError extends Error {
   override readonly name = 'KubeError';
@@ -14,15 +19,18 @@ export class KubeError extends Error {
     message: string,
     readonly code: number,
     private readonly status: Status = {},
+    /** How long the server asks to be left alone. */
+    readonly retryAfterMs = 0,
   ) {
     super(message);
   }
 
-  static fromResponse(call: string, code: number, body: string): KubeError {
+  static fromResponse(call: string, code: number, body: string, retryAfter?: string): KubeError {
     const status = parseStatus(body);
     const cause = status.message ?? body.trim().slice(0, 200);
     const hint = code === 404 && !status.details?.name ? ' (is its custom resource definition installed?)' : '';
-    return new KubeError(`Kubernetes answered ${code} to ${call}: ${cause}${hint}`, code, status);
+    const pause = pauseAskedBy(retryAfter ?? String(status.details?.retryAfterSeconds ?? 0));
+    return new KubeError(`Kubernetes answered ${code} to ${call}: ${cause}${hint}`, code, status, pause);
   }
 
   get reason(): string | undefined {
@@ -44,6 +52,12 @@ export class KubeError extends Error {
     return /admission webhook|failed calling webhook|AdmissionPolicy/.test(this.detail);
   }
 
+  /** Whether a write that named a UID found its object gone, or another in its place. */
+  get objectGone(): boolean {
+    const otherUid = this.code === 422 && this.status.details?.causes?.some(({ field }) => field === 'metadata.uid');
+    return this.objectMissing || otherUid === true;
+  }
+
   /** Whether trying again is pointless until a person changes something. */
   get lasting(): boolean {
     return this.code < 500 && !PASSING.has(this.code);
@@ -53,6 +67,12 @@ export class KubeError extends Error {
     const cause = this.status.details?.causes?.find((candidate) => candidate.reason === reason);
     return cause && (cause.message ?? reason);
   }
+}
+
+/** `Retry-After` is a number of seconds, or a date. */
+function pauseAskedBy(retryAfter: string): number {
+  const pause = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
+  return pause > 0 ? Math.min(pause, LONGEST_RETRY_AFTER_MS) : 0;
 }
 
 function parseStatus(body: string): Status {

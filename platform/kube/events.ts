@@ -17,21 +17,26 @@ export async function recordEvent(
   kind: 'Node' | 'Pod',
   subject: KubeObject,
   event: KubeEvent,
+  signal?: AbortSignal,
 ): Promise<void> {
   const { name, namespace, uid } = subject.metadata;
   const { type, reason, message, occasion } = event;
   const now = timeText(Date.now());
-  await kube.createOnce(pathOf({ apiVersion: 'v1', plural: 'events', namespace: namespace ?? 'default' }), {
-    metadata: {
-      name: `${name.slice(0, 200).replace(/[.-]+$/, '')}.${digest(JSON.stringify([uid, reason, occasion]))}`,
+  await kube.createOnce(
+    pathOf({ apiVersion: 'v1', plural: 'events', namespace: namespace ?? 'default' }),
+    {
+      metadata: {
+        name: `${name.slice(0, 200).replace(/[.-]+$/, '')}.${digest(JSON.stringify([uid, reason, occasion]))}`,
+      },
+      involvedObject: { apiVersion: 'v1', kind, name, namespace, uid },
+      source: { component: 'lazaret' },
+      type,
+      reason: clip(printable(reason), 128),
+      message: clip(printable(message), 1024),
+      count: 1,
+      firstTimestamp: now,
+      lastTimestamp: now,
     },
-    involvedObject: { apiVersion: 'v1', kind, name, namespace, uid },
-    source: { component: 'lazaret' },
-    type,
-    reason: clip(printable(reason), 128),
-    message: clip(printable(message), 1024),
-    count: 1,
-    firstTimestamp: now,
-    lastTimestamp: now,
-  });
+    { signal },
+  );
 }

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
-import type { Pod } from '../../core/kubernetes.js';
-import { podPath } from '../../platform/kube/paths.js';
+import { conditionOf, type Pod } from '../../core/kubernetes.js';
+import { nodePath, pathOf, podPath } from '../../platform/kube/paths.js';
+import { removePod } from '../../platform/kube/pods.js';
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import {
   eventsAbout,
@@ -28,6 +29,7 @@ const CONFIG = {
   },
   remediation: { ladders: { COMPONENT_RESET: ['gpu-reset'] } },
 };
+const WEEK_SECONDS = 7 * 24 * 3600;
 const SERVER = { ownerKind: 'ReplicaSet' };
 const JOB = { ownerKind: 'Job' };
 const STUCK: PodOptions = { ...SERVER, knobs: { 'terminate-ms': 'never' }, terminationGracePeriodSeconds: 1 };
@@ -54,6 +56,14 @@ async function protect(...pods: Pod[]) {
   for (const { metadata } of pods)
     await rig.kube.patch(podPath(metadata.namespace, metadata.name), { metadata: { labels } });
   return { labels, ...(await rig.addPdb({ labels })) };
+}
+
+const volume = (handle: string) => `kubernetes.io/csi/disk.example.com^${handle}`;
+
+function attach(node: string, ...handles: string[]) {
+  const volumesInUse = handles.map(volume);
+  const volumesAttached = volumesInUse.map((name) => ({ name, devicePath: '' }));
+  return rig.kube.patch(`${nodePath(node)}/status`, { status: { volumesInUse, volumesAttached } });
 }
 
 describe.concurrent('a drain', () => {
@@ -127,11 +137,7 @@ describe.concurrent('a drain', () => {
     await rig.send(gpuFault(node));
     await rig.reaches(node, 'draining', '3 pods');
 
-    // Each change to a pod makes the drain try again.
-    await until('ten tries', async () => {
-      await rig.kube.patch(podPath('default', 'blocked-a'), { metadata: { annotations: { poke: uniqueName('x') } } });
-      return evictions(pods[0]!).length >= 10;
-    });
+    await until('five tries', () => evictions(pods[0]!).length >= 5);
     const listing = async () =>
       (await eventsAbout(rig, node, 'LazaretDraining')).filter(({ message }) => message.includes('blocked-'));
     await expect.poll(listing).toHaveLength(1);
@@ -224,6 +230,100 @@ describe.concurrent('a drain', () => {
     expect(deletions(stuck)[0]?.body).toHaveProperty('gracePeriodSeconds', 0);
   });
 
+  test("evicts an operator's pod, and says of a bare one that it will not end", async ({ expect }) => {
+    const [node, owned, bare] = await nodeWith({ ownerKind: 'Postgres' }, { restartPolicy: 'Always' });
+    await rig.send(gpuFault(node));
+
+    await rig.reaches(node, 'draining', `1 pod: default/${bare.metadata.name} will not end by itself`);
+    expect(await rig.pod(owned)).toBeUndefined();
+  });
+
+  test('marks the pods that it deletes as disrupted, and cuts a long grace period', async ({ expect }) => {
+    const slow = { ...STUCK, labels: { drain: 'delete' }, terminationGracePeriodSeconds: WEEK_SECONDS };
+    const [node, ...pods] = await nodeWith(slow, slow);
+    await rig.kube.remove(podPath('default', pods[1].metadata.name));
+    await rig.send(gpuFault(node));
+
+    for (const pod of pods) {
+      const cut = await until('a shorter grace period', async () => {
+        const now = await rig.pod(pod);
+        return now?.metadata.deletionGracePeriodSeconds === 30 && now;
+      });
+      expect(conditionOf(cut, 'DisruptionTarget')).toMatchObject({ status: 'True', reason: 'DeletionByLazaret' });
+      expect(conditionOf(cut, 'Ready')).toBeDefined();
+    }
+    expect(await requestsIn(rig, node)).toEqual([]);
+  });
+
+  test('neither marks nor deletes a successor of the same name', async ({ expect }) => {
+    const [, successor] = await nodeWith(JOB);
+    const predecessor = { ...successor, metadata: { ...successor.metadata, uid: 'gone' } };
+
+    expect(await removePod(rig.kube, predecessor, 'delete', new AbortController().signal)).toBeUndefined();
+    expect(conditionOf((await rig.pod(successor))!, 'DisruptionTarget')).toBeUndefined();
+    expect(await isUntouched(rig, successor)).toBe(true);
+  });
+
+  test('deletes no pod that it may not mark, and names the permission', async ({ expect }) => {
+    const [node, pod] = await nodeWith({ labels: { drain: 'delete' } });
+    rig.proxy.addRule({ path: new RegExp(`/pods/${pod.metadata.name}/status$`), status: 403 });
+    await rig.send(gpuFault(node));
+
+    await rig.reaches(node, 'needs-attention', 'grant patch on pods/status');
+    expect(deletions(pod)).toEqual([]);
+  });
+
+  test('waits as long as Retry-After asks', async ({ expect }) => {
+    const [node, pod] = await nodeWith(SERVER);
+    rig.proxy.addRule({ path: evictionOf(pod), status: 429, headers: { 'Retry-After': '2' }, times: 1 });
+    await rig.send(gpuFault(node));
+
+    expect(await rig.outcome(node)).toBe('released');
+    const [first, second] = evictions(pod);
+    expect(second!.at - first!.at).toBeGreaterThanOrEqual(2000);
+  });
+
+  test('waits for the volume of a pod that has gone, and not for that of one that stays', async ({ expect }) => {
+    const claim = uniqueName('claim');
+    const spec = { accessModes: ['ReadWriteOnce'] };
+    await rig.kube.create(pathOf({ apiVersion: 'v1', plural: 'persistentvolumes' }), {
+      metadata: { name: claim },
+      spec: { ...spec, capacity: { storage: '1Gi' }, csi: { driver: 'disk.example.com', volumeHandle: 'kept' } },
+    });
+    await rig.kube.create(pathOf({ apiVersion: 'v1', plural: 'persistentvolumeclaims', namespace: 'default' }), {
+      metadata: { name: claim },
+      spec: { ...spec, resources: { requests: { storage: '1Gi' } }, volumeName: claim },
+    });
+    const [node] = await nodeWith(SERVER, { ownerKind: 'DaemonSet', claim });
+    await attach(node, 'kept', 'left');
+    await rig.send(gpuFault(node));
+
+    await rig.reaches(node, 'draining', `1 volume: ${volume('left')} has until`);
+    expect(await requestsIn(rig, node)).toEqual([]);
+    await attach(node, 'kept');
+    expect(await rig.outcome(node)).toBe('released');
+  });
+
+  test('sees a volume at the last check before the repair, and says if it cannot tell whose it is', async ({
+    expect,
+  }) => {
+    const claim = uniqueName('claim');
+    const [node] = await nodeWith({ ownerKind: 'DaemonSet', claim });
+    rig.proxy.addRule({ path: new RegExp(`/persistentvolumeclaims/${claim}$`), status: 403 });
+    rig.proxy.addRule({
+      path: /\/pods$/,
+      when: ({ query }) => query.get('fieldSelector') === `spec.nodeName=${node}`,
+      async before() {
+        if ((await ledgerIn(rig, node))?.episode?.drain?.report) await attach(node, 'late');
+      },
+    });
+    await rig.send(gpuFault(node));
+
+    const { waitingFor } = await rig.reaches(node, 'draining', `1 volume: ${volume('late')}`);
+    expect(waitingFor).toContain('may not get persistentvolumeclaims');
+    expect(await requestsIn(rig, node)).toEqual([]);
+  });
+
   test('stops when the node recovers', async ({ expect }) => {
     const [node, pod] = await nodeWith(SERVER);
     await protect(pod);
@@ -264,14 +364,20 @@ describe.concurrent('on an unreachable node, a drain', () => {
   });
 
   test('goes on to the reboot if a policy deletes, and leaves the remains to Kubernetes', async ({ expect }) => {
-    const [node, guarded] = await nodeWith({ ...STUCK, labels: { drain: 'delete' } });
+    const [node, guarded] = await nodeWith({
+      ...STUCK,
+      labels: { drain: 'delete' },
+      terminationGracePeriodSeconds: WEEK_SECONDS,
+    });
     await protect(guarded);
     await rig.setCondition(node, 'Ready', 'Unknown');
     await rig.send(gpuFault(node));
 
     expect(await rig.outcome(node)).toBe('released');
     expect(repairKinds(rig, node)).toEqual(['RebootNode']);
-    expect(deletions(guarded).map(({ body }) => body)).toEqual([{ preconditions: { uid: guarded.metadata.uid } }]);
+    expect(deletions(guarded).map(({ body }) => body)).toEqual([
+      { preconditions: { uid: guarded.metadata.uid }, gracePeriodSeconds: 30 },
+    ]);
   });
 });
 

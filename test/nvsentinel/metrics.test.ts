@@ -1,6 +1,7 @@
 import { beforeEach, expect, it } from 'vitest';
-import { drainContext, planDrain, reportOn } from '../../core/drain/plan.js';
+import { drainContext, planDrain } from '../../core/drain/plan.js';
 import { WHOLE_NODE } from '../../core/drain/progress.js';
+import { reportOn } from '../../core/drain/report.js';
 import type { Node, Pod } from '../../core/kubernetes.js';
 import { withEpisode } from '../../core/ledger.js';
 import { unmarkPatch, type NodePatch } from '../../core/marks/patch.js';
@@ -58,11 +59,11 @@ it('a waiting drain shows what it waits for, and counts as cancelled when it is 
   })) as unknown as Pod[];
   const context = drainContext(quarantined, WHOLE_NODE, pods, 'lazaret');
   const ledger = withEpisode(quarantined.ledger, {
-    drain: { ...context.progress, report: reportOn(planDrain(pods, context), new Map()) },
+    drain: { ...context.progress, report: reportOn(planDrain(pods, context)) },
   });
   const store = {
     ledgers: { documents: { find: () => ({ toArray: async () => [{ _id: 'n1', ledger }] }) } },
-    fleet: { state: async () => ({}) },
+    fleet: { breaker: async () => ({}) },
     journal: { countPending: async () => 0 },
   };
   await showGauges(store as unknown as Store, policy);

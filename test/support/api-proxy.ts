@@ -34,6 +34,7 @@ export interface ProxyRule {
   status?: number;
   /** Fields for the Status body of that answer, such as `reason` and `details`. */
   body?: object;
+  headers?: Record<string, string>;
   /** Forwards, then closes the connection with no answer. */
   dropReply?: boolean;
 }
@@ -109,7 +110,7 @@ export class ApiProxy {
     this.calls.push(call);
     const rule = this.takeRule(call);
     await runHook(rule?.before, call);
-    if (rule?.status) return refuse(response, (call.status = rule.status), rule.body);
+    if (rule?.status) return refuse(response, (call.status = rule.status), rule);
 
     const answer = await this.forward(url, request, body);
     call.status = answer.statusCode;
@@ -149,8 +150,10 @@ async function runHook(hook: ProxyRule['before'], call: ProxyCall) {
   }
 }
 
-function refuse(response: ServerResponse, code: number, fields?: object) {
+function refuse(response: ServerResponse, code: number, { body, headers }: ProxyRule) {
   const reason = http.STATUS_CODES[code]?.replaceAll(' ', '');
   const status = { kind: 'Status', apiVersion: 'v1', status: 'Failure', code, reason, message: 'refused by the proxy' };
-  response.writeHead(code, { 'Content-Type': 'application/json' }).end(JSON.stringify({ ...status, ...fields }));
+  response
+    .writeHead(code, { 'Content-Type': 'application/json', ...headers })
+    .end(JSON.stringify({ ...status, ...body }));
 }

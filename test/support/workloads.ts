@@ -15,6 +15,9 @@ export interface PodOptions {
   ownerKind?: string;
   gpus?: number;
   emptyDir?: boolean;
+  claim?: string;
+  /** By default a bare pod and a Job's run to their end. */
+  restartPolicy?: string;
   tolerations?: object[];
   terminationGracePeriodSeconds?: number;
 }
@@ -43,7 +46,11 @@ export async function addPod(kube: Kube, nodeName: string, options: PodOptions =
     spec: {
       nodeName,
       containers: [{ name: 'main', image: 'simulated', resources }],
-      volumes: options.emptyDir ? [{ name: 'scratch', emptyDir: {} }] : [],
+      volumes: [
+        ...(options.emptyDir ? [{ name: 'scratch', emptyDir: {} }] : []),
+        ...(options.claim ? [{ name: 'data', persistentVolumeClaim: { claimName: options.claim } }] : []),
+      ],
+      restartPolicy: options.restartPolicy ?? (ownerKind && ownerKind !== 'Job' ? 'Always' : 'Never'),
       tolerations: options.tolerations,
       terminationGracePeriodSeconds: options.terminationGracePeriodSeconds,
     },

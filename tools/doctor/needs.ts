@@ -25,17 +25,27 @@ export interface KindNeed {
   name?: string;
 }
 
+const TO_DRAIN: Permission[] = [
+  { verbs: ['create'], resource: 'pods/eviction' },
+  { verbs: ['patch'], resource: 'pods/status' },
+];
+const TO_TELL_VOLUMES_APART: Permission[] = [
+  { verbs: ['get'], resource: 'persistentvolumeclaims' },
+  { verbs: ['get'], resource: 'persistentvolumes' },
+];
+
 export function permissionsNeeded(config: Config, role: Role, namespace: string): Permission[] {
   const reviews = { verbs: ['create'], group: 'authentication.k8s.io', resource: 'tokenreviews' };
   const forSenders = reviewsTokens(config.auth) ? [reviews] : [];
   if (role === 'ingest') return forSenders;
-  const { enabled, notice } = config.drain;
+  const { enabled, notice, volumeTimeout } = config.drain;
   return [
     ...forSenders,
     { verbs: ['get', 'list', 'watch', 'patch'], resource: 'nodes' },
     { verbs: ['patch'], resource: 'nodes/status' },
     { verbs: ['list', ...(enabled ? ['watch', 'delete'] : []), ...(notice ? ['patch'] : [])], resource: 'pods' },
-    ...(enabled ? [{ verbs: ['create'], resource: 'pods/eviction' }] : []),
+    ...(enabled ? TO_DRAIN : []),
+    ...(enabled && volumeTimeout > 0 ? TO_TELL_VOLUMES_APART : []),
     { verbs: ['create'], resource: 'events' },
     { verbs: ['create'], resource: 'configmaps', namespace },
     { verbs: ['get', 'patch'], resource: 'configmaps', namespace, name: BREAKER_MAP },

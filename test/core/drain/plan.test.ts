@@ -1,8 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { MAX_LATECOMERS, planDrain, podsOwedNotice, reportOn, type DrainContext } from '../../../core/drain/plan.js';
+import { MAX_LATECOMERS, planDrain, podsOwedNotice, removes } from '../../../core/drain/plan.js';
 import { scopeOf, WHOLE_NODE, withNotices } from '../../../core/drain/progress.js';
+import { reportOn, reportOnVolumes } from '../../../core/drain/report.js';
+import type { DrainContext } from '../../../core/drain/terms.js';
+import { claimsOf, volumeWaits } from '../../../core/drain/volumes.js';
 import type { ObjectMeta, Pod } from '../../../core/kubernetes.js';
+import { blockersText, drainReasonText } from '../../../core/reasons/pods.js';
+import { timeText } from '../../../core/status.js';
 import { entities, fault, gpuNode, ledgerOf, NOW, policyOf } from '../support.js';
 
 const MINUTE = 60_000;
@@ -83,7 +88,23 @@ describe('with no policy', () => {
     [{ namespace: 'ours', labels: { 'lazaret.dev/purpose': 'verify' } }, 'leave', 'is one of our Jobs'],
     [{ labels: { 'lazaret.dev/purpose': 'verify' } }, 'wait', 'may run to its end'],
   ])('%j: %s', ([fields, action, why]) => {
-    expect(planFor(fields)).toMatchObject({ action, why });
+    const plan = planFor(fields);
+    expect([plan.action, drainReasonText(plan.reason)]).toEqual([action, why]);
+  });
+
+  const ALWAYS = { restartPolicy: 'Always' };
+  const SCRATCH = { ...ALWAYS, volumes: [{ emptyDir: {} }] };
+  const bystander = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'o', uid: 'o' }];
+  test.for<[PodFields, string, string]>([
+    [{ owner: 'Postgres', spec: ALWAYS }, 'evict', 'evicting'],
+    [{ owner: 'ReplicaSet', spec: SCRATCH }, 'evict', 'evicting'],
+    [{ owner: 'Postgres', spec: SCRATCH }, 'wait', 'endless-with-data'],
+    [{ spec: ALWAYS }, 'wait', 'endless'],
+    [{ ownerReferences: bystander, spec: ALWAYS }, 'wait', 'endless'],
+    [{ owner: 'Workflow', spec: { restartPolicy: 'OnFailure' } }, 'wait', 'may-finish'],
+    [{ owner: 'Workflow', spec: { ...ALWAYS, activeDeadlineSeconds: 60 } }, 'wait', 'may-finish'],
+  ])('a pod that never ends is evicted if that loses nothing: %j', ([fields, action, code]) => {
+    expect(planFor(fields)).toMatchObject({ action, reason: { code } });
   });
 
   test('an eviction is overdue after an hour, and a wait after a day', () => {
@@ -153,9 +174,80 @@ describe('a terminating pod', () => {
     const held = { ...TERMINATING, deletionGracePeriodSeconds: 0, finalizers: ['example.com/backup'] };
     expect(planFor(held, { forcedAt: late, now: late })).toMatchObject({
       action: 'wait',
-      why: expect.stringContaining('example.com/backup'),
+      reason: { code: 'stuck-terminating', finalizers: ['example.com/backup'] },
     });
   });
+});
+
+describe('a grace period of a week', () => {
+  const WEEK = 7 * 24 * 3600;
+  const RUNNING = { spec: { terminationGracePeriodSeconds: WEEK } };
+  const ENDING = { deletionTimestamp: new Date(NOW + WEEK * 1000).toISOString(), deletionGracePeriodSeconds: WEEK };
+  const under = (mode: string, timeout = '3s') => ({ settings: settingsOf({ policies: [{ mode, timeout }] }) });
+  const strict = { scope: { ...WHOLE_NODE, strict: true } };
+
+  test.for<[string, Partial<DrainContext>, string, string]>([
+    ['a policy that deletes', under('DeleteAfterTimeout'), 'delete', 'leave'],
+    ['that, before its timeout', under('DeleteAfterTimeout', '4s'), 'wait', 'wait'],
+    ['that, before a GPU reset', { ...under('DeleteAfterTimeout'), ...strict }, 'delete', 'delete'],
+    ['a policy that evicts', under('Immediate'), 'wait', 'leave'],
+    ['a policy that waits', under('AllowCompletion'), 'wait', 'wait'],
+    ['a forced drain', { forcedAt: NOW - 1000 }, 'delete', 'leave'],
+  ])('that has begun, under %s, on a Ready and an unreachable node', ([, context, ...actions]) => {
+    const on = (node = gpuNode()) => planFor(ENDING, { ...context, node, now: NOW + 3000 }).action;
+    expect([on(), on(UNREACHABLE)]).toEqual(actions);
+  });
+
+  test('is looked at again at the timeout', () => {
+    expect(planFor(ENDING, { ...under('Immediate'), node: UNREACHABLE }).changesAt).toBe(NOW + 3000);
+  });
+
+  test.for<[Partial<DrainContext>, number | undefined]>([
+    [under('DeleteAfterTimeout'), 30],
+    [under('DeleteAfterTimeout', '10m'), 600],
+    [under('DeleteAfterTimeout', '2h'), 1800],
+    [{ forcedAt: NOW - 1000 }, 30],
+    [under('Immediate'), undefined],
+  ])('is cut by a deletion, and not by an eviction: case %#', ([fields, seconds]) => {
+    const context = { ...fields, now: NOW + 2 * HOUR };
+    expect(planFor(RUNNING, context).graceSeconds).toBe(seconds);
+    expect(planFor(ENDING, context).graceSeconds).toBe(seconds);
+    expect(planFor({ spec: { terminationGracePeriodSeconds: 30 } }, context).graceSeconds).toBeUndefined();
+  });
+});
+
+describe('a volume', () => {
+  const withVolumes = (node = gpuNode()) => ({
+    ...node,
+    status: { ...node.status, volumesAttached: [{ name: 'a' }, { name: 'kept' }], volumesInUse: ['b', 'a', 'kept'] },
+  });
+  const since = { progress: { ...contextFor([]).progress, volumesSince: NOW } };
+  const waitedFor = (fields: Partial<DrainContext>) =>
+    volumeWaits(contextFor([], { node: withVolumes(), ...since, ...fields }), { names: ['kept'] });
+
+  test('that is attached or in use is waited for, unless a pod that stays has it', () => {
+    const report = reportOnVolumes(waitedFor({ now: NOW + 2 * MINUTE - 1, forcedAt: NOW - 1 }));
+    const until = timeText(NOW + 2 * MINUTE);
+    expect(blockersText(report)).toBe(`2 volumes: a has until ${until} to detach; b has until ${until} to detach`);
+  });
+
+  test.for<[string, Partial<DrainContext>]>([
+    ['past the bound', { now: NOW + 2 * MINUTE }],
+    ['with a bound of zero', { settings: settingsOf({ volumeTimeout: '0s' }), progress: contextFor([]).progress }],
+    ['on an unreachable node', { node: withVolumes(UNREACHABLE) }],
+    ['before a GPU reset', { scope: GPU_0 }],
+    ['once a person forces the drain', { forcedAt: NOW + 1 }],
+  ])('is not waited for %s', ([, fields]) => expect(waitedFor(fields)).toEqual([]));
+
+  test('is kept by the claims of a pod that has not finished', () => {
+    const spec = { volumes: [{ persistentVolumeClaim: { claimName: 'data' } }, { name: 'tmp', ephemeral: {} }, {}] };
+    const pods = [pod({ spec }), pod({ name: 'q', spec }), pod({ name: 'done', phase: 'Succeeded', spec })];
+    expect(claimsOf(pods).map(({ name }) => name)).toEqual(['data', 'p-tmp', 'q-tmp']);
+  });
+});
+
+test('a report of version 1, which has no codes, lists pods', () => {
+  expect(blockersText({ blockers: ['a/b is terminating'] })).toBe('1 pod: a/b is terminating');
 });
 
 describe('for one GPU', () => {
@@ -242,7 +334,6 @@ describe('any plan', () => {
     settings: fc.constantFrom(DEFAULTS, DELETING),
     now: fc.integer({ min: NOW, max: NOW + HOUR }),
   });
-  const removes = ({ action }: { action: string }) => action !== 'leave' && action !== 'wait';
 
   test('deletes nothing unless a policy or a person says so', () => {
     fc.assert(
@@ -269,8 +360,8 @@ describe('any plan', () => {
   test('reports the same in any order of the pods, with a time limit on every wait', () => {
     fc.assert(
       fc.property(anyPods, anyContext, (pods, context) => {
-        const report = reportOn(plans(pods, context), new Map());
-        expect(reportOn(plans(pods.toReversed(), context), new Map())).toEqual(report);
+        const report = reportOn(plans(pods, context));
+        expect(reportOn(plans(pods.toReversed(), context))).toEqual(report);
         expect(report.overdueAt === undefined).toBe(report.blockers.length === 0);
       }),
       RUNS,

@@ -45,7 +45,8 @@ export function activitiesOver(host: Host, link: Link, { isLocal, headStart }: O
     async drain(ctx) {
       const pass = await retryOnConflict(() => drainOnce(ctx));
       const same = pass?.report.blockers[0] && !pass.wasFailing && sameValue(pass.report, pass.earlier);
-      if (same) throw new NotYet(Math.min(...pass.plans.map((plan) => plan.changesAt ?? Infinity)));
+      // A budget that opens stirs the node, so only a pod that was held back needs a timer.
+      if (same) throw new NotYet(Math.min(pass.changesAt, (pass.asked ? undefined : pass.retryAt) ?? Infinity));
       return 'looked';
     },
     async follow(ctx) {

@@ -19,7 +19,8 @@ export function kubeOver(cluster: Cluster, link: Link): Kube {
 }
 
 function answer(cluster: Cluster, call: Call, since: number): unknown {
-  const [, resource, name = ''] = /\/(nodes|pods|works|events)(?:\/([^/]+))?(?:\/eviction)?$/.exec(call.path) ?? [];
+  const [, resource, name = ''] =
+    /\/(nodes|pods|works|events)(?:\/([^/]+))?(?:\/eviction|\/status)?$/.exec(call.path) ?? [];
   if (resource === 'nodes') return answerForNode(cluster, name, call, since);
   if (resource === 'pods') return answerForPod(cluster, name, call, since);
   if (resource === 'works') return answerForWork(cluster, name, call, since);
@@ -50,7 +51,9 @@ function answerForPod(cluster: Cluster, name: string, { method, query, body = {}
     throw new KubeError('the eviction would violate a disruption budget', 429, { details: { causes } });
   }
   cluster.emit('podRemoved', pod, since);
-  return 'gracePeriodSeconds' in body ? cluster.patchPod(name, null) : cluster.terminatePod(pod);
+  return 'gracePeriodSeconds' in body && body.gracePeriodSeconds === 0
+    ? cluster.patchPod(name, null)
+    : cluster.terminatePod(pod);
 }
 
 function answerForWork(cluster: Cluster, name: string, { method, query, body }: Call, since: number): unknown {

@@ -22,6 +22,10 @@ rules:
   # Drains. A notice is an annotation on the pod.
   - { apiGroups: [''], resources: [pods], verbs: [list, watch, patch, delete] }
   - { apiGroups: [''], resources: [pods/eviction], verbs: [create] }
+  # A pod that is deleted gets the DisruptionTarget condition, as an evicted one does.
+  - { apiGroups: [''], resources: [pods/status], verbs: [patch] }
+  # To tell which of a node's volumes belong to pods that stay.
+  - { apiGroups: [''], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get] }
   - { apiGroups: [''], resources: [events], verbs: [create] }
   # Who asks for a node's status.
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }

@@ -1,0 +1,64 @@
+import type { Node, Pod } from '../kubernetes.js';
+import type { DrainMode, DrainSettings } from '../policy.js';
+import { matchesGlob, selects } from '../selector.js';
+import { hasController, hasEmptyDir, neverFinishes, ownerKindOf } from './pods.js';
+import type { DrainProgress, DrainScope } from './progress.js';
+
+export interface DrainContext {
+  node: Node;
+  scope: DrainScope;
+  progress: DrainProgress;
+  settings: DrainSettings;
+  ownNamespace: string;
+  /** When a person asked for the pods to be deleted. */
+  forcedAt?: number;
+  now: number;
+}
+
+/** What the config, the events and a person allow one pod. */
+export interface Terms {
+  mode: DrainMode;
+  /** When the drain's notice period ends. */
+  from: number;
+  timeoutAt: number;
+  overdueAt: number;
+  /** Whether it is waited for because of its `emptyDir`. */
+  keepsData: boolean;
+  /** The longest grace period that a deletion leaves it. */
+  maxGraceSeconds: number;
+}
+
+const HOUR = 3_600_000;
+/** Kubernetes' default, which is never cut. */
+const USUAL_GRACE_SECONDS = 30;
+const REPLICATED = ['ReplicaSet', 'StatefulSet'];
+
+export function termsFor(pod: Pod, { scope, settings, progress, forcedAt }: DrainContext): Terms {
+  const owner = ownerKindOf(pod) ?? '';
+  const policy = settings.policies.find(
+    ({ namespace, podSelector, ownerKinds }) =>
+      matchesGlob(namespace, pod.metadata.namespace ?? '') &&
+      selects(podSelector, pod.metadata.labels) &&
+      (ownerKinds.length === 0 || ownerKinds.some((kind) => kind.toLowerCase() === owner.toLowerCase())),
+  );
+  const replaceable = hasController(pod) && neverFinishes(pod);
+  const evictable = REPLICATED.includes(owner) || (replaceable && !hasEmptyDir(pod));
+  const asked = scope.evictAll ? 'Immediate' : (policy?.mode ?? (evictable ? 'Immediate' : 'AllowCompletion'));
+  const sparedByDefault = !policy && replaceable && asked === 'AllowCompletion';
+  const keepsData = hasEmptyDir(pod) && (settings.emptyDir === 'wait' || sparedByDefault);
+  const mode = keepsData ? 'AllowCompletion' : asked;
+
+  const from = progress.startedAt + (settings.notice?.period ?? 0);
+  const timeout = policy?.timeout ?? settings.timeout ?? (mode === 'AllowCompletion' ? 24 * HOUR : HOUR);
+  const afterDeletion = mode === 'DeleteAfterTimeout' ? (settings.timeout ?? HOUR) : 0;
+  // Half, so that a pod that uses all its grace has gone before it is overdue.
+  const grace = forcedAt === undefined ? Math.min(timeout, afterDeletion / 2) : 0;
+  return {
+    mode,
+    from,
+    timeoutAt: from + timeout,
+    overdueAt: from + timeout + afterDeletion,
+    keepsData,
+    maxGraceSeconds: Math.max(USUAL_GRACE_SECONDS, Math.floor(grace / 1000)),
+  };
+}
