@@ -20,11 +20,13 @@ export function termsFor(nodes: number): Terms {
 
 export function configFor(terms: Terms) {
   const rule = { kind: 'HealthEvent', expression: 'event.isFatal' };
-  const spec = { nodeName: '{{ node }}', faults: '{{ errorCodes }}' };
+  const spec = { nodeName: '{{ node }}' };
+  // The comma keeps the list text, as an annotation must be.
+  const metadata = { annotations: { faults: '{{ errorCodes }},' } };
   const reboot = {
     provider: 'resource',
     effect: 'reboot',
-    template: { apiVersion: 'janitor.dgxc.nvidia.com/v1alpha1', kind: 'RebootNode', spec },
+    template: { apiVersion: 'janitor.dgxc.nvidia.com/v1alpha1', kind: 'RebootNode', metadata, spec },
     success: [{ condition: 'NodeReady' }],
     failure: [{ condition: 'NodeReady', status: 'False' }],
   };

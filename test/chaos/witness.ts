@@ -95,7 +95,7 @@ function describeRepair(request: Resource, gone: boolean) {
     kind: 'repair',
     uid: request.metadata.uid,
     node: request.spec?.nodeName,
-    faults: request.spec?.faults,
+    faults: request.metadata.annotations?.faults?.split(',').filter(Boolean),
     state,
   };
 }

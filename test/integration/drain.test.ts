@@ -2,13 +2,14 @@ import { afterAll, beforeAll, describe, test } from 'vitest';
 import { conditionOf, type Pod } from '../../core/kubernetes.js';
 import { nodePath, pathOf, podPath } from '../../platform/kube/paths.js';
 import { removePod } from '../../platform/kube/pods.js';
+import { gpuUuid } from '../../tools/sandbox/cluster/devices.js';
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import {
   eventsAbout,
   isUntouched,
   ledgerIn,
-  requestsIn,
   repairKinds,
+  requestsIn,
   resetFault,
   UNLIMITED,
 } from '../support/repairs.js';
@@ -393,7 +394,7 @@ describe.concurrent('for a GPU reset, a drain', () => {
     await rig.setPodKnobs(holder, { 'terminate-ms': 0 });
 
     expect(await rig.outcome(node)).toBe('released');
-    expect(rig.repairs(node)).toMatchObject([{ kind: 'GPUReset', spec: { selector: { uuids: [`GPU-${node}-0`] } } }]);
+    expect(rig.repairs(node)).toMatchObject([{ kind: 'GPUReset', spec: { selector: { uuids: [gpuUuid(node, 0)] } } }]);
     for (const pod of others) expect(await isUntouched(rig, pod)).toBe(true);
   });
 

@@ -24,7 +24,7 @@ describe('the simulated cluster', () => {
     await rig.kube.create(pathOf(KINDS.RebootNode), { apiVersion, kind, metadata: { name }, spec: { nodeName } });
     const request = () => rig.repairs(nodeName).find(({ metadata }) => metadata.name === name);
     await expect.poll(() => request()?.status?.completionTime).toBeDefined();
-    return conditionOf(request()!, 'NodeReady');
+    return conditionOf(request()!, 'SignalSent');
   }
 
   test('schedules a Deployment, and refuses an eviction that its budget forbids', async () => {
@@ -47,11 +47,8 @@ describe('the simulated cluster', () => {
     });
   });
 
-  test('reboots a cordoned node, following its knob request by request', async () => {
+  test('reboots a node, following its knob request by request', async () => {
     const before = await rig.addNode('faulty', { knobs: { repair: 'fail,succeed' } });
-    expect(await requestReboot('early', 'faulty')).toMatchObject({ status: 'False', reason: 'NodeInService' });
-
-    await rig.patchNode('faulty', { spec: { unschedulable: true } });
     expect(await requestReboot('first', 'faulty')).toMatchObject({ status: 'False' });
     expect(bootIdOf(await rig.node('faulty'))).toBe(bootIdOf(before));
 
@@ -93,7 +90,7 @@ describe('the servers', () => {
   test('leave no process when their parent is killed', async () => {
     const dir = join(root, 'orphans');
     const script = `
-      const { startServers } = await import('./sandbox/servers/index.ts');
+      const { startServers } = await import('./tools/sandbox/servers/index.ts');
       await startServers({ dir: process.env.SERVERS_DIR });
       console.log('started');`;
     const parent = spawn(process.execPath, ['--import=tsx', '--input-type=module', '--eval', script], {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { MongoClient } from 'mongodb';
 import { afterEach } from 'vitest';
 import { openKube } from '../../platform/kube/kubeconfig.js';
-import { installKinds, startCluster } from '../../tools/sandbox/cluster/index.js';
+import { installKinds, startCluster, type ClusterOptions } from '../../tools/sandbox/cluster/index.js';
 import type { Endpoints } from '../../tools/sandbox/servers/index.js';
 import { ApiProxy } from './api-proxy.js';
 import { kubeconfigsFor, sharedTokens } from './chart.js';
@@ -26,6 +26,8 @@ export interface RigOptions {
   servers?: Endpoints;
   /** Takes the complaints of the simulated cluster. */
   log?: (line: string) => void;
+  /** Stand-ins to leave out, because the real controller runs. */
+  without?: ClusterOptions['without'];
 }
 
 export type Rig = Awaited<ReturnType<typeof assemble>>;
@@ -95,6 +97,7 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
     kube,
     sendEvents: (events) => http.send(...events),
     log: options.log ?? console.error,
+    without: options.without,
   });
   cleanups.push(cluster.stop);
   const { repairs, stop } = await startRepairLog(kube);
@@ -114,6 +117,7 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
     temporal,
     db: mongo.db(name),
     repairs,
+    cloud: cluster.cloud,
     configFile: lazaret.configFile,
     /** What `serve` uses in each role. */
     kubeconfigs: lazaret.kubeconfigs,

@@ -2,7 +2,7 @@ import type { KubeObject } from '../../core/kubernetes.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { KubeError } from '../../platform/kube/errors.js';
 import { pathOf, type Collection } from '../../platform/kube/paths.js';
-import { KINDS } from '../../tools/sandbox/cluster/index.js';
+import { JANITOR_WEBHOOKS, KINDS, LOCKS } from '../../tools/sandbox/cluster/index.js';
 import { until } from './until.js';
 
 const collections = (apiVersion: string, ...plurals: string[]) => plurals.map((plural) => ({ apiVersion, plural }));
@@ -13,11 +13,15 @@ const WIPED: Collection[] = [
   ...collections('batch/v1', 'jobs'),
   ...collections('policy/v1', 'poddisruptionbudgets'),
   ...Object.values(KINDS),
+  LOCKS,
+  ...collections('storage.k8s.io/v1', 'volumeattachments'),
   ...collections('v1', 'pods', 'nodes', 'events'),
 ];
 
 /** Removes what earlier tests left on the shared API server. Namespaces stay. */
 export async function wipeCluster(kube: Kube) {
+  // With nobody behind them, they would refuse the deletions.
+  await kube.remove(JANITOR_WEBHOOKS);
   for (const collection of WIPED) await wipe(kube, collection);
   await wipe(kube, { apiVersion: 'v1', plural: 'configmaps' }, { fieldSelector: 'metadata.name=circuit-breaker' });
 }

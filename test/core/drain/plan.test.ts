@@ -6,7 +6,7 @@ import { reportOn, reportOnVolumes } from '../../../core/drain/report.js';
 import type { DrainContext } from '../../../core/drain/terms.js';
 import { claimsOf, volumeWaits } from '../../../core/drain/volumes.js';
 import type { ObjectMeta, Pod } from '../../../core/kubernetes.js';
-import { blockersText, drainReasonText } from '../../../core/reasons/pods.js';
+import { drainReasonText, kindOfBlockers } from '../../../core/reasons/pods.js';
 import { timeText } from '../../../core/status.js';
 import { entities, fault, gpuNode, ledgerOf, NOW, policyOf } from '../support.js';
 
@@ -228,7 +228,8 @@ describe('a volume', () => {
   test('that is attached or in use is waited for, unless a pod that stays has it', () => {
     const report = reportOnVolumes(waitedFor({ now: NOW + 2 * MINUTE - 1, forcedAt: NOW - 1 }));
     const until = timeText(NOW + 2 * MINUTE);
-    expect(blockersText(report)).toBe(`2 volumes: a has until ${until} to detach; b has until ${until} to detach`);
+    expect(report.blockers).toEqual([`a has until ${until} to detach`, `b has until ${until} to detach`]);
+    expect(kindOfBlockers(report.codes)).toBe('volume');
   });
 
   test.for<[string, Partial<DrainContext>]>([
@@ -247,7 +248,7 @@ describe('a volume', () => {
 });
 
 test('a report of version 1, which has no codes, lists pods', () => {
-  expect(blockersText({ blockers: ['a/b is terminating'] })).toBe('1 pod: a/b is terminating');
+  expect(kindOfBlockers(undefined)).toBe('pod');
 });
 
 describe('for one GPU', () => {

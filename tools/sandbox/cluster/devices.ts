@@ -1,9 +1,12 @@
+import { createHash } from 'node:crypto';
 import { GPU_RESOURCE, type Pod } from '../../../core/kubernetes.js';
 
 export const DEVICES_ANNOTATION = 'dgxc.nvidia.com/devices';
 
+/** Always the same for one slot of one node, and in the form that the janitor's GPUReset demands. */
 export function gpuUuid(nodeName: string, index: number): string {
-  return `GPU-${nodeName}-${index}`;
+  const hex = createHash('sha256').update(`${nodeName}/${index}`).digest('hex');
+  return hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, 'GPU-$1-$2-$3-$4-$5');
 }
 
 export function devicesAnnotation(uuids: string[]): Record<string, string> {

@@ -5,13 +5,25 @@ import { text } from 'node:stream/consumers';
 import { z } from 'zod';
 import type { Kube } from '../../../platform/kube/api.js';
 import { LOOPBACK } from '../servers/ports.js';
+import { nodeKnob } from './knobs.js';
 import { reboot, repair } from './machine.js';
 import { Simulation } from './simulation.js';
 import type { Task } from './task.js';
+import { takeTurn } from './verdict.js';
 import { isSigned } from './webhook-signature.js';
 
 const callSchema = z.looseObject({ type: z.enum(['request', 'status', 'withdraw']), id: z.string(), node: z.string() });
 type Call = z.infer<typeof callSchema>;
+
+/** What it answers, and why, when a node's `gateway` knob names one of these states. */
+const EXCUSES = {
+  pending: 'the request is queued',
+  blocked: 'the BMC refuses the password',
+  busy: 'a firmware update is running',
+  unfit: 'the machine has no BMC',
+  unconfirmed: 'the BMC stopped answering after the signal',
+};
+const NOT_BEGUN = ['pending', 'blocked', 'busy'];
 
 export interface GatewayOptions {
   kube: Kube;
@@ -21,7 +33,7 @@ export interface GatewayOptions {
 export interface GatewayRequest {
   id: string;
   node: string;
-  state: 'running' | 'succeeded' | 'failed';
+  state: 'running' | 'succeeded' | 'failed' | keyof typeof EXCUSES;
   message?: string;
   body: Call;
 }
@@ -38,7 +50,7 @@ export class Gateway {
   readonly requests: GatewayRequest[] = [];
   /** Requests for these nodes have no effect and get no answer. */
   readonly unheard = new Set<string>();
-  private readonly known = new Map<string, { request: GatewayRequest; task: Task }>();
+  private readonly known = new Map<string, { request: GatewayRequest; task: Task; assessed: Promise<void> }>();
   private readonly repliesToLose = new Set<string>();
   private readonly server = createServer((request, response) => {
     this.serve(request, response).catch(() => response.destroy());
@@ -83,15 +95,16 @@ export class Gateway {
     if (!call) return reply(400, { message: 'expected JSON with type (request, status or withdraw), id and node' });
 
     if (call.type === 'request' && this.unheard.has(call.node)) return;
-    const known = this.act(call);
+    const known = await this.act(call);
     if (this.repliesToLose.delete(call.node)) return void response.destroy();
     return reply(200, { state: known?.state ?? 'unknown', message: known?.message });
   }
 
-  private act(call: Call): GatewayRequest | undefined {
+  private async act(call: Call): Promise<GatewayRequest | undefined> {
     if (call.type === 'request' && !this.known.has(call.id)) this.start(call);
     const known = this.known.get(call.id);
-    if (call.type === 'withdraw' && known?.request.state === 'running') {
+    await known?.assessed;
+    if (call.type === 'withdraw' && known && ['running', ...NOT_BEGUN].includes(known.request.state)) {
       known.task.stop();
       Object.assign(known.request, { state: 'failed', message: 'withdrawn' });
     }
@@ -100,14 +113,28 @@ export class Gateway {
 
   private start(body: Call): void {
     const request: GatewayRequest = { id: body.id, node: body.node, state: 'running', body };
-    const task = this.simulation.start(async (started) => {
-      const succeeded = await repair(started, request.node, reboot);
-      if (started.stopped) return;
-      Object.assign(request, succeeded ? { state: 'succeeded' } : { state: 'failed', message: 'the reboot failed' });
-    });
+    let onAssessed!: () => void;
+    const assessed = new Promise<void>((resolve) => (onAssessed = resolve));
+    const task = this.simulation.start((started) => carryOut(started, request, onAssessed).finally(onAssessed));
     this.requests.push(request);
-    this.known.set(request.id, { request, task });
+    this.known.set(request.id, { request, task, assessed });
   }
+}
+
+/** Calls `onAssessed` once the request shows its first true state, before which no call is answered. */
+async function carryOut(task: Task, request: GatewayRequest, onAssessed: () => void): Promise<void> {
+  let turn: number | undefined;
+  await task.awaitNode(request.node, (node) => {
+    const entry = node ? nodeKnob(node, 'gateway', (turn ??= takeTurn(node, 'gateway'))) : 'working';
+    const excuse = Object.entries(EXCUSES).find(([state]) => state === entry)?.[1];
+    if (!task.stopped) Object.assign(request, { state: excuse ? entry : 'running', message: excuse });
+    onAssessed();
+    return !NOT_BEGUN.includes(entry);
+  });
+  if (request.state === 'unfit') return;
+  const succeeded = await repair(task, request.node, reboot);
+  if (task.stopped || request.state === 'unconfirmed') return;
+  Object.assign(request, succeeded ? { state: 'succeeded' } : { state: 'failed', message: 'the reboot failed' });
 }
 
 function parseCall(body: string): Call | undefined {

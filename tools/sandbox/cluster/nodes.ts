@@ -9,6 +9,7 @@ import {
 } from '../../../core/kubernetes.js';
 import type { Kube } from '../../../platform/kube/api.js';
 import { nodePath, pathOf } from '../../../platform/kube/paths.js';
+import { serviceLabels } from './gpu-operator.js';
 import { KINDS } from './kinds.js';
 import { knobAnnotations, type Knobs, type NodeKnob } from './knobs.js';
 import { condition } from './status.js';
@@ -21,6 +22,7 @@ export interface NodeOptions {
   taints?: Taint[];
   providerID?: string;
   unschedulable?: boolean;
+  finalizers?: string[];
 }
 
 export const KARPENTER_FINALIZER = 'karpenter.sh/termination';
@@ -28,15 +30,20 @@ const NODE_POOL_LABEL = 'karpenter.sh/nodepool';
 
 /** Registers a Ready node, by default with eight GPUs. */
 export function addNode(kube: Kube, name: string, options: NodeOptions = {}): Promise<Node> {
-  const { gpus = 8, labels, annotations, knobs, taints, providerID, unschedulable } = options;
+  const { gpus = 8, labels, annotations, knobs, taints, providerID, unschedulable, finalizers } = options;
   const capacity = { cpu: '96', memory: '1Ti', pods: '110', ...(gpus > 0 && { [GPU_RESOURCE]: String(gpus) }) };
   const ownLabels = {
     'kubernetes.io/hostname': name.slice(0, 63).replace(/[.-]+$/, ''),
     'kubernetes.io/os': 'linux',
-    ...(gpus > 0 && { 'nvidia.com/gpu.present': 'true' }),
+    ...(gpus > 0 && { 'nvidia.com/gpu.present': 'true', ...serviceLabels(true) }),
   };
   return kube.create<Node>(nodePath(), {
-    metadata: { name, labels: { ...ownLabels, ...labels }, annotations: { ...annotations, ...knobAnnotations(knobs) } },
+    metadata: {
+      name,
+      finalizers,
+      labels: { ...ownLabels, ...labels },
+      annotations: { ...annotations, ...knobAnnotations(knobs) },
+    },
     spec: { taints, providerID, unschedulable },
     status: { capacity, allocatable: capacity, conditions: [readyCondition(true)], nodeInfo: { bootID: randomUUID() } },
   });
@@ -50,6 +57,7 @@ export async function addKarpenterNode(
 ): Promise<Node> {
   const node = await addNode(kube, name, {
     ...options,
+    finalizers: [KARPENTER_FINALIZER],
     providerID: options.providerID ?? `sandbox://${name}/${randomUUID()}`,
     labels: { [NODE_POOL_LABEL]: nodePool, ...options.labels },
   });
@@ -61,7 +69,8 @@ export async function addNodeClaim(kube: Kube, name: string, node: Node): Promis
   const { apiVersion, kind } = KINDS.NodeClaim;
   const labels = { [NODE_POOL_LABEL]: node.metadata.labels?.[NODE_POOL_LABEL] ?? 'default' };
   const metadata = { name, labels, finalizers: [KARPENTER_FINALIZER] };
-  await kube.create(pathOf(KINDS.NodeClaim), { apiVersion, kind, metadata, spec: {} });
+  const spec = { nodeClassRef: { group: 'sandbox.lazaret.dev', kind: 'NodeClass', name: 'default' }, requirements: [] };
+  await kube.create(pathOf(KINDS.NodeClaim), { apiVersion, kind, metadata, spec });
   const status = { providerID: node.spec.providerID, nodeName: node.metadata.name };
   return kube.patch<Resource>(`${pathOf(KINDS.NodeClaim, name)}/status`, { status });
 }

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import PQueue from 'p-queue';
-import type { KubeObject, Node } from '../../../core/kubernetes.js';
+import { bootIdOf, type KubeObject, type Node } from '../../../core/kubernetes.js';
 import { messageOf } from '../../../core/text.js';
 import type { Kube } from '../../../platform/kube/api.js';
 import { nodePath, pathOf, type Collection } from '../../../platform/kube/paths.js';
@@ -37,25 +37,31 @@ export class Simulation {
   ) {
     this.nodes = this.watch<Node>(nodePath(), (before, after) => {
       this.nodeChanges.emit('change', before, after);
-      this.nodeChanges.emit(`node/${(after ?? before)?.metadata.name}`);
+      this.wake((after ?? before)?.metadata.name ?? '');
     });
   }
 
   /** Keeps one task running for each object that wants one. Deleting the object stops its task. */
-  control<T extends KubeObject>({ kind, wants, run, onChange }: Controller<T>): void {
-    const tasks = new Map<string, Task>();
-    this.watch<T>(pathOf(kind), (before, after) => {
-      onChange?.(before, after);
-      if (before && after && before.metadata.uid === after.metadata.uid && wants(before) === wants(after)) return;
-      if (before) {
-        tasks.get(before.metadata.uid)?.stop();
-        tasks.delete(before.metadata.uid);
-      }
-      if (after && wants(after)) {
-        const task = this.start((started) => run(started, after));
-        tasks.set(after.metadata.uid, task);
-      }
+  control<T extends KubeObject>(controller: Controller<T>): Watch<T> {
+    return this.watch<T>(pathOf(controller.kind), this.dispatcher(controller));
+  }
+
+  /** The same for Nodes, on the watch that all share. */
+  controlNodes(controller: Omit<Controller<Node>, 'kind'>): void {
+    this.nodeChanges.on('change', this.dispatcher(controller));
+  }
+
+  /** Starts a task whenever a machine shows a new boot ID. */
+  afterBoot(work: (task: Task, node: Node) => Promise<void>): void {
+    this.nodeChanges.on('change', (before?: Node, after?: Node) => {
+      const sameMachine = before && after && before.metadata.uid === after.metadata.uid;
+      if (sameMachine && bootIdOf(before) !== bootIdOf(after)) this.start((task) => work(task, after));
     });
+  }
+
+  /** Has the tasks that wait on this node look again. */
+  wake(nodeName: string): void {
+    this.nodeChanges.emit(`node/${nodeName}`);
   }
 
   start(work: (task: Task) => Promise<void>): Task {
@@ -88,6 +94,22 @@ export class Simulation {
   stop(): void {
     this.stopped = true;
     for (const running of [...this.watches, ...this.tasks]) running.stop();
+  }
+
+  private dispatcher<T extends KubeObject>({ wants, run, onChange }: Omit<Controller<T>, 'kind'>): Listener<T> {
+    const tasks = new Map<string, Task>();
+    return (before, after) => {
+      onChange?.(before, after);
+      if (before && after && before.metadata.uid === after.metadata.uid && wants(before) === wants(after)) return;
+      if (before) {
+        tasks.get(before.metadata.uid)?.stop();
+        tasks.delete(before.metadata.uid);
+      }
+      if (after && wants(after)) {
+        const task = this.start((started) => run(started, after));
+        tasks.set(after.metadata.uid, task);
+      }
+    };
   }
 
   private watch<T extends KubeObject>(path: string, onChange: Listener<T>): Watch<T> {

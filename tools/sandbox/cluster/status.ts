@@ -10,7 +10,7 @@ export function isOpen({ metadata, status }: Resource): boolean {
   return !metadata.deletionTimestamp && !status?.completionTime;
 }
 
-export function condition(type: string, status: boolean | 'Unknown', reason: string): Condition {
+export function condition(type: string, status: boolean | 'Unknown', reason: string, message = ''): Condition {
   const text = status === 'Unknown' ? status : status ? 'True' : 'False';
-  return { type, status: text, reason, message: '', lastTransitionTime: timestamp() };
+  return { type, status: text, reason, message, lastTransitionTime: timestamp() };
 }

@@ -1,7 +1,7 @@
 import { once, type EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type PQueue from 'p-queue';
-import type { KubeObject, Node } from '../../../core/kubernetes.js';
+import type { KubeObject, Node, Taint } from '../../../core/kubernetes.js';
 import type { Kube } from '../../../platform/kube/api.js';
 import { KubeError } from '../../../platform/kube/errors.js';
 import { nodePath, pathOf, type Collection } from '../../../platform/kube/paths.js';
@@ -16,6 +16,7 @@ export interface Shared {
   nodes: Watch<Node>;
   nodeChanges: EventEmitter;
   run<T>(work: (task: Task) => Promise<T>): Promise<T>;
+  wake(nodeName: string): void;
   report(error: unknown): void;
 }
 
@@ -83,10 +84,66 @@ export class Task {
     return this.call((kube) => kube.find<Node>(nodePath(name)));
   }
 
+  /** Patches the node as `change` says, from a fresh read. Returns false if there is no such node. */
+  updateNode(name: string, change: (node: Node) => { metadata?: object; spec?: object }): Promise<boolean> {
+    return this.call(async (kube) => {
+      const node = await kube.find<Node>(nodePath(name));
+      if (!node) return false;
+      const { metadata, spec } = change(node);
+      const { resourceVersion } = node.metadata;
+      await kube.patch(nodePath(name), { metadata: { ...metadata, resourceVersion }, spec });
+      return true;
+    });
+  }
+
+  async setTaint(nodeName: string, taint: Taint, present: boolean): Promise<void> {
+    await this.updateNode(nodeName, ({ spec: { taints = [] } }) => {
+      const others = taints.filter(({ key }) => key !== taint.key);
+      return { spec: { taints: present ? [...others, taint] : others } };
+    });
+  }
+
   /** Waits until the watched node, undefined if there is none, passes the test. */
   async untilNode(name: string, passes: (node: Node | undefined) => boolean): Promise<void> {
-    const { nodes, nodeChanges } = this.simulation;
-    while (!passes(nodes.objects.get(name))) await once(nodeChanges, `node/${name}`, { signal: this.stopping.signal });
+    while (!passes(this.simulation.nodes.objects.get(name))) await this.nodeChange(name);
+  }
+
+  /** Like `untilNode`, but it goes by fresh reads, and returns the node that passed. */
+  async awaitNode(name: string, passes: (node: Node | undefined) => boolean): Promise<Node | undefined> {
+    for (;;) {
+      const watched = this.simulation.nodes.objects.get(name);
+      const node = await this.readNode(name);
+      if (passes(node)) return node;
+      await this.untilNode(name, (current) => current !== watched);
+    }
+  }
+
+  /** Sleeps for as long as the node's knobs say, which may change meanwhile. */
+  async waitOut(node: Node, duration: (node: Node) => number): Promise<void> {
+    const start = Date.now();
+    for (;;) {
+      const left = start + duration(this.latest(node)) - Date.now();
+      if (left <= 0) return;
+      await this.nodeChange(node.metadata.name, left);
+    }
+  }
+
+  /** The watched copy of this machine, unless the given one is newer. */
+  latest(node: Node): Node {
+    const watched = this.simulation.nodes.objects.get(node.metadata.name);
+    const newer = Number(watched?.metadata.resourceVersion) > Number(node.metadata.resourceVersion);
+    return newer && watched?.metadata.uid === node.metadata.uid ? watched : node;
+  }
+
+  /** Returns when there is news of the node, or after `ms`. */
+  async nodeChange(name: string, ms: number = Infinity): Promise<void> {
+    const wake = (): void => this.simulation.wake(name);
+    const timer = ms === Infinity ? undefined : setTimeout(wake, ms);
+    try {
+      await once(this.simulation.nodeChanges, `node/${name}`, { signal: this.stopping.signal });
+    } finally {
+      clearTimeout(timer);
+    }
   }
 }
 
