@@ -24,6 +24,8 @@ export interface RigOptions {
   proxy?: boolean;
   /** Servers other than the shared ones, as for a test that kills one. */
   servers?: Endpoints;
+  /** False starts no simulated kubelets or controllers, as beside a real node. */
+  simulate?: boolean;
   /** Takes the complaints of the simulated cluster. */
   log?: (line: string) => void;
   /** Stand-ins to leave out, because the real controller runs. */
@@ -93,13 +95,15 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
   const writeConfig = (settings: Config) => lazaret.writeConfig({ ...defaults, ...settings });
   await writeConfig(config);
 
-  const cluster = await startCluster({
-    kube,
-    sendEvents: (events) => http.send(...events),
-    log: options.log ?? console.error,
-    without: options.without,
-  });
-  cleanups.push(cluster.stop);
+  if (options.simulate !== false) {
+    const cluster = await startCluster({
+      kube,
+      sendEvents: (events) => http.send(...events),
+      log: options.log ?? console.error,
+      without: options.without,
+    });
+    cleanups.push(cluster.stop);
+  }
   const { repairs, stop } = await startRepairLog(kube);
   cleanups.push(stop);
 

@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { planKubernetes } from './kubernetes.js';
+import { planKubernetes, type ControlPlaneOptions } from './kubernetes.js';
 import { planMongo } from './mongodb.js';
 import { findPrograms, type Programs } from './programs.js';
 import { StartError } from './readiness.js';
@@ -13,14 +13,12 @@ export { answersOk, untilReady } from './readiness.js';
 export type { ServerName } from './server.js';
 export { describeExit, supervise, type Supervised } from './supervise.js';
 
-export interface ServersOptions {
+export interface ServersOptions extends ControlPlaneOptions {
   /** Holds all data, credentials and logs. */
   dir: string;
   log?: (line: string) => void;
   /** Kills the servers when it aborts, also while they are being installed or started. */
   stop?: AbortSignal;
-  /** Each is passed as `--flag`. */
-  apiServerFlags?: string[];
 }
 
 /** How to reach the servers. Plain data, so it can be passed to another process. */
@@ -61,9 +59,9 @@ export async function startServers(options: ServersOptions): Promise<Servers> {
 }
 
 async function startOnFreePorts(programs: Programs, options: ServersOptions): Promise<Servers> {
-  const { dir, log, stop, apiServerFlags } = options;
+  const { dir, log, stop } = options;
   const [kubernetes, temporal, mongo] = await Promise.all([
-    planKubernetes(dir, apiServerFlags),
+    planKubernetes(dir, options),
     planTemporal(dir),
     planMongo(dir),
   ]);

@@ -20,6 +20,19 @@ const CONTROLLERS = [
   'ttl-after-finished',
 ];
 
+const FLAGS_FOR_SIMULATED_NODES = {
+  // Nothing here would remove the not-ready taint that TaintNodesByCondition puts on a new node.
+  apiServer: ['authorization-mode=RBAC', 'disable-admission-plugins=ServiceAccount,TaintNodesByCondition'],
+  controllerManager: [`controllers=${CONTROLLERS.join(',')}`],
+};
+
+export interface ControlPlaneOptions {
+  /** Each is passed as `--flag`. */
+  apiServerFlags?: string[];
+  /** For nodes with a kubelet: the default controllers and admission plugins, and the Node authorizer. */
+  realNodes?: boolean;
+}
+
 export interface ControlPlane {
   kubeconfig: string;
   apiServerUrl: string;
@@ -27,19 +40,32 @@ export interface ControlPlane {
   stages: ServerSpec[][];
 }
 
-export async function planKubernetes(dir: string, apiServerFlags: string[] = []): Promise<ControlPlane> {
+export async function planKubernetes(dir: string, options: ControlPlaneOptions = {}): Promise<ControlPlane> {
   const etcdUrl = `http://${LOOPBACK}:${await freePort()}`;
   const peerUrl = `http://${LOOPBACK}:${await freePort()}`;
   const port = await freePort();
   const apiServerUrl = `https://${LOOPBACK}:${port}`;
   const credentials = await writeCredentials(dir, apiServerUrl);
   const { kubeconfig } = credentials;
+  const nodes = options.realNodes ? flagsForRealNodes(credentials) : FLAGS_FOR_SIMULATED_NODES;
   const stages = [
     [etcd(dir, etcdUrl, peerUrl)],
-    [apiServer(port, etcdUrl, credentials, apiServerFlags)],
-    [controllerManager(kubeconfig), scheduler(kubeconfig)],
+    [apiServer(port, etcdUrl, credentials, [...nodes.apiServer, ...(options.apiServerFlags ?? [])])],
+    [controllerManager(kubeconfig, nodes.controllerManager), scheduler(kubeconfig)],
   ];
   return { kubeconfig, apiServerUrl, stages };
+}
+
+function flagsForRealNodes({ serviceAccountKey, certDir }: Credentials): typeof FLAGS_FOR_SIMULATED_NODES {
+  return {
+    apiServer: ['authorization-mode=Node,RBAC'],
+    controllerManager: [
+      `service-account-private-key-file=${serviceAccountKey}`,
+      `root-ca-file=${join(certDir, 'apiserver.crt')}`,
+      // It would create the default, which is under /usr.
+      `flex-volume-plugin-dir=${join(certDir, 'no-plugins')}`,
+    ],
+  };
 }
 
 function etcd(dir: string, clientUrl: string, peerUrl: string): ServerSpec {
@@ -67,15 +93,12 @@ function apiServer(port: number, etcdUrl: string, credentials: Credentials, more
       `secure-port=${port}`,
       `cert-dir=${credentials.certDir}`,
       `token-auth-file=${credentials.tokenFile}`,
-      'authorization-mode=RBAC',
       'service-account-issuer=https://kubernetes.default.svc',
       `service-account-key-file=${credentials.serviceAccountKey}`,
       `service-account-signing-key-file=${credentials.serviceAccountKey}`,
       'service-cluster-ip-range=10.96.0.0/16',
       'endpoint-reconciler-type=none',
       'allow-privileged=true',
-      // Nothing here would remove the not-ready taint that TaintNodesByCondition puts on a new node.
-      'disable-admission-plugins=ServiceAccount,TaintNodesByCondition',
       'delete-collection-workers=8',
       ...moreFlags,
     ],
@@ -97,10 +120,10 @@ async function apiServerIsReady(kubeconfig: string): Promise<boolean> {
 
 // The two below open no port, so their logs are the only sign of life.
 
-function controllerManager(kubeconfig: string): ServerSpec {
+function controllerManager(kubeconfig: string, moreFlags: string[]): ServerSpec {
   return {
     name: 'kube-controller-manager',
-    flags: [...clientFlags(kubeconfig), `controllers=${CONTROLLERS.join(',')}`],
+    flags: [...clientFlags(kubeconfig), ...moreFlags],
     isReady: (child) => Promise.resolve(/caches are synced/i.test(child.logs())),
   };
 }
