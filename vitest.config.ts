@@ -18,7 +18,7 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{integration,long}/**'],
+          exclude: ['test/{integration,long,node}/**'],
           maxWorkers: 2,
           testTimeout: 60_000,
         },
@@ -32,6 +32,17 @@ export default defineConfig({
         },
       },
       { test: { ...onRealServers, name: 'long', include: ['test/long/*.test.ts'], sequence: { groupOrder: 2 } } },
+      {
+        test: {
+          name: 'node',
+          include: ['test/node/*.test.ts'],
+          // On a busy host, an emulated boot takes minutes.
+          testTimeout: 1_800_000,
+          hookTimeout: 1_800_000,
+          expect: { poll: { timeout: 600_000, interval: 500 } },
+          sequence: { groupOrder: 4 },
+        },
+      },
     ],
   },
 });

@@ -1,0 +1,9 @@
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cgroupDriver: systemd
+resolvConf: ''
+# An image that was collected could not be pulled again.
+imageGCHighThresholdPercent: 100
+# Only the API server can reach the port, and the sandbox's has no client certificate.
+authentication: { anonymous: { enabled: true }, webhook: { enabled: false } }
+authorization: { mode: AlwaysAllow }
