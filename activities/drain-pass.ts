@@ -13,7 +13,7 @@ import { reportOn, reportOnVolumes } from '../core/drain/report.js';
 import type { DrainContext } from '../core/drain/terms.js';
 import type { Pod } from '../core/kubernetes.js';
 import { withEpisode } from '../core/ledger.js';
-import { REQUEST_DEADLINE_MS } from '../core/repair/lifecycle.js';
+import { REQUEST_DEADLINE_MS } from '../core/repair/intent.js';
 import { openSituation } from '../core/steps/next-step.js';
 import { withDeadline } from '../platform/deadline.js';
 import { KubeError } from '../platform/kube/errors.js';

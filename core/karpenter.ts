@@ -2,7 +2,7 @@
 import { parseDuration } from './duration.js';
 import { conditionOf, type Node, type Resource } from './kubernetes.js';
 import type { ConditionPolicy, Policy, RepairToleration } from './policy.js';
-import { timeText } from './status.js';
+import { timeText } from './duration.js';
 
 export const KARPENTER_POOL_LABEL = 'karpenter.sh/nodepool';
 

@@ -2,7 +2,7 @@ import type { Setback } from '../../core/drain/pace.js';
 import type { Removal } from '../../core/drain/plan.js';
 import { conditionOf, type Pod } from '../../core/kubernetes.js';
 import type { Refusal } from '../../core/reasons/pods.js';
-import { timeText } from '../../core/status.js';
+import { timeText } from '../../core/duration.js';
 import { clip, printable } from '../../core/text.js';
 import type { Kube } from './api.js';
 import { KubeError } from './errors.js';

@@ -126,7 +126,7 @@ describe('adopt', () => {
     const node = theirNode(noted({ createdAt: at(-7200), attemptCount: 2 }));
     const { ledger, policy } = adopted(node, [], { ledger: adopted(node).ledger });
     expect(ledger.orders).toHaveLength(2);
-    expect(chooseRepair(ledger.faults, ledger, policy, NOW).exhausted).toHaveLength(1);
+    expect(chooseRepair(ledger.faults, ledger, policy, NOW, node).exhausted).toHaveLength(1);
   });
 
   it('leaves repairs to them when ours are switched off', () => {

@@ -95,15 +95,16 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
   const writeConfig = (settings: Config) => lazaret.writeConfig({ ...defaults, ...settings });
   await writeConfig(config);
 
-  if (options.simulate !== false) {
-    const cluster = await startCluster({
-      kube,
-      sendEvents: (events) => http.send(...events),
-      log: options.log ?? console.error,
-      without: options.without,
-    });
-    cleanups.push(cluster.stop);
-  }
+  const cluster =
+    options.simulate === false
+      ? undefined
+      : await startCluster({
+          kube,
+          sendEvents: (events) => http.send(...events),
+          log: options.log ?? console.error,
+          without: options.without,
+        });
+  cleanups.push(() => cluster?.stop());
   const { repairs, stop } = await startRepairLog(kube);
   cleanups.push(stop);
 
@@ -121,7 +122,9 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
     temporal,
     db: mongo.db(name),
     repairs,
-    cloud: cluster.cloud,
+    get cloud() {
+      return cluster?.cloud ?? fail('this rig simulates nothing');
+    },
     configFile: lazaret.configFile,
     /** What `serve` uses in each role. */
     kubeconfigs: lazaret.kubeconfigs,

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../core/duration.js';
 import { KARPENTER_POOL_LABEL, timeToRepair } from '../../core/karpenter.js';
 import type { Policy } from '../../core/policy.js';
-import { timeText } from '../../core/status.js';
+import { timeText } from '../../core/duration.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { readExpiries } from '../../platform/kube/node-claims.js';
 import { check, ok, warn, type Finding, type Verdict } from './finding.js';

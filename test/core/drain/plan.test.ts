@@ -7,7 +7,7 @@ import type { DrainContext } from '../../../core/drain/terms.js';
 import { claimsOf, volumeWaits } from '../../../core/drain/volumes.js';
 import type { ObjectMeta, Pod } from '../../../core/kubernetes.js';
 import { drainReasonText, kindOfBlockers } from '../../../core/reasons/pods.js';
-import { timeText } from '../../../core/status.js';
+import { timeText } from '../../../core/duration.js';
 import { entities, fault, gpuNode, ledgerOf, NOW, policyOf } from '../support.js';
 
 const MINUTE = 60_000;
