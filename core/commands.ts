@@ -46,7 +46,9 @@ export function retry(ledger: Ledger, resetAttempts: boolean, now: number): Ledg
 }
 
 function restartStalled(ledger: Ledger): Ledger {
-  const stalled = episodeRequests(ledger).find((request) => isInFlight(request) && request.stall);
+  const stalled = episodeRequests(ledger).find(
+    (request) => isInFlight(request) && request.stall && !request.unconfirmed,
+  );
   return stalled ? withRequest(ledger, { ...stalled, restart: true }) : ledger;
 }
 

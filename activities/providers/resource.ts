@@ -1,4 +1,5 @@
 import type { Resource } from '../../core/kubernetes.js';
+import { hasBegun, type Observation } from '../../core/repair/lifecycle.js';
 import { fillTemplate } from '../../core/template.js';
 import { listSome } from '../../core/text.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
@@ -37,13 +38,9 @@ export const resource: Provider<'resource'> = {
   },
 
   async observe(request, tools) {
-    const controller = controllerOf(request);
-    const found = await tools.kube.find<Resource>(pathOf(await homeOf(request, tools), request.name), {
-      signal: tools.signal,
-    });
-    if (!found) return (await controller?.afterDeletion?.(request, tools)) ?? { state: 'absent' };
-    const checked = readStatus(found, request.task);
-    const seen = (await controller?.read(found, checked, request, tools)) ?? checked;
+    const found = await find(request, tools);
+    if (!found) return (await controllerOf(request)?.afterDeletion?.(request, tools)) ?? { state: 'absent' };
+    const seen = await read(found, request, tools);
     if (!found.metadata.finalizers?.length || seen.state === 'not-begun') return seen;
     // A finalizer stands for something that is yet to be undone on the node, as a GPU's services that are switched off.
     if (request.withdrawal) return seen.state === 'busy' ? { ...seen, queued: true } : { state: 'running' };
@@ -52,8 +49,17 @@ export const resource: Provider<'resource'> = {
   },
 
   async withdraw(request, tools) {
+    let preconditions: object | undefined;
+    // Should it begin just now, its object must stay to tell of that.
+    if (request.stall && request.finishedAt === undefined) {
+      const found = await find(request, tools);
+      if (!found || hasBegun(await read(found, request, tools))) return;
+      preconditions = { resourceVersion: found.metadata.resourceVersion };
+    }
     const path = pathOf(await homeOf(request, tools), request.name);
-    await tools.kube.remove(path, { propagationPolicy: 'Background' }, { signal: tools.signal });
+    await tools.kube
+      .remove(path, { propagationPolicy: 'Background', preconditions }, { signal: tools.signal })
+      .catch(unlessChanged);
   },
 
   async rehearse(request, tools) {
@@ -63,6 +69,19 @@ export const resource: Provider<'resource'> = {
   homeOf,
   uncordonsOnWithdrawal: (request) => !!controllerOf(request)?.uncordonsOnWithdrawal,
 };
+
+async function find(request: ResourceRequest, tools: Tools): Promise<Resource | undefined> {
+  return tools.kube.find<Resource>(pathOf(await homeOf(request, tools), request.name), { signal: tools.signal });
+}
+
+async function read(found: Resource, request: ResourceRequest, tools: Tools): Promise<Observation> {
+  const checked = readStatus(found, request.task);
+  return (await controllerOf(request)?.read(found, checked, request, tools)) ?? checked;
+}
+
+function unlessChanged(error: unknown): void {
+  if (!(error instanceof KubeError && error.code === 409)) throw error;
+}
 
 function controllerOf({ task: { template } }: ResourceRequest): KnownController | undefined {
   return KNOWN_CONTROLLERS.get(`${template.apiVersion.split('/')[0]} ${template.kind}`);

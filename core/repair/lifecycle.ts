@@ -53,6 +53,10 @@ export function afterObservation(
   return next.unconfirmed || !isInFlight(next) ? judgeByMachine(next, node, askedAt) : next;
 }
 
+export function hasBegun({ state }: Observation): boolean {
+  return ['running', 'succeeded', 'failed', 'unconfirmed'].includes(state);
+}
+
 /** Whether it gave way to someone else's maintenance, which has not been seen to end. */
 export function awaitsOthers({ ending, othersEndedAt, state }: ProviderRequest): boolean {
   return state === 'dropped' && ending === 'busy' && othersEndedAt === undefined;
@@ -66,7 +70,7 @@ function whileWanted(
 ): ProviderRequest {
   const { state, why: said, lasting, needsKubelet, leftover, inconclusive } = seen;
   const heard: ProviderRequest = { ...request, state: 'running', leaseUntil: undefined, leftover };
-  const ran = hasBegun(heard, now);
+  const ran = asBegun(heard, now);
   switch (state) {
     case 'not-begun':
     case 'busy':
@@ -85,9 +89,10 @@ function whileWanted(
       return loseTrack(ran, { code: 'reported', said }, now, lasting);
     case 'absent':
       if (now < (request.echoUntil ?? 0)) return request;
+      if (request.stall && !takesNodeDown(request)) return finish(request, 'dropped', { code: 'deleted', said }, now);
       // It may have begun since the last look, and deleting a request cancels nothing.
       if (request.state === 'running' || hasRebooted(request, node))
-        return loseTrack(ran, { code: 'deleted', said }, now);
+        return loseTrack(heard, { code: 'deleted', said }, now);
       return now < (request.leaseUntil ?? 0) ? request : finish(request, 'dropped', { code: 'never-arrived' }, now);
   }
 }
@@ -100,11 +105,11 @@ function whileWithdrawn(
 ): ProviderRequest {
   const { state, queued, why } = seen;
   const wasOpen = request.finishedAt === undefined;
-  const begins = wasOpen && request.stall && ['running', 'succeeded', 'failed', 'unconfirmed'].includes(state);
+  const begins = wasOpen && request.stall && hasBegun(seen);
   const current: ProviderRequest = {
     ...request,
     // It won the race against its withdrawal, and so is an attempt.
-    ...(begins && { ...hasBegun(request, now), ...(request.purpose === 'repair' && { state: 'failed' }) }),
+    ...(begins && { ...asBegun(request, now), ...(request.purpose === 'repair' && { state: 'failed' }) }),
     note: state === 'running' && why ? providerText(why) : undefined,
   };
   const stands = state === 'running' || state === 'not-begun' || queued;
@@ -120,7 +125,7 @@ function whileWithdrawn(
   return { ...withdrawn, finishedAt: request.finishedAt ?? now };
 }
 
-function hasBegun(request: ProviderRequest, now: number): ProviderRequest {
+function asBegun(request: ProviderRequest, now: number): ProviderRequest {
   return request.stall ? { ...request, stall: undefined, begunAt: now } : request;
 }
 
