@@ -107,7 +107,7 @@ export function isSkipped({ purpose, ending, stall }: ProviderRequest): boolean 
   return purpose === 'repair' && (ending === 'unfit' || (ending === 'node-down' && stall !== undefined));
 }
 
-export function takesNodeDown({ effect }: ProviderRequest): boolean {
+export function takesNodeDown({ effect }: { effect?: Effect }): boolean {
   return effect === 'reboot' || effect === 'replace';
 }
 

@@ -1,9 +1,8 @@
 import { Fleet } from '../../client/fleet.js';
 import { Nodes } from '../../client/nodes.js';
 import type { BreakerCommand } from '../../core/limits/upkeep.js';
-import { PROTECTED_LABEL, type Work } from '../../tools/simulator/world/cluster.js';
+import { PROTECTED_LABEL, type Fate, type Work } from '../../tools/simulator/world/cluster.js';
 import { PERFECT_NETWORK } from '../../tools/simulator/world/network.js';
-import type { Fate } from '../../tools/simulator/world/work.js';
 import { eventOf, type Report } from './monitors.js';
 import type { Random } from './random.js';
 import { MINUTE, NODES, SECOND } from './setup.js';
@@ -78,6 +77,14 @@ export class Actors {
     await plan.apply('simulation');
   }
 
+  /** As a person would, who has asked the cloud whether the request can still land. */
+  async abandonIfOver(node: string): Promise<void> {
+    const { witness } = this;
+    const unconfirmed = witness.ledger(node).orders.find((request) => request.unconfirmed);
+    if (!unconfirmed || witness.repairsUnderWay().some((work) => work.node === node)) return;
+    await this.nodes.abandon(node, 'simulation');
+  }
+
   async tellBreaker(request: { kind: 'trip' } | { kind: 'reset'; dismissHeld: boolean }): Promise<void> {
     const { world, now } = this.witness;
     const command: BreakerCommand = { ...request, by: 'operator', at: now, reason: 'simulation' };
@@ -108,16 +115,22 @@ export class Actors {
 
   fateOf(work: Work): Fate {
     const { random, witness, stormy } = this;
-    const hangs = stormy && random.chance(0.08);
-    const succeeds = !stormy || random.chance(0.75);
+    const sometimes = (probability: number) => stormy && random.chance(probability);
+    const succeeds = !sometimes(0.25);
+    const soonOrLate = () => random.below(random.pick([SECOND, 20 * SECOND, 2 * MINUTE]));
     return {
-      startsAfter: random.below(random.pick([SECOND, 20 * SECOND])),
+      startsAfter: sometimes(0.1) ? random.below(8 * MINUTE) : random.below(random.pick([SECOND, 20 * SECOND])),
       // A reboot is dated by the Ready condition, to the second. docs/guarantees.md says what a quicker one costs.
-      takes: hangs ? 7 * MINUTE : SECOND + random.below(random.pick([2 * SECOND, MINUTE])),
+      takes: sometimes(0.08) ? 7 * MINUTE : SECOND + random.below(random.pick([2 * SECOND, MINUTE])),
       succeeds,
+      obstacle: sometimes(0.3) ? random.pick(['approval', 'cloud', 'refusal', 'lock', 'busy'] as const) : undefined,
+      landsAfter: sometimes(0.3) ? soonOrLate() : 0,
+      isLost: sometimes(0.08),
+      givesUpAfter: sometimes(0.25) ? soonOrLate() : undefined,
+      staysReady: sometimes(0.3),
       onFinish: () => {
-        witness.note(work.node, `${work.name} has ${work.phase}`);
-        if (succeeds && work.effect) this.afterRepair(work.node);
+        witness.note(work.node, `${work.name} is over`);
+        if (work.effect && (succeeds || work.effect !== 'gpu-reset')) this.afterRepair(work.node);
       },
     };
   }

@@ -11,8 +11,15 @@ const CHECK_WEIGHTS = { Xid: 6, Ecc: 4, Dead: 1, Cable: 1, Syslog: 2, Forced: 1,
 export const WEIGHTS = {
   ...{ fault: 20, repeat: 8, clear: 8, heal: 10, redeliver: 8 },
   ...{ release: 2, hold: 2, repair: 2, retry: 3, forceDrain: 2, pause: 2, silence: 1, breaker: 4, dryRun: 1 },
+  ...{ abandon: 3, janitorOutage: 1 },
   ...{ cordon: 2, uncordon: 3, taint: 3, label: 3, optOut: 2, schedule: 10, deleteRequest: 1 },
   ...{ flap: 3, replace: 2, terminate: 3, strayActivity: 6, restartDatabase: 2 },
+};
+
+/** The moves that leave room for many repairs, and meddle with those. */
+export const AROUND_REPAIRS = {
+  ...{ fault: 6, repeat: 6, heal: 4, redeliver: 20, repair: 2, retry: 3, release: 1, hold: 1, abandon: 3 },
+  ...{ uncordon: 2, deleteRequest: 2, flap: 1, janitorOutage: 1, terminate: 2, strayActivity: 4 },
 };
 
 export type Move = keyof typeof WEIGHTS;
@@ -66,6 +73,7 @@ function operators(node: string, actors: Actors) {
       if (resetAttempts) told.forgivenUpTo = ledger.ordersPlaced;
       return nodes.retry(node, { resetAttempts });
     },
+    abandon: () => actors.abandonIfOver(node),
     forceDrain: () => {
       if (!isDraining(ledger)) return;
       for (const { metadata } of world.cluster.podsOn(node)) told.condemned.add(metadata.uid);
@@ -119,7 +127,7 @@ function otherWriters(node: string, actors: Actors) {
       const seen = witness
         .ledger(node)
         .orders.find(({ state, echoUntil = 0 }) => state === 'running' && echoUntil < witness.now);
-      if (seen) cluster.deleteRequest(seen.name);
+      if (seen && !cluster.janitorDown) cluster.deleteRequest(seen.name);
     },
   };
 }
@@ -137,6 +145,10 @@ function mishaps(node: string, actors: Actors) {
       cluster.deleteNode(node),
       clock.after(random.pick([SECOND, MINUTE]), () => actors.addMachine(node))
     ),
+    janitorOutage: () => {
+      cluster.janitorDown = true;
+      clock.after(random.below(7 * MINUTE), () => (cluster.janitorDown = false));
+    },
     terminate: () => {
       const workflow = world.workflows.get(node);
       if (workflow) workflow.terminated = true;

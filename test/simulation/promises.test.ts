@@ -5,8 +5,11 @@ import * as folding from '../../core/faults/fold.js';
 import * as judging from '../../core/limits/judge.js';
 import * as gates from '../../core/limits/stops.js';
 import * as patches from '../../core/marks/patch.js';
+import * as evidence from '../../core/repair/evidence.js';
+import * as intent from '../../core/repair/intent.js';
 import * as ladder from '../../core/repair/ladder.js';
 import * as lifecycle from '../../core/repair/lifecycle.js';
+import * as machine from '../../core/repair/machine.js';
 import * as steps from '../../core/steps/next-step.js';
 import * as permits from '../../core/steps/permits.js';
 import * as recovery from '../../core/steps/recover.js';
@@ -117,7 +120,7 @@ describe('the simulation catches a core that', () => {
           request.state === 'intended' ? { ...request, state: 'dropped' } : real(request, ...rest),
     );
     sabotage(
-      lifecycle,
+      intent,
       'intend',
       (real) =>
         (current, ...rest) =>
@@ -186,6 +189,31 @@ describe('the simulation catches a core that', () => {
   test('7: sleeps through its deadlines', async () => {
     sabotage(steps, 'nextStep', (real) => (situation) => ({ ...real(situation), until: undefined }));
     await expectBreach(7, /has not heard|no end and no remedy/, { fault: 1, redeliver: 3 });
+  });
+
+  test('8: replaces a machine with no proof', async () => {
+    sabotage(evidence, 'provenFrom', () => () => 0);
+    await expectBreach(8, /with nothing to prove/, { fault: 1, redeliver: 9 }, ({ policy }) =>
+      policy.remediation.ladders.RESTART_VM!.includes('replace'),
+    );
+  });
+
+  test('8: takes a request that has not begun for a failure', async () => {
+    sabotage(
+      lifecycle,
+      'afterObservation',
+      (real) =>
+        (request, seen, ...rest) =>
+          real(request, seen.state === 'busy' || seen.state === 'refused' ? { state: 'failed' } : seen, ...rest),
+    );
+    await expectBreach(8, /never ran/, { fault: 1, redeliver: 3 });
+  });
+
+  test("4: takes the janitor's word that a reboot is over", async () => {
+    sabotage(machine, 'showsOnMachine', () => () => false);
+    sabotage(machine, 'trackRepair', () => (ledger) => ledger);
+    sabotage(machine, 'judgeByMachine', () => (request) => request);
+    await expectBreach(4, /could still happen/, { repair: 1, redeliver: 2 });
   });
 
   test('leaves a label behind', async () => {

@@ -4,7 +4,8 @@ import { Clock } from '../../tools/simulator/world/clock.js';
 import { World } from '../../tools/simulator/world/world.js';
 import { Actors } from './actors.js';
 import { FlakyNetwork } from './flaky-network.js';
-import { movesOn, WEIGHTS, type Move } from './moves.js';
+import { AROUND_REPAIRS, movesOn, WEIGHTS, type Move } from './moves.js';
+import { noEscalationWithoutEvidence } from './promises/escalation.js';
 import { deliveryDoesNotMatter, faultsHaveTakenEffect, nothingIsLost } from './promises/events.js';
 import { limitsDelayedNoRelease, limitsHold } from './promises/limits.js';
 import { onlyOurMarksAreUndone } from './promises/marks.js';
@@ -43,8 +44,8 @@ export class Run {
     });
     const witness = (this.witness = new Witness(this.world, setup));
     this.actors = new Actors(witness, random);
-    this.weights =
-      weights ?? Object.fromEntries(Object.entries(WEIGHTS).filter(([move]) => move === 'fault' || random.chance(0.6)));
+    const some = Object.entries(WEIGHTS).filter(([move]) => move === 'fault' || random.chance(0.6));
+    this.weights = weights ?? (random.chance(0.4) ? AROUND_REPAIRS : Object.fromEntries(some));
     network.interfere = (node) => this.move(node);
     network.startElsewhere = (node) => {
       movesOn(node, this.actors).terminate();
@@ -58,6 +59,7 @@ export class Run {
       noRepairUnderWork,
       oneRepairPerAttempt,
       limitsHold,
+      noEscalationWithoutEvidence,
       noSilentWait,
     ];
     for (const check of checks) check(witness);
@@ -107,6 +109,7 @@ export class Run {
     );
     await this.step(async () => {
       for (const node of NODES) {
+        await actors.abandonIfOver(node);
         actors.heal(node);
         if (witness.ledger(node).hold) await actors.nodes.unhold(node);
       }
@@ -128,6 +131,7 @@ export class Run {
         for (const node of NODES) {
           const { phase, remedy } = viewOf(witness.ledger(node), witness.now);
           if (phase !== 'needs-attention') continue;
+          await actors.abandonIfOver(node);
           await (remedy?.includes('lazaret release') ? actors.release(node) : actors.nodes.retry(node));
         }
       }, 6 * MINUTE);

@@ -7,6 +7,7 @@ export const MINUTE = 60 * SECOND;
 export const ZONE = 'topology.kubernetes.io/zone';
 export const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 export const OPT_OUT = 'lazaret.dev/managed';
+export const REPAIR_TIMEOUT = 5 * MINUTE;
 export const BREAKER_WINDOW = 5 * MINUTE;
 
 export const NODES = ['a1', 'a2', 'a3', 'b1', 'b2', 'b3'];
@@ -28,9 +29,22 @@ export function drawSetup(random: Random) {
     success: [{ phase: 'Done' }],
     timeout: '5m',
   };
+  const timed = { timeout: `${REPAIR_TIMEOUT}ms` };
   const cordon = { shouldCordon: true };
   const on = (expression: string) => ({ all: [{ kind: 'HealthEvent', expression }] });
 
+  const ladders = {
+    RESTART_VM: random.pick([
+      ['reboot', 'reboot'],
+      ['reboot', 'replace'],
+      ['reboot', 'reboot', 'replace'],
+    ]),
+    COMPONENT_RESET: random.pick([
+      ['gpu-reset', 'reboot'],
+      ['gpu-reset', 'reboot', 'replace'],
+    ]),
+    REPLACE_VM: ['replace'],
+  };
   const policy = parseConfig({
     quarantine: {
       ruleSets: [
@@ -63,8 +77,8 @@ export function drawSetup(random: Random) {
       external: sometimes({ ...task, nodeSelector: `${ZONE}=b` }),
     },
     remediation: {
-      actions: { reboot: { timeout: '5m' }, 'gpu-reset': { timeout: '5m' }, replace: { timeout: '5m' } },
-      ladders: { COMPONENT_RESET: ['gpu-reset', 'reboot'], REPLACE_VM: ['replace'] },
+      actions: { reboot: timed, 'gpu-reset': timed, replace: timed },
+      ladders,
       backoff: random.pick(['0s', '1m']),
       replacementCooldown: '2m',
       collectLogs: sometimes(task),

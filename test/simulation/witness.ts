@@ -1,10 +1,11 @@
-import type { Node } from '../../core/kubernetes.js';
+import { bootIdOf, isReady, type Node } from '../../core/kubernetes.js';
+import { takesNodeDown } from '../../core/repair/request.js';
 import type { Work } from '../../tools/simulator/world/cluster.js';
 import type { World } from '../../tools/simulator/world/world.js';
 import { CHECKS, isAbout, standing, type Report } from './monitors.js';
 import { NODES, OPT_OUT, type Setup } from './setup.js';
 
-export type PromiseName = 1 | 2 | 3 | 4 | 5 | 6 | 7 | 'settles';
+export type PromiseName = 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 'settles';
 
 export class Broken extends Error {
   constructor(
@@ -37,6 +38,8 @@ export class Witness {
   readonly trail: { at: number; node: string; text: string }[] = [];
   private readonly looks: ((node: string) => void)[] = [];
   private readonly changed = new Set<string>();
+  /** Signals that nobody could take to be still on their way: the machine has gone down, or booted, since their request. */
+  private readonly outlived = new WeakSet<Work>();
   private breach?: Broken;
 
   constructor(
@@ -45,6 +48,13 @@ export class Witness {
   ) {
     const { cluster, database, clock } = world;
     cluster.on('node', (node) => this.changed.add(node)).on('stirred', (node) => this.changed.add(node));
+    cluster.on('landed', (work) => !isReady(cluster.nodes.get(work.node)!) && this.outlived.add(work));
+    const bootIds = new Map<Work, string>();
+    cluster.on('requested', (work) => bootIds.set(work, bootIdOf(cluster.nodes.get(work.node)!)));
+    cluster.on('node', (name, node) => {
+      for (const [work, bootId] of bootIds)
+        if (work.node === name && (!node || bootIdOf(node) !== bootId)) this.outlived.add(work);
+    });
     database.on('breaker', () => this.lookAgain());
     database.on('controls', () => {
       this.lookAgain();
@@ -137,9 +147,12 @@ export class Witness {
     return this.world.policy.dryRun || this.world.cluster.nodes.get(node)?.metadata.labels?.[OPT_OUT] === 'false';
   }
 
+  /** A request's object may be gone, or have ended, while the cloud still acts on its signal. */
   repairsUnderWay(): Work[] {
-    const requests = [...this.world.cluster.requests.values()];
-    return requests.filter(({ effect, phase }) => effect && (phase === 'Queued' || phase === 'Running'));
+    const { requests, signals } = this.world.cluster;
+    const open = [...requests.values()].filter(({ phase }) => phase === 'Pending' || phase === 'Running');
+    const unsent = open.filter((work) => work.effect && !(work.ran && takesNodeDown(work)));
+    return [...unsent, ...[...signals].filter((work) => !this.outlived.has(work))];
   }
 }
 

@@ -7,9 +7,8 @@ import { caveats, fleetOf, type Assumptions } from './assumptions.js';
 import { Tally, type Figures, type Plot } from './tally.js';
 import { DAY_MS, eventFor, type Trace, type TraceEntry } from './trace.js';
 import { Clock } from './world/clock.js';
-import type { Work } from './world/cluster.js';
+import type { Fate, Work } from './world/cluster.js';
 import { PERFECT_NETWORK } from './world/network.js';
-import type { Fate } from './world/work.js';
 import { World } from './world/world.js';
 
 export interface Result extends Figures {

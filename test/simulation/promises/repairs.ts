@@ -69,7 +69,10 @@ export function oneRepairPerAttempt(witness: Witness): void {
     const { askedFor, forgivenUpTo } = witness.told.get(node)!;
     const counted = requests.filter(
       (other) =>
-        other.nodeUid === nodeUid && other.action === action && Number(other.name.split('-').at(-1)) > forgivenUpTo,
+        (other.ran || other === work) &&
+        other.nodeUid === nodeUid &&
+        other.action === action &&
+        Number(other.name.split('-').at(-1)) > forgivenUpTo,
     );
     const allowed = witness.setup.rungs[action]! + askedFor.filter((asked) => asked === action).length;
     witness.expect(counted.length <= allowed, 5, node, `got ${action} ${counted.length} times`);

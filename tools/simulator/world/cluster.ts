@@ -1,7 +1,15 @@
 import { EventEmitter } from 'node:events';
 import { timeText } from '../../../core/duration.js';
-import { GPU_RESOURCE, isReady, type Node, type Pod, type StringMap } from '../../../core/kubernetes.js';
+import {
+  GPU_RESOURCE,
+  isReady,
+  type Condition,
+  type Node,
+  type Pod,
+  type StringMap,
+} from '../../../core/kubernetes.js';
 import type { Effect } from '../../../core/policy.js';
+import { takesNodeDown } from '../../../core/repair/request.js';
 import type { Clock } from './clock.js';
 
 interface Changes {
@@ -13,6 +21,8 @@ interface Changes {
   patched: [before: Node, after: Node, since: number];
   podRemoved: [pod: Pod, since: number];
   requested: [work: Work, since: number];
+  /** The machine has gone down for it. */
+  landed: [work: Work];
 }
 
 /** Evictions of a pod with this label are refused, as by a PodDisruptionBudget. */
@@ -26,6 +36,11 @@ export class Cluster extends EventEmitter<Changes> {
   readonly nodes = new Map<string, Node>();
   readonly pods = new Map<string, Pod>();
   readonly requests = new Map<string, Work>();
+  /** The reboots and replacements that the cloud has been told of, and has not finished. */
+  readonly signals = new Set<Work>();
+  /** The nodes for which someone else has the janitor at work. */
+  readonly locked = new Set<string>();
+  janitorDown = false;
   private serial = 0;
 
   constructor(private readonly clock: Clock) {
@@ -69,11 +84,20 @@ export class Cluster extends EventEmitter<Changes> {
     this.emit('stirred', name);
   }
 
-  /** Work that has begun cannot be stopped, and its controller keeps the request until it is over. */
+  /** Work that has begun cannot be stopped. Its controller keeps the request until it is over, but the janitor does not. */
   deleteRequest(name: string): void {
     const work = this.requests.get(name);
-    if (work?.phase === 'Running') work.deleted = true;
+    if (work?.phase === 'Running' && !takesNodeDown(work)) work.deleted = true;
     else this.requests.delete(name);
+  }
+
+  stands(work: Work): boolean {
+    return this.requests.get(work.name) === work && this.nodes.get(work.node)?.metadata.uid === work.nodeUid;
+  }
+
+  updateRequest(work: Work, status: Pick<Work, 'phase' | 'conditions'>): void {
+    Object.assign(work, status, { version: work.version + 1, ran: work.ran || status.phase === 'Running' });
+    this.emit('stirred', work.node);
   }
 
   podsOn(node: string): Pod[] {
@@ -137,7 +161,7 @@ export function merge<T>(target: T, patch: unknown): T {
   return merged as T;
 }
 
-/** The one custom resource that stands in for every provider's requests. */
+/** A request to any provider. */
 export interface Work {
   name: string;
   node: string;
@@ -146,7 +170,31 @@ export interface Work {
   /** Only repairs have one. */
   effect?: Effect;
   gpus: string[];
-  phase: 'Queued' | 'Running' | 'Succeeded' | 'Failed';
+  version: number;
+  phase: 'Pending' | 'Running' | 'Succeeded' | 'Failed';
+  conditions?: Condition[];
+  ran?: boolean;
   /** It was deleted while running, and goes once it has finished. */
   deleted?: true;
+}
+
+/** How a request is going to turn out. */
+export interface Fate {
+  startsAfter: number;
+  takes: number;
+  /** What its provider says. Whether a reboot or a replacement happens is up to `isLost`. */
+  succeeds: boolean;
+  /** Called as it finishes. */
+  onFinish?: () => void;
+
+  // The rest is for reboots and replacements.
+  /** What the janitor waits for, or ends the request with. `lock` and `busy` are someone else's maintenance. */
+  obstacle?: 'approval' | 'cloud' | 'refusal' | 'lock' | 'busy';
+  /** From the signal until the machine goes down. */
+  landsAfter?: number;
+  /** The signal goes out, and nothing comes of it. */
+  isLost?: boolean;
+  /** From the signal until the janitor ends the request, whatever the machine has done. */
+  givesUpAfter?: number;
+  staysReady?: boolean;
 }

@@ -1,17 +1,11 @@
 import type { Effect, Policy, Task } from '../../../core/policy.js';
+import { takesNodeDown } from '../../../core/repair/request.js';
 import type { Clock } from './clock.js';
-import type { Cluster, Work } from './cluster.js';
+import type { Cluster, Fate, Work } from './cluster.js';
+import { JANITOR, playJanitor } from './janitor.js';
 
 export const WORK = { apiVersion: 'simulation.lazaret.dev/v1', kind: 'Work' };
-
-/** How a request is going to turn out. */
-export interface Fate {
-  startsAfter: number;
-  takes: number;
-  succeeds: boolean;
-  /** Called as it finishes. */
-  onFinish?: () => void;
-}
+export const SIGNAL = { apiVersion: JANITOR, kind: 'RebootNode' };
 
 /** The policy with all its tasks turned into `Work`, and with no address left that could be called. */
 export function simulated({ drain, remediation, recovery, ...rest }: Policy): Policy {
@@ -19,7 +13,7 @@ export function simulated({ drain, remediation, recovery, ...rest }: Policy): Po
     provider: 'resource',
     timeout,
     template: {
-      ...WORK,
+      ...(takesNodeDown({ effect }) ? SIGNAL : WORK),
       spec: { node: '{{ node }}', nodeUid: '{{ nodeUid }}', action: '{{ action }}', gpus: '{{ gpuUuids }}', effect },
     },
     success: [{ phase: 'Succeeded' }],
@@ -48,20 +42,14 @@ export function simulated({ drain, remediation, recovery, ...rest }: Policy): Po
 
 /** Plays the controller of a request. A replaced machine's successor is up to `fate.onFinish`. */
 export async function carryOut(work: Work, fate: Fate, cluster: Cluster, clock: Clock): Promise<void> {
-  const stands = (): boolean =>
-    cluster.requests.get(work.name) === work && cluster.nodes.get(work.node)?.metadata.uid === work.nodeUid;
-  const takesDown = work.effect === 'reboot' || work.effect === 'replace';
+  if (takesNodeDown(work)) return playJanitor(work, fate, cluster, clock);
   await clock.sleep(fate.startsAfter);
-  if (!stands()) return;
-  work.phase = 'Running';
-  if (takesDown) cluster.setReady(work.node, false);
+  if (!cluster.stands(work)) return;
+  cluster.updateRequest(work, { phase: 'Running' });
 
   await clock.sleep(fate.takes);
-  if (!stands()) return;
-  work.phase = fate.succeeds ? 'Succeeded' : 'Failed';
+  if (!cluster.stands(work)) return;
   if (work.deleted) cluster.requests.delete(work.name);
-  if (fate.succeeds && work.effect === 'replace') cluster.deleteNode(work.node);
-  else if (takesDown) cluster.setReady(work.node, true, { rebooted: true });
-  cluster.emit('stirred', work.node);
+  cluster.updateRequest(work, { phase: fate.succeeds ? 'Succeeded' : 'Failed' });
   fate.onFinish?.();
 }

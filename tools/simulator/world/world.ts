@@ -15,13 +15,13 @@ import { NodeChanges } from '../../../worker/wakeups/node-changes.js';
 import { PolicyChanges } from '../../../worker/wakeups/policy-changes.js';
 import { SimulatedBreaker } from './breaker.js';
 import type { Clock } from './clock.js';
-import { Cluster, type Work } from './cluster.js';
+import { Cluster, type Fate, type Work } from './cluster.js';
 import { Database } from './database.js';
 import { tolerate } from './host.js';
 import { kubeOver } from './kube.js';
-import { PERFECT_NETWORK, type Link, type Network } from './network.js';
+import { Outage, PERFECT_NETWORK, type Link, type Network } from './network.js';
 import { storeOver } from './store.js';
-import { carryOut, simulated, type Fate } from './work.js';
+import { carryOut, simulated } from './work.js';
 import { SimulatedWorkflow, type NodeHost } from './workflow.js';
 
 export interface WorldOptions {
@@ -128,8 +128,11 @@ export class World implements NodeHost {
 
   contextOver(link: Link): Context {
     const ask = async (request: PermitRequest): Promise<Answer | undefined> => {
-      const { turn } = await link.write(() => ({ turn: this.breaker.ask([request]) }));
-      return (await turn)[0];
+      // The turn may fail after its caller has gone.
+      const { turn } = await link.write(() => ({ turn: this.breaker.ask([request]).catch(() => undefined) }));
+      const answers = await turn;
+      if (!answers) throw new Outage('the breaker did not answer');
+      return answers[0];
     };
     const breaker = {
       ask,
