@@ -5,7 +5,7 @@ import { withRequest } from '../../core/repair/episode-requests.js';
 import { Story } from '../core/repair/story.js';
 import { policyOf } from '../core/support.js';
 
-vi.mock('../../activities/requests.js');
+vi.mock('../../activities/follow-once.js');
 
 test('a withdrawal that could not go out at once is tried again, however quiet its request is', async () => {
   const story = new Story(policyOf()).fault().intend().hear('running');

@@ -11,7 +11,7 @@ import type { Policy } from '../../core/policy.js';
 import type { Situation, Snapshot } from '../../core/situation.js';
 import { stampAt, type Stamp } from '../../core/stamp.js';
 import { nextStep } from '../../core/steps/next-step.js';
-import type { Step } from '../../core/steps/step.js';
+import type { ExplainedStep } from '../../core/steps/step.js';
 
 export const NOW = Date.parse('2026-01-02T10:00:00Z');
 
@@ -95,7 +95,7 @@ export function snapshotOf(fields: Partial<Snapshot> = {}): Snapshot {
   };
 }
 
-export function decide(snapshot: Snapshot): Situation & { step: Step } {
+export function decide(snapshot: Snapshot): Situation & { step: ExplainedStep } {
   const situation = observe(snapshot);
   return { ...situation, step: nextStep(situation) };
 }
@@ -125,7 +125,7 @@ export function patched(node: Node, { metadata, spec }: NodePatch): Node {
 }
 
 /** Puts marks on and takes them off as the steps ask, and stops at the first step of another kind. */
-export function settleMarks(snapshot: Snapshot): Situation & { step: Step } {
+export function settleMarks(snapshot: Snapshot): Situation & { step: ExplainedStep } {
   let current = decide(snapshot);
   for (let patches = 0; patches < 10; patches++) {
     const { step, node } = current;

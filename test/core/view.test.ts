@@ -3,16 +3,16 @@ import { describe, expect, test } from 'vitest';
 import { withProblem } from '../../core/decision.js';
 import { changesBetween } from '../../core/history.js';
 import { withEpisode, type Ledger } from '../../core/ledger.js';
+import { explainWait } from '../../core/reasons/waits.js';
 import type { Status } from '../../core/status.js';
 import { detailsMarkdown, viewOf } from '../../core/view.js';
 import { decide, snapshotOf, fault, ledgerOf, NOW } from './support.js';
 
 const MINUTE = 60_000;
+const shown = ['a/b is slow', 'a/c is slow'];
 const status: Status = {
-  phase: 'draining',
+  ...explainWait('n1', { code: 'blockers', what: 'pod', shown, count: 2, overdue: false }),
   since: NOW,
-  waitingFor: '2 pods: a/b is slow; a/c is slow',
-  remedy: 'wait',
 };
 const draining: Ledger = { ...decide(snapshotOf()).ledger, status };
 
@@ -52,7 +52,7 @@ describe('the details in the Temporal UI', () => {
       '- `2 pods: a/b is slow`',
       '- `a/c is slow`',
       'What you can do:',
-      '- `wait`',
+      '- `lazaret drain n1 --force --reason TEXT`',
       'Faults:',
       '- `GpuXidError (gpu-health-monitor asks for RESTART_VM): off the bus`',
     ]);
@@ -61,7 +61,9 @@ describe('the details in the Temporal UI', () => {
   test("keep a sender's text inside code spans", () => {
     const text = fc.string({ unit: fc.constantFrom('`', '\n', '; ', '![a](b)', '<img>', '\\', '\u202e', 'x') });
     const property = fc.property(text, text, (message, waitingFor) => {
-      const lines = detailsMarkdown(ledgerOf(fault({ message })), { ...status, waitingFor }).split(/\n+/);
+      const lines = detailsMarkdown(ledgerOf(fault({ message })), { ...status, reason: undefined, waitingFor }).split(
+        /\n+/,
+      );
       for (const line of lines.slice(1)) expect(line).toMatch(/^([A-Za-z ]+:|- `[^`\u202e]+`)$/);
     });
     fc.assert(property, { seed: 1 });

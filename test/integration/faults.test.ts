@@ -235,8 +235,17 @@ describe.concurrent('the Node shows', () => {
 
 test('status shows when Karpenter may delete an open node', async () => {
   const { apiVersion, kind } = KINDS.NodeClaim;
-  const manifest = { apiVersion, kind, metadata: { name: 'aging' }, spec: { expireAfter: '48h' } };
-  const claim = await rig.kube.create<Resource>(pathOf(KINDS.NodeClaim), manifest);
+  const spec = {
+    expireAfter: '48h',
+    nodeClassRef: { group: 'example.com', kind: 'Class', name: 'a' },
+    requirements: [],
+  };
+  const claim = await rig.kube.create<Resource>(pathOf(KINDS.NodeClaim), {
+    apiVersion,
+    kind,
+    metadata: { name: 'aging' },
+    spec,
+  });
   await rig.kube.patch(`${pathOf(KINDS.NodeClaim, 'aging')}/status`, { status: { nodeName: 'aging' } });
   await rig.addNode('aging', { labels: { 'karpenter.sh/nodepool': 'gpus' } });
   await rig.send(lastingFault('aging'));

@@ -8,6 +8,7 @@ import {
   type Knobs,
   type NodeKnob,
 } from '../../tools/sandbox/cluster/index.js';
+import { condition } from '../../tools/sandbox/cluster/status.js';
 import { actedOn, ruleSet } from '../support/quarantine.js';
 import {
   faultFor,
@@ -54,7 +55,7 @@ const CONFIG = {
     ladders: { COMPONENT_RESET: ['gpu-reset', 'reboot', 'replace'], REPLACE_VM: ['terminate'] },
     backoff: `${BACKOFF_MS}ms`,
   },
-  recovery: { grace: '0s' },
+  recovery: { grace: '0s', bootGrace: '0s' },
 };
 const SERVER = { ownerKind: 'ReplicaSet' };
 
@@ -108,20 +109,13 @@ describe.concurrent('a ladder', () => {
 
   test('pauses after a failure, and then asks under a new name', async ({ expect }) => {
     const node = await addNode({ repair: 'fail,succeed' });
-    await rig.send(gpuFault(node));
+    await rig.send(resetFault(node));
     expect(await rig.outcome(node)).toBe('released');
 
     const [failed, second] = await requestsIn(rig, node);
-    expect([failed?.state, second?.state]).toEqual(['failed', 'succeeded']);
+    expect(await requestLines(rig, node)).toEqual(['gpu-reset failed', 'reboot succeeded']);
     expect(second?.createdAt).toBeGreaterThanOrEqual(failed!.finishedAt! + BACKOFF_MS);
     expect(rig.repairs(node).map(({ metadata }) => metadata.name)).toEqual([failed?.name, second?.name]);
-  });
-
-  test('takes a GPU reset that is Complete without success for a failure', async ({ expect }) => {
-    const node = await addNode({ repair: 'fail,succeed' });
-    await rig.send(resetFault(node));
-    expect(await rig.outcome(node)).toBe('released');
-    expect(await requestLines(rig, node)).toEqual(['gpu-reset failed', 'reboot succeeded']);
   });
 
   test('that is empty leaves a drained node to a person, and a healthy event releases it', async ({ expect }) => {
@@ -197,14 +191,16 @@ describe.concurrent('a repair', () => {
     },
   );
 
-  test('in flight is withdrawn when someone takes the node back', async ({ expect }) => {
+  test('in flight is withdrawn when someone takes the node back, and followed until it lands', async ({ expect }) => {
     const node = await addNode({ repair: 'hang' });
     await rig.send(gpuFault(node));
     await rig.reaches(node, 'remediating', 'to finish');
     await rig.patchNode(node, { spec: { unschedulable: null } });
 
-    expect(await rig.outcome(node)).toBe('overridden');
+    await rig.reaches(node, 'needs-attention', 'can still land');
     await expect.poll(() => rig.repairs(node)).toMatchObject([{ deleted: true }]);
+    await rig.setKnobs(node, { repair: 'succeed' });
+    expect(await rig.outcome(node)).toBe('overridden');
   });
 
   test.for([
@@ -226,7 +222,7 @@ describe.concurrent('a repair', () => {
         'the second fault',
         async () => (await rig.status(node)).faults.map(({ checkName }) => checkName).join() === 'Second',
       );
-      const conditions = [{ type: 'NodeReady', status: 'True' }];
+      const conditions = [condition('NodeReady', true, 'Succeeded')];
       await rig.kube.patch(`${pathOf(KINDS.RebootNode, request.metadata.name)}/status`, { status: { conditions } });
       if (when === 'before') {
         await rig.reaches(node, 'awaiting-healthy', 'Second');
@@ -256,7 +252,7 @@ describe.concurrent('a repair', () => {
   test('clears a fault that no monitor clears, but a reboot only once the boot ID is new', async ({ expect }) => {
     const node = await addNode({ repair: 'pretend', 'after-repair': 'silent' });
     await rig.send(gpuFault(node, { checkName: 'Unwatched' }));
-    await rig.reaches(node, 'awaiting-healthy', 'the boot ID has not changed');
+    await rig.reaches(node, 'remediating', 'a new boot ID');
 
     await rig.kube.patchByKey(`/api/v1/nodes/${node}/status`, { status: { nodeInfo: { bootID: 'second boot' } } });
     expect(await rig.outcome(node)).toBe('released');

@@ -7,10 +7,9 @@ import { connect, type Lazaret } from '../../client/index.js';
 import { parseConfig } from '../../config/load.js';
 import type { Node } from '../../core/kubernetes.js';
 import { unmarkPatch } from '../../core/marks/patch.js';
-import { observe } from '../../core/observe.js';
 import { PHASES } from '../../core/phases.js';
-import { nextStep } from '../../core/steps/next-step.js';
 import { Store } from '../../platform/store/store.js';
+import { settleMarks } from '../core/support.js';
 import { laneServers } from '../support/lanes.js';
 import { uniqueName } from '../support/workloads.js';
 import { parseHistory } from '../upgrade/histories.js';
@@ -65,7 +64,8 @@ describe.each(RELEASES)('what release %s stored', (release) => {
     expect(await lazaret.nodes.status(phase)).toMatchObject({ phase });
     const [{ ledger }, fleet] = await Promise.all([store.ledgers.read(phase), store.fleet.seenBy(phase)]);
     const [policy, now] = [parseConfig(recording.config), Date.parse(recording.at)];
-    const step = nextStep(observe({ ledger, node: nodes.get(phase), policy, ...fleet, urgentNodes: 0, now }));
+    const { step, node } = settleMarks({ ledger, node: nodes.get(phase), policy, ...fleet, urgentNodes: 0, now });
+    expect(node?.spec).toEqual(nodes.get(phase)?.spec);
     expect(step.explanation?.phase).toBe(phase);
   });
 

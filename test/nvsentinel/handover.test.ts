@@ -192,7 +192,8 @@ describe('handback', () => {
       state: 'succeeded' as const,
       finishedAt: NOW,
     }));
-    const rebooted = settleMarks({ ...snapshot, ledger: { ...snapshot.ledger, orders } });
+    const node = { ...snapshot.node!, status: { ...snapshot.node!.status, nodeInfo: { bootID: 'the next' } } };
+    const rebooted = settleMarks({ ...snapshot, node, ledger: { ...snapshot.ledger, orders } });
     expect(handBack(rebooted, false).settling).toContain('a healthy event');
     expect(JSON.parse(after(rebooted, false).metadata.annotations?.latestFaultRemediationState ?? '')).toMatchObject({
       equivalenceGroups: { restart: { maintenanceCR: 'ours', actionName: 'RESTART_VM' } },

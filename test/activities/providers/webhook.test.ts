@@ -99,6 +99,6 @@ test('nothing is sent without a secret', async () => {
 
 test('a replacement that has removed the Node is not called off', async () => {
   const { calls, request } = await answering(200);
-  await webhook.withdraw({ ...request, state: 'succeeded' }, TOOLS);
+  await webhook.withdraw({ ...request, effect: 'replace', state: 'succeeded' }, TOOLS);
   expect(calls).toEqual([]);
 });

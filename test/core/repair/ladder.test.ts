@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { requestRepair, retry } from '../../../core/commands.js';
 import type { HealthEvent } from '../../../core/event.js';
-import { isAttempt } from '../../../core/repair/request.js';
 import { entities, gpuNode, policyOf } from '../support.js';
 import { MINUTE, Story } from './story.js';
 
@@ -23,7 +22,6 @@ const reset = (gpu = 0): Partial<HealthEvent> => ({
   recommendedAction: 'COMPONENT_RESET',
   entitiesImpacted: entities(`GPU_UUID:GPU-${gpu}`),
 });
-const actions = ({ ledger }: Story) => ledger.orders.filter(isAttempt).map(({ action }) => action);
 
 describe('faults share one repair', () => {
   test.for<[Partial<HealthEvent>, string, string[]]>([
@@ -123,8 +121,8 @@ describe('attempts', () => {
           if (drained.length > 0) expect([effect, values.gpuUuids]).toEqual(['gpu-reset', drained]);
           if (cleared) story.clear(fault);
         }
-        const count = (action: string) => actions(story).filter((name) => name === action).length;
-        expect(actions(story).length).toBeGreaterThan(0);
+        const count = (action: string) => story.attempts.filter((name) => name === action).length;
+        expect(story.attempts.length).toBeGreaterThan(0);
         for (const action of ['gpu-reset', 'replace', 'ticket']) expect(count(action)).toBeLessThanOrEqual(1);
         expect(count('reboot')).toBeLessThanOrEqual(2);
       }),
@@ -134,7 +132,7 @@ describe('attempts', () => {
 });
 
 describe('after a repair', () => {
-  /** Expects the next order in exactly so long. */
+  /** Expects the next request in exactly so long. */
   function expectRequestAfter(story: Story, ms: number) {
     expect(story.next()).toMatchObject({ kind: 'wait', until: story.now + ms });
     expect(story.wait(ms).next().kind).toBe('order');
@@ -156,7 +154,7 @@ describe('after a repair', () => {
 
   test('a report from before the node went down is no relapse, even if the provider had finished', () => {
     const story = new Story(POLICY).fault().intend().hear('succeeded').fault().reboot();
-    expectRequestAfter(story, 30 * MINUTE - 2000);
+    expectRequestAfter(story, 30 * MINUTE);
   });
 
   test('of one GPU, a fault that it was not for gets only the grace', () => {
@@ -172,7 +170,7 @@ describe("a person's request", () => {
   test.for([-HOUR, 0, HOUR])('makes one repair, with their clock off by %i ms', (skew) => {
     const story = ask(new Story(POLICY), 'reboot', skew).carryOut();
     expect(story.says()).toBe('finish');
-    expect(actions(ask(story, 'reboot', skew).carryOut())).toEqual(['reboot', 'reboot']);
+    expect(ask(story, 'reboot', skew).carryOut().attempts).toEqual(['reboot', 'reboot']);
     expect(story.says()).toBe('finish');
   });
 
@@ -187,7 +185,7 @@ describe("a person's request", () => {
   });
 
   test('for a replacement is not met while the same machine still runs', () => {
-    expect(ask(new Story(POLICY), 'replace').carryOut().says()).toMatch(/^awaiting-healthy/);
+    expect(ask(new Story(POLICY), 'replace').carryOut().says()).toMatch(/^remediating: the Node to go/);
   });
 });
 

@@ -9,10 +9,9 @@ import { afterObservation, type Observation } from '../../../core/repair/lifecyc
 import { abandonRequest } from '../../../core/repair/overrule.js';
 import { finish, isAttempt, isInFlight } from '../../../core/repair/request.js';
 import { decide, gpuNode, permitted, policyOf, snapshotOf } from '../support.js';
-import { MINUTE, Story } from './story.js';
+import { ANY_JOB, MINUTE, Story } from './story.js';
 
 const POLICY = policyOf();
-const JOB = { provider: 'job', template: { spec: { template: { spec: { containers: [{}] } } } } };
 const intended = (policy = POLICY) => new Story(policy).fault().intend();
 
 describe('an intent that got no answer', () => {
@@ -45,7 +44,7 @@ describe('an intent that got no answer', () => {
   });
 
   test('counts as an attempt if the node has rebooted', () => {
-    expect(intended().reboot().hear('absent').request.state).toBe('failed');
+    expect(intended().reboot().hear('absent').attempts).toEqual(['reboot']);
   });
 
   test('is forgotten when its request is turned down, unless it has been made again since', () => {
@@ -57,19 +56,22 @@ describe('an intent that got no answer', () => {
   });
 });
 
-describe('an order in flight', () => {
+describe('a request in flight', () => {
   test('keeps a healthy node cordoned until it has ended', () => {
     const story = intended().hear('running').clear();
     expect(story.says()).toMatch(/^remediating/);
-    expect(story.hear('succeeded').says()).toBe('finish');
+    expect(story.reboot().hear('succeeded').says()).toBe('finish');
   });
 
   test('that times out is followed by no other until it is gone', () => {
-    const story = intended()
+    const story = new Story(policyOf({ remediation: { ladders: { RESTART_VM: ['gpu-reset', 'reboot'] } } }));
+    story
+      .fault()
+      .intend()
       .hear('running')
       .wait(30 * MINUTE)
       .hear('running');
-    expect(story.wait(10 * MINUTE).says()).toMatch(/^needs-attention.*to be withdrawn: it timed out after 30m/);
+    expect(story.wait(15 * MINUTE).says()).toMatch(/^needs-attention.*to be withdrawn: it timed out/);
     expect(story.hear('absent').wait(MINUTE).next().kind).toBe('order');
   });
 
@@ -106,7 +108,7 @@ describe('an order in flight', () => {
     expect(story.request.state).toBe('succeeded');
   });
 
-  test('ends once, and never while its provider says that it runs or it may still land', () => {
+  test('ends once, and never while it runs, may still land, or has not shown on the machine', () => {
     const start = intended().request;
     const anyLook = fc.record({
       state: fc.constantFrom<Observation['state']>('absent', 'running', 'succeeded', 'failed'),
@@ -123,8 +125,9 @@ describe('an order in flight', () => {
           const next = afterObservation(request, { state }, gpuNode(), (now += after));
           const mayLand = state === 'absent' && !heard && now < start.createdAt + LEASE_MS;
           if (!isInFlight(request)) expect(next).toEqual(request);
-          else if (state === 'running' || mayLand) expect(isInFlight(next)).toBe(true);
-          else if (state !== 'absent') expect(isInFlight(next)).toBe(false);
+          else if (request.unconfirmed || state === 'running' || state === 'succeeded' || mayLand)
+            expect(isInFlight(next)).toBe(true);
+          else if (state === 'failed') expect(isInFlight(next)).toBe(false);
           heard ||= state !== 'absent';
           request = next;
         }
@@ -150,7 +153,7 @@ test('any node name gives a request name that is a valid label and differs by ma
   );
 });
 
-test('a ledger keeps a bounded number of orders, and other work never pushes out an attempt', () => {
+test('a ledger keeps a bounded number of requests, and other work never pushes out an attempt', () => {
   const story = new Story(POLICY).fault().carryOut();
   let { ledger } = story;
   for (let number = 2; number < 500; number++)
@@ -159,7 +162,7 @@ test('a ledger keeps a bounded number of orders, and other work never pushes out
   expect(ledger.orders[0]).toEqual(story.request);
 });
 
-describe('no repair is ordered', () => {
+describe('no repair is requested', () => {
   test.for([true, false])('with remediation off, and drain.enabled: %s', (enabled) => {
     const story = new Story(policyOf({ drain: { enabled }, remediation: { enabled: false } })).fault();
     expect(story.next()).toMatchObject({ parked: true, explanation: { phase: 'quarantined' } });
@@ -176,8 +179,10 @@ describe('no repair is ordered', () => {
   });
 
   test('because a verification could not be requested', () => {
-    const story = new Story(policyOf({ recovery: { verify: JOB } })).fault().carryOut().clear().intend();
-    story.change((ledger) => withRequest(ledger, finish(story.request, 'refused', 'no image', story.now)));
+    const story = new Story(policyOf({ recovery: { verify: ANY_JOB } })).fault().carryOut().clear().intend();
+    story.change((ledger) =>
+      withRequest(ledger, finish(story.request, 'refused', { code: 'refused', said: 'no image' }, story.now)),
+    );
     expect(story.wait(60 * MINUTE).says()).toBe('needs-attention: a person: verify cannot be requested: no image');
   });
 });
@@ -223,7 +228,7 @@ describe('a replaced node whose faults clear while a finalizer holds it', () => 
 });
 
 test('a Job is not sent to collect logs from a node that is not Ready', () => {
-  const story = new Story(policyOf({ remediation: { collectLogs: JOB } }));
+  const story = new Story(policyOf({ remediation: { collectLogs: ANY_JOB } }));
   story.node = gpuNode({ conditions: [{ type: 'Ready', status: 'Unknown' }] });
   expect(story.fault().next()).toMatchObject({ plan: { action: 'reboot' } });
 });

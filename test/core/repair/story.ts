@@ -1,4 +1,5 @@
 import { closeEpisode } from '../../../core/commands.js';
+import { timeText } from '../../../core/duration.js';
 import type { HealthEvent } from '../../../core/event.js';
 import { fold } from '../../../core/faults/fold.js';
 import type { Node } from '../../../core/kubernetes.js';
@@ -7,13 +8,14 @@ import type { Policy } from '../../../core/policy.js';
 import { withRequest } from '../../../core/repair/episode-requests.js';
 import { intend } from '../../../core/repair/intent.js';
 import { afterObservation, type Observation } from '../../../core/repair/lifecycle.js';
-import type { ProviderRequest } from '../../../core/repair/request.js';
+import { isAttempt, withState, type ProviderRequest } from '../../../core/repair/request.js';
 import { stampAt } from '../../../core/stamp.js';
 import { openSituation } from '../../../core/steps/next-step.js';
-import type { Step } from '../../../core/steps/step.js';
+import type { ExplainedStep } from '../../../core/steps/step.js';
 import { decide, fault, gpuNode, healthy, NOW, patched, permitted, snapshotOf } from '../support.js';
 
 export const MINUTE = 60_000;
+export const ANY_JOB = { provider: 'job', template: { spec: { template: { spec: { containers: [{}] } } } } };
 
 /** One node with no pods, told step by step. Marks, permits and drains happen by themselves. */
 export class Story {
@@ -29,8 +31,13 @@ export class Story {
     return this.ledger.orders.at(-1)!;
   }
 
+  /** The actions that have spent an attempt. */
+  get attempts(): string[] {
+    return this.ledger.orders.filter(isAttempt).map(({ action }) => action);
+  }
+
   /** The next step that needs a provider, a person or time. */
-  next(): Step {
+  next(): ExplainedStep {
     for (let turns = 0; turns < 20; turns++) {
       const { step, ledger } = this.situation();
       this.ledger = ledger;
@@ -78,26 +85,41 @@ export class Story {
     return this;
   }
 
-  /** Stores the intent for the order that is due. */
+  /** Stores the intent for the request that is due. */
   intend(): this {
     const step = this.next();
-    if (step.kind !== 'order') throw new Error(`No order is due: ${this.says()}`);
+    if (step.kind !== 'order') throw new Error(`No request is due: ${this.says()}`);
     const request = intend(openSituation(this.situation())!, step.plan, { namespace: 'default', pods: [] }, this.now);
     return this.change((ledger) => withRequest(ledger, request));
   }
 
-  /** What the provider says of the last order, which is withdrawn first if that is due. */
-  hear(state: Observation['state']): this {
-    const step = this.next();
-    const begins = step.kind === 'withdraw' && !step.request.withdrawal;
-    const request = begins
-      ? { ...step.request, state: step.verdict, why: step.why, withdrawal: { since: this.now, done: false } }
-      : this.request;
-    this.ledger = withRequest(this.ledger, afterObservation(request, { state }, this.node, this.now));
+  setReady(ready: boolean): this {
+    this.wait(1000);
+    const conditions = [{ type: 'Ready', status: ready ? 'True' : 'Unknown', lastTransitionTime: timeText(this.now) }];
+    this.node = { ...this.node!, status: { ...this.node!.status, conditions } };
     return this;
   }
 
-  /** The order that is due, from request to end. */
+  uncordon(): this {
+    this.wait(1000);
+    const metadata = { resourceVersion: '', labels: {}, annotations: {} };
+    this.node = patched(this.node!, { metadata, spec: { unschedulable: null } });
+    return this;
+  }
+
+  /** What the provider says of the last request, which is withdrawn first if that is due. */
+  hear(state: Observation['state'], details: Omit<Observation, 'state'> = {}): this {
+    const step = this.next();
+    let { request } = this;
+    if (step.kind === 'withdraw' && !step.request.withdrawal) {
+      const judged = request.finishedAt === undefined ? withState(request, step.verdict, step.ending) : request;
+      request = { ...judged, withdrawal: { since: this.now, done: false, lendsCordon: false } };
+    }
+    this.ledger = withRequest(this.ledger, afterObservation(request, { state, ...details }, this.node, this.now));
+    return this;
+  }
+
+  /** The request that is due, from request to end. */
   carryOut(state: 'succeeded' | 'failed' = 'succeeded'): this {
     this.intend().hear('running');
     if (state === 'succeeded' && this.request.effect === 'reboot') this.reboot();
