@@ -120,6 +120,8 @@ export interface Episode {
   ending?: 'overridden' | 'node-gone';
   /** Our marks that someone has removed. If they come back before we have let go, they are theirs. */
   takenBack?: MissingMarks;
+  /** A new fault came before an override had ended, so the missing marks are to be put back. */
+  retaken?: true;
 }
 
 export interface MissingMarks {

@@ -8,9 +8,9 @@ import { isHeldByNvsentinel } from './marks/nvsentinel.js';
 import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks } from './marks/record.js';
 import type { Policy } from './policy.js';
 import { clearByRepair, trackEffect } from './repair/aftermath.js';
-import { lastRepair } from './repair/episode-requests.js';
+import { episodeRequests, lastRepair } from './repair/episode-requests.js';
 import { trackRepair } from './repair/machine.js';
-import { isInFlight } from './repair/request.js';
+import { isInFlight, isSlowToEnd } from './repair/request.js';
 import { excuseUncordon, noteCordon } from './repair/uncordons.js';
 import { rejectUnverified } from './repair/verification.js';
 import type { Situation, Snapshot } from './situation.js';
@@ -22,8 +22,12 @@ export function observe(snapshot: Snapshot): Situation {
   const { node, policy, controls, now } = snapshot;
   let ledger = trackRepair(trackMachine(snapshot), node, now);
   if (ledger.hold?.until !== undefined && ledger.hold.until <= now) ledger = { ...ledger, hold: undefined };
+  if (node && ledger.episode?.ending === 'overridden') {
+    ledger = noteTakenBack(ledger, node);
+    const retaken = retake({ ...snapshot, ledger }, node);
+    if (retaken) return retaken;
+  }
   if (!node || ledger.episode?.ending) {
-    if (node && ledger.episode?.ending === 'overridden') ledger = noteTakenBack(ledger, node);
     return { ...snapshot, ledger: { ...ledger, faulty: false }, findings: NO_FINDINGS };
   }
 
@@ -93,10 +97,10 @@ function openEpisode(ledger: Ledger, node: Node, findings: Findings, now: number
 function noticeOverride(ledger: Ledger, node: Node, findings: Findings, policy: Policy, now: number): Ledger {
   if (reasonToStandAside(node, policy)) return withEpisode(ledger, { stoodAside: true, drain: undefined });
   if (!overrideOf(node)) {
-    const whole = withEpisode(noteWholeMarks(ledger, node), { stoodAside: undefined });
+    const whole = withEpisode(noteWholeMarks(ledger, node), { stoodAside: undefined, retaken: undefined });
     return node.spec.unschedulable ? noteCordon(whole) : whole;
   }
-  if (ledger.episode?.stoodAside || mayBeStripped(ledger)) return ledger;
+  if (ledger.episode?.stoodAside || ledger.episode?.retaken || mayBeStripped(ledger)) return ledger;
   const onlyUncordoned = missingMarks(node).taints.length === 0;
   const excused = onlyUncordoned && excuseUncordon(ledger, node, findings.cordoning.length > 0, policy, now);
   if (excused) return excused;
@@ -104,6 +108,17 @@ function noticeOverride(ledger: Ledger, node: Node, findings: Findings, policy: 
   const record = recordOn(node);
   const known = ledger.faults.filter((fault) => standsFor(record, fault));
   return noteTakenBack(withEpisode({ ...dismiss(ledger, known), hold: undefined }, { ending: 'overridden' }), node);
+}
+
+/** An override cannot end while its request may still land. A new fault does not wait for that. */
+function retake(snapshot: Snapshot, node: Node): Situation | undefined {
+  const { ledger, now } = snapshot;
+  const isTheirCordon = ledger.episode?.takenBack?.cordon && node.spec.unschedulable;
+  if (isTheirCordon || !episodeRequests(ledger).some((request) => isSlowToEnd(request, now))) return undefined;
+  const goingOn = withEpisode(ledger, { ending: undefined, takenBack: undefined, retaken: true });
+  const situation = observe({ ...snapshot, ledger: goingOn });
+  const { counting, pending } = situation.findings;
+  return counting.length > 0 || pending || ledger.hold ? situation : undefined;
 }
 
 /** Withdrawing a repair takes time, in which someone may put back a mark that they have removed. */

@@ -114,7 +114,8 @@ function whileWithdrawn(
   };
   const stands = state === 'running' || state === 'not-begun' || queued;
   const mayStillArrive = now < (request.echoUntil ?? 0) || (state === 'absent' && now < (request.leaseUntil ?? 0));
-  if (stands || mayStillArrive) return current;
+  // One that has just begun was not deleted.
+  if (begins || stands || mayStillArrive) return current;
 
   const withdrawn = { ...current, withdrawal: { ...withdrawal, done: true, refusal: undefined } };
   const claimed = state === 'succeeded';

@@ -97,6 +97,14 @@ export function isInFlight({ state, withdrawal, unconfirmed }: ProviderRequest):
   return !!unconfirmed || (withdrawal ? !withdrawal.done : state === 'intended' || state === 'running');
 }
 
+export const SLOW_WITHDRAWAL_MS = 60_000;
+
+/** Whether there is no telling when it will cease to be in flight. */
+export function isSlowToEnd({ unconfirmed, withdrawal }: ProviderRequest, now: number): boolean {
+  if (unconfirmed) return true;
+  return !!withdrawal && !withdrawal.done && (!!withdrawal.refusal || now >= withdrawal.since + SLOW_WITHDRAWAL_MS);
+}
+
 /** Whether it is a repair that ran, or may have. */
 export function isAttempt({ purpose, state, stall }: ProviderRequest): boolean {
   return purpose === 'repair' && !stall && !['intended', 'dropped', 'refused'].includes(state);

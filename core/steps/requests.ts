@@ -7,6 +7,7 @@ import {
   deadlineOf,
   isInFlight,
   lingers,
+  SLOW_WITHDRAWAL_MS,
   takesNodeDown,
   type ProviderRequest,
   type Purpose,
@@ -21,7 +22,6 @@ interface Verdict {
   ending?: Ending;
 }
 
-const SLOW_WITHDRAWAL_MS = 60_000;
 /** A remediator keeps its finalizer for three minutes, and a GPU reset's waits up to ten for the GPU's services. */
 const SLOW_CLEAN_UP_MS = 15 * 60_000;
 

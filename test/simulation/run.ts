@@ -78,7 +78,7 @@ export class Run {
 
   private async storm(): Promise<void> {
     const { random } = this;
-    this.network.trouble = random.pick([0.01, 0.03, 0.06]);
+    this.network.trouble = random.pick([0.002, 0.01, 0.03, 0.06]);
     const targets = NODES.slice(random.pick([0, 0, 3, 5]));
     while (this.counts.moves < MOVES) {
       await this.step(() => this.move(random.pick(targets)), random.below(random.pick([SECOND, 20 * SECOND, MINUTE])));

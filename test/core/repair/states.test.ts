@@ -128,6 +128,13 @@ describe.for<[string, (story: Story) => Story]>([
     expect([story.reboot().says(), story.ledger.lastEpisode?.outcome]).toEqual(['finish', 'overridden']);
   });
 
+  test('keeps no new fault from its cordon once the node has been taken back', () => {
+    const story = lost().uncordon().fault({ checkName: 'New' });
+    expect(story.says()).toMatch(/new boot ID|boot ID has not changed/);
+    expect([story.node?.spec.unschedulable, story.ledger.faults.length]).toEqual([true, 1]);
+    expect(story.uncordon().says()).toContain('the node was taken back');
+  });
+
   test('ends when a person vouches for it, and earns no replacement', () => {
     const story = lost().wait(HOUR);
     story.change((ledger) => abandonRequest(ledger, 'a', story.now));

@@ -28,6 +28,8 @@ export function nothingIsLost(witness: Witness): void {
 export function faultsHaveTakenEffect(witness: Witness, name: string): void {
   const node = witness.world.cluster.nodes.get(name);
   if (!node || witness.isHandsOff(name) || (!isOurs(node) && witness.ledger(name).status?.phase === 'held')) return;
+  // While an override waits for a repair to land, a cordon that someone has put back stays theirs.
+  if (witness.ledger(name).episode?.ending && node.spec.unschedulable) return;
   for (const { check } of witness.undisputed(name).filter(({ check }) => !witness.isSilenced(check))) {
     const { wants } = CHECKS[check];
     const tainted = node.spec.taints?.some(({ key }) => key === 'hot');
