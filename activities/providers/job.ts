@@ -47,7 +47,8 @@ export const job: Provider<'job'> = {
 };
 
 function readWaiting(pods: Pod[], node: Node | undefined): Observation {
-  if (!node || !isReady(node)) return { state: 'not-begun', why: 'the node is not Ready', needsKubelet: true };
+  if (!node || !isReady(node))
+    return { state: 'not-begun', why: 'the node is not Ready, and has not reported on its pod', needsKubelet: true };
   const obstacle = pods.map(obstacleOf).find(Boolean);
   return {
     state: 'not-begun',

@@ -8,7 +8,7 @@ import {
   type Knobs,
   type NodeKnob,
 } from '../../tools/sandbox/cluster/index.js';
-import { condition } from '../../tools/sandbox/cluster/status.js';
+import { condition, timestamp } from '../../tools/sandbox/cluster/status.js';
 import { actedOn, ruleSet } from '../support/quarantine.js';
 import {
   faultFor,
@@ -223,7 +223,9 @@ describe.concurrent('a repair', () => {
         async () => (await rig.status(node)).faults.map(({ checkName }) => checkName).join() === 'Second',
       );
       const conditions = [condition('NodeReady', true, 'Succeeded')];
-      await rig.kube.patch(`${pathOf(KINDS.RebootNode, request.metadata.name)}/status`, { status: { conditions } });
+      await rig.kube.patch(`${pathOf(KINDS.RebootNode, request.metadata.name)}/status`, {
+        status: { conditions, completionTime: timestamp() },
+      });
       if (when === 'before') {
         await rig.reaches(node, 'awaiting-healthy', 'Second');
         await rig.send(healthyFor(second));

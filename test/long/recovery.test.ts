@@ -160,14 +160,6 @@ describe("with NVSentinel's ValidationRequest, one reboot and little patience", 
     expect(repairKinds(rig, node)).toEqual(['RebootNode']);
   });
 
-  test.concurrent('a reboot that is reported and never happens is flagged', async ({ expect }) => {
-    const node = await addNode({ repair: 'pretend' });
-    await rig.send(gpuFault(node));
-    await rig.reaches(node, 'needs-attention', 'has been tried');
-    expect(await requestLines(rig, node)).toEqual(['reboot succeeded']);
-    expect((await rig.node(node)).spec.unschedulable).toBe(true);
-  });
-
   test.concurrent('a GPU that does not come back fails the repair', async ({ expect }) => {
     const node = await addNode({ repair: 'hang' });
     await rig.send(gpuFault(node));

@@ -27,7 +27,6 @@ afterAll(async () => {
 
 // The next case gets a node in service, however this one ended.
 afterEach(async ({ task }) => {
-  console.error((await rig.cli('history', NODE)).stdout, await status(), await jobsAndPods()); // DEBUG
   if (task.result?.state === 'fail') {
     console.error((await rig.cli('history', NODE)).stdout, guest.consoleLines().slice(-40).join('\n'));
   }
