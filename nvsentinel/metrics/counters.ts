@@ -8,7 +8,7 @@ import { hasTaint, isMarked, RECORD_ANNOTATION } from '../../core/marks/record.j
 import type { Policy } from '../../core/policy.js';
 import { episodeRequests } from '../../core/repair/episode-requests.js';
 import { ladderFor } from '../../core/repair/ladder.js';
-import { isAttempt, type ProviderRequest } from '../../core/repair/request.js';
+import { deadlineOf, isAttempt, type ProviderRequest } from '../../core/repair/request.js';
 import { earliest, millisecondsOf, stampAt } from '../../core/stamp.js';
 import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { happenings } from '../../platform/telemetry/happenings.js';
@@ -147,7 +147,7 @@ function countRequest(
   { node: node_name, episode }: Ledger,
 ): void {
   if (request.purpose === 'collect-logs' && (request.state === 'succeeded' || request.state === 'failed')) {
-    const timedOut = Date.now() >= request.createdAt + request.task.timeout;
+    const timedOut = Date.now() >= deadlineOf(request);
     const status = request.state === 'succeeded' ? 'success' : timedOut ? 'timeout' : 'failure';
     remediation.logJobs.inc({ node_name, status });
     remediation.logTime.observe({ node_name, status }, secondsSince(request.createdAt));
@@ -156,9 +156,10 @@ function countRequest(
   if (request.purpose !== 'repair') return;
   if (!earlier) remediation.received.inc();
   if (earlier?.state !== 'intended') return;
-  remediation.processed.inc({ cr_status: isAttempt(request) ? 'created' : 'skipped', node_name });
+  const isCreated = request.state !== 'dropped' && request.state !== 'refused';
+  remediation.processed.inc({ cr_status: isCreated ? 'created' : 'skipped', node_name });
   remediation.handling.observe(secondsSince(request.createdAt));
-  if (isAttempt(request)) remediation.timeToRequest.observe(secondsSince(episode?.quarantinedAt ?? request.createdAt));
+  if (isCreated) remediation.timeToRequest.observe(secondsSince(episode?.quarantinedAt ?? request.createdAt));
 }
 
 function secondsSince(time: number): number {
