@@ -5,8 +5,10 @@ export interface Workload {
   /** One run, baselines included. `scale` shrinks the sizes for a quick look. */
   run(scale: number): Promise<Figures>;
   /** Each is met if the median of the figure with that name is within it. */
-  targets: Record<string, { atMost: number } | { atLeast: number }>;
+  targets: Record<string, Target>;
 }
+
+export type Target = { atMost: number } | { atLeast: number };
 
 export function percentile(values: number[], share: number) {
   return values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? NaN;
@@ -16,18 +18,34 @@ export function median(values: number[]) {
   return percentile(values, 0.5);
 }
 
-export function report({ title, targets }: Workload, runs: Figures[]) {
-  const show = (value: number) => Number(value.toPrecision(3)).toLocaleString('en');
-  const lines = Object.keys(runs[0] ?? {}).map((name) => {
-    const values = runs.map((run) => run[name]!);
-    const range = `(${show(Math.min(...values))} to ${show(Math.max(...values))})`;
-    const verdict = targets[name] ? judge(median(values), targets[name]) : '';
-    return `  ${name.padEnd(52)}${show(median(values)).padStart(9)}  ${range.padEnd(22)}${verdict}`.trimEnd();
-  });
+export function report({ title, targets }: Pick<Workload, 'title' | 'targets'>, runs: Figures[]) {
+  const lines = Object.keys(runs[0] ?? {}).map((name) =>
+    line(
+      name,
+      [],
+      runs.map((run) => run[name]!),
+      targets[name],
+    ),
+  );
   return [title, ...lines, ''].join('\n');
 }
 
-function judge(value: number, target: Workload['targets'][string]) {
+/** The name, any figures that lead up to the result, and then the median of `values` with its range and verdict. */
+export function line(name: string, leading: number[], values: number[], target?: Target) {
+  const range = `(${show(Math.min(...values))} to ${show(Math.max(...values))})`;
+  const verdict = target ? judge(median(values), target) : '';
+  return `${columns(`  ${name}`, [...leading, median(values)].map(show))}  ${range.padEnd(22)}${verdict}`.trimEnd();
+}
+
+export function columns(name: string, cells: string[]) {
+  return name.padEnd(58) + cells.map((cell) => cell.padStart(9)).join('');
+}
+
+function show(value: number) {
+  return value.toLocaleString('en', { maximumSignificantDigits: 3 });
+}
+
+function judge(value: number, target: Target) {
   if ('atMost' in target) return `${value <= target.atMost ? 'meets' : 'MISSES'} at most ${target.atMost}`;
   return `${value >= target.atLeast ? 'meets' : 'MISSES'} at least ${target.atLeast}`;
 }

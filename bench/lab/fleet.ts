@@ -11,14 +11,22 @@ export async function addFleet({ kube }: Lab, prefix: string, count: number, opt
 }
 
 /** Nodes of about 18 KB of JSON, as node-feature-discovery's labels and the kubelet's list of images make them. */
-export async function addRealisticFleet(lab: Lab, prefix: string, count: number) {
+export async function addRealisticFleet({ kube }: Lab, prefix: string, count: number) {
   const labels = Object.fromEntries(names('feature.node.kubernetes.io/cpu-cpuid.F', 80).map((key) => [key, 'true']));
   const images = names('registry.example/team/image', 50).map((image) => ({
     names: [`${image}@sha256:${createHash('sha256').update(image).digest('hex')}`, `${image}:v1.2.3`],
     sizeBytes: 1_234_567_890,
   }));
-  const nodes = await addFleet(lab, prefix, count, { labels });
-  await inParallel(16, nodes, (node) => lab.kube.patch(`${nodePath(node)}/status`, { status: { images } }));
+  // Copies of a model take one write each, where adding the images afterwards would take two.
+  const { metadata, status } = await addNode(kube, 'model', { labels });
+  await kube.remove(nodePath('model'));
+  const nodes = names(prefix, Math.ceil(count));
+  await inParallel(16, nodes, (name) =>
+    kube.create(nodePath(), {
+      metadata: { name, labels: { ...metadata.labels, 'kubernetes.io/hostname': name } },
+      status: { ...status, images },
+    }),
+  );
   return nodes;
 }
 

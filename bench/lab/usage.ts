@@ -1,35 +1,30 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Figures } from './figures.js';
 
 const MS_PER_TICK = 10;
 const CHILDREN = `/proc/self/task/${process.pid}/children`;
 
-/** Processor time in milliseconds, by program, of what this process has started. Empty except on Linux. */
+/** Processor time in milliseconds. */
 function cpuSoFar() {
-  const pids = existsSync(CHILDREN) ? readFileSync(CHILDREN, 'utf8').split(' ').filter(Boolean) : [];
-  const used = new Map<string, number>();
-  for (const pid of pids) {
-    const [, program = '', rest = ''] = /\((.*)\) (.*)/.exec(readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? [];
-    const [user = 0, system = 0] = rest.split(' ').slice(11, 13).map(Number);
-    used.set(program, (used.get(program) ?? 0) + (user + system) * MS_PER_TICK);
-  }
-  return used;
+  return byProgram((pid) => {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    const [user = 0, system = 0] = stat
+      .slice(stat.lastIndexOf(')') + 2)
+      .split(' ')
+      .slice(11, 13)
+      .map(Number);
+    return (user + system) * MS_PER_TICK;
+  });
 }
 
 /** Starts counting. The function that it returns gives each program's processor time since then, per unit of work. */
 export function countCpu() {
   const before = cpuSoFar();
   return (units: number) => {
-    const now = cpuSoFar();
-    const since = (...programs: string[]) =>
-      programs.reduce((sum, program) => sum + (now.get(program) ?? 0) - (before.get(program) ?? 0), 0) / units;
-    return {
-      worker: since('node'),
-      temporal: since('temporal'),
-      mongodb: since('mongod'),
-      kubernetes: since('etcd', 'kube-apiserver', 'kube-controller', 'kube-scheduler'),
-      all: since(...now.keys()),
-    };
+    const used = Object.entries(cpuSoFar()).map(([program, ms]) => [program, (ms - (before[program] ?? 0)) / units]);
+    return withTotal(Object.fromEntries(used));
   };
 }
 
@@ -43,10 +38,33 @@ export async function untilQuiet() {
   }
 }
 
-export function peakResidentMegabytes(pid: number | undefined) {
-  return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
+export function peakResidentMegabytes() {
+  return byProgram(
+    (pid) => (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6,
+  );
 }
 
-export function labelled(label: string, used: Record<string, number>) {
-  return Object.fromEntries(Object.entries(used).map(([program, ms]) => [`${label}, ${program}, ms`, ms]));
+export function withTotal(used: Figures) {
+  return { ...used, all: Object.values(used).reduce((sum, value) => sum + value, 0) };
+}
+
+export function labelled(label: string, used: Figures, unit = 'ms') {
+  return Object.fromEntries(Object.entries(used).map(([program, value]) => [`${label}, ${program}, ${unit}`, value]));
+}
+
+/** Sums a reading over the processes that this one has started. Empty except on Linux. */
+function byProgram(read: (pid: string) => number) {
+  const pids = existsSync(CHILDREN) ? readFileSync(CHILDREN, 'utf8').split(' ').filter(Boolean) : [];
+  const sums: Figures = {};
+  for (const pid of pids) {
+    const program = programOf(readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0'));
+    // esbuild is the benchmark's own compiler.
+    if (program && program !== 'esbuild') sums[program] = (sums[program] ?? 0) + read(pid);
+  }
+  return sums;
+}
+
+function programOf([path = '', ...args]: string[]) {
+  if (path === process.execPath) return args.includes('ingest') ? 'ingest' : 'worker';
+  return basename(path).replace(/^(etcd|kube-.*)$/, 'kubernetes');
 }

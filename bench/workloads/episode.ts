@@ -1,10 +1,10 @@
 import { Client, Connection } from '@temporalio/client';
 import { startCluster } from '../../tools/sandbox/cluster/index.js';
-import { post, reportTo } from '../contenders.js';
 import { median, type Workload } from '../lab/figures.js';
 import { addFleet, addPods } from '../lab/fleet.js';
 import { inLab, inParallel } from '../lab/lab.js';
 import { openDatabase } from '../lab/progress.js';
+import { post, reportTo } from '../lab/senders.js';
 import { countCpu, labelled, untilQuiet } from '../lab/usage.js';
 
 export const episode: Workload = {

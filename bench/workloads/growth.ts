@@ -1,10 +1,10 @@
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
-import { post } from '../contenders.js';
 import { watchCordons } from '../lab/arrivals.js';
 import type { Workload } from '../lab/figures.js';
 import { addFleet } from '../lab/fleet.js';
 import { inLab, inParallel } from '../lab/lab.js';
 import { openDatabase } from '../lab/progress.js';
+import { post } from '../lab/senders.js';
 import { countCpu, untilQuiet } from '../lab/usage.js';
 import { batches } from './ingest.js';
 

@@ -1,8 +1,8 @@
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
-import { post } from '../contenders.js';
 import type { Workload } from '../lab/figures.js';
 import { inLab, inParallel, names } from '../lab/lab.js';
 import { openDatabase } from '../lab/progress.js';
+import { post } from '../lab/senders.js';
 import { untilQuiet } from '../lab/usage.js';
 
 const SENDERS = 4;
@@ -35,8 +35,7 @@ export const ingest: Workload = {
     }),
 };
 
-export function batches(count: number) {
-  const nodes = names('sender', 100);
+export function batches(count: number, nodes = names('sender', 100)) {
   return Array.from({ length: count }, (_, batch) =>
     Array.from({ length: 100 }, (_, index) => {
       const entitiesImpacted = [{ entityType: 'GPU', entityValue: String(index % 8) }];

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { planKubernetes, type ControlPlaneOptions } from './kubernetes.js';
-import { planMongo } from './mongodb.js';
+import { planMongo, type MongoOptions } from './mongodb.js';
 import { findPrograms, type Programs } from './programs.js';
 import { StartError } from './readiness.js';
 import { Server, type ServerName, type ServerSpec } from './server.js';
@@ -13,7 +13,7 @@ export { answersOk, untilReady } from './readiness.js';
 export type { ServerName } from './server.js';
 export { describeExit, supervise, type Supervised } from './supervise.js';
 
-export interface ServersOptions extends ControlPlaneOptions {
+export interface ServersOptions extends ControlPlaneOptions, MongoOptions {
   /** Holds all data, credentials and logs. */
   dir: string;
   log?: (line: string) => void;
@@ -63,7 +63,7 @@ async function startOnFreePorts(programs: Programs, options: ServersOptions): Pr
   const [kubernetes, temporal, mongo] = await Promise.all([
     planKubernetes(dir, options),
     planTemporal(dir),
-    planMongo(dir),
+    planMongo(dir, options),
   ]);
   const servers = new Map<ServerName, Server>();
   let closed = false;
