@@ -88,7 +88,8 @@ function whileWanted(
     case 'unconfirmed':
       return loseTrack(ran, { code: 'reported', said }, now, lasting);
     case 'absent':
-      if (now < (request.echoUntil ?? 0)) return request;
+      // One that was turned away as busy may never have been there.
+      if (now < (request.echoUntil ?? 0) || request.stall?.state === 'busy') return request;
       if (request.stall && !takesNodeDown(request)) return finish(request, 'dropped', { code: 'deleted', said }, now);
       // It may have begun since the last look, and deleting a request cancels nothing.
       if (request.state === 'running' || hasRebooted(request, node))
