@@ -65,7 +65,7 @@ export async function actedOn(rig: Rig, node: string) {
     .catch((error: unknown) => {
       if (!(error instanceof WorkflowNotFoundError)) throw error;
     });
-  await idle(rig, node, 'followOrder');
+  await idle(rig, node, 'followOrder', 'withdrawOrder');
   return rig.status(node);
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** A test gives up before the slow retry of a step, a minute after its failure, can make up for a lost wake-up. */
-export const WAIT_MS = 55_000;
+export const WAIT_MS = Number(process.env.TEST_WAIT_MS ?? 55_000);
 /** For a wait that is long by its nature. Say at the call what takes the time. */
 export const LONG_WAIT_MS = 180_000;
 
