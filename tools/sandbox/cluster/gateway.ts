@@ -33,8 +33,10 @@ export interface GatewayOptions {
 export interface GatewayRequest {
   id: string;
   node: string;
-  state: 'running' | 'succeeded' | 'failed' | keyof typeof EXCUSES;
+  state: 'running' | 'succeeded' | 'failed' | 'unknown' | keyof typeof EXCUSES;
   message?: string;
+  /** Whether the machine has been told to reboot. */
+  signalled?: boolean;
   body: Call;
 }
 
@@ -106,7 +108,7 @@ export class Gateway {
     await known?.assessed;
     if (call.type === 'withdraw' && known && ['running', ...NOT_BEGUN].includes(known.request.state)) {
       known.task.stop();
-      Object.assign(known.request, { state: 'failed', message: 'withdrawn' });
+      Object.assign(known.request, { state: stateOnceWithdrawn(known.request), message: 'withdrawn' });
     }
     return known?.request;
   }
@@ -132,9 +134,18 @@ async function carryOut(task: Task, request: GatewayRequest, onAssessed: () => v
     return !NOT_BEGUN.includes(entry);
   });
   if (request.state === 'unfit') return;
-  const succeeded = await repair(task, request.node, reboot);
+  const succeeded = await repair(task, request.node, (...given) => {
+    request.signalled = true;
+    return reboot(...given);
+  });
   if (task.stopped || request.state === 'unconfirmed') return;
   Object.assign(request, succeeded ? { state: 'succeeded' } : { state: 'failed', message: 'the reboot failed' });
+}
+
+/** `failed` would say that it ran, and that it can no longer take effect. */
+function stateOnceWithdrawn({ state, signalled }: GatewayRequest): GatewayRequest['state'] {
+  if (state !== 'running') return 'unknown';
+  return signalled ? 'unconfirmed' : 'failed';
 }
 
 function parseCall(body: string): Call | undefined {
