@@ -16,5 +16,7 @@ export interface KnownController {
   afterDeletion?(request: RequestFor<'resource'>, tools: Tools): Promise<Observation | undefined>;
   /** The meaning of a refusal to create the object. `exists` if it is there from an earlier try. */
   readRefusal?(error: KubeError, request: RequestFor<'resource'>): Declined | 'exists' | undefined;
+  /** Whether a refusal says that it is set to leave this one node alone. */
+  excludesNode?(error: KubeError): boolean;
   uncordonsOnWithdrawal?: boolean;
 }

@@ -48,6 +48,8 @@ export const janitor: KnownController = {
     if (!why) return undefined;
     return holder === request.name ? 'exists' : { state: 'busy', why: `the node ${why}` };
   },
+
+  excludesNode: ({ detail }) => detail.includes('is excluded from janitor operations'),
 };
 
 /** It writes no status while it waits for the node's lock, and its first one only after the signal has gone out. */

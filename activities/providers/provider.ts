@@ -27,8 +27,8 @@ export interface Provider<Name extends ProviderName = ProviderName> {
   observe(request: RequestFor<Name>, tools: Tools): Promise<Observation>;
   /** Asks for the work to stop, or for what is left of it to go. */
   withdraw(request: RequestFor<Name>, tools: Tools): Promise<void>;
-  /** Has the API server check what `send` would create, and throws what it objects to. */
-  rehearse?(request: RequestFor<Name>, tools: Tools): Promise<void>;
+  /** Has the API server check what `send` would create, and throws what it objects to. A decline is about this node alone. */
+  rehearse?(request: RequestFor<Name>, tools: Tools): Promise<Declined | void>;
   /** Where the object `request.name` lives, if it alone tells how begun work goes. It is then watched. */
   homeOf?(request: RequestFor<Name>, tools: Tools): Promise<Collection>;
   /** Whether withdrawing the request makes its controller uncordon the node. */

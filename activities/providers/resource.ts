@@ -63,7 +63,17 @@ export const resource: Provider<'resource'> = {
   },
 
   async rehearse(request, tools) {
-    await dryRun(request, tools);
+    try {
+      await dryRun(request, tools);
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof KubeError)) throw error;
+      const controller = controllerOf(request);
+      if (controller?.excludesNode?.(error)) return { state: 'refused', why: error.detail };
+      const meaning = controller?.readRefusal?.(error, request);
+      if (!meaning) throw error;
+      return meaning === 'exists' ? undefined : meaning;
+    }
   },
 
   homeOf,

@@ -3,10 +3,12 @@ import { parseConfig } from '../../config/load.js';
 import { openKube } from '../../platform/kube/kubeconfig.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import { examine, type Finding } from '../../tools/doctor/index.js';
-import { installKinds, KINDS } from '../../tools/sandbox/cluster/index.js';
+import { addNode, installKinds, KINDS } from '../../tools/sandbox/cluster/index.js';
 import { freePort, LOOPBACK } from '../../tools/sandbox/servers/index.js';
 import { installAccounts, renderChart } from '../support/chart.js';
 import { laneServers } from '../support/lanes.js';
+import { ANY_JOB } from '../support/repairs.js';
+import { wipeCluster } from '../support/wipe.js';
 import { uniqueName } from '../support/workloads.js';
 
 const { SelfNodeRemediationTemplate: TEMPLATES } = KINDS;
@@ -20,7 +22,7 @@ const CONFIG = {
     actions: {
       recreate: { provider: 'karpenter', force: true },
       fence: { provider: 'template', templateRef },
-      script: { provider: 'job', template: { spec: { template: { spec: { containers: [{ name: 'main' }] } } } } },
+      script: { provider: 'job', template: ANY_JOB },
     },
     ladders: { COMPONENT_RESET: ['gpu-reset', 'reboot', 'replace'] },
   },
@@ -50,8 +52,14 @@ describe.concurrent('doctor', () => {
 
   beforeAll(async () => {
     await Promise.all([installKinds(kube), installAccounts(kube, release, namespace, { rbac: RBAC })]);
+    await wipeCluster(kube);
+    await addNode(kube, 'gpu-1');
     const { name, ...type } = templateRef;
-    await kube.create(pathOf({ ...TEMPLATES, namespace }), { ...type, metadata: { name }, spec: {} });
+    await kube.create(pathOf({ ...TEMPLATES, namespace }), {
+      ...type,
+      metadata: { name },
+      spec: { template: { spec: {} } },
+    });
   });
   afterAll(() => kube.close());
 
@@ -75,6 +83,28 @@ describe.concurrent('doctor', () => {
       );
     expect(granted.length).toBeGreaterThan(0);
     expect(new Set(granted)).toEqual(new Set(needed));
+  });
+
+  test('tries each template in a dry run, and creates nothing', async () => {
+    const tried = (await examine(configOf(CONFIG), 'worker')).filter(({ detail }) => detail.includes('dry run'));
+    expect(tried.map(({ check, result }) => `${result} ${check}`).sort()).toEqual(
+      ['fence', 'gpu-reset', 'reboot', 'replace', 'script'].map((name) => `ok action ${name}`),
+    );
+    const jobs = { apiVersion: 'batch/v1', plural: 'jobs' };
+    for (const kind of [KINDS.RebootNode, KINDS.GPUReset, KINDS.TerminateNode, KINDS.SelfNodeRemediation, jobs]) {
+      expect(await kube.list(pathOf(kind))).toEqual([]);
+    }
+  });
+
+  test('names a field that the API server would drop or refuse', async () => {
+    const spec = { nodeName: '{{ node }}', selector: { UUIDs: '{{ gpuUuids }}' } };
+    const template = { apiVersion: KINDS.GPUReset.apiVersion, kind: 'GPUReset', spec };
+    const actions = { reset: { template, success: [{ phase: 'Succeeded' }] } };
+    const verify = { provider: 'job', template: { spec: { template: { spec: { containers: [{ name: 'main' }] } } } } };
+    expect(failures(await examine(configOf({ remediation: { actions }, recovery: { verify } }), 'worker'))).toEqual([
+      expect.stringMatching(/^action reset: a dry run .* gpu-1 fails: .*unknown field "spec.selector.UUIDs"/),
+      expect.stringMatching(/^recovery.verify: a dry run .*image: Required value/),
+    ]);
   });
 
   test("says that a standalone mongod cannot be NVSentinel's store", async () => {

@@ -1,4 +1,6 @@
 import type { Config } from '../../config/schema.js';
+import type { Task } from '../../core/policy.js';
+import { messageOf } from '../../core/text.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
 import { openKube, ownNamespace } from '../../platform/kube/kubeconfig.js';
@@ -6,7 +8,8 @@ import { pathOf } from '../../platform/kube/paths.js';
 import type { Role } from '../../worker/serve.js';
 import { check, fail, ok, type Finding, type Verdict } from './finding.js';
 import { examineKarpenter } from './karpenter.js';
-import { kindsNeeded, permissionsNeeded, type KindNeed, type Permission } from './needs.js';
+import { kindsFor, permissionsNeeded, tasksInUse, type KindNeed, type Permission } from './needs.js';
+import { nodeToRehearseOn, rehearse, type Stage } from './rehearsal.js';
 
 const REVIEWS = '/apis/authorization.k8s.io/v1';
 
@@ -28,14 +31,23 @@ export async function examineCluster(config: Config, role: Role, account?: strin
     const access = permissions.map((permission) =>
       check('permission', () => judgePermission(kube, permission, account)),
     );
-    const kinds = kindsNeeded(config, role, namespace).map(([owner, need]) =>
-      check(owner, () => judgeKind(kube, need, account)),
-    );
+    const stage = { kube, policy: config, namespace, node: await nodeToRehearseOn(kube) };
+    const tasks = tasksInUse(config, role).map(([owner, task]) => examineTask(owner, task, stage, account));
     const karpenter = role === 'ingest' ? [] : examineKarpenter(kube, config);
-    return [server, ...(await Promise.all([...access, ...kinds, karpenter])).flat()];
+    return [server, ...(await Promise.all([...access, ...tasks, karpenter])).flat()];
   } finally {
     kube?.close();
   }
+}
+
+async function examineTask(owner: string, task: Task, stage: Stage, account?: string): Promise<Finding[]> {
+  const kinds = await Promise.all(
+    kindsFor(task, stage.namespace).map((need) => check(owner, () => judgeKind(stage.kube, need, account))),
+  );
+  // A dry run would only say the same again.
+  if (kinds.some(({ result }) => result === 'fail')) return kinds;
+  const verdict = await rehearse(task, stage).catch((error: unknown) => fail(messageOf(error)));
+  return verdict ? [...kinds, { check: owner, ...verdict }] : kinds;
 }
 
 async function judgeKind(kube: Kube, need: KindNeed, account?: string): Promise<Verdict> {

@@ -71,12 +71,6 @@ function validatorPermissions({ validation: { summary, probe }, recovery }: Conf
   return [...toRepublish, ...toProbe.map((permission) => ({ ...permission, namespace: probe.namespace ?? namespace }))];
 }
 
-export function kindsNeeded(config: Config, role: Role, namespace: string): [string, KindNeed][] {
-  return tasksInUse(config, role).flatMap(([owner, task]) =>
-    kindsFor(task, namespace).map((need): [string, KindNeed] => [owner, need]),
-  );
-}
-
 export function webhooksInUse(config: Config, role: Role): [string, Endpoint][] {
   if (role === 'ingest') return [];
   const { drain, notifications } = config;
@@ -88,7 +82,7 @@ export function webhooksInUse(config: Config, role: Role): [string, Endpoint][] 
 }
 
 /** A built-in action that no ladder or condition names is left out, since few clusters have all of their kinds. */
-function tasksInUse({ remediation, conditions, recovery, drain }: Config, role: Role): [string, Task][] {
+export function tasksInUse({ remediation, conditions, recovery, drain }: Config, role: Role): [string, Task][] {
   if (role === 'ingest') return [];
   const named = new Set([...Object.values(remediation.ladders).flat(), ...conditions.map(({ action }) => action)]);
   const actions = Object.entries(remediation.actions).filter(
@@ -103,7 +97,7 @@ function tasksInUse({ remediation, conditions, recovery, drain }: Config, role: 
   return Object.entries(tasks).flatMap(([owner, task]) => (task ? [pair(owner, task)] : []));
 }
 
-function kindsFor(task: Task, namespace: string): KindNeed[] {
+export function kindsFor(task: Task, namespace: string): KindNeed[] {
   switch (task.provider) {
     case 'resource': {
       const { apiVersion, kind, metadata } = task.template;
