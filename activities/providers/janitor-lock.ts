@@ -31,7 +31,7 @@ export async function otherMaintenance(
   tools: Tools,
 ): Promise<string | undefined> {
   const holder = await lockHolder(values.node, tools);
-  if (holder && holder !== 'unknown' && holder.name !== name)
+  if (holder && holder !== 'unknown' && !isOfSeries(holder.name, name))
     return `${holder.kind} ${holder.name} holds the janitor's lock on the node`;
   const version = task.template.apiVersion.split('/')[1];
   for (const [kind, plural] of Object.entries(PLURALS)) {
@@ -43,6 +43,11 @@ export async function otherMaintenance(
     if (other) return `${kind} ${other.metadata.name} is active for the node`;
   }
   return undefined;
+}
+
+/** Our requests for a machine differ only in their number. A deleted one keeps the lock until the garbage collector comes. */
+function isOfSeries(name: string, ours: string): boolean {
+  return name.replace(/\d+$/, '') === ours.replace(/\d+$/, '');
 }
 
 function listRecently(kube: Kube, path: string): Promise<Resource[] | undefined> {

@@ -1,5 +1,13 @@
 /** How medik8s' remediators report. Self-node remediation and fence agents each add to the common contract. */
-import { conditionOf, isReady, type Node, type Resource, type StringMap } from '../../core/kubernetes.js';
+import { parseDuration } from '../../core/duration.js';
+import {
+  conditionOf,
+  isReady,
+  type Condition,
+  type Node,
+  type Resource,
+  type StringMap,
+} from '../../core/kubernetes.js';
 import type { Observation } from '../../core/repair/lifecycle.js';
 import { hasRebooted } from '../../core/repair/machine.js';
 import { describeCondition } from './objects.js';
@@ -19,15 +27,17 @@ export function readRemediation(
   const verdict = conditionOf(remediation, 'Succeeded');
   const isSelfNode = request.task.templateRef.kind === SELF_NODE;
   const unbegun = isSelfNode && !remediation.status?.phase;
+  // That the node stays down is then our doing, and proves nothing.
+  const staysOff = request.effect === 'reboot' && powersOff(remediation, request.values.node);
 
   if (verdict?.status === 'False') {
     const why = describeCondition(verdict);
     if (unbegun) return { state: 'refused', why };
-    return { state: CUT_SHORT.test(verdict.reason ?? '') ? 'unconfirmed' : 'failed', why };
+    return wasCutShort(remediation, verdict)
+      ? { state: 'unconfirmed', why, lasting: staysOff }
+      : { state: 'failed', why };
   }
   if (verdict?.status === 'True') {
-    // That the node stays down is then our doing, and proves nothing.
-    const staysOff = request.effect === 'reboot' && powersOff(remediation, request.values.node);
     return staysOff
       ? {
           state: 'unconfirmed',
@@ -52,6 +62,18 @@ export function hasActed({ state }: Observation): boolean {
 
 export function isCordonedByRemediator(node: Node): boolean {
   return node.spec.taints?.some(({ key }) => key === OLD_SELF_NODE_TAINT) ?? false;
+}
+
+/** A fence agent that is killed at its timeout is reported as failed, so only the time that it took tells them apart. */
+function wasCutShort({ metadata, spec }: Resource, { reason = '', lastTransitionTime = '' }: Condition): boolean {
+  if (reason !== 'FenceAgentFailed') return CUT_SHORT.test(reason);
+  const took = Date.parse(lastTransitionTime) - Date.parse(metadata.creationTimestamp);
+  try {
+    // Both times are cut to the second.
+    return took + 1000 > parseDuration(String(spec?.timeout));
+  } catch {
+    return false;
+  }
 }
 
 /** `Disabled` is never taken back, so it counts only until the remediation has a phase. */
