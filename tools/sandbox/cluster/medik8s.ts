@@ -19,6 +19,9 @@ const OUT_OF_SERVICE = { key: 'node.kubernetes.io/out-of-service', value: 'nodes
 const CLEAN_UP_MS = 300;
 const REAL_TIMER_MS = 180_000;
 
+/** By UID. The version is a knob of the Node, and still matters once that has gone. */
+const begunByOld = new Set<string>();
+
 /** medik8s' self-node remediation. It reports success when a timer runs out, whether or not the node has rebooted. */
 export function startMedik8s(simulation: Simulation): void {
   simulation.control<Resource>({
@@ -62,6 +65,7 @@ async function awaitGoAhead(task: Task, nodeName: string, reporter: Reporter): P
 
 async function fence(task: Task, request: Resource, node: Node, reporter: Reporter): Promise<void> {
   const { name } = node.metadata;
+  if (isOld(node)) begunByOld.add(request.metadata.uid);
   await task.setFinalizer(KIND, request, FINALIZER, true);
   await task.setTaint(name, taintFor(node), true);
   if (isOld(node)) await task.updateNode(name, () => ({ spec: { unschedulable: true } }));
@@ -84,7 +88,8 @@ async function finishFencing(task: Task, request: Resource, node: Node, reporter
 /** Deletion stops nothing that has begun, unless a new remediator was told that it timed out. */
 async function cleanUp(task: Task, request: Resource, reporter: Reporter): Promise<void> {
   const name = nodeOf(request);
-  const stopsAtOnce = (node?: Node): boolean => hasTimedOut(request) && !isOld(node);
+  const stopsAtOnce = (node?: Node): boolean =>
+    hasTimedOut(request) && !(node ? isOld(node) : begunByOld.has(request.metadata.uid));
   const canGoOn = (node?: Node): boolean =>
     nodeSetting(node, 'remediator') !== 'disabled' && (stopsAtOnce(node) || (node !== undefined && !isExcluded(node)));
   const node = await task.awaitNode(name, canGoOn);

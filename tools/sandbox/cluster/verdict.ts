@@ -37,8 +37,12 @@ export async function succeeds(task: Task, nodeName: string, knob: RequestKnob):
   return (await awaitVerdict(task, nodeName, knob))?.entry === 'succeed';
 }
 
+export function turnsTaken(node: Node, knob: RequestKnob): number {
+  return requestCounts.get(`${node.metadata.uid}/${knob}`) ?? 0;
+}
+
 export function latestTurn(node: Node, knob: RequestKnob): number {
-  return (requestCounts.get(`${node.metadata.uid}/${knob}`) ?? 1) - 1;
+  return Math.max(turnsTaken(node, knob) - 1, 0);
 }
 
 export function takeTurn(node: Node, knob: RequestKnob): number {

@@ -6,7 +6,7 @@ import type { Review, Ruling } from '../admission-server.js';
 import { KINDS, type Kind } from '../kinds.js';
 import { nodeSetting } from '../knobs.js';
 import { isGone } from '../task.js';
-import { gpusIn, JANITOR_KINDS, nodeOf } from './requests.js';
+import { gpusIn, JANITOR_KINDS, nodeOf, type LastSeen } from './requests.js';
 
 const CONFIGURATIONS = { apiVersion: 'admissionregistration.k8s.io/v1', plural: 'validatingwebhookconfigurations' };
 const CONFIGURATION = 'janitor';
@@ -40,20 +40,25 @@ export async function registerWebhooks(kube: Kube, url: string, cert: string): P
 
 /** Only the webhook refuses a request for a node that does not exist. */
 export function webhookAnswers(kube: Kube): Promise<boolean> {
-  const { apiVersion, kind } = KINDS.RebootNode;
+  const { apiVersion, kind } = KINDS.TerminateNode;
   const probe = { apiVersion, kind, metadata: { name: 'probe' }, spec: { nodeName: 'no-such-node' } };
-  return kube.create(pathOf(KINDS.RebootNode), probe, { query: { dryRun: 'All' } }).then(() => false, isGone);
+  return kube.create(pathOf(KINDS.TerminateNode), probe, { query: { dryRun: 'All' } }).then(() => false, isGone);
 }
 
 /** The real checks, in their order and with their texts. `known` lists the watched requests of a kind. */
-export async function admit(kube: Kube, review: Review, known: (kind: Kind) => Iterable<Resource>): Promise<Ruling> {
+export async function admit(
+  kube: Kube,
+  review: Review,
+  known: (kind: Kind) => Iterable<Resource>,
+  lastSeen: LastSeen,
+): Promise<Ruling> {
   const { operation, object, oldObject } = review;
   const request = object ?? oldObject;
   const kind = JANITOR_KINDS.find((candidate) => candidate.kind === review.kind.kind);
   if (!request || !kind) return 'allowed';
   const name = nodeOf(request);
   const node = await kube.find<Node>(nodePath(name));
-  const janitor = nodeSetting(node, 'janitor');
+  const janitor = nodeSetting(node ?? lastSeen(name), 'janitor');
   const denied = (message: string): Ruling => ({ code: 403, message });
 
   if (janitor === 'down') return 'unanswered';

@@ -1,4 +1,5 @@
 import type { Condition, Resource } from '../../../../core/kubernetes.js';
+import { digest } from '../../../../core/text.js';
 import { pathOf } from '../../../../platform/kube/paths.js';
 import { serviceLabels } from '../gpu-operator.js';
 import { KINDS } from '../kinds.js';
@@ -97,8 +98,7 @@ async function awaitJob(task: Task, request: Resource): Promise<Condition | unde
   }
 }
 
-/** A name that would be too long is not the request's, so only `jobRef` is sure to find the Job. */
-function jobNameOf({ metadata: { name, uid } }: Resource): string {
+function jobNameOf({ metadata: { name } }: Resource): string {
   const plain = `${name}-reset-job`;
-  return plain.length <= 63 ? plain : `${uid}-reset-job`;
+  return plain.length <= 63 ? plain : `${name.slice(0, 38)}-${digest(name, 8)}-reset-job`;
 }

@@ -1,4 +1,4 @@
-import type { Resource } from '../../../../core/kubernetes.js';
+import type { Node, Resource } from '../../../../core/kubernetes.js';
 import type { Watch } from '../../../../platform/kube/watch.js';
 import { startAdmissionServer } from '../admission-server.js';
 import type { Cloud } from '../cloud.js';
@@ -9,8 +9,10 @@ import { admit, JANITOR_WEBHOOKS, registerWebhooks } from './admission.js';
 import { collectJob, finalizeReset, serveReset } from './gpu-reset.js';
 import { releaseLock } from './lock.js';
 import { PowerRequest, REBOOT, TERMINATE } from './power.js';
-import { NAMESPACE } from './requests.js';
+import { NAMESPACE, type LastSeen } from './requests.js';
 
+/** How long a lock outlasts a holder that is deleted. */
+const COLLECTION_MS = 1000;
 const UNREGISTER_TIMEOUT_MS = 2000;
 
 /** NVSentinel's janitor, which serves RebootNode, TerminateNode and GPUReset. Returns how to take its webhook away. */
@@ -23,16 +25,23 @@ export async function startJanitor(simulation: Simulation, cloud: Cloud): Promis
     if (!before) return;
     const gone = after?.metadata.uid !== before.metadata.uid;
     const justEnded = !before.status?.completionTime && after?.status?.completionTime;
-    if (gone || justEnded) simulation.start((task) => releaseLock(task, before));
+    if (gone) simulation.start((task) => task.sleep(COLLECTION_MS).then(() => releaseLock(task, before)));
+    else if (justEnded) simulation.start((task) => releaseLock(task, before));
     if (gone && before.status?.jobRef) simulation.start((task) => collectJob(task, before));
   }
+
+  const departed = new Map<string, Node>();
+  simulation.nodeChanges.on('change', (before?: Node, after?: Node) => {
+    if (before && !after) departed.set(before.metadata.name, before);
+  });
+  const lastSeen: LastSeen = (name) => simulation.nodes.objects.get(name) ?? departed.get(name);
 
   const watches = new Map<Kind, Watch<Resource>>();
   for (const power of [REBOOT, TERMINATE]) {
     const watch = simulation.control<Resource>({
       kind: power.kind,
       wants: isOpen,
-      run: (task, request) => new PowerRequest(task, cloud, power, request).serve(),
+      run: (task, request) => new PowerRequest(task, cloud, power, request, lastSeen).serve(),
       onChange: tidyUp,
     });
     watches.set(power.kind, watch);
@@ -46,7 +55,7 @@ export async function startJanitor(simulation: Simulation, cloud: Cloud): Promis
   watches.set(KINDS.GPUReset, resets);
 
   const known = (kind: Kind): Iterable<Resource> => watches.get(kind)?.objects.values() ?? [];
-  const server = await startAdmissionServer((review) => admit(kube, review, known));
+  const server = await startAdmissionServer((review) => admit(kube, review, known, lastSeen));
   await registerWebhooks(kube, server.url, server.cert);
   return async () => {
     // The API server may have been stopped first.

@@ -8,7 +8,7 @@ import { Reporter } from '../reporter.js';
 import { condition, timestamp } from '../status.js';
 import type { Task } from '../task.js';
 import { takeLock } from './lock.js';
-import { isAtWork, nodeOf } from './requests.js';
+import { isAtWork, nodeOf, type LastSeen } from './requests.js';
 
 const RETRY_MS = 250;
 
@@ -57,6 +57,7 @@ export class PowerRequest {
     private readonly cloud: Cloud,
     private readonly power: PowerAction,
     private readonly request: Resource,
+    private readonly lastSeen: LastSeen,
   ) {
     const conditions = [
       condition('SignalSent', 'Unknown', 'Initializing', power.texts.unsent),
@@ -121,7 +122,7 @@ export class PowerRequest {
     for (;;) {
       const watched = task.simulation.nodes.objects.get(name);
       const node = watched?.metadata.uid === signalled.metadata.uid ? task.latest(signalled) : watched;
-      if (action === 'terminate' && isAtWork(node) && !(node && isReady(node))) {
+      if (action === 'terminate' && isAtWork(node ?? this.lastSeen(name)) && !(node && isReady(node))) {
         if (node) await removeNode(task, node);
         return condition(result, true, 'Succeeded', texts.succeeded);
       }

@@ -19,6 +19,9 @@ export function ownedBy({ apiVersion, kind }: Kind, { metadata: { name, uid } }:
   return { apiVersion, kind, name, uid, blockOwnerDeletion: true };
 }
 
+/** The Node of that name, even if it has gone. Its knobs say whether the janitor is down, which outlasts the Node. */
+export type LastSeen = (name: string) => Node | undefined;
+
 export function isAtWork(node: Node | undefined): boolean {
   return !['down', 'disabled'].includes(nodeSetting(node, 'janitor'));
 }
