@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config';
-import { WAIT_MS } from './test/support/until.js';
+import { LONG_WAIT_MS, WAIT_MS } from './test/support/until.js';
 
 const onRealServers = {
   globalSetup: 'test/support/servers.ts',
@@ -18,7 +18,7 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/{integration,long,node}/**'],
+          exclude: ['test/{integration,long,node,peers}/**'],
           maxWorkers: 2,
           testTimeout: 60_000,
         },
@@ -41,6 +41,20 @@ export default defineConfig({
           hookTimeout: 1_800_000,
           expect: { poll: { timeout: 600_000, interval: 500 } },
           sequence: { groupOrder: 4 },
+        },
+      },
+      {
+        test: {
+          name: 'peers',
+          include: ['test/peers/*.test.ts'],
+          maxWorkers: 1,
+          maxConcurrency: 20,
+          testTimeout: 600_000,
+          hookTimeout: 300_000,
+          // The real janitor looks at a reboot once a minute.
+          env: { TEST_WAIT_MS: String(LONG_WAIT_MS) },
+          expect: { poll: { timeout: LONG_WAIT_MS, interval: 150 } },
+          sequence: { groupOrder: 5 },
         },
       },
     ],
