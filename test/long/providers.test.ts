@@ -1,24 +1,30 @@
 import { readFileSync } from 'node:fs';
-import { afterAll, beforeAll, describe, test } from 'vitest';
+import { afterAll, beforeAll, describe, test, type ExpectStatic } from 'vitest';
 import { parse } from 'yaml';
 import { bootIdOf, type Resource } from '../../core/kubernetes.js';
+import { isAttempt } from '../../core/repair/request.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import {
   addNodeClaim,
+  gpuUuid,
   healthyFor,
   KINDS,
   startGateway,
   type Gateway,
   type Knobs,
   type NodeKnob,
+  type SandboxEvent,
 } from '../../tools/sandbox/cluster/index.js';
+import { turnsTaken } from '../../tools/sandbox/cluster/verdict.js';
 import { freePort } from '../../tools/sandbox/servers/index.js';
+import { BRIEF, clear, isCordoned, outlastTimeout } from '../support/neighbours/setting.js';
 import {
   GATEWAY_SECRET,
   JOBS,
   providerSubjects,
   REMEDIATION_TEMPLATE,
-  REMEDIATIONS,
+  type State,
+  type Subject,
 } from '../support/provider-subjects.js';
 import { faultFor, ledgerIn, requestLines, requestsIn, UNLIMITED } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';
@@ -44,7 +50,15 @@ beforeAll(async () => {
 
   const actions = {
     ...Object.fromEntries(subjects.map(([name, { action }]) => [name, action()])),
-    ...Object.fromEntries(subjects.map(([name, { action }]) => [`brief-${name}`, { ...action(), timeout: '2s' }])),
+    ...Object.fromEntries(subjects.map(([name, { action }]) => [`brief-${name}`, { ...action(), timeout: BRIEF }])),
+    ...Object.fromEntries(
+      subjects.flatMap(([name, { action, states }]) =>
+        Object.entries(states).map(([state, { settings }]) => [
+          `${name}-${state}`,
+          { ...action(), ...settings, ...(state === 'not-begun' && { timeout: BRIEF }) },
+        ]),
+      ),
+    ),
     shipped: parse(readFileSync('examples/plain.yaml', 'utf8')).remediation.actions.reboot,
     forced: { provider: 'karpenter', force: true },
     echo: {
@@ -63,6 +77,9 @@ beforeAll(async () => {
   };
   const ladders = {
     ...Object.fromEntries(Object.keys(actions).map((name) => [name, [name]])),
+    ...Object.fromEntries(Object.keys(actions).map((name) => [`from-${name}`, [name, 'karpenter']])),
+    'from-resource-unfit': ['resource-unfit', 'template'],
+    'from-webhook-unfit': ['webhook-unfit', 'template'],
     'job-then-replace': ['brief-job', 'karpenter'],
     'template-twice': ['template', 'template'],
   };
@@ -82,41 +99,28 @@ async function addNode(knobs: Knobs<NodeKnob> = {}) {
 const running = (node: string) =>
   until('the request to be taken', async () => (await requestsIn(rig, node)).find(({ state }) => state === 'running'));
 
-describe.concurrent.for(subjects)('the %s provider', ([name, subject]) => {
+const attempts = async (node: string) => (await requestsIn(rig, node)).filter(isAttempt);
+
+function takeBack(node: string, knobs: Knobs<NodeKnob> = {}) {
+  return rig.setKnobs(node, Object.fromEntries(Object.keys(knobs).map((knob) => [knob, null])));
+}
+
+interface Given {
+  node: string;
+  fault: SandboxEvent;
+  says: string;
+  /** Takes the state's cause away. */
+  end: () => Promise<void>;
+}
+
+for (const [name, subject] of subjects) describe.concurrent(`the ${name} provider`, () => contract(name, subject));
+
+function contract(name: string, subject: Subject) {
   test('repairs the node with one request', async ({ expect }) => {
     const node = await addNode();
     await rig.send(faultFor(node, name));
     expect(await rig.outcome(node)).toBe(subject.outcome);
     expect(await requestLines(rig, node)).toEqual([`${name} succeeded`]);
-    expect(subject.taken(node)).toBe(1);
-  });
-
-  test('reports a failure with its cause, and the node stays cordoned', async ({ expect }) => {
-    const node = await addNode();
-    await subject.makeFail(node);
-    await rig.send(faultFor(node, name));
-    await rig.reaches(node, 'needs-attention', subject.failure);
-    expect(await requestsIn(rig, node)).toHaveLength(1);
-    expect((await rig.node(node)).spec.unschedulable).toBe(true);
-  });
-
-  test('has a request withdrawn at its timeout, and the node is not released before that is done', async ({
-    expect,
-  }) => {
-    const node = await addNode({ repair: 'hang' });
-    const fault = faultFor(node, `brief-${name}`);
-    await rig.send(fault);
-    await rig.reaches(
-      node,
-      'needs-attention',
-      `${subject.cancellable ? 'failed' : 'to be withdrawn'}: it timed out after 2s`,
-    );
-    expect(await requestsIn(rig, node)).toMatchObject([{ state: 'failed', withdrawal: { done: subject.cancellable } }]);
-
-    await rig.send(healthyFor(fault));
-    await until('the fault to clear', async () => (await ledgerIn(rig, node))?.faulty === false);
-    await rig.setKnobs(node, { repair: 'succeed' });
-    expect(await rig.outcome(node)).toBe(subject.outcome);
     expect(subject.taken(node)).toBe(1);
   });
 
@@ -129,15 +133,103 @@ describe.concurrent.for(subjects)('the %s provider', ([name, subject]) => {
     expect(subject.taken(node)).toBe(1);
   });
 
-  test('has failed when its request is deleted by hand', async ({ expect }) => {
-    const node = await addNode({ repair: 'hang' });
-    await rig.send(faultFor(node, name));
-    await subject.deleteByHand(node, (await running(node)).name);
-    await rig.reaches(node, 'needs-attention', 'has been tried');
-    expect(await requestLines(rig, node)).toEqual([`${name} failed`]);
-    expect(subject.taken(node)).toBe(1);
+  test('has a request that times out followed until it lands', async ({ expect }) => {
+    const node = await addNode(subject.underWay);
+    const fault = faultFor(node, `brief-${name}`);
+    await rig.send(fault);
+    await rig.reaches(node, 'needs-attention', `it timed out after ${BRIEF}`);
+    await landsOnlyOnceLetGo(fault, () => takeBack(node, subject.underWay), expect);
   });
-});
+
+  const { deleteByHand } = subject;
+  if (deleteByHand) {
+    test('has a request that is deleted by hand followed until it lands', async ({ expect }) => {
+      const node = await addNode(subject.underWay);
+      const fault = faultFor(node, name);
+      await rig.send(fault);
+      await until('the request to reach the machine', async () => turnsTaken(await rig.node(node), 'repair'));
+      await deleteByHand(node, (await running(node)).name);
+      await rig.reaches(node, 'remediating', 'was sent, until');
+      await landsOnlyOnceLetGo(fault, () => takeBack(node, subject.underWay), expect);
+    });
+  }
+
+  inState('not-begun', 'spends no attempt, outlasts its timeout, and goes on', async ({ node, says, end }, expect) => {
+    await rig.reaches(node, 'needs-attention', says);
+    expect(await outlastTimeout(rig, node)).toMatchObject({ phase: 'needs-attention' });
+    expect(await attempts(node)).toEqual([]);
+    await end();
+    expect(await rig.outcome(node)).toBe(subject.outcome);
+    expect(await requestsIn(rig, node)).toMatchObject([{ state: 'succeeded' }]);
+  });
+
+  inState('refused', 'spends no attempt, and is made anew by a retry', async ({ node, says, end }, expect) => {
+    await rig.reaches(node, 'needs-attention', says);
+    expect(await attempts(node)).toEqual([]);
+    await end();
+    await rig.json('retry', node);
+    expect(await rig.outcome(node)).toBe(subject.outcome);
+    expect(await requestLines(rig, node)).toEqual([`${name}-refused refused`, `${name}-refused succeeded`]);
+  });
+
+  inState('busy', 'spends no attempt, and is made anew afterwards', async ({ node, says, end }, expect) => {
+    const givenUp = async () => (await requestsIn(rig, node)).find(({ finishedAt }) => finishedAt);
+    expect(await until('it to give way', givenUp)).toMatchObject({
+      ending: 'busy',
+      why: expect.stringContaining(says),
+    });
+    await end();
+    expect(await rig.outcome(node)).toBe(subject.outcome);
+    expect(await attempts(node)).toMatchObject([{ action: `${name}-busy`, state: 'succeeded' }]);
+  });
+
+  inState('unfit', 'has its rung skipped, with no attempt spent', async ({ node, says }, expect) => {
+    expect(await rig.outcome(node)).toBe('released');
+    expect((await requestsIn(rig, node))[0]).toMatchObject({ ending: 'unfit', why: expect.stringContaining(says) });
+    expect(await attempts(node)).toMatchObject([{ action: 'template' }]);
+  });
+
+  inState('failed', 'spends an attempt, shows its cause, and earns no replacement', async ({ node, says }, expect) => {
+    const { waitingFor } = await rig.reaches(node, 'needs-attention', 'nothing proves the machine at fault');
+    expect(waitingFor).toContain(says);
+    expect(await attempts(node)).toMatchObject([{ state: 'failed' }]);
+    expect(await isCordoned(rig, node)).toBe(true);
+  });
+
+  inState('unconfirmed', 'is followed until it lands', async ({ node, fault, says, end }, expect) => {
+    await rig.reaches(node, 'remediating', 'was sent, until');
+    expect((await rig.status(node)).waitingFor).toContain(says);
+    await landsOnlyOnceLetGo(fault, end, expect);
+  });
+
+  /** A test for each provider that can have this state. The next rung is a replacement, unless the state earns one. */
+  function inState(state: State, behaviour: string, run: (given: Given, expect: ExpectStatic) => Promise<void>) {
+    const cause = subject.states[state];
+    if (!cause) return;
+    test(`has a request that is ${state}, which ${behaviour}`, async ({ expect }) => {
+      const node = await addNode(cause.knobs);
+      const undo = await cause.arrange?.(node);
+      const entitiesImpacted = [{ entityType: 'GPU_UUID', entityValue: cause.gpuUuid ?? gpuUuid(node, 0) }];
+      const fault = faultFor(node, `from-${name}-${state}`, { entitiesImpacted });
+      await rig.send(fault);
+      async function end() {
+        await undo?.();
+        await takeBack(node, cause?.knobs);
+      }
+      await run({ node, fault, says: cause.says, end }, expect);
+    });
+  }
+
+  async function landsOnlyOnceLetGo(fault: SandboxEvent, letGo: () => Promise<unknown>, expect: ExpectStatic) {
+    const node = fault.nodeName;
+    await clear(rig, fault);
+    expect(await isCordoned(rig, node)).toBe(true);
+    await letGo();
+    expect(await rig.outcome(node)).toBe(subject.outcome);
+    expect(await requestsIn(rig, node)).toMatchObject([{ state: 'succeeded' }]);
+    expect(subject.taken(node)).toBe(1);
+  }
+}
 
 describe.concurrent('in particular', () => {
   test('Karpenter is kept off the node, and is given a deadline only when forced', async ({ expect }) => {
@@ -172,7 +264,7 @@ describe.concurrent('in particular', () => {
   test("a medik8s remediator gets the template's spec, and its uncordon is not taken for a person's", async ({
     expect,
   }) => {
-    const node = await addNode({ 'after-repair': 'silent,healthy' });
+    const node = await addNode({ 'after-repair': 'silent,healthy', 'remediator-version': '0.11' });
     await rig.send(faultFor(node, 'template-twice'));
     await rig.reaches(node, 'awaiting-healthy');
     await rig.send(faultFor(node, 'template-twice'));
@@ -181,19 +273,6 @@ describe.concurrent('in particular', () => {
     const remediation = { metadata: { name: node }, spec: { remediationStrategy: 'Automatic' }, deleted: true };
     await expect.poll(() => rig.repairs(node)).toMatchObject([remediation, remediation]);
     expect((await ledgerIn(rig, node))?.lastEpisode?.number).toBe(1);
-  });
-
-  test("someone else's remediation is neither adopted nor deleted", async ({ expect }) => {
-    const node = await addNode({ repair: 'hang' });
-    const { apiVersion, kind } = REMEDIATIONS;
-    await rig.kube.create(pathOf(REMEDIATIONS), { apiVersion, kind, metadata: { name: node } });
-    const fault = faultFor(node, 'template');
-    await rig.send(fault);
-    await rig.reaches(node, 'needs-attention', 'someone else already has a SelfNodeRemediation');
-
-    await rig.send(healthyFor(fault));
-    expect(await rig.outcome(node)).toBe('released');
-    expect((await rig.kube.get<Resource>(pathOf(REMEDIATIONS, node))).metadata.deletionTimestamp).toBeUndefined();
   });
 
   test('the shipped reboot Job runs once, on the node, and knows the old boot ID', async ({ expect }) => {
@@ -240,17 +319,20 @@ describe.concurrent('in particular', () => {
     },
   );
 
-  test('a request that neither ends nor goes can be abandoned', async ({ expect }) => {
+  test.for([
+    ['neither ends nor goes', 'brief-karpenter', 'quarantined', 'the deletion of the Node'],
+    ['never lands', 'brief-resource', 'healthy', ''],
+  ] as const)('a request that %s can be abandoned', async ([, ladder, phase, waitingFor], { expect }) => {
     const node = await addNode({ repair: 'hang' });
-    const abandon = () => rig.cli('abandon', node, '--reason', 'Karpenter is uninstalled');
+    const abandon = () => rig.cli('abandon', node, '--reason', 'its provider is uninstalled');
     expect(await abandon()).toMatchObject({ code: 1, stderr: expect.stringContaining('has no stranded request') });
-    const fault = faultFor(node, 'brief-karpenter');
+    const fault = faultFor(node, ladder);
     await rig.send(fault);
-    expect((await rig.reaches(node, 'needs-attention', 'to be withdrawn')).remedy).toContain(`lazaret abandon ${node}`);
+    expect((await rig.reaches(node, 'needs-attention', 'timed out')).remedy).toContain(`lazaret abandon ${node}`);
 
-    await rig.send(healthyFor(fault));
+    await clear(rig, fault);
     expect((await abandon()).code).toBe(0);
-    expect(await rig.outcome(node)).toBe('released');
+    await rig.reaches(node, phase, waitingFor);
   });
 });
 
