@@ -15,7 +15,14 @@ import {
 import { judge, type FleetSnapshot } from '../core/limits/judge.js';
 import { byMachine, nodesToWake } from '../core/limits/queue.js';
 import { breakerMarkdown, breakerView } from '../core/limits/summary.js';
-import { countAsDisrupting, initialState, obey, reclaim, type BreakerCommand } from '../core/limits/upkeep.js';
+import {
+  countAsDisrupting,
+  hasObeyed,
+  initialState,
+  obey,
+  reclaim,
+  type BreakerCommand,
+} from '../core/limits/upkeep.js';
 import { stampAt } from '../core/stamp.js';
 import { retryOnConflict } from '../platform/store/documents.js';
 import { runningRepairs } from '../platform/store/running-repairs.js';
@@ -26,7 +33,7 @@ const CALL_AGAIN_MS = 4000;
 const DISMISSALS_AT_ONCE = 32;
 
 /** All that the breaker does: take permits back, obey an operator, answer requests, and wake those affected. */
-export function takeTurn(context: Context, input: TurnInput): Promise<TurnResult> {
+export function takeTurn(context: Context, input: TurnInput): Promise<{ state: BreakerState; result: TurnResult }> {
   const { store } = context;
   const { requests = [], command, routine } = input;
   return retryOnConflict(async () => {
@@ -34,8 +41,8 @@ export function takeTurn(context: Context, input: TurnInput): Promise<TurnResult
     const snapshot = await lookAround(context, controls);
     const checked = await takeBack(context, stored.state ?? (await startState(context, snapshot)), input, snapshot);
     const before = routine ? await noticeAdopted(context, checked, snapshot) : checked;
-    const ordered = command ? await carryOut(context, before, command) : before;
-    const after = judge(ordered, requests, snapshot);
+    const commanded = command ? await carryOut(context, before, command) : before;
+    const after = judge(commanded, requests, snapshot);
     const changes = tripChanges(stored.state?.trip, after.trip, command);
     await store.fleet.saveBreaker(stored, after, changes);
     for (const entry of changes) {
@@ -50,12 +57,13 @@ export function takeTurn(context: Context, input: TurnInput): Promise<TurnResult
       : [];
     const woken = [...nodesToWake(before, after, requests), ...deaf.map(({ node }) => node), ...forgotten];
     await store.wakes.add([...new Set(woken)], 'news from the breaker');
-    return {
+    const result = {
       answers: answersTo(requests, after),
-      obeyed: ordered.trip !== before.trip,
+      obeyed: !!command && hasObeyed(after, command),
       anyWaiting: after.permits.some(isQueued),
       details: breakerMarkdown(breakerView(after, snapshot.controls, snapshot.now)),
     };
+    return { state: after, result };
   });
 }
 

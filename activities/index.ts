@@ -6,14 +6,14 @@ import type { Context, NodeContext } from './context.js';
 import { drain } from './drain.js';
 import { reportFailure } from './failures.js';
 import { followRequest } from './follow.js';
-import type { HeadStart } from './head-start.js';
 import { nodeActivities } from './node-activities.js';
+import { protect } from './protect.js';
 import { RequestWatch } from './request-watch.js';
 import { sweep } from './sweep.js';
 
 const HEARTBEAT_MS = 5000;
 
-export function createActivities(context: Context, headStart: HeadStart): NodeActivities & FleetActivities {
+export function createActivities(context: Context): NodeActivities & FleetActivities {
   const running = new Map<string, AbortController>();
   const requests = new RequestWatch(context.kube);
 
@@ -43,15 +43,11 @@ export function createActivities(context: Context, headStart: HeadStart): NodeAc
     ...nodeActivities({
       run,
       isLocal: () => Activity.current().info.isLocal,
-      takeHeadStart: (node) => headStart.take(node),
       drain,
       follow: (ctx) => followRequest(ctx, requests),
     }),
-    async keepBooks(input) {
-      const result = await takeTurn(context, input);
-      await context.breaker.letCordonPass();
-      return result;
-    },
+    keepBooks: async (input) => (await takeTurn(context, input)).result,
+    protect: () => protect(context),
     sweep: () => sweep(context),
   };
 }

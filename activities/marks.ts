@@ -4,6 +4,7 @@ import { afterRehearsal, strippedFrom } from '../core/marks/admission.js';
 import type { NodePatch } from '../core/marks/patch.js';
 import { cordonedAgain } from '../core/reasons/node-waits.js';
 import { LEASE_MS, REQUEST_DEADLINE_MS } from '../core/repair/intent.js';
+import type { Situation } from '../core/situation.js';
 import { earliest, millisecondsOf } from '../core/stamp.js';
 import { withDeadline } from '../platform/deadline.js';
 import { recordEvent } from '../platform/kube/events.js';
@@ -21,8 +22,8 @@ const reportEvent = failureLog('node events');
 /** Returns whether any marks were due. */
 export function quarantine(ctx: NodeContext): Promise<boolean> {
   return retryOnConflict(async () => {
-    const { situation, step, save, handOver } = await planStep(ctx);
-    const { node, ledger, findings } = situation;
+    const { situation, step, save } = await planStep(ctx);
+    const { node, ledger } = situation;
     if (step.kind !== 'quarantine' || !node) return false;
     const signal = withDeadline(ctx.signal, REQUEST_DEADLINE_MS);
     if (step.rehearsal) {
@@ -30,20 +31,32 @@ export function quarantine(ctx: NodeContext): Promise<boolean> {
       await save(afterRehearsal(ledger, strippedFrom(step.patch, node, answer), Date.now()));
       return true;
     }
-    const { resourceVersion } = step.patch.metadata;
-    await save(
-      withEpisode(ledger, { marking: { resourceVersion, leaseUntil: Date.now() + LEASE_MS, unverified: true } }),
-    );
-    const { answer, isWhole } = await applyPatch({ ...ctx, signal }, ledger, node, step.patch, false);
-    if (!isWhole) return true;
-    if (!ledger.episode?.stripped) handOver({ now: Date.now(), node: answer });
-    if (ledger.episode?.uncordon?.putBack) await announceCordon(ctx, answer);
-    else if (step.patch.spec.unschedulable && findings.cordoning.length > 0) {
-      const began = earliest(findings.cordoning.map(({ fault }) => firstSeen(fault)));
-      metrics.timeToCordon.observe((Date.now() - millisecondsOf(began)) / 1000);
-    }
+    await save(withMarkingLease(ledger, node));
+    await putOnMarks({ ...ctx, signal }, situation, node, step.patch);
     return true;
   });
+}
+
+/** To be stored before the patch is sent. The deadline of that must have started already, so that it ends first. */
+export function withMarkingLease(ledger: Ledger, { metadata: { resourceVersion } }: Node): Ledger {
+  return withEpisode(ledger, { marking: { resourceVersion, leaseUntil: Date.now() + LEASE_MS, unverified: true } });
+}
+
+/** Returns the Node with its marks, unless admission control has stripped any. */
+export async function putOnMarks(
+  ctx: NodeContext,
+  { ledger, findings }: Situation,
+  node: Node,
+  patch: NodePatch,
+): Promise<Node | undefined> {
+  const { answer, isWhole } = await applyPatch(ctx, ledger, node, patch, false);
+  if (!isWhole) return undefined;
+  if (ledger.episode?.uncordon?.putBack) await announceCordon(ctx, answer);
+  else if (patch.spec.unschedulable && findings.cordoning.length > 0) {
+    const began = earliest(findings.cordoning.map(({ fault }) => firstSeen(fault)));
+    metrics.timeToCordon.observe((Date.now() - millisecondsOf(began)) / 1000);
+  }
+  return answer;
 }
 
 export function release(ctx: NodeContext): Promise<void> {

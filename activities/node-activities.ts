@@ -1,12 +1,11 @@
 import type { NodeActivities, StepActivity, StepInput } from '../contract/activities.js';
 import type { StepKind } from '../core/steps/step.js';
 import { close } from './close.js';
-import type { NodeContext, StoredSnapshot } from './context.js';
+import type { NodeContext } from './context.js';
 import { decide } from './decide.js';
 import { startDrain } from './drain.js';
 import { quarantine, release } from './marks.js';
 import { askPermit, givePermitsBack } from './permits.js';
-import { protectAndDecide } from './protect.js';
 import { sendRequest } from './requests.js';
 
 /** What the activities of a node need from whatever runs them: a Temporal worker, or the simulator. */
@@ -15,7 +14,6 @@ export interface ActivityHost {
   run<T>(step: StepKind | 'decide', node: string, work: (ctx: NodeContext) => Promise<T>): Promise<T>;
   /** Whether the running activity is a local one. */
   isLocal(): boolean;
-  takeHeadStart(node: string): Promise<StoredSnapshot | undefined>;
   /** These two wait on watches and timers. */
   drain: (ctx: NodeContext) => Promise<string>;
   follow: (ctx: NodeContext) => Promise<string>;
@@ -32,10 +30,7 @@ export function nodeActivities(host: ActivityHost): NodeActivities {
   }
 
   return {
-    decide: ({ node, protect, completed }) =>
-      host.run('decide', node, async (ctx) =>
-        protect ? protectAndDecide(ctx, await host.takeHeadStart(node)) : decide(ctx, completed),
-      ),
+    decide: ({ node, completed }) => host.run('decide', node, (ctx) => decide(ctx, completed)),
     askPermit: step('askPermit', (ctx, { gate }) => askPermit(ctx, gate)),
     givePermitsBack: step('givePermitsBack', givePermitsBack),
     quarantine: step('quarantine', async (ctx) => ((await quarantine(ctx)) ? 'quarantined' : 'no longer wanted')),

@@ -23,7 +23,7 @@ export async function askPermit(ctx: NodeContext, gate: Gate | undefined): Promi
   // The breaker ignores a request that a later one has overtaken.
   const { ledger } = await ctx.store.ledgers.read(ctx.node);
   if (!samePermit(request, permitRequestFor(ledger, request.gate))) return 'no longer wanted';
-  throw new Error(`the breaker gave no place in line; it keeps at most ${MAX_PERMITS_PER_GATE} nodes at a gate`);
+  throw new Error(`the breaker gave no place in its queue; it keeps at most ${MAX_PERMITS_PER_GATE} nodes at a gate`);
 }
 
 export function givePermitsBack(ctx: NodeContext): Promise<void> {

@@ -1,20 +1,53 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
+import PQueue from 'p-queue';
 import { NODE_WORKFLOW, nodeWorkflowId, wakeSignal } from '../contract/node.js';
 import { needsWorkflow } from '../core/needs-workflow.js';
+import { isOutOfDate, mayNeedWorkflow } from '../core/out-of-date.js';
 import { plural } from '../core/text.js';
+import { readSnapshot } from '../platform/snapshot.js';
 import type { Context } from './context.js';
 
+const PAGE_SIZE = 200;
+const READS_AT_ONCE = 8;
+
+/** Makes up for whatever was missed, so that a lost signal or workflow costs one interval at most. */
+export async function sweep(context: Context): Promise<string> {
+  const restarted = await mendWorkflows(context);
+  const woken = await wakeOutOfDate(context, 'the sweep found it out of date');
+  return `${plural(restarted, 'workflow')} restarted, ${woken} woken`;
+}
+
+/** Applies the present rules to each ledger with a fault or an episode, and wakes those that disagree with their Node. */
+export async function wakeOutOfDate(context: Context, summary: string): Promise<number> {
+  const { store } = context;
+  const policy = context.policy();
+  let woken = 0;
+  for (let after = ''; ;) {
+    const page = await store.ledgers.ofInterest(after, PAGE_SIZE);
+    const nodes = page.filter((ledger) => mayNeedWorkflow(ledger, policy)).map(({ node }) => node);
+    const verdicts = await new PQueue({ concurrency: READS_AT_ONCE }).addAll(
+      nodes.map((node) => async () => isOutOfDate((await readSnapshot({ ...context, node }, policy)).snapshot)),
+    );
+    const behind = nodes.filter((_node, index) => verdicts[index]);
+    await store.wakes.add(behind, summary);
+    woken += behind.length;
+    if (page.length < PAGE_SIZE) return woken;
+    after = page.at(-1)?.node ?? after;
+  }
+}
+
 /** Starts the workflow of each node that needs one and has none, and the breaker's. Wakes those that are not needed. */
-export async function sweep({ store, temporal, nodes, breaker, policy }: Context): Promise<string> {
+async function mendWorkflows({ store, temporal, nodes, breaker, policy }: Context): Promise<number> {
   const showing = [...nodes.objects.values()].filter((node) => needsWorkflow(node, policy()));
   // A node with a permit has an open episode, or the review below takes the permit back.
   const needed = new Set([...(await store.ledgers.openNames()), ...showing.map((node) => node.metadata.name)]);
 
+  const owed = new Set(await store.wakes.owedNames());
   const running = new Set<string>();
   const query = `WorkflowType = '${NODE_WORKFLOW}' AND ExecutionStatus = 'Running'`;
   for await (const { workflowId } of temporal.workflow.list({ query })) running.add(workflowId);
 
-  const stranded = [...needed].filter((node) => !running.has(nodeWorkflowId(node)));
+  const stranded = [...needed].filter((node) => !running.has(nodeWorkflowId(node)) && !owed.has(node));
   await store.wakes.add(stranded, 'the sweep found no running workflow');
   await breaker.handle.review();
 
@@ -28,5 +61,5 @@ export async function sweep({ store, temporal, nodes, breaker, policy }: Context
         if (!(error instanceof WorkflowNotFoundError)) throw error;
       });
   }
-  return `${plural(stranded.length, 'workflow')} restarted`;
+  return stranded.length;
 }

@@ -4,14 +4,12 @@ import type { PermitRequest } from '../core/limits/breaker-state.js';
 import type { Gate } from '../core/limits/gates.js';
 import type { BreakerCommand } from '../core/limits/upkeep.js';
 import type { StepKind } from '../core/steps/step.js';
-import type { Answer } from './breaker.js';
+import type { Answer, PassResult } from './breaker.js';
 import type { NodeInput } from './node.js';
 
 export interface DecideInput extends NodeInput {
   /** The step that has just succeeded. */
   completed?: StepKind;
-  /** Whether to put on the marks that are due, before deciding what follows. */
-  protect?: boolean;
 }
 
 export interface StepResult {
@@ -55,17 +53,23 @@ export interface TurnInput {
   routine?: boolean;
 }
 
-export interface TurnResult {
-  answers: Answer[];
-  /** Whether the command changed anything. */
-  obeyed: boolean;
+/** What the breaker's workflow needs to know of its state. */
+export interface Outlook {
   /** Whether time alone may free room that a node waits for. */
   anyWaiting: boolean;
   details: string;
 }
 
+export interface TurnResult extends Outlook {
+  answers: Answer[];
+  /** Whether the command changed anything. */
+  obeyed: boolean;
+}
+
 export interface FleetActivities {
   /** One turn of the breaker. */
   keepBooks: (input: TurnInput) => Promise<TurnResult>;
+  /** The pass. It has an outlook if it has asked for permits. */
+  protect: () => Promise<PassResult & Partial<Outlook>>;
   sweep: () => Promise<string>;
 }

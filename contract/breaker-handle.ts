@@ -1,5 +1,5 @@
 import { WithStartWorkflowOperation, type Client } from '@temporalio/client';
-import type { UpdateDefinition } from '@temporalio/common';
+import type { UpdateDefinition, Workflow } from '@temporalio/common';
 import type { PermitRequest } from '../core/limits/breaker-state.js';
 import type { BreakerCommand } from '../core/limits/upkeep.js';
 import {
@@ -8,8 +8,10 @@ import {
   BREAKER_WORKFLOW,
   breakerQueue,
   commandUpdate,
+  protectUpdate,
   reviewSignal,
   type Answer,
+  type PassResult,
 } from './breaker.js';
 
 const DEADLINE_MS = 20_000;
@@ -27,6 +29,10 @@ export class BreakerHandle {
       taskQueue: breakerQueue(taskQueue),
       staticSummary: 'Circuit breaker and budgets',
     };
+  }
+
+  protect(): Promise<PassResult> {
+    return this.update(protectUpdate);
   }
 
   ask(requests: PermitRequest[]): Promise<Answer[]> {
@@ -47,13 +53,19 @@ export class BreakerHandle {
     );
   }
 
-  private update<Result, Input>(update: UpdateDefinition<Result, [Input]>, input: Input): Promise<Result> {
+  private update<Result, Args extends unknown[]>(
+    update: UpdateDefinition<Result, Args>,
+    ...args: Args
+  ): Promise<Result> {
     const startWorkflowOperation = new WithStartWorkflowOperation(BREAKER_WORKFLOW, {
       ...this.start,
       workflowIdConflictPolicy: 'USE_EXISTING',
     });
     return this.temporal.withDeadline(Date.now() + DEADLINE_MS, () =>
-      this.temporal.workflow.executeUpdateWithStart(update, { args: [input], startWorkflowOperation }),
+      this.temporal.workflow.executeUpdateWithStart<Workflow, Result, [unknown]>(update.name, {
+        args: args as unknown as [unknown],
+        startWorkflowOperation,
+      }),
     );
   }
 }

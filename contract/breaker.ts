@@ -23,6 +23,16 @@ export interface Answer {
   why?: string;
 }
 
+export interface PassResult {
+  tried: number;
+  marked: number;
+  /** Whether another pass is needed. */
+  anyUrgent: boolean;
+}
+
+/** Marks the nodes that have a new fault, many at a time. */
+export const protectUpdate = defineUpdate<PassResult>('protect');
+
 export const askUpdate = defineUpdate<Answer[], [PermitRequest[]]>('ask');
 
 /** Answers whether it changed anything. */

@@ -13,6 +13,11 @@ export interface NodeInput {
   node: string;
 }
 
+export interface SweepInput {
+  sweeps: number;
+  intervalMs: number;
+}
+
 /** Only for people who read the history. The workflow looks at the ledger, whatever a signal says. */
 export interface Nudge {
   revision: number;
@@ -31,3 +36,4 @@ export const retrySignal = defineSignal<[Nudge]>('retry');
 
 export const PHASE_ATTRIBUTE = defineSearchAttributeKey('LazaretPhase', 'KEYWORD');
 export const SINCE_ATTRIBUTE = defineSearchAttributeKey('LazaretSince', 'DATETIME');
+export const FAULT_ATTRIBUTE = defineSearchAttributeKey('LazaretFault', 'KEYWORD');

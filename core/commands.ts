@@ -84,6 +84,7 @@ export function closeEpisode(ledger: Ledger, outcome: Outcome, now: number): Led
     status: undefined,
     problem: undefined,
     urgent: false,
+    awaitsMarksSince: undefined,
     lastEpisode: { number: episode.number, outcome, endedAt: now },
     ...(replaced && { replaced: { uid: episode.machineUid, at: now } }),
   };

@@ -20,10 +20,12 @@ export interface Decision {
   firstPass?: true;
   /** How long until the node is due another look. */
   waitMs?: number;
-  /** A wait that is not worth the cost of a run's first search attribute. */
+  /** In histories of version 1: a wait during which no search attribute was set. */
   brief?: true;
   phase: Phase | 'healthy';
   since: number;
+  /** The node's leading fault, if Temporal has a search attribute for it. */
+  fault?: string;
   details: string;
   outcome?: Outcome;
 }
@@ -34,12 +36,14 @@ export function withStatus(ledger: Ledger, step: ExplainedStep, completed: StepK
   const { explanation } = step;
   const stillFailing = problem?.step === step.kind && completed !== step.kind;
   const since = status && status.phase === explanation?.phase ? status.since : now;
-  const unmarked = ledger.episode?.quarantinedAt === undefined;
+  const isMarking = step.kind === 'askPermit' || step.kind === 'quarantine';
+  const awaitsMarks = isMarking && explanation?.phase === 'pending' && ledger.episode?.quarantinedAt === undefined;
   return {
     ...ledger,
     status: explanation ? { ...explanation, since } : status,
     problem: stillFailing ? problem : undefined,
-    urgent: unmarked && !stillFailing && (step.kind === 'askPermit' || step.kind === 'quarantine'),
+    urgent: false,
+    awaitsMarksSince: awaitsMarks ? (ledger.awaitsMarksSince ?? now) : undefined,
   };
 }
 
@@ -63,7 +67,6 @@ export function toDecision(ledger: Ledger, step: Step, now: number): Decision {
     phase: status?.phase ?? 'healthy',
     since: status?.since ?? now,
     details: status ? detailsMarkdown(ledger, status) : '**healthy**',
-    ...(step.kind === 'wait' && step.brief && { brief: true }),
     ...(step.kind === 'close' && { outcome: step.outcome }),
     ...(step.kind === 'finish' && { outcome: recentOutcome(ledger, now) }),
   };

@@ -30,8 +30,10 @@ export interface Ledger {
   attemptsResetAt: number;
   /** Whether a fault counts, or may count and has yet to be looked at. */
   faulty: boolean;
-  /** Whether the node is on its way to its first marks. Other nodes' drains give way to it. */
+  /** Whether it has a new fault that neither the breaker's pass nor its workflow has looked at. */
   urgent: boolean;
+  /** Since when it has awaited its first marks with no limit holding it. */
+  awaitsMarksSince?: number;
   status?: Status;
   problem?: Problem;
 }

@@ -13,8 +13,6 @@ export interface Snapshot {
   policy: Policy;
   controls: Controls;
   breaker: { trip?: Trip; permits: Permit[] };
-  /** How many nodes are on their way to their first marks. */
-  urgentNodes: number;
   /** When the reads began. */
   now: number;
 }

@@ -42,7 +42,7 @@ export interface FaultView {
 }
 
 /** The parts of a ledger that its status comes from. */
-export type StatusFields = Pick<Ledger, 'node' | 'status' | 'problem' | 'faulty' | 'hold'> & {
+export type StatusFields = Pick<Ledger, 'node' | 'status' | 'problem' | 'faulty' | 'hold' | 'awaitsMarksSince'> & {
   episode?: { openedAt: number };
   faults: { sightings: Stamp[] }[];
 };

@@ -18,19 +18,16 @@ export class KeyedQueue<Value> {
     return this.active.size;
   }
 
-  has(key: string): boolean {
-    return this.active.has(key);
-  }
-
   add(key: string, value: Value): void {
     this.waiting.set(key, value);
     if (!this.active.has(key)) this.enqueue(key);
   }
 
-  /** Drops what waits, and lets what runs finish. */
-  async close(): Promise<void> {
+  /** Lets what runs finish, and returns what still waits. */
+  async close(): Promise<Value[]> {
     this.queue.pause();
     await this.queue.onPendingZero();
+    return [...this.waiting.values()];
   }
 
   private enqueue(key: string): void {

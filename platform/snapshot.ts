@@ -13,17 +13,11 @@ interface Source {
   signal?: AbortSignal;
 }
 
-/** The Node, and what the breaker and the operators say of it. */
-export type NodeSnapshot = Pick<Snapshot, 'node' | 'controls' | 'breaker' | 'now'>;
-
-export async function readNodeSnapshot({ store, kube, node: name, signal }: Source): Promise<NodeSnapshot> {
+/** The ledger is read first, so the Node is never older than a fault in it. */
+export async function readSnapshot(source: Source, policy: Policy): Promise<{ stored: Stored; snapshot: Snapshot }> {
+  const { store, kube, node: name, signal } = source;
+  const stored = await store.ledgers.read(name);
   const now = Date.now();
   const [node, fleet] = await Promise.all([kube.find<Node>(nodePath(name), { signal }), store.fleet.seenBy(name)]);
-  return { node, ...fleet, now };
-}
-
-/** For readers outside a workflow, which give way to no urgent node. */
-export async function readSnapshot(source: Source, policy: Policy): Promise<{ stored: Stored; snapshot: Snapshot }> {
-  const stored = await source.store.ledgers.read(source.node);
-  return { stored, snapshot: { ...(await readNodeSnapshot(source)), ledger: stored.ledger, policy, urgentNodes: 0 } };
+  return { stored, snapshot: { ledger: stored.ledger, node, ...fleet, policy, now } };
 }

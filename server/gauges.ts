@@ -34,8 +34,8 @@ async function deadline(): Promise<never> {
 }
 
 async function oldestUnhandled(store: Store): Promise<number> {
-  const [unfolded, unsent] = await Promise.all([store.journal.oldestPending(), store.wakes.due(1)]);
-  return oldest([...(unfolded ? [unfolded.getTime()] : []), ...unsent.map(({ wake }) => wake.at)]);
+  const [unfolded, unsent] = await Promise.all([store.journal.oldestPending(), store.wakes.oldestOwed()]);
+  return Math.min(unfolded?.getTime() ?? Infinity, unsent ?? Infinity);
 }
 
 async function readBreaker(store: Store): Promise<BreakerView> {
@@ -56,6 +56,8 @@ function showNodes(nodesShown: StatusFields[]): void {
     gauges.oldestWait.set({ phase }, longestWait(inPhase));
   }
   gauges.unseenAge.set(longestWait(nodes.filter(({ seen }) => !seen)));
+  const unmarked = nodesShown.filter(({ status }) => !status || status.phase === 'pending');
+  gauges.unmarkedAge.set(secondsSince(oldest(unmarked.flatMap(({ awaitsMarksSince }) => awaitsMarksSince ?? []))));
   gauges.stuck.set(nodes.filter(({ status, problem }) => isStuck(status, problem, now)).length);
   gauges.failing.set(nodes.filter(({ problem }) => problem).length);
 }

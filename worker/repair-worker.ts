@@ -2,7 +2,6 @@ import type { Client } from '@temporalio/client';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BreakerClient } from '../activities/breaker-client.js';
 import type { Context } from '../activities/context.js';
-import { HeadStart } from '../activities/head-start.js';
 import { createActivities } from '../activities/index.js';
 import { explainTemporalError, type TemporalTarget } from '../config/temporal.js';
 import { BreakerHandle } from '../contract/breaker-handle.js';
@@ -36,8 +35,6 @@ const RECONNECT_MS = 1000;
 /** The half of `serve` that acts on the cluster. */
 export class RepairWorker {
   polling = false;
-  /** Set while the worker polls. */
-  headStart?: HeadStart;
   private readonly kube: Kube;
 
   constructor(
@@ -80,10 +77,11 @@ export class RepairWorker {
 
   private async poll(context: Context, signal: AbortSignal): Promise<void> {
     const { taskQueue } = this.config.current.temporal;
-    const prepare = (): Promise<void> =>
-      prepareNamespace(context.temporal, taskQueue, this.config.current.sweep.interval);
-    const headStart = new HeadStart(context);
-    const activities = createActivities(context, headStart);
+    let hasFaultAttribute = false;
+    const prepare = async (): Promise<void> => {
+      ({ hasFaultAttribute } = await prepareNamespace(context.temporal, taskQueue, this.config.current.sweep.interval));
+    };
+    const activities = createActivities({ ...context, hasFaultAttribute: () => hasFaultAttribute });
     const workers = await this.keepTrying(signal, async () => {
       await context.temporal.withDeadline(Date.now() + 10_000, prepare);
       return createWorkers(this.target, taskQueue, activities);
@@ -101,9 +99,8 @@ export class RepairWorker {
       );
       void context.breaker.handle.review().catch(() => undefined);
       this.polling = true;
-      this.headStart = headStart;
       log.info('polling Temporal');
-      await workers.nodes.runUntil(stopped.then(() => (this.headStart = undefined)));
+      await workers.nodes.runUntil(stopped);
     };
     // Temporal's data may be wiped while we run.
     void sleep(60_000, undefined, { signal }).then(

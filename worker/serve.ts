@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { explainTemporalError, temporalClient, temporalTarget } from '../config/temporal.js';
-import { Dispatcher } from '../ingest/dispatcher.js';
+import { BreakerHandle } from '../contract/breaker-handle.js';
+import { Dispatcher, type Outlets } from '../ingest/dispatcher.js';
 import { repeat } from '../platform/repeat.js';
 import { Store } from '../platform/store/store.js';
 import { failureLog } from '../platform/telemetry/failure-log.js';
@@ -10,7 +11,7 @@ import { Intake } from '../server/events/intake.js';
 import { Listeners } from '../server/listeners.js';
 import { LiveConfig } from './live-config.js';
 import { prepareNeighbours } from './neighbours.js';
-import { wakeAfterLateRules } from './wakeups/policy-changes.js';
+import { PassCaller } from './wakeups/pass-caller.js';
 import { Signaller } from './wakeups/signaller.js';
 
 export type Role = 'all' | 'ingest' | 'worker';
@@ -28,16 +29,15 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
   const store = await Store.open(settings.mongodb);
   const temporal = temporalClient(target);
 
-  const reportSignals = failureLog('signals');
-  const signaller = new Signaller(store, temporal, settings.temporal.taskQueue, (error) =>
-    reportSignals(explainMongoError(error) ?? explainTemporalError(target, error)),
-  );
-  const dispatcher = new Dispatcher(
-    store,
-    signaller,
-    () => config.current,
-    () => repairs?.headStart,
-  );
+  const { taskQueue } = settings.temporal;
+  const reporter = (job: string): ((error: unknown) => void) => {
+    const report = failureLog(job);
+    return (error) => report(explainMongoError(error) ?? explainTemporalError(target, error));
+  };
+  const signaller = new Signaller(store, temporal, taskQueue, reporter('signals'));
+  const pass = new PassCaller(new BreakerHandle(temporal, taskQueue), store, reporter('protection'));
+  const outlets: Outlets = { signal: (owed) => signaller.send(owed), askForPass: () => pass.ask() };
+  const dispatcher = new Dispatcher(store, outlets, () => config.current);
   const checkReady = async (): Promise<void> => {
     await store.ping();
     if (role === 'worker' && !repairs?.polling) throw new Error('not polling Temporal yet');
@@ -57,13 +57,7 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
       listeners.maintain(services, signal),
       repeat('signals', SIGNAL_POLL_MS, signal, () => signaller.sendDue()),
       repeat('backlog', BACKLOG_POLL_MS, signal, () => dispatcher.foldAbandoned()),
-      repairs?.run({ store, temporal, signaller }, signal) ??
-        repeat(
-          'rule changes',
-          BACKLOG_POLL_MS,
-          signal,
-          wakeAfterLateRules(store, () => config.current),
-        ),
+      ...(repairs ? [repairs.run({ store, temporal, signaller }, signal)] : []),
     ];
     await Promise.race(loops);
   } finally {

@@ -1,5 +1,5 @@
-import type { TurnInput, TurnResult } from '../contract/activities.js';
-import type { Answer } from '../contract/breaker.js';
+import type { Outlook, TurnInput, TurnResult } from '../contract/activities.js';
+import type { Answer, PassResult } from '../contract/breaker.js';
 import type { PermitRequest } from '../core/limits/breaker-state.js';
 import type { BreakerCommand } from '../core/limits/upkeep.js';
 import type { BreakerRuntime } from './runtime.js';
@@ -22,12 +22,17 @@ export class BreakerRun {
     private readonly idleRoutineMs = ROUTINE_WHILE_IDLE_MS,
   ) {}
 
+  async protect(): Promise<PassResult> {
+    const { tried, marked, anyUrgent } = await this.inTurn(() => this.runtime.protect());
+    return { tried, marked, anyUrgent };
+  }
+
   async ask(requests: PermitRequest[]): Promise<Answer[]> {
-    return (await this.inTurn({ requests })).answers;
+    return (await this.takeTurn({ requests })).answers;
   }
 
   async obey(command: BreakerCommand): Promise<boolean> {
-    return (await this.inTurn({ command })).obeyed;
+    return (await this.takeTurn({ command })).obeyed;
   }
 
   review(nodes: string[] = []): void {
@@ -42,7 +47,7 @@ export class BreakerRun {
       if (routine || this.returners) {
         const input = routine ? { routine } : { returners: this.returners };
         this.returners = undefined;
-        await this.inTurn(input).catch(() => undefined);
+        await this.takeTurn(input).catch(() => undefined);
         if (routine) this.lastRoutineAt = Date.now();
       } else {
         const isDueSooner = (): boolean => this.returners !== undefined || this.routineAt() < dueAt || isLong();
@@ -55,12 +60,16 @@ export class BreakerRun {
     return this.lastRoutineAt + (this.anyWaiting ? ROUTINE_WHILE_NODES_WAIT_MS : this.idleRoutineMs);
   }
 
+  private takeTurn(input: TurnInput): Promise<TurnResult> {
+    return this.inTurn(() => this.runtime.takeTurn(input));
+  }
+
   /** Handlers run side by side, so each takes its turn. A failure goes to the caller, who asks again. */
-  private inTurn(input: TurnInput): Promise<TurnResult> {
+  private inTurn<Result extends Partial<Outlook>>(work: () => Promise<Result>): Promise<Result> {
     const turn = this.lastTurn.then(async () => {
-      const result = await this.runtime.takeTurn(input);
-      this.anyWaiting = result.anyWaiting;
-      this.runtime.showDetails(result.details);
+      const result = await work();
+      this.anyWaiting = result.anyWaiting ?? this.anyWaiting;
+      if (result.details) this.runtime.showDetails(result.details);
       return result;
     });
     // After a failure the next routine look comes soon.

@@ -1,6 +1,6 @@
 /** The workflows as Temporal starts them. */
 import { allHandlersFinished, condition, continueAsNew, setHandler } from '@temporalio/workflow';
-import { askUpdate, commandUpdate, reviewSignal, type BreakerInput } from '../contract/breaker.js';
+import { askUpdate, commandUpdate, protectUpdate, reviewSignal, type BreakerInput } from '../contract/breaker.js';
 import type { NodeInput } from '../contract/node.js';
 import type { Outcome } from '../core/phases.js';
 import { BreakerRun } from './breaker.js';
@@ -17,6 +17,7 @@ export async function nodeWorkflow({ node }: NodeInput): Promise<Outcome> {
 
 export async function breakerWorkflow(input: BreakerInput = {}): Promise<void> {
   const run = new BreakerRun(breakerRuntime, input.maxHistoryLength, input.idleRoutineMs);
+  setHandler(protectUpdate, () => run.protect(), { description: 'Mark the nodes that have a new fault.' });
   setHandler(askUpdate, (requests) => run.ask(requests), { description: 'Ask for permits.' });
   setHandler(commandUpdate, (command) => run.obey(command), { description: 'Trip or reset.' });
   setHandler(reviewSignal, (nodes) => run.review(nodes), { description: 'Look whether room has come free.' });

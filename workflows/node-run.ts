@@ -1,6 +1,6 @@
 import type { DecideInput, NodeActivity } from '../contract/activities.js';
 import type { Decision } from '../core/decision.js';
-import type { NodeRuntime, Pending } from './runtime.js';
+import type { Listing, NodeRuntime, Pending } from './runtime.js';
 
 type StepName = Exclude<NodeActivity, 'decide'>;
 
@@ -13,7 +13,6 @@ const SLOWEST_REPEAT_MS = 30_000;
 /** The machinery of one run of a node workflow: signals, timers, and interrupting a step that is no longer wanted. */
 export class NodeRun {
   private readonly renewAt = Date.now() + DAY_MS;
-  private begun = false;
   private woken = false;
   /** Counted, since a step and a decision made during it may both be waiting for the same one. */
   private retries = 0;
@@ -71,26 +70,20 @@ export class NodeRun {
 
   async wait(step: Decision, done = (): boolean => false): Promise<void> {
     this.streak = { key: '', length: 0 };
-    if (!step.brief || this.runtime.publishedPhase()) this.publish(step);
+    if (!step.brief || this.runtime.published().phase) this.publish(step);
     const timeout = Math.max(1, Math.min(step.waitMs ?? Infinity, this.renewAt - Date.now()));
     await this.runtime.waitUntil(() => this.woken || done(), timeout, `Wait for a change (${step.phase})`);
   }
 
   /** Whether the run may end, which it may not if a signal came after the last decision began. */
   finish(step: Decision): boolean {
-    if (!this.woken && this.runtime.publishedPhase()) this.publish(step);
+    if (!this.woken && this.runtime.published().phase) this.publish(step);
     return !this.woken;
   }
 
   private async decideAfresh(): Promise<Decision> {
-    // Most runs begin with a new fault.
-    const input: DecideInput = this.begun
-      ? { node: this.node, completed: this.completed }
-      : { node: this.node, protect: true };
-    const summary = this.begun
-      ? 'Work out the next step'
-      : 'Quarantine the node if it needs that, and work out the next step';
-    this.begun = true;
+    const input: DecideInput = { node: this.node, completed: this.completed };
+    const summary = 'Work out the next step';
     for (;;) {
       this.woken = false;
       const { retries } = this;
@@ -124,13 +117,14 @@ export class NodeRun {
   private showUndecided(lasting: boolean): void {
     const help = `The pending activity has the error. Mend its cause, then run \`lazaret retry ${this.node}\`.`;
     this.runtime.showDetails(`**The next step cannot be worked out.** ${help}\n\n${this.details}`);
-    const phase = this.runtime.publishedPhase();
+    const phase = this.runtime.published().phase;
     if (lasting || !phase) this.publish({ phase: lasting ? 'needs-attention' : 'pending', since: Date.now() });
   }
 
   /** Each update costs the Temporal server work, so phases that last only moments are not published. */
-  private publish({ phase, since }: Pick<Decision, 'phase' | 'since'>): void {
-    if (this.runtime.publishedPhase() !== phase) this.runtime.publishPhase(phase, since);
+  private publish({ phase, since, fault }: Listing): void {
+    const shown = this.runtime.published();
+    if (shown.phase !== phase || (fault && shown.fault !== fault)) this.runtime.publish({ phase, since, fault });
   }
 
   private countRepeats({ key }: Decision): number {

@@ -1,7 +1,7 @@
 /** All that the workflows need from whatever runs them: Temporal, or the simulator with its virtual clock. */
 import type { FleetActivities, InputOf, NodeActivity, ResultOf } from '../contract/activities.js';
 import type { NodeSignal } from '../contract/node.js';
-import type { Phase } from '../core/phases.js';
+import type { Decision } from '../core/decision.js';
 
 export interface Runtime {
   /** Ends once `isTrue`, or after `timeoutMs`. The summary labels the timer in the Temporal UI. */
@@ -19,17 +19,20 @@ export interface Pending<Result> {
   cancel(): void;
 }
 
+export type Listing = Pick<Decision, 'phase' | 'since' | 'fault'>;
+
 export interface NodeRuntime extends Runtime {
   onSignal(handler: (signal: NodeSignal) => void): void;
   /** One try, the quickest way. A failure says whether it needs a person. */
   tryOnce<Name extends NodeActivity>(name: Name, input: InputOf<Name>, summary: string): Promise<Tried<ResultOf<Name>>>;
   /** Tries until it works or is cancelled. */
   keepTrying<Name extends NodeActivity>(name: Name, input: InputOf<Name>, summary: string): Pending<ResultOf<Name>>;
-  /** The phase that lists of workflows show, once one is published. */
-  publishedPhase(): string | undefined;
-  publishPhase(phase: Phase | 'healthy', since: number): void;
+  /** What lists of workflows show, once it is published. */
+  published(): { phase?: string; fault?: string };
+  publish(listing: Listing): void;
 }
 
 export interface BreakerRuntime extends Runtime {
   takeTurn: FleetActivities['keepBooks'];
+  protect: FleetActivities['protect'];
 }

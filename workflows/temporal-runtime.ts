@@ -13,7 +13,14 @@ import {
   type ActivityOptions,
 } from '@temporalio/workflow';
 import type { FleetActivities } from '../contract/activities.js';
-import { healthEventSignal, PHASE_ATTRIBUTE, retrySignal, SINCE_ATTRIBUTE, wakeSignal } from '../contract/node.js';
+import {
+  FAULT_ATTRIBUTE,
+  healthEventSignal,
+  PHASE_ATTRIBUTE,
+  retrySignal,
+  SINCE_ATTRIBUTE,
+  wakeSignal,
+} from '../contract/node.js';
 import type { BreakerRuntime, NodeRuntime, Runtime } from './runtime.js';
 
 /** Nothing fails for good. An activity asks for a slower pace itself when only a person can help. */
@@ -61,11 +68,16 @@ export const nodeRuntime: NodeRuntime = {
     };
   },
 
-  publishedPhase: () => workflowInfo().typedSearchAttributes.get(PHASE_ATTRIBUTE),
-  publishPhase: (phase, since) =>
+  published() {
+    const attributes = workflowInfo().typedSearchAttributes;
+    return { phase: attributes.get(PHASE_ATTRIBUTE), fault: attributes.get(FAULT_ATTRIBUTE) };
+  },
+
+  publish: ({ phase, since, fault }) =>
     upsertSearchAttributes([
       { key: PHASE_ATTRIBUTE, value: phase },
       { key: SINCE_ATTRIBUTE, value: new Date(since) },
+      ...(fault ? [{ key: FAULT_ATTRIBUTE, value: fault }] : []),
     ]),
 };
 
@@ -75,6 +87,8 @@ export const breakerRuntime: BreakerRuntime = {
     startToCloseTimeout: '15s',
     retry: { initialInterval: '100ms', maximumAttempts: 3 },
   }).keepBooks,
+  // What it leaves undone is the workflows'.
+  protect: proxyLocalActivities<FleetActivities>({ startToCloseTimeout: '15s', retry: { maximumAttempts: 1 } }).protect,
 };
 
 function failureIn(error: unknown): ApplicationFailure | undefined {

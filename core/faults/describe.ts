@@ -1,5 +1,6 @@
 import { actionAskedBy, type HealthEvent } from '../event.js';
 import { clip, listSome, printable } from '../text.js';
+import type { Findings } from './findings.js';
 
 /** As in `GpuXidError 79 on GPU 0 (gpu-health-monitor asks for RESTART_VM)`. */
 export function describeFault(event: HealthEvent): string {
@@ -15,4 +16,10 @@ export function nameFault(event: HealthEvent): string {
 
 export function nameFaults(faults: { event: HealthEvent }[]): string {
   return listSome(faults.map((fault) => nameFault(fault.event)).sort(), 3, '; ');
+}
+
+/** As in `GpuXidError 79`: what a list of nodes is sorted and searched by. A fault that cordons goes before others. */
+export function nameLeadingFault({ cordoning, counting }: Findings): string | undefined {
+  const { event } = (cordoning[0] ?? counting[0])?.fault ?? {};
+  return event && nameFault({ ...event, entitiesImpacted: [] });
 }

@@ -13,6 +13,8 @@ export interface BreakerState {
   usage: Usage[];
   /** Set while the node cache cannot be trusted. */
   blindSince?: number;
+  /** The last command that changed anything, which may be delivered again. */
+  obeyed?: Signature & { kind: string };
 }
 
 export type Trip = Signature;

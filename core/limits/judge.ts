@@ -66,7 +66,8 @@ export function judge(state: BreakerState, requests: PermitRequest[], snapshot: 
   };
 
   const permits = [...queue.granted, ...queue.waiting.map(answer)];
-  return { trip, window: window.entries(), permits, usage: [...window.usage(), ...budgets.usage(policy.budgets)] };
+  const usage = [...window.usage(), ...budgets.usage(policy.budgets)];
+  return { trip, window: window.entries(), permits, usage, obeyed: state.obeyed };
 }
 
 function refuseAll(state: BreakerState, queue: PermitQueue, now: number): BreakerState {

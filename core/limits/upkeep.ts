@@ -56,10 +56,16 @@ function dateByUse(
 
 /** A reset that names a trip undoes only that one. */
 export function obey(state: BreakerState, command: BreakerCommand): BreakerState {
-  const { by, at, reason } = command;
-  if (command.kind === 'trip') return { ...state, trip: state.trip ?? { by, at, reason } };
+  const { kind, by, at, reason } = command;
+  const obeyed = { kind, by, at, reason };
+  if (hasObeyed(state, command)) return state;
+  if (command.kind === 'trip') return state.trip ? state : { ...state, trip: { by, at, reason }, obeyed };
   if (!state.trip || (command.tripAt ?? state.trip.at) !== state.trip.at) return state;
-  return { ...state, trip: undefined, window: [] };
+  return { ...state, trip: undefined, window: [], obeyed };
+}
+
+export function hasObeyed({ obeyed }: BreakerState, { kind, by, at }: BreakerCommand): boolean {
+  return obeyed?.kind === kind && obeyed.by === by && obeyed.at === at;
 }
 
 /** If nodes are marked, there was a state before, and what the window held cannot be known. */

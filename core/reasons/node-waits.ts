@@ -75,7 +75,6 @@ export const NODE_WAITS = {
   orphaned: (_: object, node) =>
     asksPerson('the node has our marks, but the database knows nothing of their faults', releaseCommand(node)),
 
-  'giving-way': () => says('quarantined', 'other faulty nodes to be cordoned first'),
   'drain-start': () => says('draining', 'the drain to start'),
   'drain-may-land': () => says('quarantined', 'an interrupted drain to lapse'),
   blockers({ what, shown, count, overdue }: Blockers, node) {

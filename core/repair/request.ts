@@ -107,7 +107,8 @@ export function isSlowToEnd({ unconfirmed, withdrawal }: ProviderRequest, now: n
 
 /** Whether it is a repair that ran, or may have. */
 export function isAttempt({ purpose, state, stall }: ProviderRequest): boolean {
-  return purpose === 'repair' && !stall && !['intended', 'dropped', 'refused'].includes(state);
+  const ran = state === 'succeeded' || (!stall && (state === 'running' || state === 'failed'));
+  return purpose === 'repair' && ran;
 }
 
 /** Whether its rung is passed over, with no attempt spent. */

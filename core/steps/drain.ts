@@ -9,26 +9,13 @@ import { tidyUp } from './requests.js';
 import { park, send, wait, type Step } from './step.js';
 
 const BLOCKERS_SHOWN = 10;
-const BURST_SIZE = 20;
-const GIVE_WAY_PER_NODE_MS = 40;
-const GIVE_WAY_AT_MOST_MS = 60_000;
 
 /** The next step of the drain, or undefined once it is done. */
 export function drain(current: OpenSituation, scope: DrainScope): Step | undefined {
   if (!current.policy.drain.enabled || scope.skip) return undefined;
   const step = drainExternally(current) ?? drainPods(current, scope);
   const disrupts = step?.kind === 'drain' || step?.kind === 'order';
-  return disrupts ? (giveWay(current) ?? passGate('disrupt', current) ?? step) : step;
-}
-
-/** In a burst, protecting the other nodes comes before draining this one. */
-function giveWay({ episode, urgentNodes, now }: OpenSituation): Step | undefined {
-  const since = episode.quarantinedAt ?? now;
-  const limit = since + GIVE_WAY_AT_MOST_MS;
-  if (urgentNodes < BURST_SIZE || episode.drain || now >= limit) return undefined;
-  // Each look is work that delays those cordons, so a guess that was too short is followed by a much longer one.
-  const until = Math.min(limit, now + Math.max(urgentNodes * GIVE_WAY_PER_NODE_MS, now - since));
-  return { kind: 'wait', parked: false, brief: true, reason: { code: 'giving-way' }, until };
+  return disrupts ? (passGate('disrupt', current) ?? step) : step;
 }
 
 function drainExternally(current: OpenSituation): Step | undefined {

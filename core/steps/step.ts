@@ -18,7 +18,7 @@ type Work =
   | { kind: 'withdraw'; request: ProviderRequest; verdict: RequestState; ending?: Ending }
   | { kind: 'release'; patch: NodePatch }
   /** A parked node has nothing under way, and keeps no permit that another node could use. */
-  | { kind: 'wait'; parked: boolean; brief?: true }
+  | { kind: 'wait'; parked: boolean }
   | { kind: 'close'; outcome: Outcome }
   | { kind: 'finish' };
 

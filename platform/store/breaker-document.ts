@@ -23,7 +23,7 @@ export function changedFields(before: BreakerState | undefined, after: BreakerSt
     return [['books', { ...rest, tickets: Object.fromEntries(file(permits)) }]];
   }
   const filed = file(after.permits.filter(({ node }) => nodes.has(node)));
-  const parts = (['trip', 'window', 'blindSince'] as const).filter((part) => before[part] !== after[part]);
+  const parts = (['trip', 'window', 'blindSince', 'obeyed'] as const).filter((part) => before[part] !== after[part]);
   const recounted = JSON.stringify(before.usage) === JSON.stringify(after.usage) ? [] : (['usage'] as const);
   return [
     ...[...parts, ...recounted].map((part): [string, unknown] => [`books.${part}`, after[part]]),

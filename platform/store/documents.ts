@@ -44,13 +44,11 @@ export interface Versioned {
   revision: number;
 }
 
-export interface Change<T> {
+/** An update of one document, if it is still as it was read. */
+export interface Swap {
   id: string;
-  /** The revision that was read, where 0 means that there was no document. */
-  revision: number;
-  /** Other fields that must still be as they were read. */
-  unchanged?: object;
-  fields: Partial<T>;
+  unchanged: object;
+  update: object;
 }
 
 export type Concern = typeof DURABLE | typeof REPEATABLE;
@@ -63,20 +61,25 @@ export async function compareAndSet<T extends Versioned>(
   fields: Partial<T>,
   concern: Concern,
 ): Promise<void> {
-  const [error] = await compareAndSetEach(collection, [{ id, revision, fields }], concern);
+  const [error] = await compareAndSetEach(collection, [swapAt(id, revision, fields)], concern);
   if (error) throw error;
+}
+
+/** Revision 0 means that there was no document. */
+export function swapAt(id: string, revision: number, fields: object, alsoUnchanged?: object): Swap {
+  const update = { $set: { ...fields, format: FORMAT, revision: revision + 1 } };
+  return { id, unchanged: { ...alsoUnchanged, revision }, update };
 }
 
 /** Returns each change's error, if any. They are upserts, because a duplicate key tells which one was too late. */
 export async function compareAndSetEach<T extends Versioned>(
   collection: Collection<T>,
-  changes: Change<T>[],
+  changes: Swap[],
   concern: Concern,
 ): Promise<(Error | undefined)[]> {
-  const writes = changes.map(({ id, revision, unchanged, fields }) => {
-    const update = { $set: { ...fields, format: FORMAT, revision: revision + 1 } };
-    return { updateOne: { filter: { ...unchanged, _id: id, revision }, update, upsert: true } };
-  });
+  const writes = changes.map(({ id, unchanged, update }) => ({
+    updateOne: { filter: { ...unchanged, _id: id }, update, upsert: true },
+  }));
   try {
     await (collection as unknown as Collection<{ _id: string }>).bulkWrite(writes, { ...concern, ordered: false });
     return [];

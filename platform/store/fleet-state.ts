@@ -37,8 +37,6 @@ const NO_CONTROLS: Controls = { pauses: [], silences: [] };
 
 /** The two documents that concern every node: the breaker's state, and the operators' pauses and silences. */
 export class FleetState {
-  /** Called once a write of this process is durable. */
-  onStateSaved?: (state: BreakerState) => void;
   private readonly documents: Collection<FleetDocument>;
   private lastSeen: StoredState = {};
 
@@ -87,7 +85,6 @@ export class FleetState {
       });
     if (!result?.matchedCount && !result?.upsertedCount) throw new Conflict("the breaker's state has a second writer");
     this.lastSeen = { state, edition, revision };
-    this.onStateSaved?.(state);
   }
 
   /** The trip alone. Undefined if there is no state. */

@@ -1,23 +1,19 @@
+import { sameValue } from '../../core/equality.js';
 import { isRecordOnly, type HealthEvent } from '../../core/event.js';
 import { describeFault } from '../../core/faults/describe.js';
 import { suspectSignatures } from '../../core/faults/findings.js';
 import { fold } from '../../core/faults/fold.js';
-import type { Ledger } from '../../core/ledger.js';
+import { firstSeen, type Ledger } from '../../core/ledger.js';
 import type { Policy } from '../../core/policy.js';
 import { clip, listSome } from '../../core/text.js';
 import { retryOnConflict } from './documents.js';
-import type { Stored } from './ledgers.js';
 import type { Store } from './store.js';
 import type { OwedSignal } from './wakes.js';
 
-export interface Folded {
-  owed?: OwedSignal;
-  /** The ledger, if it has no episode and a new fault that may count. */
-  newCase?: Stored;
-}
-
 /** How long other replicas leave a signal to the dispatcher that has stored it. */
 const OWN_SIGNAL_MS = 3000;
+/** If the breaker's pass has not come by then, the node's workflow does its work. */
+const AWAIT_PASS_MS = 10_000;
 
 /** Brings a ledger up to date with every acknowledged event. The dispatcher's own fold then changes nothing. */
 export async function foldPending(store: Store, node: string, policy: Policy): Promise<void> {
@@ -25,22 +21,14 @@ export async function foldPending(store: Store, node: string, policy: Policy): P
   if (events.length > 0) await foldEvents(store, node, events, policy);
 }
 
-/**
- * For the dispatcher, which marks the events as folded next, and sends the signal itself.
- * `known` spares a read. The write finds out if it is stale.
- */
+/** For the dispatcher, which marks the events as folded next, and sees to the signal that this returns. */
 export function foldArrivals(
   store: Store,
   node: string,
   events: HealthEvent[],
   policy: Policy,
-  known?: Promise<Stored>,
-): Promise<Folded> {
-  return foldEvents(store, node, events, policy, {
-    dueInMs: OWN_SIGNAL_MS,
-    confirm: !events.every(isRecordOnly),
-    known,
-  });
+): Promise<OwedSignal | undefined> {
+  return foldEvents(store, node, events, policy, { dueInMs: OWN_SIGNAL_MS, confirm: !events.every(isRecordOnly) });
 }
 
 /** Folds events into their node's ledger, durably, together with the signal that the workflow is owed for them. */
@@ -49,19 +37,32 @@ function foldEvents(
   node: string,
   events: HealthEvent[],
   policy: Policy,
-  { dueInMs, confirm, known }: { dueInMs?: number; confirm?: boolean; known?: Promise<Stored> } = {},
-): Promise<Folded> {
+  { dueInMs, confirm }: { dueInMs?: number; confirm?: boolean } = {},
+): Promise<OwedSignal | undefined> {
   return retryOnConflict(async () => {
-    const before = (await known?.catch(() => undefined)) ?? (await store.ledgers.read(node));
-    known = undefined;
+    const before = await store.ledgers.read(node);
     const folded = fold(before.ledger, events, policy.quarantine.serialEntityTypes);
     const { summary, suspect } = changeIn(before.ledger, folded, policy);
-    const isNewCase = suspect && !folded.episode;
-    const ledger = suspect ? { ...folded, faulty: true, urgent: folded.urgent || isNewCase } : folded;
-    const reason = summary ? { signal: 'healthEvent' as const, summary, dueInMs } : undefined;
-    const { wake, ...stored } = await store.ledgers.save(before, ledger, { wake: reason, confirm });
-    return { owed: wake && { node, revision: stored.revision, wake }, newCase: isNewCase ? stored : undefined };
+    const ledger = suspect ? withNewFault(folded) : folded;
+    const timing = ledger.urgent ? ({ dueInMs: AWAIT_PASS_MS, awaitsPass: true } as const) : { dueInMs };
+    const { wake, revision } = await store.ledgers.save(before, ledger, {
+      wake: summary ? { signal: 'healthEvent', summary, ...timing } : undefined,
+      confirm,
+      isRepeat: !summary && sameValue(outlineOf(before.ledger), outlineOf(ledger)),
+    });
+    return wake && { node, revision, wake };
   });
+}
+
+function withNewFault(ledger: Ledger): Ledger {
+  if (ledger.episode) return { ...ledger, faulty: true };
+  const since = ledger.urgent ? ledger.awaitsMarksSince : undefined;
+  return { ...ledger, faulty: true, urgent: true, awaitsMarksSince: since ?? Date.now() };
+}
+
+/** What a repeat leaves as it is. */
+function outlineOf({ faults, floors }: Ledger): unknown[] {
+  return [faults.map((fault) => [fault.id, firstSeen(fault)]), floors];
 }
 
 /** The summary is empty if nothing has changed that a workflow could act on. */

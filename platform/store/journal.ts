@@ -1,6 +1,6 @@
 import type { Collection, Db, ObjectId } from 'mongodb';
 import { isRecordOnly, type HealthEvent, type IncomingEvent } from '../../core/event.js';
-import { batched, UNHURRIED } from '../batched.js';
+import { batched } from '../batched.js';
 import { checkFormat, DURABLE, FORMAT, isDuplicateKey, REPEATABLE } from './documents.js';
 import { EventKeys, type KeyedEvent } from './event-keys.js';
 
@@ -18,12 +18,15 @@ export interface JournalEntry {
   redeliveries?: number;
   /** Until the events are folded. */
   pending?: true;
+  /** While a replica that has found it abandoned folds it. */
+  claimedUntil?: Date;
   /** From then on. */
   expiresAt?: Date;
 }
 
 const MAX_ENTRY_EVENTS = 200;
 const MAX_ENTRY_SIZE = 1_000_000;
+const CLAIM_MS = 10_000;
 const PENDING = { pending: true } as const;
 const OLDEST_FIRST = { sort: { receivedAt: 1 } } as const;
 
@@ -62,7 +65,7 @@ export class Journal {
     const update = { $unset: PENDING, $set: { expiresAt: this.expiry() } };
     await this.entries.updateMany({ _id: { $in: ids } }, update, REPEATABLE);
     return [];
-  }, UNHURRIED);
+  });
 
   async pendingFor(node: string): Promise<HealthEvent[]> {
     const entries = await this.entries.find({ ...PENDING, nodes: node }, OLDEST_FIRST).toArray();
@@ -70,10 +73,13 @@ export class Journal {
     return entries.flatMap(({ events }) => events.filter(({ nodeName }) => nodeName === node));
   }
 
-  /** Oldest first. */
-  pendingSince(before: Date, except: ObjectId[]): AsyncIterable<JournalEntry> {
-    const filter = { ...PENDING, receivedAt: { $lt: before }, _id: { $nin: except } };
-    return this.entries.find(filter, { ...OLDEST_FIRST, batchSize: 50 });
+  /** Takes the oldest entry that has been pending since before that time, and keeps other replicas off it for a while. */
+  async claimAbandoned(before: Date, except: ObjectId[]): Promise<JournalEntry | null> {
+    const now = Date.now();
+    const unclaimed = { claimedUntil: { $not: { $gt: new Date(now) } } };
+    const filter = { ...PENDING, receivedAt: { $lt: before }, _id: { $nin: except }, ...unclaimed };
+    const update = { $set: { claimedUntil: new Date(now + CLAIM_MS) } };
+    return this.entries.findOneAndUpdate(filter, update, { ...OLDEST_FIRST, ...REPEATABLE });
   }
 
   async oldestPending(): Promise<Date | undefined> {

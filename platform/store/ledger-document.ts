@@ -13,10 +13,17 @@ export interface LedgerDocument extends Versioned {
   unmirrored?: string;
 }
 
+/** Ledgers whose Nodes are not about to be marked. A write to any other would only make that conflict. */
+export const PAST_THE_PASS = { 'ledger.urgent': false, 'wake.awaitsPass': { $exists: false } };
+
 export interface Wake {
   id: string;
   signal: 'healthEvent' | 'wake' | 'retry';
   summary: string;
   at: number;
+  /** A replica claims it by putting this off. */
   dueAt: number;
+  claim?: string;
+  /** The breaker's pass goes first, and will bring it forward. */
+  awaitsPass?: true;
 }

@@ -7,7 +7,16 @@ import type { Claim } from '../../core/limits/upkeep.js';
 import { batched } from '../batched.js';
 import { happenings } from '../telemetry/happenings.js';
 import { announcementFields } from './announcements.js';
-import { checkFormat, compareAndSetEach, DURABLE, REPEATABLE, retryOnConflict, type Change } from './documents.js';
+import {
+  checkFormat,
+  compareAndSetEach,
+  DURABLE,
+  REPEATABLE,
+  retryOnConflict,
+  swapAt,
+  type Swap,
+} from './documents.js';
+import { nextEdition, sameReports, swapOverRepeats } from './editions.js';
 import type { History } from './history.js';
 import type { LedgerDocument, Wake } from './ledger-document.js';
 import { sharedReads } from './shared-reads.js';
@@ -25,9 +34,14 @@ export interface SaveOptions {
   repeatable?: boolean;
   /** Writes even if nothing has changed, since what was read may not be on disk yet. */
   confirm?: boolean;
+  /** The change only repeats known faults. */
+  isRepeat?: boolean;
+  /** Lets repeats that were folded meanwhile stand, and takes them for no conflict. */
+  overRepeats?: boolean;
 }
 
 const IN_EPISODE = { 'ledger.episode.number': { $gt: 0 } };
+const URGENT = { 'ledger.urgent': true };
 export const OPEN: Filter<LedgerDocument> = {
   $or: [
     IN_EPISODE,
@@ -38,6 +52,11 @@ export const OPEN: Filter<LedgerDocument> = {
 };
 
 export const QUARANTINED: Filter<LedgerDocument> = { ...IN_EPISODE, 'ledger.episode.quarantinedAt': { $exists: true } };
+
+export const NOT_BEING_RELEASED: Filter<LedgerDocument> = {
+  ...IN_EPISODE,
+  $or: [{ 'ledger.faulty': true }, { 'ledger.episode.releaseLeaseUntil': { $exists: false } }],
+};
 
 /** Nodes for which a change of rules, labels or silences could matter. */
 export const OF_INTEREST: Filter<LedgerDocument> = {
@@ -55,7 +74,7 @@ export class Ledgers {
     return nodes.map((node) => byNode.get(node));
   });
 
-  private readonly write = batched((writes: (Change<LedgerDocument> & SaveOptions)[]) =>
+  private readonly write = batched((writes: (Swap & SaveOptions)[]) =>
     compareAndSetEach(this.documents, writes, writes.every(({ repeatable }) => repeatable) ? REPEATABLE : DURABLE),
   );
 
@@ -76,32 +95,32 @@ export class Ledgers {
   }
 
   async read(node: string): Promise<Stored> {
-    const document = (await this.find(node)) ?? null;
-    checkFormat(document, `the ledger of ${node}`);
-    return document
-      ? { ledger: document.ledger, revision: document.revision, edition: document.edition }
-      : { ledger: emptyLedger(node), revision: 0 };
+    const document = await this.find(node);
+    return document ? toStored(document) : { ledger: emptyLedger(node), revision: 0 };
   }
 
   /** Throws `Conflict` if the ledger has changed since `before` was read. */
   async save(
     before: Stored,
     ledger: Ledger,
-    { wake, repeatable, confirm }: SaveOptions = {},
+    { wake, repeatable, confirm, isRepeat, overRepeats }: SaveOptions = {},
   ): Promise<Stored & { wake?: Wake }> {
     if (!wake && !confirm && sameValue(before.ledger, ledger)) return before;
     const changes = changesBetween(before.ledger, ledger, Date.now());
     const shows = changes.length > 0 || shownOnNode(ledger) !== shownOnNode(before.ledger);
     const fields = {
-      ledger,
-      edition: randomUUID(),
+      edition: nextEdition(isRepeat ? before.edition : undefined),
       ...(wake && { wake: newWake(wake) }),
       ...(wake?.signal === 'retry' && { retry: true as const }),
       ...(shows && { unmirrored: randomUUID() }),
       ...(this.keepsAnnouncements() && announcementFields(before.revision, changes)),
     };
-    const unchanged = { edition: before.edition ?? null };
-    const error = await this.write({ id: ledger.node, revision: before.revision, unchanged, fields, repeatable });
+    const { edition, revision } = before;
+    const swap =
+      overRepeats && edition && sameReports(before.ledger, ledger)
+        ? swapOverRepeats(edition, before.ledger, ledger, fields)
+        : swapAt(ledger.node, revision, { ...fields, ledger }, { edition: edition ?? null });
+    const error = await this.write({ ...swap, repeatable });
     if (error) throw error;
     this.history.addSoon(changes);
     happenings.emit('ledgerSaved', before.ledger, ledger);
@@ -130,8 +149,34 @@ export class Ledgers {
     return this.names({ 'ledger.faulty': true });
   }
 
-  countUrgent(): Promise<number> {
-    return this.documents.countDocuments({ 'ledger.urgent': true });
+  /** Oldest first, but those of Nodes that are `known` before any others. */
+  async urgent(limit: number, known: ReadonlyMap<string, unknown>): Promise<Stored[]> {
+    const oldest = (filter?: Filter<LedgerDocument>): Promise<LedgerDocument[]> =>
+      this.documents
+        .find({ ...URGENT, ...filter }, { sort: { 'ledger.awaitsMarksSince': 1 }, limit, batchSize: limit + 1 })
+        .toArray();
+    const first = await oldest();
+    const strangers = first.filter(({ _id }) => !known.has(_id));
+    if (first.length < limit || strangers.length === 0) return first.map(toStored);
+    return [...(await oldest({ _id: { $in: [...known.keys()] } })), ...strangers].slice(0, limit).map(toStored);
+  }
+
+  async anyUrgent(): Promise<boolean> {
+    return (await this.documents.findOne(URGENT, { projection: { _id: 1 } })) !== null;
+  }
+
+  /** Whoever has read one of them before has to read it again. */
+  async endUrgency(nodes: string[]): Promise<void> {
+    if (nodes.length === 0) return;
+    const update = { $set: { 'ledger.urgent': false, edition: nextEdition() }, $inc: { revision: 1 } };
+    await this.documents.updateMany({ ...URGENT, _id: { $in: nodes } }, update, REPEATABLE);
+  }
+
+  /** A page of the ledgers with a fault, a hold or an episode, by name. Those that are owed a signal are left out. */
+  async ofInterest(after: string, limit: number): Promise<Ledger[]> {
+    const filter = { _id: { $gt: after }, $or: [OPEN, OF_INTEREST], wake: { $exists: false } };
+    const documents = await this.documents.find(filter, { sort: { _id: 1 }, limit, batchSize: limit + 1 }).toArray();
+    return documents.map((document) => toStored(document).ledger);
   }
 
   async claims(nodes: string[]): Promise<Claim[]> {
@@ -150,6 +195,12 @@ export class Ledgers {
       ({ _id }) => _id,
     );
   }
+}
+
+function toStored(document: LedgerDocument): Stored {
+  checkFormat(document, `the ledger of ${document._id}`);
+  const { ledger, revision, edition } = document;
+  return { ledger, revision, edition };
 }
 
 function shownOnNode({ status, faults }: Ledger): string {

@@ -1,7 +1,16 @@
 import type { StatusFields } from '../../core/view.js';
 import { OPEN, type Ledgers } from './ledgers.js';
 
-const FIELDS = ['node', 'status.phase', 'status.since', 'problem', 'faulty', 'hold', 'episode.openedAt'];
+const FIELDS = [
+  'node',
+  'status.phase',
+  'status.since',
+  'problem',
+  'faulty',
+  'hold',
+  'awaitsMarksSince',
+  'episode.openedAt',
+];
 const PROJECTION = {
   ...Object.fromEntries(FIELDS.map((field) => [`ledger.${field}`, 1])),
   // Only a node that has no status yet is dated by its faults.

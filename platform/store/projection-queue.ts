@@ -1,6 +1,6 @@
 import type { Collection } from 'mongodb';
 import { REPEATABLE } from './documents.js';
-import type { LedgerDocument } from './ledger-document.js';
+import { PAST_THE_PASS, type LedgerDocument } from './ledger-document.js';
 
 /** In place of a token, for a Node that may not be written to for now. */
 const POSTPONED = '';
@@ -14,9 +14,8 @@ export interface Unprojected {
 export class ProjectionQueue {
   constructor(private readonly documents: Collection<LedgerDocument>) {}
 
-  /** Nodes that are about to be marked are left out, since a write to them would only make that patch conflict. */
   async due(limit: number): Promise<Unprojected[]> {
-    const filter = { unmirrored: { $gt: POSTPONED }, 'ledger.urgent': false };
+    const filter = { unmirrored: { $gt: POSTPONED }, ...PAST_THE_PASS };
     const documents = await this.documents.find(filter, { projection: { unmirrored: 1 }, limit }).toArray();
     return documents.map(({ _id, unmirrored = '' }) => ({ node: _id, token: unmirrored }));
   }

@@ -69,6 +69,7 @@ export const stateGauges = {
   nodes: gauge('nodes', 'Open nodes.', 'phase'),
   oldestWait: gauge('oldest_wait_seconds', 'The longest that a node has been in its present phase.', 'phase'),
   unseenAge: gauge('unseen_age_seconds', 'Age of the oldest fault that no worker has looked at.'),
+  unmarkedAge: gauge('unmarked_age_seconds', 'Longest wait of a node for its marks, with no limit holding it.'),
   stuck: gauge('nodes_stuck', 'Nodes that need a person, or whose step has kept failing for five minutes.'),
   failing: gauge('nodes_failing', 'Nodes whose last attempt at a step failed.'),
   backlogAge: gauge('backlog_age_seconds', 'Age of the oldest event that is not yet folded or signalled.'),

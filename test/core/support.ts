@@ -89,7 +89,6 @@ export function snapshotOf(fields: Partial<Snapshot> = {}): Snapshot {
     policy: DEFAULT_POLICY,
     controls: { pauses: [], silences: [] },
     breaker: { permits: [] },
-    urgentNodes: 0,
     now: NOW,
     ...fields,
   };

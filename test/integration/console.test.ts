@@ -93,9 +93,7 @@ describe.concurrent('looking at nodes', () => {
       )
       .map(({ userMetadata }) => Buffer.from(userMetadata?.summary?.data ?? []).toString());
     expect(summaries).not.toContain('');
-    expect(summaries).toEqual(
-      expect.arrayContaining([expect.stringContaining('Quarantine the node'), '"Drain the node"']),
-    );
+    expect(summaries).toEqual(expect.arrayContaining(['"Work out the next step"', '"Drain the node"']));
   });
 
   test('a node that is woken again and again continues as a new run, and stays in its list', async () => {

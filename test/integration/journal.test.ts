@@ -5,9 +5,10 @@ import { Dispatcher } from '../../ingest/dispatcher.js';
 import { parseEvents } from '../../ingest/parse/events.js';
 import { Conflict } from '../../platform/store/documents.js';
 import { foldArrivals, foldPending } from '../../platform/store/fold-pending.js';
+import type { Stored } from '../../platform/store/ledgers.js';
 import { Store } from '../../platform/store/store.js';
 import { log } from '../../platform/telemetry/log.js';
-import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
+import { gpuFault, seenAgain, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { storedEvents } from '../support/journal.js';
 import { laneServers } from '../support/lanes.js';
 import { uniqueName } from '../support/workloads.js';
@@ -25,7 +26,7 @@ beforeAll(async () => {
   const uri = laneServers().mongoUri;
   [store, mongo] = await Promise.all([Store.open({ uri, database, retention: 60_000 }), MongoClient.connect(uri)]);
   await store.createIndexes();
-  dispatcher = new Dispatcher(store, { send: () => undefined } as never, () => policy);
+  dispatcher = new Dispatcher(store, { signal: () => undefined, askForPass: () => undefined }, () => policy);
 });
 afterAll(() => dispatcher.close().then(() => Promise.all([store.close(), mongo.close()])));
 
@@ -95,11 +96,60 @@ test('a write that rests on a save which MongoDB has lost does not overwrite wha
   expect(await faultsOf('lost')).toHaveLength(1);
 });
 
-test('a fold that starts from a stale ledger loses neither its own events nor the newer ones', async () => {
-  const stale = await store.ledgers.read('stale');
-  await store.journal.append(parsed(gpuFault('stale', { checkName: 'First' })));
-  await foldPending(store, 'stale', policy);
-  const [entry] = await store.journal.append(parsed(gpuFault('stale', { checkName: 'Second' })));
-  await foldArrivals(store, 'stale', entry.events, policy, Promise.resolve(stale));
-  expect((await faultsOf('stale')).map(({ event }) => event.checkName).sort()).toEqual(['First', 'Second']);
+test('a save over repeats keeps them, and loses to any other change', async () => {
+  const fault = gpuFault('repeater');
+  const foldNow = async (event: object) =>
+    foldArrivals(store, 'repeater', (await store.journal.append(parsed(event)))[0].events, policy);
+  const openOver = (read: Stored) =>
+    store.ledgers.save(read, { ...read.ledger, urgent: false, awaitsMarksSince: undefined }, { overRepeats: true });
+  await foldNow(fault);
+  const first = await store.ledgers.read('repeater');
+  await foldNow(gpuFault('repeater', { checkName: 'Another' }));
+  await expect(openOver(first)).rejects.toThrow(Conflict);
+
+  const second = await store.ledgers.read('repeater');
+  await foldNow(seenAgain(fault));
+  const repeated = await store.ledgers.read('repeater');
+  await expect(store.ledgers.save(second, { ...second.ledger, urgent: false })).rejects.toThrow(Conflict);
+  await openOver(second);
+  const { awaitsMarksSince, ...rest } = repeated.ledger;
+  expect([awaitsMarksSince, repeated.ledger.faults]).toEqual([
+    expect.any(Number),
+    expect.not.arrayContaining(second.ledger.faults),
+  ]);
+  expect((await store.ledgers.read('repeater')).ledger).toEqual({ ...rest, urgent: false });
+  await expect(store.ledgers.save(repeated, { ...repeated.ledger, faulty: false })).rejects.toThrow(Conflict);
+});
+
+test('urgent ledgers come oldest first, and those of known Nodes before any others', async () => {
+  await store.ledgers.endUrgency((await store.ledgers.urgent(1000, new Map())).map(({ ledger }) => ledger.node));
+  for (const [awaitsMarksSince, node] of ['ghost-b', 'ghost-a', 'ghost-c', 'real-b', 'real-a'].entries())
+    await store.ledgers.update(node, (ledger) => ({ ...ledger, urgent: true, awaitsMarksSince }));
+  const known = new Map([
+    ['real-a', {}],
+    ['real-b', {}],
+  ]);
+  expect((await store.ledgers.urgent(3, known)).map(({ ledger }) => ledger.node)).toEqual([
+    'real-b',
+    'real-a',
+    'ghost-b',
+  ]);
+});
+
+test('of four replicas, one gets each wake and each abandoned entry', async () => {
+  const nodes = Array.from({ length: 30 }, (_, index) => `woken-${index}`);
+  await store.wakes.add(nodes, 'a test');
+  const [entry] = await store.journal.append(parsed(gpuFault('abandoned')));
+  const byEach = <T>(claim: () => Promise<T>) => Promise.all([1, 2, 3, 4].map(claim));
+
+  const wakes = (await byEach(() => store.wakes.claim(1000, 60_000))).flat().filter(({ node }) => nodes.includes(node));
+  expect(wakes.map(({ node }) => node).sort()).toEqual(nodes.toSorted());
+  await store.wakes.giveBack(wakes[0]);
+  expect((await store.wakes.claim(1000, 60_000)).map(({ node }) => node)).toContain(wakes[0].node);
+
+  const claimAll = async (): Promise<unknown[]> => {
+    const claimed = await store.journal.claimAbandoned(new Date(Date.now() + 1), []);
+    return claimed ? [claimed._id, ...(await claimAll())] : [];
+  };
+  expect((await byEach(claimAll)).flat().filter((id) => entry._id.equals(id as never))).toHaveLength(1);
 });

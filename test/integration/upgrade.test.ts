@@ -64,7 +64,7 @@ describe.each(RELEASES)('what release %s stored', (release) => {
     expect(await lazaret.nodes.status(phase)).toMatchObject({ phase });
     const [{ ledger }, fleet] = await Promise.all([store.ledgers.read(phase), store.fleet.seenBy(phase)]);
     const [policy, now] = [parseConfig(recording.config), Date.parse(recording.at)];
-    const { step, node } = settleMarks({ ledger, node: nodes.get(phase), policy, ...fleet, urgentNodes: 0, now });
+    const { step, node } = settleMarks({ ledger, node: nodes.get(phase), policy, ...fleet, now });
     expect(node?.spec).toEqual(nodes.get(phase)?.spec);
     expect(step.explanation?.phase).toBe(phase);
   });
@@ -83,7 +83,7 @@ describe.each(RELEASES)('what release %s stored', (release) => {
     });
     expect((await store.fleet.controls()).silences).toHaveLength(1);
     expect(await store.journal.pendingFor('unfolded')).toMatchObject([{ checkName: 'Late' }]);
-    expect(await store.wakes.due(100)).toContainEqual(expect.objectContaining({ node: 'held' }));
+    expect(await store.wakes.claim(100, 0)).toContainEqual(expect.objectContaining({ node: 'held' }));
   });
 
   test('the marks on a Node come off, and no others', () => {

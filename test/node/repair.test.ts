@@ -103,7 +103,8 @@ test('a Job that exits 127 shows why, and earns no replacement', async () => {
   await expect.poll(status).toMatchObject({ phase: 'needs-attention' });
 
   const { stdout: history } = await rig.cli('history', NODE);
-  expect(history).toMatch(/\b127\b.*asking for a reboot.*rebot: not found/);
+  // The log has the two streams in either order.
+  expect(history).toMatch(/exit code 127(?=.*asking for a reboot).*rebot: not found/);
   expect(rig.repairs(NODE)).toEqual([]);
   expect(await since(before)).toMatchObject({ boots: 0, newBootId: false, jobStarts: 1 });
 });

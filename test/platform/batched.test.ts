@@ -1,6 +1,5 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { batched, UNHURRIED } from '../../platform/batched.js';
+import { batched } from '../../platform/batched.js';
 
 test('callers share batches of bounded size, and each gets its own answer', async () => {
   const sizes: number[] = [];
@@ -39,16 +38,4 @@ test('a failure rejects the callers of its batch, and stops no later one', async
   expect(results.slice(0, 200)).toEqual(Array(200).fill({ status: 'rejected', reason: new Error('no') }));
   expect(results[200]).toEqual({ status: 'fulfilled', value: 200 });
   expect(await echo(7)).toBe(7);
-});
-
-test.for([
-  [{}, [1, 1]],
-  [UNHURRIED, [2]],
-])('with %o, a call that follows a lone one makes batches of %o', async ([batching, expected]) => {
-  const sizes: number[] = [];
-  const note = batched((inputs: number[]) => Promise.resolve([sizes.push(inputs.length)]), batching);
-  // No timer fires between two immediates of one turn, however slow the machine.
-  const [first, second] = await Promise.all([1, 2].map((input) => nextTurn().then(() => [note(input)])));
-  await Promise.all([...first, ...second]);
-  expect(sizes).toEqual(expected);
 });

@@ -11,7 +11,8 @@ const LONGEST_STALL = 60 * SECOND;
 export class FlakyNetwork implements Network {
   /** How likely each kind of trouble is at a write. Reads are many, so each gets a tenth of it. */
   trouble = 0;
-  interfere: (node: string) => void = () => undefined;
+  /** Work for the whole fleet, such as the breaker's pass, names no node. */
+  interfere: (node?: string) => void = () => undefined;
   /** Temporal takes a worker that stalls for dead, though it will go on. */
   startElsewhere: (node: string) => void = () => undefined;
   readonly counts = { effects: 0, crashes: 0, lostCalls: 0, races: 0 };
@@ -32,7 +33,7 @@ export class FlakyNetwork implements Network {
     /** Has others move during a delay, and returns the delay. */
     const race = (delay: number): number => {
       counts.races++;
-      for (let moves = random.below(3); node && moves >= 0; moves--)
+      for (let moves = random.below(3); moves >= 0; moves--)
         clock.after(random.below(delay), () => this.interfere(node));
       return delay;
     };

@@ -1,3 +1,4 @@
+import { protect } from '../../activities/protect.js';
 import { isDraining } from '../../core/commands.js';
 import { GATES } from '../../core/limits/gates.js';
 import { activitiesOver } from '../../tools/simulator/world/activities.js';
@@ -13,7 +14,7 @@ export const WEIGHTS = {
   ...{ release: 2, hold: 2, repair: 2, retry: 3, forceDrain: 2, pause: 2, silence: 1, breaker: 4, dryRun: 1 },
   ...{ abandon: 3, janitorOutage: 1 },
   ...{ cordon: 2, uncordon: 3, taint: 3, label: 3, optOut: 2, schedule: 10, deleteRequest: 1 },
-  ...{ flap: 3, replace: 2, terminate: 3, strayActivity: 6, restartDatabase: 2 },
+  ...{ flap: 3, replace: 2, terminate: 3, strayActivity: 6, strayPass: 2, restartDatabase: 2 },
 };
 
 /** The moves that leave room for many repairs, and meddle with those. */
@@ -160,6 +161,7 @@ function mishaps(node: string, actors: Actors) {
         .pick(Object.values(activities))({ node, gate: random.pick(GATES) })
         .catch(() => undefined);
     },
+    strayPass: () => world.attempt((context) => protect(context, (milliseconds) => clock.sleep(milliseconds))),
     restartDatabase: () => {
       world.database.restart();
       witness.lookAgain();

@@ -213,7 +213,12 @@ describe('the simulation catches a core that', () => {
     sabotage(machine, 'showsOnMachine', () => () => false);
     sabotage(machine, 'trackRepair', () => (ledger) => ledger);
     sabotage(machine, 'judgeByMachine', () => (request) => request);
-    await expectBreach(4, /could still happen/, { repair: 1, redeliver: 2 });
+    await expectBreach(
+      4,
+      /could still happen/,
+      { fault: 1, heal: 2, redeliver: 2 },
+      ({ policy: { drain, recovery } }) => !drain.external && !drain.notice && !recovery.settle && !recovery.verify,
+    );
   });
 
   test('leaves a label behind', async () => {

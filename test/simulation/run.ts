@@ -42,11 +42,12 @@ export class Run {
       fateOf: (work) => this.actors.fateOf(work),
       leastWaitWhileHeld: 0,
     });
+    this.world.hasPass = random.chance(0.85);
     const witness = (this.witness = new Witness(this.world, setup));
     this.actors = new Actors(witness, random);
     const some = Object.entries(WEIGHTS).filter(([move]) => move === 'fault' || random.chance(0.6));
     this.weights = weights ?? (random.chance(0.4) ? AROUND_REPAIRS : Object.fromEntries(some));
-    network.interfere = (node) => this.move(node);
+    network.interfere = (node = random.pick(NODES)) => this.move(node);
     network.startElsewhere = (node) => {
       movesOn(node, this.actors).terminate();
       this.world.database.emit('wake', node, 'wake');

@@ -49,7 +49,7 @@ async function record(rig: Rig) {
   const { open, ended } = await playScenes(rig);
   for (const node of ended) await rig.temporal.workflow.getHandle(`node/${node}`).result();
   const sweep = await until('a sweep', async () => {
-    const query = "WorkflowType = 'sweepWorkflow' AND ExecutionStatus = 'Completed'";
+    const query = "WorkflowType = 'sweepWorkflow'";
     for await (const execution of rig.temporal.workflow.list({ query })) return execution;
   });
   // Stopping gracefully lets each workflow finish its task, and the history be flushed.

@@ -4,6 +4,7 @@ import { isKarpenterNode, nearestDeadline } from '../../core/karpenter.js';
 import type { Node } from '../../core/kubernetes.js';
 import { withEpisode, type Ledger } from '../../core/ledger.js';
 import { readExpiries } from '../../platform/kube/node-claims.js';
+import { PAST_THE_PASS } from '../../platform/store/ledger-document.js';
 import { failureLog } from '../../platform/telemetry/failure-log.js';
 
 const RELIST_AFTER_MS = 60_000;
@@ -16,8 +17,7 @@ export function karpenterDeadlines({ kube, store, nodes, policy }: Context): () 
 
   return async () => {
     if (!nodes.fresh || ![...nodes.objects.values()].some(isKarpenterNode)) return;
-    // A write to an urgent ledger could make the cordon's own write conflict.
-    const filter = { 'ledger.episode.number': { $gt: 0 }, 'ledger.urgent': false };
+    const filter = { 'ledger.episode.number': { $gt: 0 }, ...PAST_THE_PASS };
     const projection = { 'ledger.episode.karpenterDeadline': 1, 'ledger.episode.machineUid': 1 };
     for (const { _id: name, ledger } of await store.ledgers.documents.find(filter, { projection }).toArray()) {
       const node = nodes.objects.get(name);

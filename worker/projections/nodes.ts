@@ -19,7 +19,6 @@ import { failureLog } from '../../platform/telemetry/failure-log.js';
 
 const PAGE_SIZE = 20;
 const CONCURRENCY = 4;
-const BURST_SIZE = 20;
 const BUSY_SHARE = 0.6;
 const RESUME_EVERY_MS = 2000;
 
@@ -36,8 +35,8 @@ export async function projectNodes(context: Context): Promise<void> {
   await resumePostponed(context, queue);
   const page = await queue.due(PAGE_SIZE);
   if (page.length === 0) return;
-  // In a burst, cordons and repair requests come first.
-  const share = busy || (await ledgers.countUrgent()) >= BURST_SIZE ? page.slice(0, 1) : page;
+  // In a burst, drains and repair requests come first.
+  const share = busy ? page.slice(0, 1) : page;
   await new PQueue({ concurrency: CONCURRENCY }).addAll(
     share.map((entry) => async () => {
       try {

@@ -1,9 +1,10 @@
 import { sameValue } from '../../core/equality.js';
 import { conditionOf } from '../../core/kubernetes.js';
+import { isMarked } from '../../core/marks/record.js';
 import { needsWorkflow } from '../../core/needs-workflow.js';
 import type { Policy } from '../../core/policy.js';
 import type { CachedNode } from '../../platform/kube/node-cache.js';
-import { OF_INTEREST } from '../../platform/store/ledgers.js';
+import { NOT_BEING_RELEASED, OF_INTEREST } from '../../platform/store/ledgers.js';
 import type { Store } from '../../platform/store/store.js';
 
 const PAGE_SIZE = 5000;
@@ -13,6 +14,8 @@ export class NodeChanges {
   private readonly changed = new Set<string>();
   /** Nodes that need a workflow even if they have no ledger. */
   private readonly showing = new Set<string>();
+  /** Nodes that have lost all our marks in one write, which leaves their outline as it was. */
+  private readonly unmarked = new Set<string>();
 
   constructor(
     private readonly store: Store,
@@ -22,6 +25,7 @@ export class NodeChanges {
   /** Returns whether the change could matter to a decision. */
   note(before: CachedNode | undefined, after: CachedNode | undefined): boolean {
     const name = (after ?? before)?.metadata.name;
+    if (name && before && after && isMarked(before) && !isMarked(after)) this.unmarked.add(name);
     if (!name || !differ(before, after, this.policy())) return false;
     this.changed.add(name);
     if (after) this.noteShowing(after);
@@ -42,7 +46,10 @@ export class NodeChanges {
     const changed = await drainInto(this.changed, (names) =>
       this.store.wakes.addWhere({ _id: { $in: names }, ...OF_INTEREST }, 'the Node has changed'),
     );
-    return showing + changed > 0;
+    const unmarked = await drainInto(this.unmarked, (names) =>
+      this.store.wakes.addWhere({ _id: { $in: names }, ...NOT_BEING_RELEASED }, 'the Node has lost our marks'),
+    );
+    return showing + changed + unmarked > 0;
   }
 }
 

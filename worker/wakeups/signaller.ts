@@ -5,29 +5,25 @@ import { KeyedQueue } from '../../platform/keyed-queue.js';
 import type { Store } from '../../platform/store/store.js';
 import type { OwedSignal } from '../../platform/store/wakes.js';
 
-const CONCURRENCY = 16;
-const PAGE_SIZE = 200;
+/** Few, so that a slow Temporal slows a burst and is not overrun by it. */
+const CONCURRENCY = 8;
+const PAGE_SIZE = 32;
 const DEADLINE_MS = 10_000;
+const CLAIM_MS = DEADLINE_MS + 5000;
 const PAUSE_AFTER_FAILURE_MS = 1000;
 
 /** Delivers the signals that are owed to node workflows, and starts those workflows. */
 export class Signaller {
   private readonly queue: KeyedQueue<OwedSignal>;
-  /** By `keyOf`. */
-  private readonly beingMarked = new Map<string, Promise<unknown>>();
   private failedAt = 0;
 
   constructor(
     private readonly store: Store,
     private readonly temporal: Client,
     private readonly taskQueue: string,
-    private readonly onError: (error: unknown) => void,
+    onError: (error: unknown) => void,
   ) {
-    this.queue = new KeyedQueue(
-      CONCURRENCY,
-      (_node, owed) => this.deliver(owed),
-      (error) => this.noteFailure(error),
-    );
+    this.queue = new KeyedQueue(CONCURRENCY, (_node, owed) => this.deliver(owed), onError);
   }
 
   send(owed: OwedSignal): void {
@@ -36,24 +32,28 @@ export class Signaller {
 
   /** Takes up a page of what any process has left unsent, oldest first. */
   async sendDue(): Promise<void> {
-    if (this.queue.size >= PAGE_SIZE || Date.now() - this.failedAt < PAUSE_AFTER_FAILURE_MS) return;
-    for (const owed of await this.store.wakes.due(PAGE_SIZE)) {
-      if (!this.queue.has(owed.node) && !this.beingMarked.has(keyOf(owed))) this.send(owed);
-    }
+    if (this.queue.size > CONCURRENCY || Date.now() - this.failedAt < PAUSE_AFTER_FAILURE_MS) return;
+    for (const owed of await this.store.wakes.claim(PAGE_SIZE, CLAIM_MS)) this.send(owed);
   }
 
+  /** Lets other replicas have what this one has not begun to send. */
   async close(): Promise<void> {
-    await this.queue.close();
-    await Promise.all(this.beingMarked.values());
-  }
-
-  private noteFailure(error: unknown): void {
-    this.failedAt = Date.now();
-    this.onError(error);
+    const unsent = await this.queue.close();
+    await Promise.allSettled(unsent.map((owed) => this.store.wakes.giveBack(owed)));
   }
 
   private async deliver(owed: OwedSignal): Promise<void> {
-    const { node, revision, wake } = owed;
+    try {
+      await this.signalWithStart(owed);
+    } catch (error) {
+      this.failedAt = Date.now();
+      await this.store.wakes.giveBack(owed);
+      throw error;
+    }
+    await this.store.wakes.markSent(owed);
+  }
+
+  private async signalWithStart({ node, revision, wake }: OwedSignal): Promise<void> {
     await this.temporal.withDeadline(Date.now() + DEADLINE_MS, () =>
       this.temporal.workflow.signalWithStart(NODE_WORKFLOW, {
         workflowId: nodeWorkflowId(node),
@@ -64,15 +64,5 @@ export class Signaller {
         staticSummary: code(wake.summary.slice(0, 90)),
       }),
     );
-    const marked = this.store.wakes.markSent(owed).catch((error: unknown) => this.noteFailure(error));
-    this.beingMarked.set(
-      keyOf(owed),
-      marked.finally(() => this.beingMarked.delete(keyOf(owed))),
-    );
   }
-}
-
-/** Nodes that are woken together share the id of their wake. */
-function keyOf({ node, wake }: OwedSignal): string {
-  return `${node} ${wake.id}`;
 }

@@ -76,8 +76,8 @@ export class Desk implements FleetSnapshot {
     this.turn();
   }
 
-  request(kind: 'trip' | 'reset') {
-    this.state = obey(this.state, { kind, by: 'alice', at: this.now, reason: 'drill', dismissHeld: false });
+  command(kind: 'trip' | 'reset') {
+    this.state = obey(this.state, { kind, by: 'alice', at: ++this.now, reason: 'drill', dismissHeld: false });
     this.turn();
   }
 }

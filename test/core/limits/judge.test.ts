@@ -60,12 +60,12 @@ describe('the window', () => {
     const desk = new Desk({ breaker: { maxNodes: 2 } }, 100);
     desk.ask('quarantine', ...names(100));
     const called = () => desk.state.permits.filter(({ calledAt }) => calledAt).map(({ node }) => node);
-    desk.request('reset');
+    desk.command('reset');
     expect(called()).toEqual(['n2', 'n3']);
     expect(desk.ask('quarantine', 'n50', 'n3', 'n2')).toEqual(['n3', 'n2']);
     expect(desk.state.trip).toBeDefined();
 
-    desk.request('reset');
+    desk.command('reset');
     desk.ask('quarantine', 'n4', 'n5');
     expect(called()).toEqual(['n6']);
     expect(desk.woken.length).toBeLessThanOrEqual(FRONT_OF_QUEUE + 1);
@@ -73,7 +73,7 @@ describe('the window', () => {
 
   it('is not reset by an order that was meant for an earlier trip', () => {
     const desk = new Desk({}, 1);
-    desk.request('trip');
+    desk.command('trip');
     const reset = { kind: 'reset', by: 'bob', at: desk.now, reason: '', dismissHeld: false } as const;
     expect(obey(desk.state, { ...reset, tripAt: desk.now - 1 }).trip).toBeDefined();
     expect(obey(desk.state, { ...reset, tripAt: desk.now }).trip).toBeUndefined();

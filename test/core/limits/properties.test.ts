@@ -61,7 +61,7 @@ type Action = ValueOf<typeof action>;
 
 function act(desk: Desk, action: Action) {
   if (action.kind === 'ask') return void desk.ask(action.gate, ...action.nodes);
-  if (action.kind === 'trip' || action.kind === 'reset') return desk.request(action.kind);
+  if (action.kind === 'trip' || action.kind === 'reset') return desk.command(action.kind);
   if (action.kind === 'finish') {
     desk.reshape(action.node, { marked: false });
     return desk.finish(action.node);

@@ -1,7 +1,6 @@
 import { drainOnce } from '../../../activities/drain-pass.js';
 import { reportFailure } from '../../../activities/failures.js';
 import { followOnce } from '../../../activities/follow-once.js';
-import type { HeadStart } from '../../../activities/head-start.js';
 import { nodeActivities } from '../../../activities/node-activities.js';
 import type { NodeActivities } from '../../../contract/activities.js';
 import { sameValue } from '../../../core/equality.js';
@@ -16,14 +15,8 @@ export class NotYet extends Error {
   }
 }
 
-export interface Options {
-  isLocal: boolean;
-  /** The node's latest, with the time at which it began. */
-  headStart?: { headStart: HeadStart; since: number };
-}
-
 /** The real activities of a node, for one try over `link`. */
-export function activitiesOver(host: Host, link: Link, { isLocal, headStart }: Options): NodeActivities {
+export function activitiesOver(host: Host, link: Link, { isLocal }: { isLocal: boolean }): NodeActivities {
   return nodeActivities({
     async run(step, node, work) {
       const ctx = { ...host.contextOver(link), node, signal: new AbortController().signal };
@@ -36,12 +29,6 @@ export function activitiesOver(host: Host, link: Link, { isLocal, headStart }: O
       }
     },
     isLocal: () => isLocal,
-    async takeHeadStart(node) {
-      const snapshot = await headStart?.headStart.take(node);
-      // What the activity knows is then as old as the head start.
-      if (snapshot && headStart) link.since = headStart.since;
-      return snapshot;
-    },
     async drain(ctx) {
       const pass = await retryOnConflict(() => drainOnce(ctx));
       const same = pass?.report.blockers[0] && !pass.wasFailing && sameValue(pass.report, pass.earlier);

@@ -1,6 +1,8 @@
 import { takeTurn } from '../../../activities/breaker.js';
-import type { TurnInput, TurnResult } from '../../../contract/activities.js';
-import type { Answer } from '../../../contract/breaker.js';
+import type { Context } from '../../../activities/context.js';
+import { protect } from '../../../activities/protect.js';
+import type { Outlook } from '../../../contract/activities.js';
+import type { Answer, PassResult } from '../../../contract/breaker.js';
 import type { PermitRequest } from '../../../core/limits/breaker-state.js';
 import type { BreakerCommand } from '../../../core/limits/upkeep.js';
 import { BreakerRun } from '../../../workflows/breaker.js';
@@ -8,6 +10,7 @@ import { Bell } from './clock.js';
 import { tolerate, type Host } from './host.js';
 import { Outage } from './network.js';
 
+const PASS_TIMEOUT_MS = 15_000;
 const NUDGE_DELAY_MS = 200;
 const LATEST_WHILE_NODES_WAIT_MS = 5 * 60_000;
 
@@ -21,6 +24,10 @@ export class SimulatedBreaker {
 
   constructor(private readonly host: Host) {
     this.bell = new Bell(host.clock);
+  }
+
+  protect(): Promise<PassResult> {
+    return this.started().protect();
   }
 
   ask(requests: PermitRequest[]): Promise<Answer[]> {
@@ -45,7 +52,8 @@ export class SimulatedBreaker {
   private started(): BreakerRun {
     if (this.run) return this.run;
     const run = (this.run = new BreakerRun({
-      takeTurn: (input) => this.turn(input),
+      takeTurn: (input) => this.turn(async (context) => (await takeTurn(context, input)).result, input.routine),
+      protect: () => this.turn((context) => this.pass(context)),
       waitUntil: (isTrue, timeout = Infinity) => this.wait(isTrue, timeout),
       showDetails: () => undefined,
       historyReaches: () => false,
@@ -60,12 +68,23 @@ export class SimulatedBreaker {
     return this.bell.until(() => isTrue() || this.quietRoutines < quietRoutines, late);
   }
 
-  private async turn(input: TurnInput): Promise<TurnResult> {
+  /** Temporal gives up on a pass that stalls, though it will go on. */
+  private pass(context: Context): ReturnType<typeof protect> {
+    const { clock } = this.host;
+    const running = protect(context, (milliseconds) => clock.sleep(milliseconds));
+    running.catch((error: unknown) => tolerate(clock, error));
+    return Promise.race([running, clock.sleep(PASS_TIMEOUT_MS).then(() => Promise.reject(new Outage('it timed out')))]);
+  }
+
+  private async turn<Result extends Partial<Outlook>>(
+    work: (context: Context) => Promise<Result>,
+    isRoutine = false,
+  ): Promise<Result> {
     const { clock, network } = this.host;
     try {
-      const result = await takeTurn(this.host.contextOver(network.connect()), input);
-      this.quietRoutines = input.routine ? this.quietRoutines + 1 : 0;
-      this.anyWaiting = result.anyWaiting;
+      const result = await work(this.host.contextOver(network.connect()));
+      this.quietRoutines = isRoutine ? this.quietRoutines + 1 : 0;
+      this.anyWaiting = result.anyWaiting ?? this.anyWaiting;
       return result;
     } catch (error) {
       this.quietRoutines = 0;

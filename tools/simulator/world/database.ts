@@ -13,6 +13,7 @@ interface Changes {
   controls: [];
   folded: [node: string];
   wake: [node: string, signal: WakeReason['signal']];
+  wakeDeferred: [node: string, dueInMs: number];
 }
 
 /** MongoDB syncs its journal at least this often. */
@@ -22,6 +23,8 @@ const FLUSH_MS = 100;
 export class Database extends EventEmitter<Changes> {
   readonly ledgers = new Map<string, Stored>();
   private readonly pending = new Map<string, HealthEvent>();
+  /** The nodes whose wake awaits the breaker's pass. */
+  readonly awaitingPass = new Set<string>();
   controls: Controls = { pauses: [], silences: [] };
   breaker: StoredState = {};
   private ids = 0;
@@ -39,6 +42,10 @@ export class Database extends EventEmitter<Changes> {
   append(event: HealthEvent): void {
     this.pending.set(this.newId(), event);
     this.flush();
+  }
+
+  bringForward(node: string): void {
+    if (this.awaitingPass.delete(node)) this.emit('wake', node, 'healthEvent');
   }
 
   /** By ID. */

@@ -1,7 +1,10 @@
 import { sameValue } from '../../../core/equality.js';
 import type { Ledger } from '../../../core/ledger.js';
+import { compareText } from '../../../core/text.js';
 import { Conflict, retryOnConflict } from '../../../platform/store/documents.js';
+import { sameReports, stemOf } from '../../../platform/store/editions.js';
 import type { Store } from '../../../platform/store/store.js';
+import { newWake } from '../../../platform/store/wakes.js';
 import type { Database } from './database.js';
 import type { Link } from './network.js';
 
@@ -24,16 +27,26 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
   const names = (ledgers: Ledger[]): string[] => ledgers.map(({ node }) => node);
 
   const read: Store['ledgers']['read'] = (node) => link.read(() => database.stored(node));
-  const save: Store['ledgers']['save'] = async (before, ledger, { wake, repeatable, confirm } = {}) => {
-    if (!wake && !confirm && sameValue(before.ledger, ledger)) return before;
+  const save: Store['ledgers']['save'] = async (before, changed, options = {}) => {
+    const { wake: reason, repeatable, confirm, isRepeat } = options;
+    const { node } = changed;
+    if (!reason && !confirm && sameValue(before.ledger, changed)) return before;
     return link.write(() => {
-      if (database.stored(ledger.node).edition !== before.edition) throw new Conflict(`ledgers/${ledger.node}`);
-      const after = { ledger, revision: before.revision + 1, edition: database.newId() };
-      database.write(database.ledgers, ledger.node, after);
+      const present = database.stored(node);
+      const overRepeats = options.overRepeats && sameReports(before.ledger, changed);
+      const isUnchanged = overRepeats
+        ? stemOf(present.edition ?? '') === stemOf(before.edition ?? '')
+        : present.edition === before.edition && present.revision === before.revision;
+      if (!isUnchanged) throw new Conflict(`ledgers/${node}`);
+      const { faults, clears } = overRepeats ? present.ledger : changed;
+      const edition = (isRepeat && before.edition ? `${stemOf(before.edition)}/` : '') + database.newId();
+      const after = { ledger: { ...changed, faults, clears }, revision: present.revision + 1, edition };
+      database.write(database.ledgers, node, after);
       if (!repeatable) database.flush();
-      database.emit('ledger', before, after);
-      if (wake) database.emit('wake', ledger.node, wake.signal);
-      return after;
+      database.emit('ledger', present, after);
+      if (reason?.awaitsPass) database.emit('wakeDeferred', node, reason.dueInMs ?? 0);
+      else if (reason) database.emit('wake', node, reason.signal);
+      return { ledger: changed, revision: before.revision + 1, edition, wake: reason && newWake(reason) };
     });
   };
   // The one query that goes to the collection itself is that of `runningRepairs`.
@@ -57,7 +70,21 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
     open: () => where(isOpen),
     openNames: () => where(isOpen).then(names),
     faultyNames: () => where(({ faulty }) => faulty).then(names),
-    countUrgent: () => where(({ urgent }) => urgent).then(({ length }) => length),
+    urgent: (limit) =>
+      link.read(() => [...database.ledgers.values()].filter(({ ledger }) => ledger.urgent).slice(0, limit)),
+    anyUrgent: () => where(({ urgent }) => urgent).then(({ length }) => length > 0),
+    endUrgency: (nodes) =>
+      link.write(() => {
+        for (const { ledger, revision } of nodes.map((node) => database.stored(node))) {
+          const ended = { ledger: { ...ledger, urgent: false }, revision: revision + 1, edition: database.newId() };
+          if (ledger.urgent) database.write(database.ledgers, ledger.node, ended);
+        }
+      }),
+    async ofInterest(after, limit) {
+      const all = await where((ledger) => ledger.node > after && (ledger.faults[0] ?? isOpen(ledger)));
+      const unowed = all.filter(({ node }) => !database.awaitingPass.has(node));
+      return unowed.sort((a, b) => compareText(a.node, b.node)).slice(0, limit);
+    },
     claims: (nodes) => link.read(() => nodes.map((node) => database.stored(node).ledger)),
   };
 }
@@ -66,10 +93,13 @@ function wakesOver(database: Database, link: Link): Part<'wakes'> {
   const wake = (nodes: string[]): void => nodes.forEach((node) => database.emit('wake', node, 'wake'));
   return {
     add: async (nodes) => (nodes.length > 0 ? link.write(() => wake(nodes)) : undefined),
-    // The filter is always `OF_INTEREST`, perhaps narrowed to some names.
+    bringForward: (nodes) =>
+      link.write(() => [...(nodes ?? database.awaitingPass)].forEach((node) => database.bringForward(node))),
+    owedNames: () => link.read(() => [...database.awaitingPass]),
+    // The filter names some nodes, and asks for a fault or an episode.
     addWhere: ({ _id }) =>
       link.write(() => {
-        const named = (_id as { $in: string[] } | undefined)?.$in ?? [...database.ledgers.keys()];
+        const named = (_id as { $in: string[] }).$in.filter((node) => !database.awaitingPass.has(node));
         const ledgers = named.map((node) => database.stored(node).ledger);
         const nodes = ledgers.filter(({ episode, faults }) => episode ?? faults[0]).map(({ node }) => node);
         wake(nodes);

@@ -3,8 +3,8 @@ import type { NodeSignal } from '../../../contract/node.js';
 import type { Decision } from '../../../core/decision.js';
 import { seeNodeThrough } from '../../../workflows/node.js';
 import { NodeRun } from '../../../workflows/node-run.js';
-import type { NodeRuntime, Pending, Tried } from '../../../workflows/runtime.js';
-import { activitiesOver, NotYet, type Options } from './activities.js';
+import type { Listing, NodeRuntime, Pending, Tried } from '../../../workflows/runtime.js';
+import { activitiesOver, NotYet } from './activities.js';
 import { Bell } from './clock.js';
 import type { Host } from './host.js';
 
@@ -15,7 +15,6 @@ const FIRST_POLL_MS = 8000;
 const never = (): Promise<never> => new Promise(() => undefined);
 
 export interface NodeHost extends Host {
-  headStarts: ReadonlyMap<string, Options['headStart']>;
   /** A held node asks again every few minutes in case a call was lost. Where none can be, its timer may fire late. */
   leastWaitWhileHeld: number;
 }
@@ -29,7 +28,7 @@ export class SimulatedWorkflow implements NodeRuntime {
   private run: NodeRun;
   private handler?: (signal: NodeSignal) => void;
   private latest?: Decision;
-  private phase?: string;
+  private listing?: Listing;
   private poll?: { bell: Bell; stirred: boolean };
 
   constructor(
@@ -105,12 +104,12 @@ export class SimulatedWorkflow implements NodeRuntime {
     return false;
   }
 
-  publishedPhase(): string | undefined {
-    return this.phase;
+  published(): Partial<Listing> {
+    return this.listing ?? {};
   }
 
-  publishPhase(phase: string): void {
-    this.phase = phase;
+  publish(listing: Listing): void {
+    this.listing = listing;
   }
 
   private async call<Name extends NodeActivity>(
@@ -121,7 +120,6 @@ export class SimulatedWorkflow implements NodeRuntime {
     const { host, node } = this;
     const activities = activitiesOver(host, host.network.connect(node), {
       isLocal,
-      headStart: host.headStarts.get(node),
     });
     const result = await activities[name](input);
     this.latest = ('kind' in result ? result : result.next) ?? this.latest;

@@ -1,6 +1,5 @@
 import type { BreakerClient } from '../../../activities/breaker-client.js';
 import type { Context } from '../../../activities/context.js';
-import { HeadStart } from '../../../activities/head-start.js';
 import type { Answer } from '../../../contract/breaker.js';
 import { nodeWorkflowId } from '../../../contract/node.js';
 import type { HealthEvent } from '../../../core/event.js';
@@ -12,6 +11,7 @@ import { foldArrivals } from '../../../platform/store/fold-pending.js';
 import type { WakeReason } from '../../../platform/store/wakes.js';
 import { log } from '../../../platform/telemetry/log.js';
 import { NodeChanges } from '../../../worker/wakeups/node-changes.js';
+import { PassCaller } from '../../../worker/wakeups/pass-caller.js';
 import { PolicyChanges } from '../../../worker/wakeups/policy-changes.js';
 import { SimulatedBreaker } from './breaker.js';
 import type { Clock } from './clock.js';
@@ -42,9 +42,10 @@ export class World implements NodeHost {
   readonly database = new Database();
   readonly breaker: SimulatedBreaker;
   readonly workflows = new Map<string, SimulatedWorkflow>();
-  /** The latest of each node, with the time at which it began. */
-  readonly headStarts = new Map<string, { headStart: HeadStart; since: number }>();
   policy: Policy;
+  /** False leaves every cordon to the workflows. */
+  hasPass = true;
+  private readonly pass: PassCaller;
   private readonly cache = { fresh: true, objects: new Map<string, CachedNode>() };
   private readonly nodeChanges: NodeChanges;
   private readonly policyChanges: PolicyChanges;
@@ -62,6 +63,7 @@ export class World implements NodeHost {
     this.cluster = new Cluster(clock);
     // These two loops repeat until their writes succeed, so to them an outage is only a longer lag.
     const background = this.contextOver(PERFECT_NETWORK.connect());
+    this.pass = new PassCaller(this.breaker, background.store, (error) => tolerate(clock, error));
     this.nodeChanges = new NodeChanges(background.store, background.policy);
     this.policyChanges = new PolicyChanges(background, this.nodeChanges);
 
@@ -71,6 +73,10 @@ export class World implements NodeHost {
       clock.after(0, () => carryOut(work, options.fateOf(work), this.cluster, clock)),
     );
     this.database.on('wake', (node, signal) => clock.after(network.lag(), () => this.signalWithStart(node, signal)));
+    this.database.on('wakeDeferred', (node, dueInMs) => {
+      this.database.awaitingPass.add(node);
+      clock.after(dueInMs, () => this.database.bringForward(node));
+    });
     this.database.on('controls', () => {
       const expiries = this.database.controls.silences.map(({ until }) => until - clock.now);
       for (const delay of [0, ...expiries]) this.noticeChanges(delay);
@@ -80,10 +86,6 @@ export class World implements NodeHost {
   /** The event is acknowledged once this returns. */
   send(event: HealthEvent): void {
     this.database.append(event);
-    const link = this.network.connect(event.nodeName);
-    const headStart = new HeadStart(this.contextOver(link));
-    this.headStarts.set(event.nodeName, { headStart, since: link.since });
-    headStart.lookAhead([event]);
     this.fold(event.nodeName);
   }
 
@@ -93,15 +95,8 @@ export class World implements NodeHost {
       if (pending.size === 0) return;
       const link = this.network.connect(node);
       const folded = await this.attempt(async ({ store }) => {
-        const { headStart } = this.headStarts.get(node) ?? {};
-        const { newCase } = await foldArrivals(
-          store,
-          node,
-          [...pending.values()],
-          this.policy,
-          headStart?.ledgerOf(node),
-        );
-        if (newCase) headStart?.begin(newCase);
+        const owed = await foldArrivals(store, node, [...pending.values()], this.policy);
+        if (owed?.wake.awaitsPass && this.hasPass) this.pass.ask();
         await link.write(() => this.database.markFolded(node, [...pending.keys()]));
       }, link);
       if (!folded) this.clock.after(RETRY_MS, () => this.fold(node));
@@ -136,7 +131,6 @@ export class World implements NodeHost {
     };
     const breaker = {
       ask,
-      askInHaste: (request: PermitRequest) => ask(request).then(() => undefined),
       nudge: (node?: string) => this.breaker.nudge(node),
       handle: { review: () => link.write(() => this.breaker.nudge()) },
     };

@@ -34,6 +34,13 @@ groups:
           summary: 'An event has waited {{ $value | humanizeDuration }} to reach its workflow.'
           runbook: docs/monitoring.md#lazaretbacklog
 
+      - alert: LazaretSlowToCordon
+        expr: max without (instance, pod) (lazaret_unmarked_age_seconds) > 30
+        labels: { severity: warning }
+        annotations:
+          summary: 'A faulty node has awaited its marks for {{ $value | humanizeDuration }}, and no limit holds it.'
+          runbook: docs/monitoring.md#lazaretslowtocordon
+
       - alert: LazaretNotActing
         expr: max without (instance, pod) (lazaret_unseen_age_seconds) > 120
         for: 5m

@@ -1,0 +1,34 @@
+/**
+ * Each save of a ledger has a new edition. One that only repeats known faults keeps the stem of the last, so that a
+ * writer who leaves the faults alone need not lose the race against a node that repeats itself without pause.
+ */
+import { randomUUID } from 'node:crypto';
+import { sameValue } from '../../core/equality.js';
+import type { Ledger } from '../../core/ledger.js';
+import { FORMAT, type Swap } from './documents.js';
+
+export function nextEdition(repeating?: string): string {
+  return repeating ? `${stemOf(repeating)}/${randomUUID()}` : randomUUID();
+}
+
+export function sameReports(a: Ledger, b: Ledger): boolean {
+  return sameValue([a.faults, a.clears], [b.faults, b.clears]);
+}
+
+/** Writes all of `after` but its faults and clears, if only repeats have been folded since `edition`. */
+export function swapOverRepeats(edition: string, before: Ledger, after: Ledger, fields: object): Swap {
+  const { faults, clears, ...rest } = after;
+  const parts = Object.keys({ ...before, ...rest }).filter((part) => part !== 'faults' && part !== 'clears');
+  const values = parts.map((part): [string, unknown] => [`ledger.${part}`, after[part as keyof Ledger]]);
+  const update = {
+    $set: { ...fields, ...Object.fromEntries(values), format: FORMAT },
+    $unset: Object.fromEntries(values.filter(([, value]) => value === undefined).map(([path]) => [path, true])),
+    $inc: { revision: 1 },
+    $setOnInsert: { 'ledger.faults': faults, 'ledger.clears': clears },
+  };
+  return { id: after.node, unchanged: { edition: { $regex: `^${stemOf(edition)}` } }, update };
+}
+
+export function stemOf(edition: string): string {
+  return edition.replace(/\/.*/, '');
+}
