@@ -89,7 +89,7 @@ function refuseOpenNetwork() {
 
 /** Into the place under TMPDIR where a controller looks for it by default. */
 async function writeWebhookCertificate(dir: string) {
-  const { cert, key } = loopbackCertificate();
+  const { cert, key } = await loopbackCertificate();
   const folder = join(dir, 'k8s-webhook-server/serving-certs');
   await mkdir(folder, { recursive: true });
   await writeFile(join(folder, 'tls.crt'), cert);

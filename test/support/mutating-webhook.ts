@@ -10,7 +10,7 @@ const WEBHOOKS = '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigura
 
 /** Has the API server apply the JSON patch that `mutate` returns to each update of a Node with this label. */
 export async function mutateNodes(kube: Kube, label: string, mutate: (node: Node) => object[]) {
-  const { cert, key } = loopbackCertificate();
+  const { cert, key } = await loopbackCertificate();
   const server = createServer({ cert, key, keepAliveTimeout: 0 }, async (call, reply) => {
     const { request, ...review } = (await json(call)) as { request: { uid: string; object: Node } };
     const patch = Buffer.from(JSON.stringify(mutate(request.object))).toString('base64');

@@ -39,7 +39,7 @@ export async function startAdmissionServer(rule: (review: Review) => Promise<Rul
     reply.writeHead(200, { 'Content-Type': 'application/json' }).end(JSON.stringify(review));
   }
 
-  const { cert, key } = loopbackCertificate();
+  const { cert, key } = await loopbackCertificate();
   // Closing an idle connection could cross the API server's next call on it, which would then fail.
   const server = createServer({ cert, key, keepAliveTimeout: 0 }, (call, reply) => {
     serve(call, reply).catch(() => reply.destroy());
