@@ -56,7 +56,7 @@ export function takeTurn(context: Context, input: TurnInput): Promise<{ state: B
       ? after.permits.filter(({ calledAt = Infinity }) => snapshot.now - calledAt > CALL_AGAIN_MS)
       : [];
     const woken = [...nodesToWake(before, after, requests), ...deaf.map(({ node }) => node), ...forgotten];
-    await store.wakes.add([...new Set(woken)], 'news from the breaker');
+    await store.wakes.add([...new Set(woken)], 'its permit, or its place in the queue, has changed');
     const result = {
       answers: answersTo(requests, after),
       obeyed: !!command && hasObeyed(after, command),

@@ -33,10 +33,10 @@ export async function reportFailure(
   if (ledger) {
     // The workflow shows the failure and the new phase. It cannot while `decide` is what fails.
     // A new problem always wakes it, since this may be the failure of a step that it no longer waits for.
-    const news = !ledger.problem || (step !== 'decide' && lasting !== ledger.problem.lasting);
-    const wake = news ? ({ signal: 'wake', summary: `${step} is failing` } as const) : undefined;
+    const isNew = !ledger.problem || (step !== 'decide' && lasting !== ledger.problem.lasting);
+    const wake = isNew ? ({ signal: 'wake', summary: `${step} is failing` } as const) : undefined;
     const change = (stored: Ledger): Ledger =>
-      news || stored.problem ? withProblem(stored, step, message, lasting, Date.now()) : stored;
+      isNew || stored.problem ? withProblem(stored, step, message, lasting, Date.now()) : stored;
     await store.ledgers.update(node, change, { wake, repeatable: true }).catch(() => undefined);
   }
   const type = error instanceof Error ? error.name : undefined;

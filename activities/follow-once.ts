@@ -13,7 +13,7 @@ import { amend, look, progressOf, type Change } from './request-records.js';
 type Withdrawing = Extract<Step, { kind: 'withdraw' }>;
 
 /** Any provider needs a moment to take a request up. To record that would only cost each repair a decision. */
-const TAKE_UP_MS = 2000;
+export const TAKE_UP_MS = 2000;
 
 /** One look at the request that the node waits for. Undefined if nothing has changed. */
 export function followOnce(ctx: NodeContext): Promise<string | undefined> {

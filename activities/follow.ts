@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { episodeRequests } from '../core/repair/episode-requests.js';
 import { isInFlight } from '../core/repair/request.js';
 import type { NodeContext } from './context.js';
-import { followOnce, isWorthRecording } from './follow-once.js';
+import { followOnce, isWorthRecording, TAKE_UP_MS } from './follow-once.js';
 import { providerFor } from './providers/index.js';
 import { look } from './request-records.js';
 import type { Lookout, RequestWatch } from './request-watch.js';
@@ -36,14 +36,14 @@ export async function followRequest(ctx: NodeContext, watch: RequestWatch): Prom
       // Any other change comes as a signal, so in between it is enough to ask the provider.
       const home = await providerFor(request).homeOf?.(request, ctx);
       lookout ??= home && watch.lookOut(home, request.name);
-      // Why a request has not begun may lie outside its object.
-      let hasBegun = false;
+      let lookAt = 0;
       for (const replanAt = Date.now() + REPLAN_MS; Date.now() < replanAt;) {
         await rest(Infinity);
-        if (lookout?.sawNothing() && hasBegun) continue;
+        if (lookout?.sawNothing() && Date.now() < lookAt) continue;
         const seen = await look(ctx, request);
         if (isWorthRecording(request, seen)) break;
-        hasBegun = !seen(request).stall;
+        // Why a request has not begun may lie outside its object. The longer that has lasted, the less often it is asked.
+        lookAt = seen(request).stall ? Date.now() + Math.max(TAKE_UP_MS, Date.now() - request.createdAt) : Infinity;
       }
     }
   } finally {

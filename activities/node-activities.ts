@@ -30,7 +30,11 @@ export function nodeActivities(host: ActivityHost): NodeActivities {
   }
 
   return {
-    decide: ({ node, completed }) => host.run('decide', node, (ctx) => decide(ctx, completed)),
+    async decide({ node, completed }) {
+      const decision = await host.run('decide', node, (ctx) => decide(ctx, completed));
+      // An ordinary activity may be answering a worker of the last release. It would not publish the fault, and a replay would.
+      return host.isLocal() ? decision : { ...decision, fault: undefined };
+    },
     askPermit: step('askPermit', (ctx, { gate }) => askPermit(ctx, gate)),
     givePermitsBack: step('givePermitsBack', givePermitsBack),
     quarantine: step('quarantine', async (ctx) => ((await quarantine(ctx)) ? 'quarantined' : 'no longer wanted')),

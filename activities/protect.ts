@@ -2,6 +2,7 @@
  * The breaker's pass: it marks many newly faulty nodes at once, before their workflows start. It only saves time.
  * It tries each node once, and leaves whatever it has not done to that node's workflow.
  */
+import { setMaxListeners } from 'node:events';
 import type { Outlook } from '../contract/activities.js';
 import type { PassResult } from '../contract/breaker.js';
 import { withStatus } from '../core/decision.js';
@@ -20,7 +21,7 @@ import { putOnMarks, withMarkingLease } from './marks.js';
 import { planFrom } from './plan-step.js';
 
 const BATCH_SIZE = 200;
-/** How long the pass waits for a Node's answer once the others have come. */
+/** How long the pass waits while no Node answers. Those that have not answered are then left to their workflows. */
 const PATIENCE_MS = 500;
 
 interface Pass extends Context {
@@ -55,10 +56,13 @@ export async function protect(context: Context, pause?: Pause): Promise<PassResu
 }
 
 /** Afresh, since a cached Node may be its predecessor. */
-async function readNodes({ kube, store, policy, signal, pause }: Pass, urgent: Stored[]): Promise<Candidate[]> {
+async function readNodes({ kube, store, policy, pause }: Pass, urgent: Stored[]): Promise<Candidate[]> {
   const now = Date.now();
-  const reads = urgent.map(({ ledger }) => kube.find<Node>(nodePath(ledger.node), { signal }));
-  const [nodes, controls] = await Promise.all([promptly(reads, PATIENCE_MS, pause), store.fleet.controls()]);
+  const unwanted = new AbortController();
+  setMaxListeners(0, unwanted.signal);
+  const reads = urgent.map(({ ledger }) => kube.find<Node>(nodePath(ledger.node), { signal: unwanted.signal }));
+  const answers = promptly(reads, PATIENCE_MS, pause).finally(() => unwanted.abort());
+  const [nodes, controls] = await Promise.all([answers, store.fleet.controls()]);
   const shared = { policy: policy(), controls, breaker: { permits: [] }, now };
   return urgent.flatMap((stored, index) => {
     const node = nodes[index];

@@ -26,7 +26,7 @@ export async function wakeOutOfDate(context: Context, summary: string): Promise<
     const page = await store.ledgers.ofInterest(after, PAGE_SIZE);
     const nodes = page.filter((ledger) => mayNeedWorkflow(ledger, policy)).map(({ node }) => node);
     const verdicts = await new PQueue({ concurrency: READS_AT_ONCE }).addAll(
-      nodes.map((node) => async () => isOutOfDate((await readSnapshot({ ...context, node }, policy)).snapshot)),
+      nodes.map((node) => () => isBehind(context, node)),
     );
     const behind = nodes.filter((_node, index) => verdicts[index]);
     await store.wakes.add(behind, summary);
@@ -34,6 +34,13 @@ export async function wakeOutOfDate(context: Context, summary: string): Promise<
     if (page.length < PAGE_SIZE) return woken;
     after = page.at(-1)?.node ?? after;
   }
+}
+
+/** One that cannot be read is woken too, so that its workflow shows the error and the others are not held up. */
+function isBehind(context: Context, node: string): Promise<boolean> {
+  return readSnapshot({ ...context, node }, context.policy())
+    .then(({ snapshot }) => isOutOfDate(snapshot))
+    .catch(() => true);
 }
 
 /** Starts the workflow of each node that needs one and has none, and the breaker's. Wakes those that are not needed. */

@@ -20,7 +20,7 @@ export const settingsSchema = section({
   temporal: temporal.prefault({}).describe('The Temporal service.'),
   mongodb: mongodb.prefault({}).describe('The MongoDB server.'),
   kubernetes: kubernetes.prefault({}).describe('The cluster.'),
-  sweep: sweep.prefault({}).describe('The search for nodes that need a workflow and have none.'),
+  sweep: sweep.prefault({}).describe('The periodic look that makes up for lost wake-ups and workflows.'),
   dryRun: flag.prefault(false).describe('Records what would be done, and changes nothing in the cluster.'),
   enforceSelector: selector.prefault('').describe('Nodes outside it get a dry run.'),
   quarantine: quarantine.prefault({}).describe('Which faults take a node out of service.'),

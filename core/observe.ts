@@ -85,7 +85,8 @@ function openEpisode(ledger: Ledger, node: Node, findings: Findings, now: number
     episode: {
       number: Math.max(known + 1, marked),
       machineUid: node.metadata.uid,
-      openedAt: now,
+      // Queues go by this, and the nodes of one pass are all seen at the same time.
+      openedAt: Math.min(ledger.awaitsMarksSince ?? now, now),
       streaks: [],
       rounds: { quarantine: 0, disrupt: 0 },
       gpusBefore: installedGpusOf(node),

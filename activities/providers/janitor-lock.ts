@@ -6,7 +6,7 @@ import { pathOf } from '../../platform/kube/paths.js';
 import { unlessOutOfReach } from './objects.js';
 import type { RequestFor, Tools } from './provider.js';
 
-type Owner = NonNullable<ObjectMeta['ownerReferences']>[number];
+type Holder = NonNullable<ObjectMeta['ownerReferences']>[number] | 'unknown' | undefined;
 
 const API_GROUP = 'janitor.dgxc.nvidia.com';
 const LEASES = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases' };
@@ -16,7 +16,7 @@ const PLURALS = { RebootNode: 'rebootnodes', TerminateNode: 'terminatenodes', GP
 const recentLists = new LRUCache<string, Promise<Resource[] | undefined>>({ max: 10, ttl: 1000 });
 
 /** The lock is a Lease that is named after the node, and owned by the request that holds it. */
-export async function lockHolder(node: string, { kube, signal }: Tools): Promise<Owner | 'unknown' | undefined> {
+export async function lockHolder(node: string, { kube, signal }: Tools): Promise<Holder> {
   const query = { fieldSelector: `metadata.name=${node}` };
   const leases = await kube.list<KubeObject>(pathOf(LEASES), { query, signal }).catch(unlessOutOfReach);
   if (!leases) return 'unknown';
@@ -28,9 +28,9 @@ export async function lockHolder(node: string, { kube, signal }: Tools): Promise
 /** Names a request for the node that is not ours and has not ended, if there is one. */
 export async function otherMaintenance(
   { name, values, task }: RequestFor<'resource'>,
+  holder: Holder,
   tools: Tools,
 ): Promise<string | undefined> {
-  const holder = await lockHolder(values.node, tools);
   if (holder && holder !== 'unknown' && !isOfSeries(holder.name, name))
     return `${holder.kind} ${holder.name} holds the janitor's lock on the node`;
   const version = task.template.apiVersion.split('/')[1];

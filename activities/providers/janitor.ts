@@ -31,7 +31,9 @@ export const janitor: KnownController = {
   },
 
   async afterDeletion(request, tools) {
-    const other = request.stall?.state === 'busy' && (await otherMaintenance(request, tools));
+    const other =
+      request.stall?.state === 'busy' &&
+      (await otherMaintenance(request, await lockHolder(request.values.node, tools), tools));
     if (other) return { state: 'busy', why: other };
     const resetting =
       request.task.template.kind === 'GPUReset' &&
@@ -56,7 +58,7 @@ export const janitor: KnownController = {
 async function readSilence(found: Resource, request: JanitorRequest, tools: Tools): Promise<Observation> {
   const holder = await lockHolder(request.values.node, tools);
   if (holder && holder !== 'unknown' && holder.uid === found.metadata.uid) return { state: 'running' };
-  const other = await otherMaintenance(request, tools);
+  const other = await otherMaintenance(request, holder, tools);
   if (other) return { state: 'busy', why: other, queued: true };
   return holder === 'unknown' ? { state: 'running' } : { state: 'not-begun', why: 'the janitor has not taken it up' };
 }

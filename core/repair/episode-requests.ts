@@ -14,7 +14,7 @@ export function lastRepair(ledger: Ledger): ProviderRequest | undefined {
   return episodeRequests(ledger).findLast(isAttempt);
 }
 
-/** The latest order of a purpose that was placed since the last repair. */
+/** The latest request of a purpose that was made since the last repair. */
 export function requestSinceRepair(ledger: Ledger, purpose: Purpose): ProviderRequest | undefined {
   const after = lastRepair(ledger)?.number ?? 0;
   return episodeRequests(ledger, purpose).findLast(

@@ -56,7 +56,7 @@ function foldEvents(
 
 function withNewFault(ledger: Ledger): Ledger {
   if (ledger.episode) return { ...ledger, faulty: true };
-  const since = ledger.urgent ? ledger.awaitsMarksSince : undefined;
+  const since = ledger.faulty ? ledger.awaitsMarksSince : undefined;
   return { ...ledger, faulty: true, urgent: true, awaitsMarksSince: since ?? Date.now() };
 }
 

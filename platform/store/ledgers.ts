@@ -179,6 +179,11 @@ export class Ledgers {
     return documents.map((document) => toStored(document).ledger);
   }
 
+  async ofInterestAmong(nodes: string[]): Promise<Ledger[]> {
+    const documents = await this.documents.find({ _id: { $in: nodes }, ...OF_INTEREST }).toArray();
+    return documents.map((document) => toStored(document).ledger);
+  }
+
   async claims(nodes: string[]): Promise<Claim[]> {
     const fields = [
       'node',

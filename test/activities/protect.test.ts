@@ -44,6 +44,19 @@ test('the pass cordons those that get a permit before any workflow has started',
   expect(ledger('n3').episode?.marking).toBeUndefined();
 });
 
+test('within one batch, the earlier faults get the scarce permits', async () => {
+  const { world, clock, play, fault, cordoned } = await stage(ROOM_FOR_TWO);
+  world.hasPass = false;
+  await play(async (context) => {
+    for (const node of NODES.toReversed()) {
+      fault(node, NO_REPAIR);
+      await clock.sleep(5);
+    }
+    await protect(context, (milliseconds) => clock.sleep(milliseconds));
+  });
+  expect(cordoned()).toEqual(['n3', 'n4']);
+});
+
 test.for([{ dryRun: true }, { quarantine: { skipNodeLabels: [{ key: 'name', value: 'n1' }] } }])(
   'the pass leaves a node to its workflow at once under %j',
   async (settings) => {

@@ -41,6 +41,18 @@ describe('the sweep', () => {
     expect(cordoned()).toEqual(['n2', 'n4']);
   });
 
+  test('acts on the others when one Node cannot be read', async () => {
+    const { play, clock, cordoned, woken } = await quietFleet();
+    const event = fault({ nodeName: 'n4', generatedTimestamp: stampAt(clock.now) });
+    await play(({ store }) => store.ledgers.update('n4', (ledger) => fold(ledger, [event], [])));
+    await play((context) => {
+      const find = (path: string) =>
+        path.endsWith('/n1') ? Promise.reject(new Error('down')) : context.kube.find(path);
+      return sweep({ ...context, kube: { ...context.kube, find } });
+    });
+    expect([cordoned(), [...woken]]).toEqual([['n1', 'n2', 'n4'], expect.arrayContaining(['n1', 'n4'])]);
+  });
+
   test('ends a workflow whose episode was closed behind its back', async () => {
     const { world, play, fault, clock } = await stage({ dryRun: true });
     await play(() => fault('n1'));
@@ -72,4 +84,10 @@ test('a faulty node that loses all its marks in one write gets them back at once
   const metadata = { labels: removed(ourLabels), annotations: removed(Object.keys(annotations)) };
   await play(() => world.cluster.patchNode('n1', { metadata, spec: { unschedulable: null } }));
   expect(cordoned()).toContain('n1');
+});
+
+test('a change of a Node that has only a warning starts no workflow', async () => {
+  const { world, play, woken } = await quietFleet();
+  await play(() => ['n1', 'n3'].forEach((node) => world.cluster.patchNode(node, { metadata: { labels: { a: 'b' } } })));
+  expect([...woken]).toEqual(['n1']);
 });

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { count } from '../../cli/command.js';
 import { startServers } from '../../tools/sandbox/servers/index.js';
@@ -9,10 +9,12 @@ import { crashPoints } from './drills/crash-points.js';
 import { crowd } from './drills/crowd.js';
 import { memory } from './drills/memory.js';
 import { outages } from './drills/outages.js';
+import { starved } from './drills/starved.js';
+import { upgrade } from './drills/upgrade.js';
 import { storm } from './storm.js';
 import { GAPLESS_WATCHES } from './witness.js';
 
-const PARTS = { outages, 'crash-points': crashPoints, crowd, memory, storm };
+const PARTS = { outages, 'crash-points': crashPoints, crowd, memory, starved, upgrade, storm };
 const FEWEST_NODES = 12;
 
 function fleetSize(written: string) {
@@ -25,13 +27,25 @@ const options = new Command('npm run chaos --')
   .option('--seed <number>', 'fixes the plan of faults and traffic, though not their timing', count, randomInt(1, 1e9))
   .option('--nodes <count>', 'the size of the fleet', fleetSize, 200)
   .option('--injections <count>', 'how many faults the storm injects', count, 100)
+  .option('--released <folder>', 'a built checkout of the last release, for the part upgrade', (path) => resolve(path))
   .option('--keep', 'keep the logs and data of a part that passes too')
   .addOption(new Option('--only <parts...>').choices(Object.keys(PARTS)).default(Object.keys(PARTS)))
   .parse()
-  .opts<{ seed: number; nodes: number; injections: number; keep?: boolean; only: (keyof typeof PARTS)[] }>();
+  .opts<{
+    seed: number;
+    nodes: number;
+    injections: number;
+    released?: string;
+    keep?: boolean;
+    only: (keyof typeof PARTS)[];
+  }>();
 
 console.log(`Seed ${options.seed}`);
 for (const name of options.only) {
+  if (name === 'upgrade' && !options.released) {
+    console.log('SKIP upgrade: it needs --released');
+    continue;
+  }
   const startedAt = Date.now();
   const seconds = () => `${Math.round((Date.now() - startedAt) / 1000)} s`;
   const log = (line: string) => console.error(`  ${name}, ${seconds()}: ${line}`);

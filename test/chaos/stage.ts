@@ -14,6 +14,8 @@ export interface Run {
   seed: number;
   nodes: number;
   injections: number;
+  /** The folder of the last release, built. */
+  released?: string;
   log: (line: string) => void;
 }
 

@@ -20,6 +20,8 @@ export interface ServeOptions {
   env?: NodeJS.ProcessEnv;
   /** False returns the process without waiting for `/readyz`. */
   wait?: boolean;
+  /** The folder of another release, which is built. */
+  release?: string;
 }
 
 export interface Serve extends Supervised {
@@ -34,7 +36,8 @@ export interface CliResult {
   stderr: string;
 }
 
-export const MAIN = join(packageRoot(), 'dist/cli/main.js');
+const mainOf = (release: string) => join(release, 'dist/cli/main.js');
+export const MAIN = mainOf(packageRoot());
 const CLI_TIMEOUT_MS = 100_000;
 /** The developer's own settings must not reach the product under test. */
 const OUTSIDE_SETTING = /^(LAZARET_|TEMPORAL_|MONGODB_URI$|KUBECONFIG$)/;
@@ -64,10 +67,11 @@ export class Lazaret {
     await rename(`${this.configFile}.new`, this.configFile);
   }
 
-  async startServe({ role = 'all', env, wait = true }: ServeOptions = {}): Promise<Serve> {
+  async startServe({ role = 'all', env, wait = true, release }: ServeOptions = {}): Promise<Serve> {
     const number = ++this.started;
     const listen = number === 1 ? this.wiring.listen : await freeListeners();
-    const child = supervise(process.execPath, [MAIN, 'serve', '--config', this.configFile, '--role', role], {
+    const main = release ? mainOf(release) : MAIN;
+    const child = supervise(process.execPath, [main, 'serve', '--config', this.configFile, '--role', role], {
       logFile: join(this.dir, `serve-${number}.log`),
       env: {
         ...CLEAN_ENV,

@@ -2,9 +2,10 @@ import { sameValue } from '../../core/equality.js';
 import { conditionOf } from '../../core/kubernetes.js';
 import { isMarked } from '../../core/marks/record.js';
 import { needsWorkflow } from '../../core/needs-workflow.js';
+import { mayNeedWorkflow } from '../../core/out-of-date.js';
 import type { Policy } from '../../core/policy.js';
 import type { CachedNode } from '../../platform/kube/node-cache.js';
-import { NOT_BEING_RELEASED, OF_INTEREST } from '../../platform/store/ledgers.js';
+import { NOT_BEING_RELEASED } from '../../platform/store/ledgers.js';
 import type { Store } from '../../platform/store/store.js';
 
 const PAGE_SIZE = 5000;
@@ -43,9 +44,11 @@ export class NodeChanges {
       await this.store.wakes.add(names, 'the Node has changed');
       return names.length;
     });
-    const changed = await drainInto(this.changed, (names) =>
-      this.store.wakes.addWhere({ _id: { $in: names }, ...OF_INTEREST }, 'the Node has changed'),
-    );
+    const changed = await drainInto(this.changed, async (names) => {
+      const ledgers = await this.store.ledgers.ofInterestAmong(names);
+      const concerned = ledgers.filter((ledger) => mayNeedWorkflow(ledger, this.policy())).map(({ node }) => node);
+      return concerned.length && this.store.wakes.addWhere({ _id: { $in: concerned } }, 'the Node has changed');
+    });
     const unmarked = await drainInto(this.unmarked, (names) =>
       this.store.wakes.addWhere({ _id: { $in: names }, ...NOT_BEING_RELEASED }, 'the Node has lost our marks'),
     );

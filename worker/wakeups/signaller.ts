@@ -43,6 +43,8 @@ export class Signaller {
   }
 
   private async deliver(owed: OwedSignal): Promise<void> {
+    // It has waited here until it fell due again, so any replica may have claimed it.
+    if (Date.now() >= owed.wake.dueAt) return;
     try {
       await this.signalWithStart(owed);
     } catch (error) {

@@ -85,6 +85,7 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
       const unowed = all.filter(({ node }) => !database.awaitingPass.has(node));
       return unowed.sort((a, b) => compareText(a.node, b.node)).slice(0, limit);
     },
+    ofInterestAmong: (nodes) => link.read(() => nodes.map((node) => database.stored(node).ledger)),
     claims: (nodes) => link.read(() => nodes.map((node) => database.stored(node).ledger)),
   };
 }
