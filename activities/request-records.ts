@@ -33,5 +33,5 @@ export async function amend(ctx: NodeContext, read: ProviderRequest, change: Cha
 
 /** What the next step depends on. */
 export function progressOf({ state, stall, unconfirmed, withdrawal, othersEndedAt }: ProviderRequest): unknown[] {
-  return [state, stall?.state, !!unconfirmed, withdrawal?.since, withdrawal?.done, othersEndedAt];
+  return [state, stall?.state, stall?.outlastedBoot, !!unconfirmed, withdrawal?.since, withdrawal?.done, othersEndedAt];
 }

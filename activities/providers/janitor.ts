@@ -6,7 +6,7 @@ import { digest } from '../../core/text.js';
 import { podsOn } from '../../platform/kube/pods.js';
 import type { KnownController } from './controller.js';
 import { lockHolder, otherMaintenance } from './janitor-lock.js';
-import { obstacleOf } from './job-pod.js';
+import { hasStarted, obstacleOf } from './job-pod.js';
 import { describeCondition, machineOf } from './objects.js';
 import type { RequestFor, Tools } from './provider.js';
 
@@ -26,7 +26,7 @@ export const janitor: KnownController = {
     if (contention) return { state: 'busy', why: describeCondition(contention), queued: !completionTime };
     if (conditions.length === 0 && checked.state === 'not-begun') return readSilence(found, request, tools);
     return request.task.template.kind === 'GPUReset'
-      ? readReset(found, checked, tools)
+      ? readReset(found, checked, request, tools)
       : readSignal(found, checked, request);
   },
 
@@ -35,13 +35,15 @@ export const janitor: KnownController = {
       request.stall?.state === 'busy' &&
       (await otherMaintenance(request, await lockHolder(request.values.node, tools), tools));
     if (other) return { state: 'busy', why: other };
-    const resetting =
-      request.task.template.kind === 'GPUReset' &&
-      !request.stall &&
-      (await resetPods(request.name, request.values.node, tools)).some((pod) => !hasFinished(pod));
+    const isReset = request.task.template.kind === 'GPUReset';
+    const pods = isReset ? await resetPods(request.name, request.values.node, tools) : [];
     // On a node that is down, nobody would confirm that the pod has gone.
-    const node = resetting ? await machineOf(request, tools) : undefined;
-    return node && isReady(node) ? { state: 'running', why: "the reset's pod has not gone" } : undefined;
+    const node = pods.every(hasFinished) ? undefined : await machineOf(request, tools);
+    if (!node || !isReady(node)) return undefined;
+    return {
+      state: request.stall && !pods.some(hasStarted) ? 'not-begun' : 'running',
+      why: "the reset's pod has not gone",
+    };
   },
 
   // Its webhook is asked before the name is found to be taken.
@@ -82,12 +84,18 @@ function readSignal(found: Resource, checked: Observation, request: JanitorReque
   return { state: 'not-begun', why: unsent };
 }
 
-async function readReset(found: Resource, checked: Observation, tools: Tools): Promise<Observation> {
+async function readReset(
+  found: Resource,
+  checked: Observation,
+  { stall }: JanitorRequest,
+  tools: Tools,
+): Promise<Observation> {
   const complete = conditionOf(found, 'Complete');
   if (checked.state === 'succeeded') return checked;
   const jobCreated = conditionOf(found, 'ResetJobCreated')?.status === 'True';
   // The phase is Failed for a while before the services are restored.
   if (complete?.status === 'True' || found.status?.completionTime) {
+    if (stall?.lasting) return { state: 'refused', why: stall.why };
     const why = complete ? [complete.reason, complete.message].filter(Boolean).join(': ') : checked.why;
     return { state: complete?.reason === 'ServiceTeardownTimeoutExceeded' ? 'unfit' : 'failed', why };
   }
@@ -98,7 +106,8 @@ async function readReset(found: Resource, checked: Observation, tools: Tools): P
       ? await resetPods(found.metadata.name, String(found.spec?.nodeName), tools)
       : [];
   const obstacle = pods.map(obstacleOf).find(Boolean);
-  return { state: 'running', why: obstacle && `its pod cannot start: ${obstacle}` };
+  if (!obstacle || pods.some(hasStarted)) return { state: 'running' };
+  return { state: 'not-begun', why: `its pod cannot start: ${obstacle}`, lasting: true, needsKubelet: true };
 }
 
 /** The janitor names the Job after the request, and never stops it. */

@@ -89,9 +89,12 @@ function readEnd(request: ProviderRequest, end: Condition, pods: Pod[], node: No
   if (request.effect === 'reboot' && hasRebooted(request, node)) return { state: 'succeeded', leftover: failed };
   if (!failed) return { state: 'succeeded' };
 
+  const started = pods.some(hasStarted);
   const rejection = pods.map(rejectionOf).find(Boolean);
-  if (rejection && !pods.some(hasStarted)) return { state: 'refused', why: `its pod was not admitted: ${rejection}` };
-  if (request.purpose === 'verify' && exit && !exit.commandRan) return { state: 'refused', why };
+  if (rejection && !started) return { state: 'refused', why: `its pod was not admitted: ${rejection}` };
+  // Its own deadline has ended it, and has deleted the pod that could not start.
+  if (request.stall?.lasting && !started) return { state: 'refused', why: request.stall.why };
+  if (request.purpose === 'verify' && exit && !(started && exit.commandRan)) return { state: 'refused', why };
   if (request.effect !== 'reboot') return { state: 'failed', why, inconclusive: !exit || exit.killed };
 
   const stayedUp =

@@ -1,13 +1,13 @@
 import type { Findings } from '../faults/findings.js';
 import { dismiss } from '../faults/fold.js';
 import { isOwn } from '../faults/own-faults.js';
-import { conditionOf, isReady, type Node } from '../kubernetes.js';
+import { isReady, type Node } from '../kubernetes.js';
 import { firstSeen, lastSeen, type Fault, type Ledger } from '../ledger.js';
 import type { Policy } from '../policy.js';
 import { millisecondsOf, stampAt } from '../stamp.js';
 import { lastRepair, withRequest } from './episode-requests.js';
 import { ladderFor, spends } from './ladder.js';
-import { hasRebooted, showsOnMachine } from './machine.js';
+import { hasRebooted, judgedFrom, readyChangedAt, showsOnMachine } from './machine.js';
 import type { ProviderRequest } from './request.js';
 
 /** Notes when the last repair took effect, and when a fault was first reported after that. */
@@ -23,8 +23,10 @@ export function trackEffect(ledger: Ledger, node: Node, findings: Findings, now:
   const effectAt = downAt ?? (cameBackUnbooted ? undefined : repair.effectAt) ?? repair.finishedAt;
 
   const sightings = faultsToJudge(repair, findings).faults.flatMap((fault) => fault.sightings.map(millisecondsOf));
-  const since = sightings.filter((time) => time > (effectAt ?? Infinity));
-  const stillHolds = effectAt === repair.effectAt && sightings.some((time) => time <= (repair.relapsedAt ?? 0));
+  const from = judgedFrom({ ...repair, effectAt });
+  const since = sightings.filter((time) => time > from);
+  const known = repair.relapsedAt ?? 0;
+  const stillHolds = effectAt === repair.effectAt && known > from && sightings.some((time) => time <= known);
   const relapsedAt = stillHolds && since.length > 0 ? repair.relapsedAt : since.sort((a, b) => a - b)[0];
   return withRequest(ledger, {
     ...repair,
@@ -84,6 +86,6 @@ export function isBeingReplaced(ledger: Ledger, node: Node): boolean {
 function wentDownAt(repair: ProviderRequest, node: Node, now: number): number | undefined {
   if (!hasRebooted(repair, node) && !(repair.wasReady && !isReady(node))) return undefined;
   // Transitions are cut to the second. Rounding up errs towards waiting, never towards a second reboot.
-  const transition = Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '');
+  const transition = readyChangedAt(node);
   return transition > repair.createdAt ? Math.min(transition + 1000, now) : now;
 }

@@ -43,8 +43,10 @@ export function intend(
     action: plan.action,
     attempt: String(ledger.orders.filter(isAttempt).length + 1),
   };
+  const before = episodeRequests(ledger, plan.purpose).at(-1);
   return {
     ...plan,
+    ...(before?.ending === 'busy' && { busySince: before.busySince ?? before.createdAt }),
     number,
     name,
     episode: episode.number,

@@ -31,7 +31,7 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
     const height = climb(ladder, tried);
     const [below, next, last] = [ladder[height - 1], ladder[height], tried.at(-1)];
     const escalates = next?.action.effect === 'replace' && below && below.action.effect !== 'replace';
-    return { fault, ladder, next, provenAt: escalates && last ? provenFrom(fault, last, node, policy) : 0 };
+    return { fault, ladder, next, provenAt: escalates && last ? provenFrom(fault, last, ledger, node, policy) : 0 };
   });
   const unfinished = climbs.flatMap(({ fault, next, provenAt }) => (next ? [{ fault, next, provenAt }] : []));
   const open = unfinished.filter(({ provenAt }) => provenAt <= now);

@@ -1,6 +1,6 @@
 import type { Node } from '../kubernetes.js';
 import { providerText, type Ending } from '../reasons/endings.js';
-import { hasRebooted, judgeByMachine, showsOnMachine } from './machine.js';
+import { awaitingNextBoot, hasRebooted, judgeByMachine, showsOnMachine } from './machine.js';
 import { finish, isInFlight, takesNodeDown, withState, type ProviderRequest, type Withdrawal } from './request.js';
 
 /** What a provider says of a request. docs/repair.md has what follows from each state. */
@@ -70,11 +70,13 @@ function whileWanted(
 ): ProviderRequest {
   const { state, why: said, lasting, needsKubelet, leftover, inconclusive } = seen;
   const heard: ProviderRequest = { ...request, state: 'running', leaseUntil: undefined, leftover };
-  const ran = asBegun(heard, now);
+  const ran = asBegun(heard, seen, now);
   switch (state) {
     case 'not-begun':
-    case 'busy':
-      return { ...heard, note: undefined, stall: { state, why: said && providerText(said), lasting, needsKubelet } };
+    case 'busy': {
+      const stall = { state, why: said && providerText(said), lasting, needsKubelet };
+      return noteOutlasting({ ...heard, note: undefined, stall }, now);
+    }
     case 'unfit':
     case 'refused':
       return finish(heard, 'refused', { code: state, said }, now);
@@ -110,13 +112,13 @@ function whileWithdrawn(
   const current: ProviderRequest = {
     ...request,
     // It won the race against its withdrawal, and so is an attempt.
-    ...(begins && { ...asBegun(request, now), ...(request.purpose === 'repair' && { state: 'failed' }) }),
+    ...(begins && { ...asBegun(request, seen, now), ...(request.purpose === 'repair' && { state: 'failed' }) }),
     note: state === 'running' && why ? providerText(why) : undefined,
   };
   const stands = state === 'running' || state === 'not-begun' || queued;
   const mayStillArrive = now < (request.echoUntil ?? 0) || (state === 'absent' && now < (request.leaseUntil ?? 0));
   // One that has just begun was not deleted.
-  if (begins || stands || mayStillArrive) return current;
+  if (begins || stands || mayStillArrive) return stands && !begins ? noteOutlasting(current, now) : current;
 
   const withdrawn = { ...current, withdrawal: { ...withdrawal, done: true, refusal: undefined } };
   const claimed = state === 'succeeded';
@@ -127,8 +129,19 @@ function whileWithdrawn(
   return { ...withdrawn, finishedAt: request.finishedAt ?? now };
 }
 
-function asBegun(request: ProviderRequest, now: number): ProviderRequest {
-  return request.stall ? { ...request, stall: undefined, begunAt: now } : request;
+/** A kubelet may tell of a pod only after the reboot that the pod has caused. Other providers know at once. */
+function noteOutlasting(request: ProviderRequest, askedAt: number): ProviderRequest {
+  const { stall, bootSeenAt = Infinity } = request;
+  const hasOutlasted = stall && !stall.needsKubelet && bootSeenAt <= askedAt;
+  return hasOutlasted ? { ...request, stall: { ...stall, outlastedBoot: true } } : request;
+}
+
+function asBegun(request: ProviderRequest, seen: Observation, now: number): ProviderRequest {
+  const { stall, bootSeenAt } = request;
+  if (!stall) return request;
+  const followsOthers = stall.state === 'busy' && bootSeenAt !== undefined && seen.state !== 'succeeded';
+  const begun = { ...request, stall: undefined, begunAt: now };
+  return stall.outlastedBoot || followsOthers ? awaitingNextBoot(begun) : begun;
 }
 
 function loseTrack(request: ProviderRequest, ending: Ending, now: number, lasting?: boolean): ProviderRequest {

@@ -19,8 +19,17 @@ export function showsOnMachine({ effect, values }: ProviderRequest): boolean {
 /** When the node will have been not Ready for the request's whole timeout. A node that is Ready never will. */
 export function downTooLongAt(request: ProviderRequest, node: Node): number {
   if (isReady(node)) return Infinity;
-  const downSince = Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '') || 0;
-  return Math.max(deadlineOf(request), downSince + request.task.timeout);
+  return Math.max(deadlineOf(request), readyChangedAt(node) + request.task.timeout);
+}
+
+/** Cut to the second. */
+export function readyChangedAt(node: Node): number {
+  return Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '') || 0;
+}
+
+/** After this time, a report is about the repaired machine. */
+export function judgedFrom({ effectAt = Infinity, effect, bootedAt }: ProviderRequest): number {
+  return Math.max(effectAt, effect === 'reboot' ? (bootedAt ?? 0) : 0);
 }
 
 export function judgeByMachine(request: ProviderRequest, node: Node | undefined, now: number): ProviderRequest {
@@ -53,7 +62,26 @@ export function judgeByMachine(request: ProviderRequest, node: Node | undefined,
 export function trackRepair(ledger: Ledger, node: Node | undefined, now: number): Ledger {
   const latest = episodeRequests(ledger, 'repair').at(-1);
   if (!latest) return ledger;
-  const seen = latest.bootSeenAt === undefined && hasRebooted(latest, node) ? { ...latest, bootSeenAt: now } : latest;
-  const judged = judgeByMachine(seen, node, now);
+  const judged = judgeByMachine(node ? trackBoot(latest, node, now) : latest, node, now);
   return judged === latest ? ledger : withRequest(ledger, judged);
+}
+
+function trackBoot(request: ProviderRequest, node: Node, now: number): ProviderRequest {
+  if (request.bootSeenAt !== undefined) return request;
+  const changedAt = readyChangedAt(node);
+  const hasChanged = changedAt > (request.oldBootChangedAt ?? request.createdAt);
+  if (!hasRebooted(request, node)) return hasChanged ? { ...request, oldBootChangedAt: changedAt } : request;
+  // A quick reboot leaves the Ready condition as it was.
+  return {
+    ...request,
+    bootSeenAt: now,
+    newBootId: bootIdOf(node),
+    bootedAt: hasChanged ? Math.min(changedAt, now) : now,
+  };
+}
+
+/** For a request that begins after someone else's reboot: only the next boot ID can show its effect. */
+export function awaitingNextBoot(request: ProviderRequest): ProviderRequest {
+  const { newBootId, bootSeenAt, bootedAt, effectAt, wentDown, relapsedAt, values, ...rest } = request;
+  return { ...rest, oldBootChangedAt: bootSeenAt, values: { ...values, bootId: newBootId ?? values.bootId } };
 }

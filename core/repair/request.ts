@@ -34,6 +34,8 @@ export interface Stall {
   lasting?: boolean;
   /** It cannot begin while the node is not Ready. */
   needsKubelet?: boolean;
+  /** It had still not begun after the node had rebooted, so that reboot was someone else's. */
+  outlastedBoot?: boolean;
 }
 
 export interface Withdrawal {
@@ -67,6 +69,8 @@ export interface ProviderRequest extends RequestPlan {
   restart?: true;
   /** When the maintenance that made it `busy` was seen to be over. */
   othersEndedAt?: number;
+  /** When the first was made of the requests before it that were all turned away as busy. */
+  busySince?: number;
   /** It has finished, and its object is ours to delete. */
   leftover?: boolean;
   /** It failed in a way that says nothing about the machine. */
@@ -75,6 +79,11 @@ export interface ProviderRequest extends RequestPlan {
   rejected?: { tookEffect: boolean; machineFailed: boolean };
   /** When a new boot ID was first seen after it. */
   bootSeenAt?: number;
+  newBootId?: string;
+  /** When that boot came up, as far as the Node tells. What was reported earlier may be from the old one. */
+  bootedAt?: number;
+  /** The last change of the Ready condition that was seen under the old boot ID. */
+  oldBootChangedAt?: number;
   wasReady: boolean;
   /** Until then a request that got no answer may still land. */
   leaseUntil?: number;
@@ -126,7 +135,8 @@ export function deadlineOf({ begunAt, createdAt, task }: ProviderRequest): numbe
 
 /** Gives it a state, and the reason for that. */
 export function withState(request: ProviderRequest, state: RequestState, ending?: Ending): ProviderRequest {
-  const stall = state === 'succeeded' ? undefined : request.stall;
+  // One that has outlasted a reboot can still begin.
+  const stall = state === 'succeeded' && !request.stall?.outlastedBoot ? undefined : request.stall;
   return { ...request, state, stall, ending: ending?.code, why: ending && describeEnding(ending) };
 }
 

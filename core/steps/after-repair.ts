@@ -7,7 +7,7 @@ import type { RepairChoice } from '../repair/ladder.js';
 import { deadlineOf, type ProviderRequest, type RequestPlan } from '../repair/request.js';
 import type { OpenSituation } from '../situation.js';
 import { millisecondsOf } from '../stamp.js';
-import { wait, type Step } from './step.js';
+import { park, wait, type Step } from './step.js';
 
 /** Keeps a provider that calls itself busy, with nothing to show for it, from being asked without pause. */
 const LEAST_PAUSE_MS = 1000;
@@ -46,8 +46,10 @@ function awaitMonitors(
 /** Someone else's maintenance may mend the node, so the monitors are heard before we ask again. */
 function awaitOthers(request: ProviderRequest, current: OpenSituation, plan?: RequestPlan): Step | undefined {
   const { ledger, policy, findings, now } = current;
-  const { othersEndedAt, bootSeenAt, why } = request;
+  const { othersEndedAt, bootSeenAt, busySince = Infinity, why, task } = request;
+  const isRetried = wasRetried(ledger, request);
   if (othersEndedAt === undefined) {
+    if (isRetried) return undefined;
     const overdue = now >= deadlineOf(request);
     const until = overdue ? undefined : deadlineOf(request);
     return { kind: 'follow', request, reason: { code: 'busy', why, overdue }, until };
@@ -58,7 +60,11 @@ function awaitOthers(request: ProviderRequest, current: OpenSituation, plan?: Re
       ({ id, sightings }) => request.faultIds.includes(id) && sightings.some((stamp) => millisecondsOf(stamp) > time),
     );
   const silent = bootSeenAt !== undefined && !reportedSince(bootSeenAt);
-  const impatient = plan?.request !== undefined || wasRetried(ledger, request);
+  const impatient = plan?.request !== undefined || isRetried;
+  // A provider that forgets what it turns away seems to come free each time. It is then asked only once in each timeout.
+  const askAgainAt = othersEndedAt + task.timeout;
+  if (othersEndedAt >= busySince + task.timeout && bootSeenAt === undefined && !isRetried && now < askAgainAt)
+    return park({ code: 'busy', why, overdue: true }, askAgainAt);
   const pause = impatient ? 0 : policy.recovery[silent ? 'timeout' : 'grace'];
   const until = othersEndedAt + Math.max(pause, LEAST_PAUSE_MS);
   return now < until ? wait({ code: 'after-others', faults: nameFaults(faults), until }, until) : undefined;

@@ -35,6 +35,14 @@ export function followRequests(current: OpenSituation): Step | undefined {
   return verdict ? withdraw(request, current, verdict) : follow(request, current);
 }
 
+/** On a node that is no longer ours to repair, a request that has not begun must not stay to fire one day. */
+export function withdrawUnbegun(current: OpenSituation): Step | undefined {
+  const request = episodeRequests(current.ledger).find(
+    ({ state, stall, unconfirmed, withdrawal }) => state === 'running' && stall && !unconfirmed && !withdrawal,
+  );
+  return request && withdraw(request, current, { verdict: 'dropped', ending: { code: 'not-needed' } });
+}
+
 export function followIntent(request: ProviderRequest): Step {
   return { kind: 'follow', request, reason: { code: 'unanswered', ...subjectOf(request) } };
 }

@@ -11,7 +11,7 @@ import { episodeRequests } from '../repair/episode-requests.js';
 import { chooseRepair } from '../repair/ladder.js';
 import { selects } from '../selector.js';
 import type { OpenSituation } from '../situation.js';
-import { followRequests, tidyUp } from './requests.js';
+import { followRequests, tidyUp, withdrawUnbegun } from './requests.js';
 import { park, type Step } from './step.js';
 
 /** Whether the Node is neither opted out nor in a dry run. It reads only labels. */
@@ -41,10 +41,10 @@ export function standAside(current: OpenSituation): Step | undefined {
   const { node, policy, findings, ledger } = current;
   const reason = reasonToStandAside(node, policy);
   if (!reason) return undefined;
-  const following = followRequests(current);
-  const ownDoing =
-    reason.code === 'opted-out' && isHandedToProvider(current) && (following ?? tidyUp(current, 'repair'));
-  if (ownDoing) return ownDoing;
+  const isOwnDoing = reason.code === 'opted-out' && isHandedToProvider(current);
+  const ownStep = isOwnDoing && (followRequests(current) ?? tidyUp(current, 'repair'));
+  if (ownStep) return ownStep;
+  const following = withdrawUnbegun(current) ?? followRequests(current);
   if (following) return { ...following, reason };
   if (!isMarked(node) && findings.counting.length === 0 && !ledger.hold) {
     return isHeldByNvsentinel(node)

@@ -9,12 +9,13 @@ import { crashPoints } from './drills/crash-points.js';
 import { crowd } from './drills/crowd.js';
 import { memory } from './drills/memory.js';
 import { outages } from './drills/outages.js';
+import { pass } from './drills/pass.js';
 import { starved } from './drills/starved.js';
 import { upgrade } from './drills/upgrade.js';
 import { storm } from './storm.js';
 import { GAPLESS_WATCHES } from './witness.js';
 
-const PARTS = { outages, 'crash-points': crashPoints, crowd, memory, starved, upgrade, storm };
+const PARTS = { outages, 'crash-points': crashPoints, pass, crowd, memory, starved, upgrade, storm };
 const FEWEST_NODES = 12;
 
 function fleetSize(written: string) {

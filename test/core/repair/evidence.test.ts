@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { requestRepair, retry } from '../../../core/commands.js';
 import type { Observation } from '../../../core/repair/lifecycle.js';
+import { abandonRequest } from '../../../core/repair/overrule.js';
 import { entities, policyOf } from '../support.js';
 import { MINUTE, Story, ANY_JOB } from './story.js';
 
@@ -76,6 +77,47 @@ describe('a person is asked, and the machine is kept,', () => {
       .fault(RESET)
       .wait(2 * MINUTE);
     expect(story.carryOut('failed').wait(HOUR).says()).toMatch(NO_PROOF);
+  });
+
+  test('when the only report is from the shutdown, before the new boot', () => {
+    const down = faulty()
+      .intend()
+      .hear('running')
+      .setReady(false)
+      .wait(5000)
+      .fault()
+      .wait(3 * MINUTE);
+    const story = down.reboot().setReady(true).hear('succeeded');
+    expect(story.wait(2 * MINUTE).says()).toMatch(/^awaiting-healthy/);
+    expect(story.wait(HOUR).says()).toMatch(NO_PROOF);
+    expect(requested(story.fault().wait(2 * MINUTE))).toBe('replace');
+  });
+
+  test('when the only report lies between a flap of the node and a quick reboot', () => {
+    const flapped = faulty().intend().hear('not-begun').setReady(false).setReady(true).wait(HOUR).fault();
+    expect(flapped.wait(HOUR).hear('running').reboot().hear('succeeded').wait(HOUR).says()).toMatch(NO_PROOF);
+  });
+
+  test('when the node goes down long after its reboot, as under a technician', () => {
+    expect(faulty().carryOut().wait(HOUR).setReady(false).wait(HOUR).says()).toMatch(NO_PROOF);
+  });
+
+  test('when the node goes down in a later episode', () => {
+    const story = faulty().carryOut().clear().wait(MINUTE).setReady(false).fault({ checkName: 'Other' });
+    expect(story.wait(HOUR).says()).toMatch(NO_PROOF);
+  });
+
+  test('when a request that only switched the machine off is abandoned', () => {
+    const story = faulty().intend().hear('unconfirmed', { lasting: true }).setReady(false).wait(HOUR);
+    story.change((ledger) => abandonRequest(ledger, 'a', story.now));
+    expect(story.wait(HOUR).says()).toMatch(NO_PROOF);
+  });
+
+  test("when version 1 ended an episode on the provider's word, with no new boot ID", () => {
+    const story = faulty().carryOut().clear().wait(MINUTE);
+    story.next();
+    story.node!.status!.nodeInfo = { bootID: story.request.values.bootId };
+    expect(story.fault().wait(HOUR).says()).toMatch(NO_PROOF);
   });
 
   test('when a verification broke down', () => {

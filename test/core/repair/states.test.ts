@@ -35,6 +35,29 @@ describe('a request that has not begun', () => {
     expect(story.reboot().says()).toBe('finish');
   });
 
+  test("and begins after someone else's reboot holds the release until a reboot of its own", () => {
+    const story = sent().hear('not-begun').reboot().clear().hear('not-begun').wait(MINUTE);
+    expect(story.hear('unconfirmed').hear('unconfirmed').says()).toContain('a new boot ID');
+    expect(story.reboot().says()).toBe('finish');
+  });
+
+  test("and is deleted after someone else's reboot holds nothing up", () => {
+    expect(sent().hear('not-begun').reboot().clear().hear('not-begun').hear('absent').says()).toBe('finish');
+  });
+
+  test('as far as its kubelet has told may have caused the reboot', () => {
+    const waiting = { needsKubelet: true };
+    const story = sent().hear('not-begun', waiting).reboot().clear().hear('not-begun', waiting);
+    expect([story.hear('running').hear('absent').says(), story.attempts]).toEqual(['finish', ['reboot']]);
+  });
+
+  test('is withdrawn when the node is opted out', () => {
+    const story = sent().hear('not-begun', { lasting: true });
+    story.node!.metadata.labels!['lazaret.dev/managed'] = 'false';
+    expect(story.next().kind).toBe('withdraw');
+    expect([story.hear('absent').says(), story.attempts]).toEqual([expect.stringMatching(/^opted-out/), []]);
+  });
+
   test('is made anew on a retry', () => {
     const story = sent().hear('not-begun');
     story.change((ledger) => retry(ledger, false, story.now)).hear('absent');
@@ -88,6 +111,26 @@ describe("under someone else's maintenance", () => {
       .wait(10 * MINUTE);
     expect(story.says()).toMatch(/^awaiting-healthy/);
     expect([story.clear().says(), story.attempts]).toEqual(['finish', []]);
+  });
+
+  test('a request that begins after their reboot holds the release until its own', () => {
+    const queued = { queued: true };
+    const story = sent().hear('busy', queued).hear('busy', queued).reboot().hear('running').hear('absent').clear();
+    expect(story.says()).toContain('a new boot ID');
+    expect(story.reboot().says()).toBe('finish');
+  });
+
+  test('a node whose provider forgets each request that it turns away needs a person at the timeout too', () => {
+    const story = new Story(POLICY).fault();
+    const turnAway = () => story.intend().hear('busy', { why: 'theirs' }).hear('absent').hear('absent');
+    for (let minutes = 0; minutes < 30; minutes += 2) turnAway().wait(2 * MINUTE);
+    expect(turnAway().says()).toMatch(/^needs-attention.*has not ended: theirs/);
+    expect(story.wait(30 * MINUTE).next().kind).toBe('order');
+  });
+
+  test('a retry asks again at once', () => {
+    const story = busy().wait(HOUR);
+    expect(story.change((ledger) => retry(ledger, false, story.now)).next().kind).toBe('order');
   });
 
   test('a node needs a person at the timeout', () => {

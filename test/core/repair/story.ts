@@ -112,6 +112,9 @@ export class Story {
     const step = this.next();
     let { request } = this;
     if (step.kind === 'withdraw' && !step.request.withdrawal) {
+      // The worker looks once more before it withdraws.
+      if (request.stall?.state === state)
+        request = afterObservation(request, { state, ...details }, this.node, this.now);
       const judged = request.finishedAt === undefined ? withState(request, step.verdict, step.ending) : request;
       request = { ...judged, withdrawal: { since: this.now, done: false, lendsCordon: false } };
     }
