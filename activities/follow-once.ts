@@ -2,6 +2,7 @@ import { sameValue } from '../core/equality.js';
 import { providerText } from '../core/reasons/endings.js';
 import { withRequest } from '../core/repair/episode-requests.js';
 import { withState, type ProviderRequest } from '../core/repair/request.js';
+import { worthRecordingAt } from '../core/repair/take-up.js';
 import type { Step } from '../core/steps/step.js';
 import { KubeError } from '../platform/kube/errors.js';
 import { retryOnConflict } from '../platform/store/documents.js';
@@ -12,37 +13,30 @@ import { amend, look, progressOf, type Change } from './request-records.js';
 
 type Withdrawing = Extract<Step, { kind: 'withdraw' }>;
 
-/** Any provider needs a moment to take a request up. To record that would only cost each repair a decision. */
-export const TAKE_UP_MS = 2000;
+/** What a look has come to: a change, for the workflow's history, or a request that has to be waited for. */
+export type Followed = { change: string } | { change?: undefined; request: ProviderRequest; lookAgainAt: number };
 
-/** One look at the request that the node waits for. Undefined if nothing has changed. */
-export function followOnce(ctx: NodeContext): Promise<string | undefined> {
+/** One look at the request that the node waits for. `beforeLook` can begin to watch it, so that no change is missed. */
+export function followOnce(
+  ctx: NodeContext,
+  beforeLook?: (request: ProviderRequest) => Promise<void>,
+): Promise<Followed> {
   return retryOnConflict(async () => {
     const planned = await planStep(ctx);
     const { situation, step, save } = planned;
     if (step.kind === 'withdraw') return withdraw(ctx, step, planned);
-    if (step.kind !== 'follow') return 'no longer wanted';
-    await save(situation.ledger);
-    const change = await look(ctx, step.request);
+    if (step.kind !== 'follow') return { change: 'no longer wanted' };
+    const { request } = step;
+    const { ledger } = await save(situation.ledger);
+    await beforeLook?.(request);
+    const change = await look(ctx, request);
     // Returning also tells the workflow that a failure is over.
-    return isWorthRecording(step.request, change) || situation.ledger.problem
-      ? record(ctx, step.request, change)
-      : undefined;
+    const lookAgainAt = ledger.problem ? 0 : worthRecordingAt(request, change(request), ledger);
+    return lookAgainAt <= Date.now() ? record(ctx, request, change) : { request, lookAgainAt };
   });
 }
 
-export function isWorthRecording(request: ProviderRequest, change: Change): boolean {
-  const next = change(request);
-  const isYoung = Date.now() < request.createdAt + Math.min(TAKE_UP_MS, request.task.timeout / 2);
-  const justSent = isYoung && request.state === 'running' && next.stall?.state === 'not-begun' && !next.stall.lasting;
-  return !justSent && !sameValue(next, request);
-}
-
-async function withdraw(
-  ctx: NodeContext,
-  step: Withdrawing,
-  { situation, save }: PlannedStep,
-): Promise<string | undefined> {
+async function withdraw(ctx: NodeContext, step: Withdrawing, { situation, save }: PlannedStep): Promise<Followed> {
   const { ledger, node, now } = situation;
   const provider = providerFor(step.request);
   let { request } = step;
@@ -65,13 +59,15 @@ async function withdraw(
     };
   }
   await save(withRequest(ledger, request));
-  if (now < (request.echoUntil ?? 0)) return undefined;
+  if (now < (request.echoUntil ?? 0)) return { request, lookAgainAt: now };
 
   const refusal = await provider.withdraw(request, ctx).then(() => undefined, explainRefusal);
   const observed = await look(ctx, request);
   const change: Change = (stored) =>
     observed({ ...stored, withdrawal: stored.withdrawal && { ...stored.withdrawal, refusal } });
-  return !sameValue(change(request), request) || ledger.problem ? record(ctx, request, change) : undefined;
+  return !sameValue(change(request), request) || ledger.problem
+    ? record(ctx, request, change)
+    : { request, lookAgainAt: now };
 }
 
 /** A webhook that is down refuses deletions. Temporal's back-off would then lose the race with its controller's return. */
@@ -80,8 +76,9 @@ function explainRefusal(error: unknown): string {
   throw error;
 }
 
-async function record(ctx: NodeContext, request: ProviderRequest, change: Change): Promise<string> {
+async function record(ctx: NodeContext, request: ProviderRequest, change: Change): Promise<Followed> {
   await amend(ctx, request, change);
   const { state, stall, unconfirmed } = change(request);
-  return `${request.name} is ${unconfirmed ? 'unconfirmed' : state === 'running' ? (stall?.state ?? state) : state}`;
+  const shown = unconfirmed ? 'unconfirmed' : state === 'running' ? (stall?.state ?? state) : state;
+  return { change: `${request.name} is ${shown}` };
 }

@@ -11,7 +11,7 @@ import { protect } from './protect.js';
 import { RequestWatch } from './request-watch.js';
 import { sweep } from './sweep.js';
 
-const HEARTBEAT_MS = 5000;
+const HEARTBEAT_MS = 10_000;
 
 export function createActivities(context: Context): NodeActivities & FleetActivities {
   const running = new Map<string, AbortController>();

@@ -1,6 +1,6 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import PQueue from 'p-queue';
-import { NODE_WORKFLOW, nodeWorkflowId, wakeSignal } from '../contract/node.js';
+import { NODE_WORKFLOW, nodeWorkflowId, PHASE_ATTRIBUTE, wakeSignal } from '../contract/node.js';
 import { needsWorkflow } from '../core/needs-workflow.js';
 import { isOutOfDate, mayNeedWorkflow } from '../core/out-of-date.js';
 import { plural } from '../core/text.js';
@@ -10,21 +10,28 @@ import type { Context } from './context.js';
 const PAGE_SIZE = 200;
 const READS_AT_ONCE = 8;
 
+interface Mended {
+  restarted: number;
+  /** Workflows that show no phase. They have yet to wait for anything, and so have missed nothing. */
+  atWork: Set<string>;
+}
+
 /** Makes up for whatever was missed, so that a lost signal or workflow costs one interval at most. */
 export async function sweep(context: Context): Promise<string> {
-  const restarted = await mendWorkflows(context);
-  const woken = await wakeOutOfDate(context, 'the sweep found it out of date');
+  const { restarted, atWork } = await mendWorkflows(context);
+  const woken = await wakeOutOfDate(context, 'the sweep found it out of date', atWork);
   return `${plural(restarted, 'workflow')} restarted, ${woken} woken`;
 }
 
 /** Applies the present rules to each ledger with a fault or an episode, and wakes those that disagree with their Node. */
-export async function wakeOutOfDate(context: Context, summary: string): Promise<number> {
+export async function wakeOutOfDate(context: Context, summary: string, atWork = new Set<string>()): Promise<number> {
   const { store } = context;
   const policy = context.policy();
   let woken = 0;
   for (let after = ''; ;) {
     const page = await store.ledgers.ofInterest(after, PAGE_SIZE);
-    const nodes = page.filter((ledger) => mayNeedWorkflow(ledger, policy)).map(({ node }) => node);
+    const concerned = page.filter((ledger) => mayNeedWorkflow(ledger, policy));
+    const nodes = concerned.map(({ node }) => node).filter((node) => !atWork.has(nodeWorkflowId(node)));
     const verdicts = await new PQueue({ concurrency: READS_AT_ONCE }).addAll(
       nodes.map((node) => () => isBehind(context, node)),
     );
@@ -44,15 +51,18 @@ function isBehind(context: Context, node: string): Promise<boolean> {
 }
 
 /** Starts the workflow of each node that needs one and has none, and the breaker's. Wakes those that are not needed. */
-async function mendWorkflows({ store, temporal, nodes, breaker, policy }: Context): Promise<number> {
+async function mendWorkflows({ store, temporal, nodes, breaker, policy }: Context): Promise<Mended> {
   const showing = [...nodes.objects.values()].filter((node) => needsWorkflow(node, policy()));
   // A node with a permit has an open episode, or the review below takes the permit back.
   const needed = new Set([...(await store.ledgers.openNames()), ...showing.map((node) => node.metadata.name)]);
 
   const owed = new Set(await store.wakes.owedNames());
-  const running = new Set<string>();
+  const [running, atWork] = [new Set<string>(), new Set<string>()];
   const query = `WorkflowType = '${NODE_WORKFLOW}' AND ExecutionStatus = 'Running'`;
-  for await (const { workflowId } of temporal.workflow.list({ query })) running.add(workflowId);
+  for await (const { workflowId, typedSearchAttributes } of temporal.workflow.list({ query })) {
+    running.add(workflowId);
+    if (!typedSearchAttributes.get(PHASE_ATTRIBUTE)) atWork.add(workflowId);
+  }
 
   const stranded = [...needed].filter((node) => !running.has(nodeWorkflowId(node)) && !owed.has(node));
   await store.wakes.add(stranded, 'the sweep found no running workflow');
@@ -68,5 +78,5 @@ async function mendWorkflows({ store, temporal, nodes, breaker, policy }: Contex
         if (!(error instanceof WorkflowNotFoundError)) throw error;
       });
   }
-  return stranded.length;
+  return { restarted: stranded.length, atWork };
 }

@@ -2,6 +2,7 @@ import { progressFor } from './drain/progress.js';
 import type { Ledger } from './ledger.js';
 import type { Gate } from './limits/gates.js';
 import type { Outcome, Phase } from './phases.js';
+import { wantsRepair } from './repair/take-up.js';
 import type { ExplainedStep, Step, StepKind } from './steps/step.js';
 import { digest } from './text.js';
 import { detailsMarkdown, shownStatus } from './view.js';
@@ -77,15 +78,17 @@ function recentOutcome({ lastEpisode, faults }: Ledger, now: number): Outcome | 
   return lastEpisode && faults.length === 0 && now - lastEpisode.endedAt < RECENT_MS ? lastEpisode.outcome : undefined;
 }
 
-function essenceOf(step: Step, { episode }: Ledger): unknown[] {
+function essenceOf(step: Step, ledger: Ledger): unknown[] {
   switch (step.kind) {
     case 'askPermit':
       return [step.gate];
     case 'drain':
-      return [step.scope, episode?.drainForcedAt];
+      return [step.scope, ledger.episode?.drainForcedAt];
     case 'order':
       return [step.plan.action];
     case 'follow':
+      // The wait starts anew, with a look at whether the request has begun.
+      return [step.request.name, wantsRepair(ledger)];
     case 'withdraw':
       return [step.request.name];
     default:

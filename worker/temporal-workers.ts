@@ -52,7 +52,7 @@ export async function createWorkers(target: TemporalTarget, taskQueue: string, a
     activities,
     // How long a dead worker can hold up a workflow that it had cached.
     stickyQueueScheduleToStartTimeout: '5s',
-    maxHeartbeatThrottleInterval: '8s',
+    maxHeartbeatThrottleInterval: '20s',
     shutdownGraceTime: '2s',
   };
   const nodes = await UnwatchedWorker.create({

@@ -26,7 +26,8 @@ import type { BreakerRuntime, NodeRuntime, Runtime } from './runtime.js';
 /** Nothing fails for good. An activity asks for a slower pace itself when only a person can help. */
 const UNTIL_IT_WORKS: ActivityOptions = {
   retry: { initialInterval: '1s', backoffCoefficient: 2, maximumInterval: '30s' },
-  heartbeatTimeout: '15s',
+  // How long a killed worker holds up a wait. Each heartbeat is a write for Temporal, for every node that waits.
+  heartbeatTimeout: '30s',
   startToCloseTimeout: '2d',
   cancellationType: 'TRY_CANCEL',
 };

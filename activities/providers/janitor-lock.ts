@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { KubeObject, ObjectMeta, Resource } from '../../core/kubernetes.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { pathOf } from '../../platform/kube/paths.js';
-import { unlessOutOfReach } from './objects.js';
+import { REQUEST_LABEL, unlessOutOfReach } from './objects.js';
 import type { RequestFor, Tools } from './provider.js';
 
 type Holder = NonNullable<ObjectMeta['ownerReferences']>[number] | 'unknown' | undefined;
@@ -11,6 +11,9 @@ type Holder = NonNullable<ObjectMeta['ownerReferences']>[number] | 'unknown' | u
 const API_GROUP = 'janitor.dgxc.nvidia.com';
 const LEASES = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases' };
 const PLURALS = { RebootNode: 'rebootnodes', TerminateNode: 'terminatenodes', GPUReset: 'gpuresets' };
+
+/** From the API server's cache, which spares etcd a scan of all our own. */
+const OTHERS = { labelSelector: `!${REQUEST_LABEL}`, resourceVersion: '0' };
 
 /** Requests cannot be selected by node, so the nodes of a burst share one list of each kind. */
 const recentLists = new LRUCache<string, Promise<Resource[] | undefined>>({ max: 10, ttl: 1000 });
@@ -52,7 +55,7 @@ function isOfSeries(name: string, ours: string): boolean {
 
 function listRecently(kube: Kube, path: string): Promise<Resource[] | undefined> {
   const key = kube.server + path;
-  const list = recentLists.get(key) ?? kube.list<Resource>(path).catch(unlessOutOfReach);
+  const list = recentLists.get(key) ?? kube.list<Resource>(path, { query: OTHERS }).catch(unlessOutOfReach);
   if (!recentLists.has(key)) recentLists.set(key, list);
   return list;
 }

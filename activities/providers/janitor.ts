@@ -62,7 +62,9 @@ async function readSilence(found: Resource, request: JanitorRequest, tools: Tool
   if (holder && holder !== 'unknown' && holder.uid === found.metadata.uid) return { state: 'running' };
   const other = await otherMaintenance(request, holder, tools);
   if (other) return { state: 'busy', why: other, queued: true };
-  return holder === 'unknown' ? { state: 'running' } : { state: 'not-begun', why: 'the janitor has not taken it up' };
+  return holder === 'unknown'
+    ? { state: 'running' }
+    : { state: 'not-begun', why: 'the janitor has not taken it up', silent: true };
 }
 
 /** A RebootNode or a TerminateNode. */

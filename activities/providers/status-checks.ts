@@ -16,5 +16,5 @@ export function readStatus(found: Resource, { success, failure }: ProviderSettin
   if (met) return { state: 'failed', why: `its phase is ${phase}${cause}` };
   if (completionTime) return { state: 'failed', why: `it finished without success${cause}` };
   if (phase === 'Pending') return { state: 'not-begun', why: `its phase is Pending${cause}` };
-  return Object.keys(found.status ?? {}).length > 0 ? { state: 'running' } : { state: 'not-begun' };
+  return Object.keys(found.status ?? {}).length > 0 ? { state: 'running' } : { state: 'not-begun', silent: true };
 }

@@ -27,6 +27,8 @@ export interface Observation {
   lasting?: boolean;
   /** With `not-begun`: it cannot begin while the node is not Ready. */
   needsKubelet?: boolean;
+  /** With `not-begun`: nobody has answered it yet. */
+  silent?: boolean;
   /** With `busy`: ours is still there, and would begin by itself. */
   queued?: boolean;
   /** With `failed`: that says nothing about the machine. */
@@ -68,13 +70,13 @@ function whileWanted(
   node: Node | undefined,
   now: number,
 ): ProviderRequest {
-  const { state, why: said, lasting, needsKubelet, leftover, inconclusive } = seen;
+  const { state, why: said, lasting, needsKubelet, silent, leftover, inconclusive } = seen;
   const heard: ProviderRequest = { ...request, state: 'running', leaseUntil: undefined, leftover };
   const ran = asBegun(heard, seen, now);
   switch (state) {
     case 'not-begun':
     case 'busy': {
-      const stall = { state, why: said && providerText(said), lasting, needsKubelet };
+      const stall = { state, why: said && providerText(said), lasting, needsKubelet, silent };
       return noteOutlasting({ ...heard, note: undefined, stall }, now);
     }
     case 'unfit':

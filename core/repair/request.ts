@@ -34,6 +34,8 @@ export interface Stall {
   lasting?: boolean;
   /** It cannot begin while the node is not Ready. */
   needsKubelet?: boolean;
+  /** Nobody has answered it yet. */
+  silent?: boolean;
   /** It had still not begun after the node had rebooted, so that reboot was someone else's. */
   outlastedBoot?: boolean;
 }

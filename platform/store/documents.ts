@@ -9,7 +9,7 @@ export const DURABLE = { writeConcern: { w: 'majority', journal: true } } as con
 /** For writes that are made again from durable state if a crash loses them. */
 export const REPEATABLE = { writeConcern: { w: 1, journal: false } } as const;
 
-const DUPLICATE_KEY = 11000;
+export const DUPLICATE_KEY = 11000;
 const MAX_CONFLICTS = 50;
 
 /** Someone else changed the document between our read and our write. */
@@ -95,7 +95,7 @@ export async function compareAndSetEach<T extends Versioned>(
 }
 
 /** The writes of a batch that failed, if all the others are known to be stored. */
-function failedWrites(error: unknown): WriteError[] | undefined {
+export function failedWrites(error: unknown): WriteError[] | undefined {
   if (!(error instanceof MongoBulkWriteError) || error.result.getWriteConcernError()) return undefined;
   const failures = [error.writeErrors].flat();
   return failures.length > 0 ? failures : undefined;

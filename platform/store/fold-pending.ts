@@ -13,7 +13,7 @@ import type { OwedSignal } from './wakes.js';
 /** How long other replicas leave a signal to the dispatcher that has stored it. */
 const OWN_SIGNAL_MS = 3000;
 /** If the breaker's pass has not come by then, the node's workflow does its work. */
-const AWAIT_PASS_MS = 10_000;
+const AWAIT_PASS_MS = 15_000;
 
 /** Brings a ledger up to date with every acknowledged event. The dispatcher's own fold then changes nothing. */
 export async function foldPending(store: Store, node: string, policy: Policy): Promise<void> {

@@ -1,8 +1,9 @@
-import type { Collection, Db, ObjectId } from 'mongodb';
+import { MongoServerError, ObjectId, type Collection, type Db, type WriteError } from 'mongodb';
 import { isRecordOnly, type HealthEvent, type IncomingEvent } from '../../core/event.js';
 import { batched } from '../batched.js';
-import { checkFormat, DURABLE, FORMAT, isDuplicateKey, REPEATABLE } from './documents.js';
+import { checkFormat, DUPLICATE_KEY, DURABLE, failedWrites, FORMAT, REPEATABLE } from './documents.js';
 import { EventKeys, type KeyedEvent } from './event-keys.js';
+import { sharedReads } from './shared-reads.js';
 
 /** Events that arrived together. One document for many costs MongoDB a tenth of a document for each. */
 export interface JournalEntry {
@@ -26,13 +27,15 @@ export interface JournalEntry {
 
 const MAX_ENTRY_EVENTS = 200;
 const MAX_ENTRY_SIZE = 1_000_000;
+/** Larger entries are written by themselves, so that no lone event waits behind one. */
+const MAX_SHARING_SIZE = 5000;
 const CLAIM_MS = 10_000;
 const PENDING = { pending: true } as const;
 const OLDEST_FIRST = { sort: { receivedAt: 1 } } as const;
 
 /** Every event that was acknowledged. */
 export class Journal {
-  private readonly entries: Collection<Omit<JournalEntry, '_id'>>;
+  private readonly entries: Collection<JournalEntry>;
   private readonly keyed = new EventKeys();
 
   constructor(
@@ -68,10 +71,15 @@ export class Journal {
   });
 
   async pendingFor(node: string): Promise<HealthEvent[]> {
-    const entries = await this.entries.find({ ...PENDING, nodes: node }, OLDEST_FIRST).toArray();
+    const entries = await this.pendingEntries(node);
     for (const entry of entries) checkFormat(entry, `an event of ${node}`);
     return entries.flatMap(({ events }) => events.filter(({ nodeName }) => nodeName === node));
   }
+
+  private readonly pendingEntries = sharedReads(async (nodes: readonly string[]) => {
+    const entries = await this.entries.find({ ...PENDING, nodes: { $in: nodes } }, OLDEST_FIRST).toArray();
+    return nodes.map((node) => entries.filter((entry) => entry.nodes.includes(node)));
+  });
 
   /** Takes the oldest entry that has been pending since before that time, and keeps other replicas off it for a while. */
   async claimAbandoned(before: Date, except: ObjectId[]): Promise<JournalEntry | null> {
@@ -99,6 +107,7 @@ export class Journal {
     if (keyed.length === 0) return undefined;
     const events = keyed.map(({ event }) => event);
     const entry = {
+      _id: new ObjectId(),
       format: FORMAT,
       receivedAt,
       events,
@@ -107,14 +116,26 @@ export class Journal {
       size: keyed.reduce((sum, { size }) => sum + size, 0),
       ...(events.every(isRecordOnly) ? { expiresAt: this.expiry() } : PENDING),
     };
+    const [failure] =
+      entry.size > MAX_SHARING_SIZE ? await this.insertEach([entry]) : [await this.insertWithOthers(entry)];
+    if (!failure) return entry;
+    const known = failure.code === DUPLICATE_KEY ? await this.confirmKnown(entry.keys) : new Set();
+    const others = keyed.filter(({ key }) => !known.has(key));
+    if (others.length === keyed.length) throw new MongoServerError({ message: failure.errmsg, code: failure.code });
+    return this.insertNew(others, receivedAt);
+  }
+
+  private readonly insertWithOthers = batched((entries: JournalEntry[]) => this.insertEach(entries));
+
+  /** One durable write. Returns each entry's failure, if it has one. */
+  private async insertEach(entries: JournalEntry[]): Promise<(WriteError | undefined)[]> {
     try {
-      return { ...entry, _id: (await this.entries.insertOne(entry, DURABLE)).insertedId };
+      await this.entries.insertMany(entries, { ...DURABLE, ordered: false });
+      return [];
     } catch (error) {
-      if (!isDuplicateKey(error)) throw error;
-      const known = await this.confirmKnown(entry.keys);
-      const others = keyed.filter(({ key }) => !known.has(key));
-      if (others.length === keyed.length) throw error;
-      return this.insertNew(others, receivedAt);
+      const failures = failedWrites(error);
+      if (!failures) throw error;
+      return entries.map((_entry, position) => failures.find(({ index }) => index === position));
     }
   }
 

@@ -88,14 +88,14 @@ describe('whichever call of the pass meets', () => {
         return Promise.reject(new Outage('the worker has died'));
       });
       await passOver(staged, link);
-      await staged.clock.run(11_000);
+      await staged.clock.run(16_000);
       expect(staged.cordoned()).toHaveLength(2);
       await staged.play(() => NODES.forEach((node) => staged.clear(node)), 60_000);
       expect([staged.cordoned(), staged.world.database.breaker.state?.permits]).toEqual([[], []]);
       return wasReached();
     }));
 
-  test.for([3000, 12_000, HOUR])(
+  test.for([3000, 12_000, 20_000, HOUR])(
     'a stall of %i ms, during which the fault clears, no mark is left or set late',
     (stall) =>
       atEachCall(async (call) => {

@@ -37,9 +37,9 @@ export function activitiesOver(host: Host, link: Link, { isLocal }: { isLocal: b
       return 'looked';
     },
     async follow(ctx) {
-      const change = await followOnce(ctx);
-      if (change === undefined) throw new NotYet();
-      return change;
+      const followed = await followOnce(ctx);
+      if (followed.change !== undefined) return followed.change;
+      throw new NotYet(followed.request.withdrawal ? Infinity : followed.lookAgainAt);
     },
   });
 }

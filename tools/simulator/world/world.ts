@@ -135,7 +135,12 @@ export class World implements NodeHost {
       handle: { review: () => link.write(() => this.breaker.nudge()) },
     };
     const running = (): object[] =>
-      [...this.workflows].flatMap(([node, run]) => (run.terminated ? [] : [{ workflowId: nodeWorkflowId(node) }]));
+      [...this.workflows]
+        .filter(([, run]) => !run.terminated)
+        .map(([node, run]) => ({
+          workflowId: nodeWorkflowId(node),
+          typedSearchAttributes: { get: () => run.published().phase },
+        }));
     const getHandle = (id: string): object => ({
       signal: () => link.write(() => this.workflows.get(id.slice(nodeWorkflowId('').length))?.signal('wake')),
     });
