@@ -129,6 +129,7 @@ describe.concurrent('looking at nodes', () => {
     }
     await expect.poll(found).toEqual({
       'Need a person': ['node/gpu-7'],
+      'With a certain fault': ['node/gpu-12', 'node/gpu-7'],
       'Held by a limit, a pause or dry run': ['node/gpu-12'],
       'In one phase since before a time': [],
       'All open nodes': ['node/gpu-12', 'node/gpu-7'],

@@ -45,18 +45,17 @@ describe('the whole loop', () => {
   });
 });
 
-test('an ingest replica that gets a new rule late still starts the workflows for it', async ({ onTestFinished }) => {
+test('a fault that an ingest replica folded under its older rules is acted on by a worker with the new', async ({
+  onTestFinished,
+}) => {
   const rig = await startRig(configWith(), { serve: false });
   onTestFinished(rig.close);
   await rig.startServe({ role: 'ingest' });
-  const started = () =>
-    rig.temporal.workflow
-      .getHandle('node/late')
-      .describe()
-      .then(Boolean, () => false);
+  await rig.addNode('late');
   await rig.send(gpuFault('late', { checkName: 'New', isFatal: false }));
   await folded(rig, 'late');
 
   await rig.rewriteConfig(configWith(ruleSet('new rule', "event.checkName == 'New'")));
-  await expect.poll(started).toBe(true);
+  await rig.startServe({ role: 'worker' });
+  await expect.poll(async () => (await rig.status('late')).phase).not.toBe('healthy');
 });

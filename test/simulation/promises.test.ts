@@ -13,6 +13,7 @@ import * as machine from '../../core/repair/machine.js';
 import * as steps from '../../core/steps/next-step.js';
 import * as permits from '../../core/steps/permits.js';
 import * as recovery from '../../core/steps/recover.js';
+import * as janitor from '../../tools/simulator/world/janitor.js';
 import type { Move } from './moves.js';
 import { Run } from './run.js';
 import type { Setup } from './setup.js';
@@ -210,6 +211,14 @@ describe('the simulation catches a core that', () => {
   });
 
   test("4: takes the janitor's word that a reboot is over", async () => {
+    const hasty = { succeeds: true, givesUpAfter: 0, landsAfter: 3_600_000 };
+    sabotage(
+      janitor,
+      'playJanitor',
+      (real) =>
+        (work, fate, ...rest) =>
+          real(work, { ...fate, ...hasty }, ...rest),
+    );
     sabotage(machine, 'showsOnMachine', () => () => false);
     sabotage(machine, 'trackRepair', () => (ledger) => ledger);
     sabotage(machine, 'judgeByMachine', () => (request) => request);
