@@ -23,5 +23,6 @@ export function isOutOfDate(snapshot: Snapshot): boolean {
   const { kind, explanation } = nextStep(situation);
   // A step that fails is being retried.
   if (kind === ledger.problem?.step) return false;
-  return !LASTING.includes(kind) || (!!explanation && explanation.waitingFor !== ledger.status?.waitingFor);
+  const isShown = !explanation || sameValue({ ...explanation, since: ledger.status?.since }, ledger.status);
+  return !LASTING.includes(kind) || !isShown;
 }

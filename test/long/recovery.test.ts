@@ -134,7 +134,8 @@ describe("with NVSentinel's ValidationRequest, one reboot and little patience", 
     template: {
       apiVersion,
       kind,
-      spec: { nodes: [{ name: '{{ node }}' }], tests: ['dcgm-diag-test'], cause: '{{ checkName }}' },
+      metadata: { annotations: { cause: '{{ checkName }}' } },
+      spec: { nodes: [{ name: '{{ node }}' }], tests: ['dcgm-diag-test'] },
     },
     success: [{ phase: 'Succeeded' }],
     failure: [{ phase: 'Failed' }],
@@ -153,7 +154,8 @@ describe("with NVSentinel's ValidationRequest, one reboot and little patience", 
     await rig.reaches(node, 'needs-attention', 'verification failed: its phase is Failed');
     const [first] = await requestsIn(rig, node, 'verify');
     const request = await rig.kube.get<Resource>(pathOf(KINDS.ValidationRequest, first?.name));
-    expect(request.spec).toEqual({ nodes: [{ name: node }], tests: ['dcgm-diag-test'], cause: 'GpuXidError' });
+    expect(request.spec).toEqual({ nodes: [{ name: node }], tests: ['dcgm-diag-test'] });
+    expect(request.metadata.annotations?.cause).toBe('GpuXidError');
 
     await rig.json('retry', node);
     expect(await rig.outcome(node)).toBe('released');
