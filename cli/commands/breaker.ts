@@ -3,7 +3,6 @@ import { describeSilence } from '../../core/controls.js';
 import { timeText } from '../../core/duration.js';
 import { GATES } from '../../core/limits/gates.js';
 import { listSome } from '../../core/text.js';
-import { explainMongoError } from '../../platform/telemetry/mongo-failure.js';
 import { command, group, signedCommand, text, type CommonOptions } from '../command.js';
 import { configFor, operatorName, withLazaret } from '../connections.js';
 import { heading, print, type Line } from '../output.js';
@@ -45,6 +44,7 @@ async function order(options: Options, give: (breaker: Breaker) => Promise<boole
   const target = temporalTarget(config);
   const temporal = { client: temporalClient(target), taskQueue: config.temporal.taskQueue };
   const lazaret = await connect({ mongodb: config.mongodb, by: operatorName(options), temporal });
+  const { explainMongoError } = await import('../../platform/telemetry/mongo-failure.js');
   try {
     const changed = await give(lazaret.breaker).catch((error: unknown) => {
       const remedy = 'this needs Temporal and a running worker; lazaret pause needs neither';
