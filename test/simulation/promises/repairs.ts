@@ -14,6 +14,10 @@ export function noRepairUnderWork(witness: Witness): void {
       witness.ledger(name).hold && (witness.ledger(name).hold?.until ?? Infinity) > witness.now,
   }).map(([state, isTrue]) => ({ state, lasted: witness.spell(isTrue) }));
   const wasReady = witness.spell((name) => cluster.nodes.get(name)?.status?.conditions?.[0]?.status === 'True');
+  const wasCordoned = witness.spell((name) => cluster.nodes.get(name)?.spec.unschedulable);
+  const { drain } = witness.setup.policy;
+  const operatorsDeadline = ({ ownerReferences }: Pod['metadata']) =>
+    (ownerReferences?.[0]?.kind === 'Job' ? drain.policies[0]?.timeout : undefined) ?? drain.timeout!;
   const arrivals = new Map<string, number>();
   witness.watch((name) => {
     for (const { metadata } of cluster.podsOn(name))
@@ -30,7 +34,11 @@ export function noRepairUnderWork(witness: Witness): void {
     if (effect === 'gpu-reset') return gpus.some((gpu) => JSON.stringify(metadata.annotations ?? {}).includes(gpu));
     // On a node that is not Ready, no kubelet will confirm that a pod has gone.
     const graceEnds = Date.parse(metadata.deletionTimestamp ?? '');
-    const overdue = graceEnds < (witness.told.get(node)!.condemned.has(metadata.uid) ? Infinity : witness.now);
+    // A person's command and the drain's timeout both outrank the pod's grace period.
+    const isCutShort =
+      witness.told.get(node)!.condemned.has(metadata.uid) ||
+      wasCordoned(node, witness.now - operatorsDeadline(metadata));
+    const overdue = graceEnds < (isCutShort ? Infinity : witness.now);
     return !overdue || wasReady(node, since);
   };
 
