@@ -34,7 +34,7 @@ export function report({ title, targets }: Pick<Workload, 'title' | 'targets'>, 
 export function line(name: string, leading: number[], values: number[], target?: Target) {
   const range = `(${show(Math.min(...values))} to ${show(Math.max(...values))})`;
   const verdict = target ? judge(median(values), target) : '';
-  return `${columns(`  ${name}`, [...leading, median(values)].map(show))}  ${range.padEnd(22)}${verdict}`.trimEnd();
+  return `${columns(`  ${name}`, [...leading, median(values)].map(show))}  ${range.padEnd(22)} ${verdict}`.trimEnd();
 }
 
 export function columns(name: string, cells: string[]) {

@@ -96,7 +96,9 @@ export class Watch<T extends KubeObject> {
       const query = { ...this.options.query, ...watch, resourceVersion: from };
       const input = await this.kube.stream(this.options.path, { query, signal: watchdog.signal });
       let version = from;
-      for await (const line of createInterface({ input })) version = this.apply(JSON.parse(line) as WatchEvent<T>);
+      // The stream can break after the loop has left it, and an error that nobody hears ends the process.
+      const lines = createInterface({ input }).on('error', () => undefined);
+      for await (const line of lines) version = this.apply(JSON.parse(line) as WatchEvent<T>);
       return version;
     } finally {
       clearTimeout(timer);
