@@ -42,13 +42,19 @@ async function fallIll(scene: Scene, node: string, random: Random) {
     const cure = random.weighted({ reboot: 6, time: 3, person: 1 });
     const bootId = witness.bootId(node);
     const clear = await senders.raise(node, cure);
-    if (cure === 'reboot') await eventually('a reboot', () => witness.bootId(node) !== bootId, giveUp);
+    if (cure === 'reboot')
+      await eventually('a reboot', () => witness.bootId(node) !== bootId || retryIfRefused(scene, node), giveUp);
     if (cure === 'person') await eventually('a cordon', () => witness.isQuarantined(node), giveUp);
     await pause(random.below(cure === 'reboot' ? 1500 : 6000), giveUp);
     await clear();
     await pause(random.below(2000), giveUp);
   } while (random.chance(0.2) && !scene.calm.aborted);
   await eventually('a release', () => !witness.isQuarantined(node), giveUp);
+}
+
+/** A reboot that the cloud has refused waits for a person. */
+async function retryIfRefused({ stage: { rig } }: Scene, node: string) {
+  if ((await rig.status(node)).waitingFor.includes('cannot be requested')) await rig.cli('retry', node);
 }
 
 /** Only on a node in service, as a scheduler would. */
