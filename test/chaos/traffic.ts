@@ -71,7 +71,11 @@ async function startPod({ stage, giveUp, witness }: Scene, nodeName: string, kin
   };
   const pod = {
     metadata: { name, annotations: knobAnnotations(knobs), ownerReferences: [owner] },
-    spec: { nodeName, containers: [{ name: 'main', image: 'simulated' }] },
+    spec: {
+      nodeName,
+      restartPolicy: kind === 'Job' ? 'Never' : 'Always',
+      containers: [{ name: 'main', image: 'simulated' }],
+    },
   };
   await eventually('a pod', () => stage.rig.kube.createOnce(podPath('default'), pod).then(() => true), giveUp);
 }
