@@ -9,6 +9,7 @@ import { PHASE_ATTRIBUTE } from '../../contract/node.js';
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { freePort, LOOPBACK, packageRoot, supervise } from '../../tools/sandbox/servers/index.js';
 import { CLEAN_ENV, MAIN } from '../support/lazaret.js';
+import { workflowOf } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { systemProgram } from '../support/tools.js';
 import { until } from '../support/until.js';
@@ -100,7 +101,7 @@ describe.concurrent('looking at nodes', () => {
     await rig.addNode('restless');
     await rig.send(gpuFault('restless', { recommendedAction: 'NONE' }));
     await rig.reaches('restless', 'needs-attention');
-    const handle = rig.temporal.workflow.getHandle('node/restless');
+    const handle = await workflowOf(rig, 'restless');
     const listedRun = (other?: string) =>
       until('a run that needs attention', async () => {
         const { runId, typedSearchAttributes } = await handle.describe();

@@ -24,14 +24,15 @@ const SERVER = { ownerKind: 'ReplicaSet' };
 const DRAIN_REQUESTS = { ...KINDS.DrainRequest, namespace: 'default' };
 
 let rig: Rig;
-const notices: Notice[] = [];
+/** By ID, as a receiver keeps them: a notice is sent at least once, and its last delivery has the deadlines that count. */
+const notices = new Map<string, Notice>();
 /** By node: runs before the webhook answers, and gives the status. */
 const answers = new Map<string, () => Promise<number> | number>();
 const webhook = createServer((request, response) => {
   void text(request).then(async (body) => {
     if (!isSigned(SECRET, request.headers, body)) return response.writeHead(401).end();
     const notice = JSON.parse(body) as Notice;
-    notices.push(notice);
+    notices.set(notice.id, notice);
     return response.writeHead((await answers.get(notice.node)?.()) ?? 204).end();
   });
 });
@@ -60,7 +61,7 @@ afterAll(async () => {
   webhook.close().closeAllConnections();
 });
 
-const noticesFor = (node: string) => notices.filter((notice) => notice.node === node);
+const noticesFor = (node: string) => [...notices.values()].filter((notice) => notice.node === node);
 const callsOn = (method: string, { metadata }: Pod) => rig.proxy.callsTo(method, new RegExp(`/pods/${metadata.name}`));
 const deadlineOn = async (pod: Pod) => (await rig.pod(pod))?.metadata.annotations?.['lazaret.dev/drain-deadline'];
 
@@ -99,7 +100,7 @@ describe.concurrent('notice', () => {
     expect((await rig.pod(pod))?.metadata.annotations ?? {}).toEqual({});
     await rig.send(gpuFault(node));
     await until('a new deadline', () => deadlineOn(pod));
-    expect(new Set(noticesFor(node).map(({ id }) => id)).size).toBe(2);
+    expect(noticesFor(node)).toHaveLength(2);
   });
 
   test('is followed by no eviction if the node was taken back while it was given', async ({ expect }) => {
@@ -130,7 +131,7 @@ describe.concurrent('notice', () => {
     const bystander = await rig.addPod(node, { ...SERVER, gpus: 1 });
     await rig.send(resetFault(node));
     await rig.reaches(node, 'draining', '1 pod');
-    expect(noticesFor(node)).toMatchObject([{ pods: [{ deadline: null }] }]);
+    await expect.poll(() => noticesFor(node)).toMatchObject([{ pods: [{ deadline: null }] }]);
 
     const widenedAt = Date.now();
     await rig.addPod(node, { gpus: 1, ownerKind: 'Job', knobs: { devices: false } });
@@ -149,7 +150,7 @@ describe.concurrent('notice', () => {
 
     answers.delete(node);
     expect(await rig.outcome(node)).toBe('released');
-    expect(new Set(noticesFor(node).map(({ id }) => id)).size).toBe(1);
+    expect(noticesFor(node)).toHaveLength(1);
   });
 
   test('has no deadline for a pod whose emptyDir is waited for', async ({ expect }) => {
@@ -157,7 +158,7 @@ describe.concurrent('notice', () => {
     await rig.addPod(node, { ...SERVER, emptyDir: true });
     await rig.send(gpuFault(node));
     await rig.reaches(node, 'draining', 'has data in an emptyDir');
-    expect(noticesFor(node)).toMatchObject([{ pods: [{ deadline: null }] }]);
+    await expect.poll(() => noticesFor(node)).toMatchObject([{ pods: [{ deadline: null }] }]);
   });
 });
 

@@ -14,6 +14,7 @@ import {
   OPT_OUT,
   ruleSet,
   STATE_LABEL,
+  workflowOf,
   writtenParts,
 } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
@@ -149,7 +150,7 @@ describe.concurrent('a deleted node', () => {
   test('or one that never existed is not waited for', async ({ expect }) => {
     await rig.send(gpuFault('nowhere'));
     await expect.poll(() => folded(rig, 'nowhere')).toMatchObject({ phase: 'healthy', faults: [] });
-    expect(await rig.temporal.workflow.getHandle('node/nowhere').result()).toBe('no-action');
+    expect(await (await workflowOf(rig, 'nowhere')).result()).toBe('no-action');
   });
 });
 

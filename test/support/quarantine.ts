@@ -1,6 +1,7 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import type { Node, Taint } from '../../core/kubernetes.js';
 import { Journal } from '../../platform/store/journal.js';
+import type { LedgerDocument } from '../../platform/store/ledger-document.js';
 import { gpuFault, type SandboxEvent } from '../../tools/sandbox/cluster/index.js';
 import type { Rig } from './rig.js';
 import { until } from './until.js';
@@ -44,12 +45,24 @@ export async function folded(rig: Rig, node: string) {
   return rig.status(node);
 }
 
-/** Waits until no step of the node's workflow runs or is being retried, but for those that `mayRun`. */
+/**
+ * The handle of the node's latest run, once that has been told of every acknowledged event.
+ * A cordon or a phase does not show that a workflow exists: the breaker's pass makes both before it is started.
+ */
+export async function workflowOf(rig: Rig, node: string) {
+  await folded(rig, node);
+  const ledgers = rig.db.collection<LedgerDocument>('ledgers');
+  const isOwed = () => ledgers.countDocuments({ _id: node, wake: { $exists: true } });
+  await until(`the workflow of ${node} to be signalled`, async () => !(await isOwed()));
+  return rig.temporal.workflow.getHandle(`node/${node}`);
+}
+
+/** Waits until the node's workflow has heard all, and no step runs or is being retried, but for those that `mayRun`. */
 export async function idle(rig: Rig, node: string, ...mayRun: string[]) {
-  const workflow = rig.temporal.workflow.getHandle(`node/${node}`);
   await until(`the workflow of ${node} to be idle`, async () => {
-    const { pendingActivities, pendingWorkflowTask } = (await workflow.describe()).raw;
-    return !pendingWorkflowTask && (pendingActivities ?? []).every((step) => mayRun.includes(step.activityType!.name!));
+    const { status, raw } = await (await workflowOf(rig, node)).describe();
+    const steps = (raw.pendingActivities ?? []).map(({ activityType }) => activityType!.name!);
+    return status.name === 'COMPLETED' || (!raw.pendingWorkflowTask && steps.every((step) => mayRun.includes(step)));
   });
 }
 
@@ -58,13 +71,10 @@ export async function idle(rig: Rig, node: string, ...mayRun: string[]) {
  * Only then does it mean something that the node has not changed.
  */
 export async function actedOn(rig: Rig, node: string) {
-  await folded(rig, node);
-  await rig.temporal.workflow
-    .getHandle(`node/${node}`)
-    .signal('wake', { revision: 0, summary: 'a test' })
-    .catch((error: unknown) => {
-      if (!(error instanceof WorkflowNotFoundError)) throw error;
-    });
+  const workflow = await workflowOf(rig, node);
+  await workflow.signal('wake', { revision: 0, summary: 'a test' }).catch((error: unknown) => {
+    if (!(error instanceof WorkflowNotFoundError)) throw error;
+  });
   await idle(rig, node, 'followOrder', 'withdrawOrder');
   return rig.status(node);
 }
@@ -72,6 +82,6 @@ export async function actedOn(rig: Rig, node: string) {
 /** Waits until the node's episode and its workflow have both ended, and returns the outcome. */
 export async function ended(rig: Rig, node: string) {
   const outcome = await rig.outcome(node);
-  await rig.temporal.workflow.getHandle(`node/${node}`).result();
+  await (await workflowOf(rig, node)).result();
   return outcome;
 }
