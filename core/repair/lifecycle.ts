@@ -112,9 +112,9 @@ function whileWithdrawn(
   const wasOpen = request.finishedAt === undefined;
   const begins = wasOpen && request.stall && hasBegun(seen);
   const current: ProviderRequest = {
-    ...request,
+    ...(begins ? asBegun(request, seen, now) : request),
     // It won the race against its withdrawal, and so is an attempt.
-    ...(begins && { ...asBegun(request, seen, now), ...(request.purpose === 'repair' && { state: 'failed' }) }),
+    ...(begins && request.purpose === 'repair' && { state: 'failed' }),
     note: state === 'running' && why ? providerText(why) : undefined,
   };
   const stands = state === 'running' || state === 'not-begun' || queued;

@@ -41,6 +41,15 @@ describe('a request that has not begun', () => {
     expect(story.reboot().says()).toBe('finish');
   });
 
+  test("and begins as it is withdrawn does not date its effect by someone else's reboot", () => {
+    const story = sent().hear('not-begun').reboot().clear().hear('not-begun').hear('running').hear('absent');
+    story
+      .wait(20 * MINUTE)
+      .reboot()
+      .next();
+    expect(story.request).toMatchObject({ state: 'succeeded', bootedAt: story.now });
+  });
+
   test("and is deleted after someone else's reboot holds nothing up", () => {
     expect(sent().hear('not-begun').reboot().clear().hear('not-begun').hear('absent').says()).toBe('finish');
   });
