@@ -23,6 +23,7 @@ import {
   reclaim,
   type BreakerCommand,
 } from '../core/limits/upkeep.js';
+import { justLeft } from '../core/limits/window.js';
 import { stampAt } from '../core/stamp.js';
 import { retryOnConflict } from '../platform/store/documents.js';
 import { runningRepairs } from '../platform/store/running-repairs.js';
@@ -87,8 +88,7 @@ async function takeBack(
   { policy, now }: FleetSnapshot,
 ): Promise<BreakerState> {
   const asked = byMachine(input.requests ?? []);
-  const leavingWindow = state.window.filter(({ at }) => now - at >= policy.breaker.duration).map(({ node }) => node);
-  const changing = new Set([...(input.returners ?? []), ...leavingWindow]);
+  const changing = new Set([...(input.returners ?? []), ...justLeft(state.window, policy.breaker, now)]);
   const doubted = state.permits.filter((permit) => {
     const request = asked[permit.gate].get(permit.uid);
     return input.routine || changing.has(permit.node) || (request && !samePermit(permit, request));

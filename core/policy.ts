@@ -17,7 +17,7 @@ export interface Policy {
     ruleSets: RuleSet[];
   };
   conditions: ConditionPolicy[];
-  breaker: { enabled: boolean; percentage: number; maxNodes: number; duration: number; nodeSelector: string };
+  breaker: BreakerSettings;
   budgets: Budget[];
   maintenanceWindows: MaintenanceWindow[];
   drain: DrainSettings;
@@ -80,6 +80,15 @@ export interface ConditionPolicy {
 
 /** How long Karpenter's own node repair bears a condition. */
 export type RepairToleration = Pick<ConditionPolicy, 'type' | 'status' | 'for'>;
+
+export interface BreakerSettings {
+  enabled: boolean;
+  percentage: number;
+  maxNodes: number;
+  duration: number;
+  nodeSelector: string;
+  longWindow: { enabled: boolean; percentage: number; minNodes: number; duration: number };
+}
 
 /** A number of nodes, or a share of the group that is rounded up. */
 export type Limit = { count: number } | { percent: number };

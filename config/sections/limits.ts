@@ -1,16 +1,19 @@
 import { z } from 'zod';
-import type { Budget, Limit, MaintenanceWindow } from '../../core/policy.js';
+import type { BreakerSettings, Budget, Limit, MaintenanceWindow } from '../../core/policy.js';
+import { isMapping } from '../../platform/mapping.js';
 import { quote } from '../errors.js';
 import {
   anyText,
   distinctList,
   flag,
+  knownKeys,
   numeric,
   positiveDuration,
   readWith,
   section,
   text,
   textThat,
+  withoutNulls,
   type Field,
 } from '../fields.js';
 import { labelKey, selector } from '../labels.js';
@@ -18,20 +21,46 @@ import { labelKey, selector } from '../labels.js';
 const WEEKDAYS = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
 const MINUTES_PER_DAY = 24 * 60;
 
-const percentage = z.preprocess(
-  (value) => (typeof value === 'string' ? value.replace(/%$/, '') : value),
-  numeric(z.number().gt(0, 'must be more than 0; with 100, only maxNodes bounds the breaker').max(100)),
-);
+function percentage(ifZero: string): Field<number> {
+  return z.preprocess(
+    (value) => (typeof value === 'string' ? value.replace(/%$/, '') : value),
+    numeric(z.number().gt(0, `must be more than 0; ${ifZero}`).max(100)),
+  );
+}
 
-export const breaker = section({
-  enabled: flag.prefault(true).describe('Whether a wave of quarantines trips the breaker.'),
-  percentage: percentage.prefault(50).describe('The share of the fleet that may be newly quarantined in the window.'),
-  maxNodes: numeric(z.int().min(0)).prefault(0).describe('The same bound as a number of nodes; 0 for none.'),
-  duration: positiveDuration.prefault('5m').describe('The length of the sliding window.'),
-  nodeSelector: selector
-    .prefault('nvidia.com/gpu.present=true')
-    .describe('Nodes inside and outside it are counted apart.'),
+const longWindow = section({
+  enabled: flag.prefault(true).describe('Whether this window trips the breaker too.'),
+  percentage: percentage('to turn the window off, set enabled to false')
+    .prefault(20)
+    .describe('The share of the fleet that may be newly quarantined in this window.'),
+  minNodes: numeric(z.int().min(1)).prefault(10).describe('So many always may, however small the fleet.'),
+  duration: positiveDuration.prefault('6h').describe('The length of this window.'),
 });
+
+/** Whoever sets a limit of their own gets no second one unasked. */
+function withOwnLimitAlone(written: unknown): unknown {
+  const keys = withoutNulls(written);
+  const hasOwnLimit = isMapping(keys) && ['percentage', 'maxNodes', 'duration'].some((key) => key in keys);
+  return hasOwnLimit ? { longWindow: { enabled: false }, ...keys } : keys;
+}
+
+export const breaker: Field<BreakerSettings> = z.preprocess(
+  withOwnLimitAlone,
+  knownKeys({
+    enabled: flag.prefault(true).describe('Whether a wave of quarantines trips the breaker.'),
+    percentage: percentage('with 100, only maxNodes bounds the breaker')
+      .prefault(50)
+      .describe('The share of the fleet that may be newly quarantined in the window.'),
+    maxNodes: numeric(z.int().min(0)).prefault(0).describe('The same bound as a number of nodes; 0 for none.'),
+    duration: positiveDuration.prefault('5m').describe('The length of the sliding window.'),
+    nodeSelector: selector
+      .prefault('nvidia.com/gpu.present=true')
+      .describe('Nodes inside and outside it are counted apart.'),
+    longWindow: longWindow
+      .prefault({})
+      .describe('Catches a slow wave. If not given, it is off where percentage, maxNodes or duration is set.'),
+  }),
+);
 
 const limit = z.union([z.string(), z.number()]).transform(readWith(parseLimit));
 

@@ -6,7 +6,7 @@ import type { Gate } from './gates.js';
 /** The breaker's records. */
 export interface BreakerState {
   trip?: Trip;
-  /** The nodes newly quarantined within the sliding window. */
+  /** The nodes newly quarantined within the longer of the sliding windows. */
   window: { node: string; selected: boolean; at: number }[];
   permits: Permit[];
   /** How much of each limit is in use, for people and metrics. */
@@ -43,10 +43,12 @@ export interface Permit extends PermitRequest {
   groups: string[];
 }
 
+export type WindowBound = 'window' | 'long-window';
+
 export interface Usage {
   name: string;
   group: string;
-  bound: 'window' | 'quarantined' | 'disrupting' | 'unhealthy';
+  bound: WindowBound | 'quarantined' | 'disrupting' | 'unhealthy';
   used: number;
   allowed: number;
 }

@@ -5,7 +5,7 @@ import { utilization, type Permit, type Usage } from './breaker-state.js';
 import { CONTROL_PLANE, type Census, type Group, type Member } from './census.js';
 import type { Gate } from './gates.js';
 
-type Bound = Exclude<Usage['bound'], 'window'>;
+type Bound = keyof typeof SETTING_OF;
 
 const BOUNDS = Object.keys(SETTING_OF) as Bound[];
 const BOUND_AT: Record<Gate, Bound> = { quarantine: 'quarantined', disrupt: 'disrupting' };

@@ -7,7 +7,7 @@ import { BudgetTally } from './budgets.js';
 import { Census, type Member } from './census.js';
 import { PermitQueue } from './queue.js';
 import { disruptionStopped, tripRefusal } from './stops.js';
-import { SlidingWindow } from './window.js';
+import { SlidingWindows } from './window.js';
 
 export interface FleetSnapshot {
   /** By name. Undefined while the node cache is unsynced or stale. A Node that changes is a new object. */
@@ -36,15 +36,16 @@ export function judge(state: BreakerState, requests: PermitRequest[], snapshot: 
 
   const census = Census.of(fleet, policy);
   const budgets = new BudgetTally(census, snapshot.faulty);
-  const window = new SlidingWindow(policy.breaker, state.window, census, now);
+  const windows = new SlidingWindows(policy.breaker, state.window, census, now);
   let { trip } = state;
   for (const permit of queue.granted) budgets.take(permit);
 
   const refuseQuarantine = (member: Member, asking: boolean): Refusal | undefined => {
     const refusal = trip ? tripRefusal(trip) : budgets.refusalFor(member, 'quarantine');
     if (refusal) return refusal;
-    if (!asking || !window.isFullFor(member)) return window.isReservedAgainst(member) ? NOT_YOUR_TURN : undefined;
-    trip = { by: 'lazaret', at: now, reason: window.reasonToTrip(member) };
+    const reason = asking && windows.reasonToTrip(member);
+    if (!reason) return windows.isReservedAgainst(member) ? NOT_YOUR_TURN : undefined;
+    trip = { by: 'lazaret', at: now, reason };
     return tripRefusal(trip);
   };
   const refuseDisruption = (member: Member): Refusal | undefined =>
@@ -59,15 +60,15 @@ export function judge(state: BreakerState, requests: PermitRequest[], snapshot: 
     if (refusal) return queue.hold(permit, refusal);
 
     budgets.take(permit);
-    if (permit.gate === 'quarantine') window[asking ? 'admit' : 'reserve'](member);
+    if (permit.gate === 'quarantine') windows[asking ? 'admit' : 'reserve'](member);
     if (!asking) return queue.call(permit);
     const groups = member.groups.map(({ key }) => key);
     return queue.grant(permit, groups);
   };
 
   const permits = [...queue.granted, ...queue.waiting.map(answer)];
-  const usage = [...window.usage(), ...budgets.usage(policy.budgets)];
-  return { trip, window: window.entries(), permits, usage, obeyed: state.obeyed };
+  const usage = [...windows.usage(), ...budgets.usage(policy.budgets)];
+  return { trip, window: windows.entries(), permits, usage, obeyed: state.obeyed };
 }
 
 function refuseAll(state: BreakerState, queue: PermitQueue, now: number): BreakerState {

@@ -96,6 +96,7 @@ export function importQuarantine(written: Mapping, findings: Findings): Mapping 
   findings.differ(
     'breaker: The node that would pass the limit trips it and is not cordoned. Releases go on after a trip.',
   );
+  if (enabled) findings.differ('breaker: As in NVSentinel, a slow wave does not trip it. Consider longWindow.');
   findings.differ(
     'budgets: As in NVSentinel, any number of nodes may be drained and repaired at once. Consider maxDisrupting.',
   );

@@ -50,9 +50,10 @@ export async function showGauges(store: Store, { breaker }: Policy): Promise<voi
   breakerState.set({ state: 'TRIPPED' }, state.trip ? 1 : 0);
   breakerState.set({ state: 'CLOSED' }, state.trip ? 0 : 1);
   const [window] = state.usage
-    .filter(({ bound }) => bound === 'window')
+    .filter(({ bound }) => bound === 'window' || bound === 'long-window')
     .sort((a, b) => utilization(b) - utilization(a));
   breakerUse.set(window ? utilization(window) : 0);
-  if (window)
-    breakerThreshold.set({ bound: window.allowed === breaker.maxNodes ? 'maxNodes' : 'percentage' }, window.allowed);
+  if (!window) return;
+  const isCount = window.bound === 'window' && window.allowed === breaker.maxNodes;
+  breakerThreshold.set({ bound: isCount ? 'maxNodes' : 'percentage' }, window.allowed);
 }

@@ -157,6 +157,20 @@ describe('the simulation catches a core that', () => {
     );
   });
 
+  test("6: overlooks the breaker's long window", async () => {
+    sabotage(judging, 'judge', (real) => (state, requests, snapshot) => {
+      const { policy } = snapshot;
+      const breaker = { ...policy.breaker, longWindow: { ...policy.breaker.longWindow, enabled: false } };
+      return real(state, requests, { ...snapshot, policy: { ...policy, breaker } });
+    });
+    await expectBreach(
+      6,
+      /long window/,
+      { fault: 1, clear: 1 },
+      ({ limits }) => limits.perWindow === 2 && limits.quarantinedPerZone === 3,
+    );
+  });
+
   test('6: drains and repairs without a permit', async () => {
     sabotage(permits, 'passGate', (real) => (gate, current) => (gate === 'disrupt' ? undefined : real(gate, current)));
     await expectBreach(6, /maxDisrupting/, { fault: 1 });

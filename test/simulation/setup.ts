@@ -9,6 +9,7 @@ export const CONTROL_PLANE = 'node-role.kubernetes.io/control-plane';
 export const OPT_OUT = 'lazaret.dev/managed';
 export const REPAIR_TIMEOUT = 5 * MINUTE;
 export const BREAKER_WINDOW = 5 * MINUTE;
+export const LONG_WINDOW = 30 * MINUTE;
 
 export const NODES = ['a1', 'a2', 'a3', 'b1', 'b2', 'b3'];
 
@@ -16,8 +17,10 @@ export type Setup = ReturnType<typeof drawSetup>;
 
 /** The numbers that the checks hold Lazaret to, and the config that says the same in its own words. */
 export function drawSetup(random: Random) {
+  const perWindow = random.pick([2, 3, 6]);
   const limits = {
-    perWindow: random.pick([2, 3, 6]),
+    perWindow,
+    perLongWindow: perWindow + 1,
     quarantinedPerZone: random.pick([1, 2, 3, 3]),
     disruptingPerZone: random.pick([1, 1, 2]),
     disrupting: random.pick([1, 2, 6]),
@@ -60,7 +63,12 @@ export function drawSetup(random: Random) {
       ],
     },
     conditions: sometimes([{ type: 'Ready', status: 'Unknown', for: '2m', action: 'RESTART_VM' }]),
-    breaker: { percentage: 100, maxNodes: limits.perWindow, duration: `${BREAKER_WINDOW}ms` },
+    breaker: {
+      percentage: 100,
+      maxNodes: limits.perWindow,
+      duration: `${BREAKER_WINDOW}ms`,
+      longWindow: { percentage: 1, minNodes: limits.perLongWindow, duration: `${LONG_WINDOW}ms` },
+    },
     budgets: [
       { name: 'fleet', maxDisrupting: limits.disrupting, maxUnhealthy: sometimes(4) },
       {

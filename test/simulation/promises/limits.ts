@@ -1,5 +1,5 @@
 import type { Work } from '../../../tools/simulator/world/cluster.js';
-import { BREAKER_WINDOW, CONTROL_PLANE, MINUTE, ZONE } from '../setup.js';
+import { BREAKER_WINDOW, CONTROL_PLANE, LONG_WINDOW, MINUTE, ZONE } from '../setup.js';
 import { isOurs, type Witness } from '../witness.js';
 
 /** The window counts permits, and one may be used for a minute after it was given. */
@@ -44,9 +44,21 @@ function quarantinesAreBounded(witness: Witness): void {
     witness.expect(!wasTripped(name, permittedAfter), 6, name, 'was quarantined while the breaker was tripped');
 
     if (permittedAfter > resetAt) recent.push({ name, since });
-    recent = recent.filter((entry) => witness.now - (entry.since - PERMIT_LIFETIME) < BREAKER_WINDOW);
-    const inWindow = new Set(recent.map((entry) => entry.name));
-    witness.expect(inWindow.size <= limits.perWindow, 6, name, "is one too many for the breaker's window");
+    const nodesWithin = (duration: number) =>
+      new Set(recent.filter((one) => witness.now - (one.since - PERMIT_LIFETIME) < duration).map((one) => one.name))
+        .size;
+    witness.expect(
+      nodesWithin(BREAKER_WINDOW) <= limits.perWindow,
+      6,
+      name,
+      "is one too many for the breaker's window",
+    );
+    witness.expect(
+      nodesWithin(LONG_WINDOW) <= limits.perLongWindow,
+      6,
+      name,
+      "is one too many for the breaker's long window",
+    );
   });
 }
 
