@@ -1,7 +1,9 @@
 import { listSome, plural } from '../core/text.js';
-import type { Finding } from '../validator/finding.js';
-import type { Report, Row } from '../validator/report.js';
+import { isBad, worstOf, type Finding, type Result } from '../validator/finding.js';
+import { blockers, needsALook, type Report, type Row } from '../validator/report.js';
 import { heading, type Cell, type Colour, type Line } from './output.js';
+
+type Standing = Result | 'warning';
 
 const COLOURS: Record<string, Colour> = { pass: 'green', warning: 'yellow', unknown: 'yellow', fail: 'red' };
 const SHOWN_PASSES = 4;
@@ -27,15 +29,23 @@ function linesOf({ name, result, critical, findings }: Row): Cell[][] {
 }
 
 function wordFor({ result, warning }: Pick<Finding, 'result' | 'warning'>): string {
-  if (result === 'not-applicable') return 'n/a';
-  return result === 'pass' && warning ? 'warning' : result;
+  if (warning && !isBad({ result })) return 'warning';
+  return result === 'not-applicable' ? 'n/a' : result;
+}
+
+/** What a check means for the verdict: trouble that is not critical is a warning. */
+function standingOf(row: Row): Standing {
+  const blocking = blockers([row]);
+  if (blocking.length > 0) return worstOf(blocking);
+  return row.findings.some(needsALook) ? 'warning' : row.result;
 }
 
 function banner({ verdict, role, node, checks }: Report): Cell {
   const subject = node ? `The node ${node}` : `This ${role} cluster`;
-  const count = (result: string): number => checks.filter((row) => row.result === result).length;
-  const warnings = checks.flatMap(({ findings }) => findings).filter(({ warning }) => warning).length;
-  const tally = `${count('fail')} failed, ${count('unknown')} unknown, ${plural(warnings, 'warning')}`;
+  const count = (standing: Standing): number => checks.filter((row) => standingOf(row) === standing).length;
+  const tally =
+    `${count('fail')} failed, ${count('unknown')} unknown, ${plural(count('warning'), 'warning')}, ` +
+    `${count('pass')} passed and ${count('not-applicable')} not applicable, of ${plural(checks.length, 'check')}`;
   if (verdict === 'ready') return { text: `${subject} is ready.`, colour: 'green' };
   if (verdict === 'not-ready') return { text: `${subject} is NOT READY: ${tally}.`, colour: 'red' };
   return { text: `${subject} is ready, with warnings: ${tally}.`, colour: 'yellow' };

@@ -19,6 +19,8 @@ export interface Gateway {
 
 const GROUP = 'gateway.networking.k8s.io';
 const ROUTE_KINDS = ['httproutes', 'grpcroutes', 'tcproutes', 'tlsroutes', 'udproutes'];
+/** GRPCRoute became v1 in the older of these, and TCPRoute and UDPRoute standard in the newer. */
+const RELEASES = 'Gateway API v1.6 or later, or the experimental channel of v1.1 or later';
 const ENVOY_OWNER = 'gateway.envoyproxy.io/owning-gateway';
 
 /** Whether the API server serves the kinds that a setting lists. */
@@ -28,7 +30,7 @@ export async function inspectKinds(
 ): Promise<Finding | Finding[]> {
   const kinds = settings.gateways[setting];
   if (kinds.length === 0) return notApplicable('no kinds are set', `list them in validation.gateways.${setting}`);
-  const remedy = `install the Gateway API's experimental channel, or change validation.gateways.${setting}`;
+  const remedy = `install ${RELEASES}, or change validation.gateways.${setting}`;
   return gather(
     kinds.map(async (kind) => ((await locate(cluster, kind)) ? pass(kind) : fail(`${kind} is not served`, remedy))),
   );

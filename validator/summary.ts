@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { KubeObject, StringMap } from '../core/kubernetes.js';
 import type { ValidationSettings } from '../core/validation.js';
 import type { Kube } from '../platform/kube/api.js';
+import { KubeError } from '../platform/kube/errors.js';
 import { pathOf, type Collection } from '../platform/kube/paths.js';
 import type { Finding } from './finding.js';
 import { needsALook, type Report } from './report.js';
@@ -18,6 +19,7 @@ const sides = z.object({ egress: z.boolean().optional(), ingress: z.boolean().op
 /** What the gauges need. Whatever is unknown or not applicable is left out of these. */
 const published = z.object({
   schemaVersion: z.literal('v1'),
+  role: z.string().optional(),
   ranAt: z.iso.datetime({ offset: true }),
   durationSeconds: z.number(),
   verdictReady: z.boolean(),
@@ -83,6 +85,14 @@ export async function writeSummary(place: Place, report: Report): Promise<void> 
     data,
   });
   if (!created) await kube.patch(pathOf(configMapsOf(place), settings.summary.name), { data });
+}
+
+/** Whether the ConfigMap holds another role's summary. What is no summary belongs to nobody. */
+export async function isAnotherRoles(place: Place): Promise<boolean> {
+  const summary = await readSummary(place).catch((error: unknown) => {
+    if (error instanceof KubeError) throw error;
+  });
+  return (summary?.role ?? place.settings.role) !== place.settings.role;
 }
 
 export async function readSummary(place: Place): Promise<Summary | undefined> {

@@ -21,7 +21,11 @@ export async function validate(request: Request, names = checksFor(request)): Pr
   };
 }
 
-function checksFor({ settings, node, forEvents }: Request): CheckName[] {
+export function checksFor({
+  settings,
+  node,
+  forEvents,
+}: Pick<Request, 'settings' | 'node' | 'forEvents'>): CheckName[] {
   return CHECK_NAMES.filter((name) => {
     const { role = settings.role, perNode } = CHECKS[name];
     return node === undefined ? role === settings.role || (forEvents && perNode) : perNode;

@@ -62,7 +62,10 @@ export default sending(
     };
     const report = await validate(request);
     print(options, report, validationTable(report));
-    const published = !options.preflight && !options.node && (await publish(request, report));
+    // An init container checks what its own pod needs, and a control plane's config says whose the summary is.
+    const isSideRun =
+      options.startupGate ?? (config.validation.role === 'control-plane' && report.role !== 'control-plane');
+    const published = !options.preflight && !options.node && (await publish(request, report, isSideRun));
     if (options.emitEvents) await emit(request, report, options);
     process.exitCode = exitStatus(report, published, options);
   }).catch((error: unknown) => {
@@ -76,10 +79,13 @@ function role(written: string): ClusterRole {
   throw new InvalidArgumentError(`It must be ${ROLES.join(' or ')}.`);
 }
 
-async function publish(request: Request, report: Report): Promise<boolean> {
-  const { writeSummary } = await import('../../validator/summary.js');
+/** False if that failed. A side run leaves the summary of the other role as it is. */
+async function publish(request: Request, report: Report, isSideRun: boolean): Promise<boolean> {
+  const { isAnotherRoles, writeSummary } = await import('../../validator/summary.js');
   try {
-    await writeSummary(request, report);
+    if (isSideRun && (await isAnotherRoles(request)))
+      console.error("The summary is the other role's, and is left as it is.");
+    else await writeSummary(request, report);
     return true;
   } catch (error) {
     console.error(`lazaret: the summary was not written: ${printable(messageOf(error))}`);

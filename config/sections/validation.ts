@@ -19,14 +19,7 @@ import { labelKey, labelValue, objectName, taintEffect } from '../labels.js';
 
 const PROTOCOLS = ['https', 'tcp', 'tcp+tls'] as const;
 const TOLERATED = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master', 'nvidia.com/gpu'];
-const REQUIRED_KINDS = [
-  'gatewayclasses',
-  'gateways',
-  'v1/httproutes',
-  'v1/grpcroutes',
-  'v1alpha2/tcproutes',
-  'v1beta1/referencegrants',
-];
+const REQUIRED_KINDS = ['gatewayclasses', 'gateways', 'v1/httproutes', 'v1/grpcroutes', 'tcproutes', 'referencegrants'];
 
 const critical = flag.prefault(false).describe('Whether the cluster is not ready unless this passes.');
 const port = (lowest: number): Field<number> => numeric(z.int().min(lowest).max(65535));

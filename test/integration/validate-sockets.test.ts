@@ -40,6 +40,15 @@ describe.skipIf(!busybox || process.platform !== 'linux').concurrent("the probe'
         const target = { protocol: 'tcp', host: address, port: settings.port, timeout: 1000 } as const;
         await until(`a listener on ${address}`, async () => (await reach(target, NEVER)).outcome === 'reached');
       },
+      async isStarted(address: string) {
+        const { spec } = listenerPod(probe, placeOn([], [], []));
+        const [{ startupProbe }] = (spec as { containers: { startupProbe: { exec: { command: string[] } } }[] })
+          .containers;
+        const child = execFile(join(PATH, 'sh'), startupProbe.exec.command.slice(1), {
+          env: { PATH, POD_IP: address },
+        });
+        return (await once(child, 'close'))[0] === 0;
+      },
       async dial(node: string, addresses: string[], shell = join(PATH, 'sh')) {
         const log = join(PATH, `${node}.log`);
         const command = argumentsOf(dialerPod(probe, '', { node, addresses, tolerations: [] }));
@@ -54,6 +63,13 @@ describe.skipIf(!busybox || process.platform !== 'linux').concurrent("the probe'
       },
     };
   }
+
+  test('call a listener started only once it accepts', async (context) => {
+    const container = await containerWith('sh', 'httpd', 'nc', 'sleep');
+    expect(await container.isStarted('127.0.0.5')).toBe(false);
+    await container.listen('127.0.0.5', context);
+    await until('the startup probe to pass', () => container.isStarted('127.0.0.5'));
+  });
 
   test('find the one listener that is down', async (context) => {
     const container = await containerWith('sh', 'httpd', 'nc', 'sleep');

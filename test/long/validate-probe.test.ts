@@ -157,6 +157,22 @@ describe('the node-to-node probe', () => {
     expect(text).toContain('slow: the image was not pulled in 500ms');
   });
 
+  test('a listener that runs but is not Ready is not dialled', async () => {
+    await addNodes(WORKING);
+    const makeUnready = async () => {
+      const pods = await until('three listeners to run', async () => {
+        const found = await rig.kube.list<Pod>(podPath(namespace));
+        return found.filter(({ status }) => status?.phase === 'Running').length === 3 && found;
+      });
+      const { name } = pods.find(({ spec }) => spec.nodeName === 'c')!.metadata;
+      const status = { conditions: [{ type: 'Ready', status: 'False' }] };
+      await rig.kube.patch(`${podPath(namespace, name)}/status`, { status });
+    };
+    addRule({ method: 'POST', path: /daemonsets$/, after: makeUnready });
+    const { result, text } = await probe({ timeout: '500ms' });
+    expect([result, text]).toEqual(['unknown', saying('c: the listener was not Ready in 500ms')]);
+  });
+
   test('an image that cannot be pulled is unknown', async () => {
     await addNodes({ a: 'working', b: 'working', c: 'no-image' });
     const text = saying('c: the listener cannot start: ImagePullBackOff');
@@ -208,6 +224,19 @@ describe('the node-to-node probe', () => {
     expect(await probeObjects(rig.kube, namespace)).not.toEqual([]);
     await run('node_to_node', {}, 'verify');
     await nothingLeft();
+  });
+
+  test("a startup gate, or a look at a control plane's GPUs, leaves the other role's summary", async () => {
+    const path = pathOf({ apiVersion: 'v1', plural: 'configmaps', namespace }, 'cluster-validator-summary');
+    const roleAfter = async (configured: string, ...args: string[]) => {
+      const env = { LAZARET_KUBERNETES_NAMESPACE: namespace, LAZARET_VALIDATION_ROLE: configured };
+      await startValidate(['-c', rig.configFile, ...args], env);
+      return JSON.parse((await rig.kube.get<{ data: Record<string, string> }>(path)).data['summary.json']).role;
+    };
+    expect(await roleAfter('compute-plane', '--startup-gate')).toBe('compute-plane');
+    expect(await roleAfter('compute-plane', '--role', 'control-plane')).toBe('control-plane');
+    expect(await roleAfter('compute-plane', '--role', 'compute-plane', '--startup-gate')).toBe('control-plane');
+    expect(await roleAfter('control-plane', '--role', 'compute-plane')).toBe('control-plane');
   });
 
   test('cleans up when it is interrupted', async () => {

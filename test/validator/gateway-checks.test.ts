@@ -5,13 +5,37 @@ const ALPHA = 'gateway.networking.k8s.io/v1alpha2';
 
 describe('gateway_api_crds', () => {
   const betaOnly = { 'gateway.networking.k8s.io/v1': 404, 'gateway.networking.k8s.io/v1beta1': served('httproutes') };
+  const allAtV1 = {
+    'gateway.networking.k8s.io': { versions: [{ groupVersion: 'gateway.networking.k8s.io/v1' }] },
+    'gateway.networking.k8s.io/v1': served(
+      'gatewayclasses',
+      'gateways',
+      'httproutes',
+      'grpcroutes',
+      'tcproutes',
+      'referencegrants',
+    ),
+  };
   test.each<Case>([
     ['all kinds', GATEWAY_KINDS, 'pass', 'v1/httproutes'],
-    ['the standard channel', { ...GATEWAY_KINDS, [ALPHA]: 404 }, 'fail', 'v1alpha2/tcproutes is not served'],
+    ['the standard channel before v1.6', { ...GATEWAY_KINDS, [ALPHA]: 404 }, 'fail', 'tcproutes is not served'],
+    ['every kind at v1', allAtV1, 'pass', 'tcproutes'],
+    [
+      'a version that the config demands',
+      allAtV1,
+      'fail',
+      'v1alpha2/tcproutes',
+      { gateways: { requiredKinds: ['v1alpha2/tcproutes'] } },
+    ],
     ['a kind at another version', { ...GATEWAY_KINDS, ...betaOnly }, 'fail', 'v1/httproutes is not served'],
     ['no Gateway API', {}, 'fail', 'gateways is not served'],
     ['a discovery error', { ...GATEWAY_KINDS, [ALPHA]: 503 }, 'unknown', '503'],
-    ['an error beside a missing kind', { [ALPHA]: 503 }, 'fail', '503'],
+    [
+      'an error beside a missing kind',
+      { ...GATEWAY_KINDS, 'gateway.networking.k8s.io/v1': 404, [ALPHA]: 503 },
+      'fail',
+      '503',
+    ],
     ['none required', {}, 'not-applicable', 'no kinds', { gateways: { requiredKinds: [] } }],
   ])('%s', outcomeOf('gateway_api_crds'));
 });
@@ -94,6 +118,12 @@ describe('external_lb', () => {
       { ...having(service(theirs, address)), httproutes: [meshRoute] },
       'pass',
       'no routes',
+    ],
+    [
+      'no routes, and one of two pending',
+      { services: [service(theirs, address), service(theirs, [])] },
+      'warning',
+      'no address to edge/proxy',
     ],
     ['no routes, no address', { services: [service(theirs, [])] }, 'fail', 'no LoadBalancer Service has an address'],
     ['unreadable routes', { ...having(service(theirs, address)), httproutes: 403 }, 'unknown', '403'],

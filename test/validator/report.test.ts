@@ -6,6 +6,7 @@ import { loadConfig, parseConfig } from '../../config/load.js';
 import { registry } from '../../platform/telemetry/metrics.js';
 import { eventsFor } from '../../validator/events.js';
 import { fail, notApplicable, pass, unknown, warn, worstOf, type Finding } from '../../validator/finding.js';
+import { judgeSightings } from '../../validator/probe/findings.js';
 import { verdictOf, type Report, type Row } from '../../validator/report.js';
 import { summarize } from '../../validator/summary.js';
 import { validate } from '../../validator/validate.js';
@@ -66,6 +67,44 @@ describe('the verdict', () => {
     );
   });
 
+  test('the last line counts each check once, and trouble that is not critical as a warning', () => {
+    const lastLine = (...checks: Row[]) =>
+      render(validationTable(reportOf(...checks)))
+        .split('\n')
+        .at(-1);
+    const harmless = [
+      row('webhooks', true, FINDINGS.pass),
+      row('smb_csi', false, FINDINGS.fail),
+      row('gpu_operator', false, FINDINGS.unknown),
+      row('gpu_resources', true, FINDINGS.warn, FINDINGS.warn),
+      row('netpol_enforcement', false, FINDINGS.none),
+    ];
+    expect(lastLine(...harmless)).toContain(
+      'with warnings: 0 failed, 0 unknown, 3 warnings, 1 passed and 1 not applicable, of 5 checks',
+    );
+    const mixed = row('endpoint_reachability', true, FINDINGS.unknown, { ...FINDINGS.fail, critical: false });
+    expect(lastLine(mixed, row('control_plane', true, FINDINGS.fail))).toContain(
+      'NOT READY: 1 failed, 1 unknown, 0 warnings',
+    );
+  });
+
+  test('remedies name the release of the Gateway API, and the setting for the image', async () => {
+    const { checks } = await validate(permitRequestFor({}), ['gateway_api_crds']);
+    expect(checks[0].findings[0].remedy).toContain('Gateway API v1.6 or later');
+    const untested = new Map([['a', 'the listener cannot start: ImagePullBackOff']]);
+    const [finding] = judgeSightings({ links: [], noAddress: [], untested }, [], {});
+    expect(finding.remedy).toContain('validation.probe.image');
+  });
+
+  test('a sweep that cannot list warns, and makes no pass of a probe that did not apply', async () => {
+    const request = permitRequestFor({ daemonsets: 403, nodes: [object('only', { status: ready() })] });
+    const { verdict, checks } = await validate(request, ['node_to_node']);
+    expect([verdict, checks[0].result]).toEqual(['ready-with-warnings', 'not-applicable']);
+    expect(render(validationTable(reportOf(...checks)))).toMatch(
+      /node_to_node +warning[^]*daemonsets of killed probes cannot be swept: .*403/,
+    );
+  });
+
   test('with the API server down, nothing passes and nothing fails', async () => {
     const request = permitRequestFor({ '*': 0 }, { role: 'control-plane' });
     const { verdict, checks } = await validate({ ...request, forEvents: true });
@@ -86,11 +125,28 @@ describe('the gauges', () => {
     row('configurable_netpol', false, { ...FINDINGS.pass, policy }),
   );
   const lines = async () => (await registry.metrics()).match(/(?<=^lazaret_validation_).*/gm);
-  const atRest = ['ready 0', 'last_run_timestamp_seconds 0', 'last_run_duration_seconds 0'];
+  const computeChecks = [
+    'control_plane',
+    'worker_nodes_all_ready',
+    'webhooks',
+    'network_policies_supported',
+    'endpoint_reachability',
+    'configurable_netpol',
+    'netpol_enforcement',
+    'gpu_resources',
+    'gpu_allocatable',
+    'gpu_operator',
+  ];
+  const atRest = [
+    'ready 0',
+    ...computeChecks.map((check) => `check_status{check="${check}"} 0`),
+    'last_run_timestamp_seconds 0',
+    'last_run_duration_seconds 0',
+  ];
 
   test('follow the summary, outlive it, and are cleared by a later reset', async () => {
     const answers: Answers = {};
-    const config = parseConfig({});
+    const config = parseConfig({ validation: { skip: ['smb_csi'] } });
     const refresh = validationProjection({ kube: cannedKube(answers), namespace: 'lazaret', policy: () => config });
     const after = async (name: string, configMap: object | undefined) => {
       answers[`cluster-validator-${name}`] = configMap;
@@ -107,6 +163,8 @@ describe('the gauges', () => {
       'last_run_timestamp_seconds 1767225610',
       'last_run_duration_seconds 2',
     ];
+    await expect(after('summary', { data: {} })).rejects.toThrow('holds no summary.json');
+    expect(await lines()).toEqual(atRest);
     expect(await after('summary', undefined)).toEqual(atRest);
     expect(await after('summary', { data: { 'summary.json': JSON.stringify(summarize(report)) } })).toEqual(shown);
     await expect(after('summary', { data: { 'summary.json': '{' } })).rejects.toThrow('holds no summary.json');

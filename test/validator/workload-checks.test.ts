@@ -15,9 +15,9 @@ describe('tier1_deployments', () => {
       metadata,
     );
   const one = (...args: Parameters<typeof deployment>) => ({ 'app/deployments': [deployment(...args)] });
-  const withProxy = (gateway: string) => ({
+  const withProxy = (gateway: string, readyReplicas = 0) => ({
     ...one(4),
-    'edge/deployments': [deployment(0, {}, {}, proxyLabels(gateway))],
+    'edge/deployments': [deployment(readyReplicas, {}, {}, proxyLabels(gateway))],
   });
 
   test.each<Case>([
@@ -35,7 +35,9 @@ describe('tier1_deployments', () => {
     ['a rollout that may take none down', one(3, rolling, limits({ maxUnavailable: 0, maxSurge: 1 })), 'fail', 'fewer'],
     ['a rollout with none Ready', one(0, rolling, limits({ maxUnavailable: '100%' })), 'fail', 'fewer'],
     ['a Recreate', one(3, rolling, { strategy: { type: 'Recreate' } }), 'fail', 'fewer'],
-    ['a paused rollout', one(4, rolling, { paused: true }), 'fail', 'is paused'],
+    ['a paused rollout with all Ready', one(4, rolling, { paused: true }), 'warning', 'is paused'],
+    ['a paused rollout with one down', one(3, rolling, { paused: true }), 'fail', 'is paused'],
+    ['stalled with one down', one(3, { ...rolling, ...progressing('ProgressDeadlineExceeded') }), 'fail', 'deadline'],
     [
       'paused, with nothing to roll out',
       one(4, progressing('DeploymentPaused'), { paused: true }),
@@ -45,7 +47,7 @@ describe('tier1_deployments', () => {
     [
       'stalled while old pods serve',
       one(4, { ...rolling, ...progressing('ProgressDeadlineExceeded') }),
-      'fail',
+      'warning',
       'deadline',
     ],
     ['scaled to zero', one(0, { replicas: 0 }, { replicas: 0 }), 'fail', 'scaled to zero'],
@@ -66,6 +68,22 @@ describe('tier1_deployments', () => {
       withProxy('ours'),
       'unknown',
       'whether it is ours',
+      { installed: true },
+    ],
+    ['a proxy down, and no routes before the install', withProxy('ours'), 'warning', 'skipped the proxies app/api'],
+    ['a Ready proxy, and no routes', withProxy('ours', 4), 'warning', 'skipped the proxies', { installed: true }],
+    [
+      'a Ready proxy, and unreadable routes',
+      { ...OUR_GATEWAY, ...withProxy('ours', 4), httproutes: 500 },
+      'warning',
+      '500',
+    ],
+    ['our proxy Ready', { ...OUR_GATEWAY, ...withProxy('ours', 4) }, 'pass', 'fully Ready'],
+    [
+      'only a proxy after the install',
+      { ...withProxy('ours', 4), 'app/deployments': [] },
+      'fail',
+      'no Deployments',
       { installed: true },
     ],
     ['no namespaces', {}, 'not-applicable', 'no namespaces', { namespaces: [] }],
@@ -147,7 +165,8 @@ describe('tier2_statefulsets', () => {
       { highAvailability: 'preferred' },
     ],
     ['no sets', {}, 'pass', 'no StatefulSet'],
-    ['only a set of an even size', cluster(2, two), 'unknown', 'app/db'],
+    ['only a set of two, which is no quorum', cluster(2, two), 'pass', 'no StatefulSet'],
+    ['only a larger set of an even size', cluster(4, two), 'unknown', 'app/db'],
     ['unreadable pods', cluster(3, 403), 'unknown', '403'],
     ['no namespaces', {}, 'not-applicable', 'no namespaces', { namespaces: [] }],
   ])('%s', outcomeOf('tier2_statefulsets', { namespaces: ['app'], quorumComponents: ['nats*'] }));

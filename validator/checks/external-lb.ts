@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../core/kubernetes.js';
 import type { Check } from '../check.js';
-import { fail, pass, some, type Finding } from '../finding.js';
+import { fail, pass, some, warn, type Finding } from '../finding.js';
 import { isProxyOf, ourGateways, type Gateway } from '../gateways.js';
 import { nameOf } from '../objects.js';
 
@@ -19,8 +19,12 @@ export const externalLb: Check = {
     const services = await run.cluster.list<Service>({ apiVersion: 'v1', plural: 'services' });
     if (gateways.length > 0) return gateways.map((gateway) => judge(gateway, services));
     // Before our routes are installed, any address shows that the cluster can give one.
-    if (services.some(hasAddress)) return pass('we have no routes yet, and the cluster gives out addresses');
-    return fail('we have no routes yet, and no LoadBalancer Service has an address', CHECK_CONTROLLER);
+    if (!services.some(hasAddress)) {
+      return fail('we have no routes yet, and no LoadBalancer Service has an address', CHECK_CONTROLLER);
+    }
+    const pending = services.filter(isPending).map(nameOf);
+    if (pending.length === 0) return pass('we have no routes yet, and the cluster gives out addresses');
+    return warn(`we have no routes yet, and the cluster has given no address to ${some(pending)}`, CHECK_CONTROLLER);
   },
 };
 
@@ -32,9 +36,13 @@ function judge(gateway: Gateway, services: Service[]): Finding {
   if (proxies.length === 0) {
     return fail(`${subject} has no proxy Service`, `kubectl -n ${namespace} describe gateway ${name} shows why`);
   }
-  const pending = proxies.filter((service) => service.spec.type === 'LoadBalancer' && !hasAddress(service));
+  const pending = proxies.filter(isPending);
   if (pending.length === 0) return pass(`${subject} has its Service`);
   return fail(`${subject} has no address on ${some(pending.map(nameOf))}`, CHECK_CONTROLLER);
+}
+
+function isPending(service: Service): boolean {
+  return service.spec.type === 'LoadBalancer' && !hasAddress(service);
 }
 
 function hasAddress({ status }: Service): boolean {

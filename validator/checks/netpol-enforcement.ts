@@ -5,6 +5,7 @@ import { fail, notApplicable, pass, some, unknown, type Finding } from '../findi
 import { allows, type NetworkPolicy, type Party } from '../network-policy.js';
 import { nameOf, NAMESPACES, NETWORK_POLICIES } from '../objects.js';
 import { dial } from '../probe/dialers.js';
+import { CHECK_PROBE } from '../probe/findings.js';
 import { startListeners, stillListening } from '../probe/listeners.js';
 import { chooseNodes, placeOn, type Placement } from '../probe/participants.js';
 import { openPolicy, PART_LABEL, type Part } from '../probe/pods.js';
@@ -19,7 +20,6 @@ const CLIENTS: { part: Part; allowed: boolean; otherwise: string }[] = [
 
 /** A change of policy takes a moment to reach the nodes. */
 const PAUSES_MS = [0, 1000, 3000];
-const CHECK_PROBE = 'run node_to_node, and check validation.probe';
 
 export const netpolEnforcement: Check = {
   critical: ({ networkPolicies }) => networkPolicies.enforcement.critical,
@@ -57,7 +57,8 @@ async function exercise(probe: Probe, server: string, client: string, placement:
 
   const baseline = await connections();
   if (!baseline.every((connected) => connected === true)) {
-    return [unknown(`with everything allowed, ${troublesIn(baseline) || 'the pods cannot connect'}`, CHECK_PROBE)];
+    if (troublesIn(baseline)) return [unknown(`with everything allowed, ${troublesIn(baseline)}`, CHECK_PROBE)];
+    return [unknown('with everything allowed, the pods cannot connect', 'run node_to_node, which says where')];
   }
   for (const policy of restrictions(probe)) await probe.create(NETWORK_POLICIES, policy);
   await probe.remove(NETWORK_POLICIES, openPolicy(probe).metadata.name);

@@ -31,7 +31,7 @@ export const tier2StatefulSets: Check = {
       }),
     );
     if (findings.length > 0) return findings;
-    const unclear = seen.filter((set) => sizeOf(set) > 1).map(nameOf);
+    const unclear = seen.filter((set) => sizeOf(set) >= SMALLEST_QUORUM).map(nameOf);
     if (unclear.length === 0) return pass('no StatefulSet needs a quorum');
     return unknown(
       `an even size does not tell whether these need a quorum: ${some(unclear)}`,

@@ -13,6 +13,8 @@ export interface Sightings {
   untested: Map<string, string>;
 }
 
+export const CHECK_PROBE =
+  "see the probe's events; if its image cannot be pulled or run, set validation.probe.image and pullSecrets";
 const CHECK_PLUGIN = "check the network plugin's pod on each";
 
 /** With `run.node`, the other nodes are only witnesses, and nothing is said of them. */
@@ -53,7 +55,7 @@ export function judgeSightings(
     })),
     ...(failedLinks.length > 0 ? [judgeLinks(failedLinks, nodes, inService)] : []),
     ...byValue(reasons).flatMap(([why, names]) =>
-      about(names, (group) => unknown(`${some(group)}: ${why}`, "see the probe's events, and check validation.probe")),
+      about(names, (group) => unknown(`${some(group)}: ${why}`, CHECK_PROBE)),
     ),
     ...about(well, (group) => ({ ...pass(`${plural(group.length, 'node')} can dial and be dialled`), nodes: group })),
   ];

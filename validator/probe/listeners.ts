@@ -1,7 +1,7 @@
 import { formatDuration } from '../../core/duration.js';
 import { isReady } from '../../core/kubernetes.js';
 import { Cluster } from '../cluster.js';
-import { DAEMON_SETS, nameOf, NETWORK_POLICIES, PODS, startErrorOf, type FullPod } from '../objects.js';
+import { DAEMON_SETS, isServing, nameOf, NETWORK_POLICIES, PODS, startErrorOf, type FullPod } from '../objects.js';
 import type { Placement } from './participants.js';
 import { listenerPod, listenerSet, openPolicy, PART_LABEL } from './pods.js';
 import type { Probe } from './probe.js';
@@ -35,7 +35,7 @@ export async function startListeners(probe: Probe, nodes: string[], placement: P
     if (!pod) result.untested.set(node, `no listener was created and scheduled in ${waited}`);
     else if (isListening(pod)) result.listeners.set(node, pod);
     else if (troubleWith(pod) ?? pod.status?.podIP) {
-      result.untested.set(node, `the listener ${troubleWith(pod) ?? `did not start in ${waited}`}`);
+      result.untested.set(node, `the listener ${troubleWith(pod) ?? `was not Ready in ${waited}`}`);
     } else stuck.set(node, pod);
   }
   if (stuck.size === 0) return result;
@@ -69,7 +69,7 @@ export function troubleWith(pod: FullPod): string | undefined {
 }
 
 function isListening(pod: FullPod): boolean {
-  return pod.status?.phase === 'Running' && !!pod.status.podIP && !pod.metadata.deletionTimestamp && !troubleWith(pod);
+  return isServing(pod) && !!pod.status?.podIP && !troubleWith(pod);
 }
 
 function stepsLeftFor(pod: FullPod | undefined): number {

@@ -39,6 +39,9 @@ exec httpd -f -p "$POD_IP:$1" -c /dev/stdin <<EOF
 D:*
 EOF`;
 
+/** Holds Ready back until the listener accepts. It runs inside the pod, so a broken network cannot fail it. */
+const ACCEPTS = `! command -v nc >/dev/null || nc -w 1 "$POD_IP" "$1" </dev/null >/dev/null`;
+
 /** Dials all addresses at once, and leaves those that never answered in the termination message. */
 const DIAL = `command -v nc >/dev/null || exit ${EXIT.noNetcat}
 report=$1 port=$2 seconds=$3
@@ -60,10 +63,12 @@ export function listenerPod(
 ): { metadata: Metadata; spec: object } {
   const env = [{ name: 'POD_IP', valueFrom: { fieldRef: { fieldPath: 'status.podIP' } } }];
   const command = ['sh', '-c', LISTEN, 'listen', String(probe.settings.port)];
+  const exec = { command: ['sh', '-c', ACCEPTS, 'accepts', String(probe.settings.port)] };
+  const startupProbe = { exec, periodSeconds: 1, timeoutSeconds: 5, failureThreshold: 600 };
   return {
     metadata: podMetadata(probe, 'listener', 'listener'),
     spec: {
-      ...restrictedSpec(probe, { command, env }),
+      ...restrictedSpec(probe, { command, env, startupProbe }),
       tolerations,
       affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
     },

@@ -6,9 +6,8 @@ import type { ProbeSettings } from '../../core/validation.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { KubeError } from '../../platform/kube/errors.js';
 import { pathOf, type Collection } from '../../platform/kube/paths.js';
-import { log } from '../../platform/telemetry/log.js';
 import type { Run } from '../check.js';
-import { unknown, unobserved, warn, type Finding } from '../finding.js';
+import { unknown, unobserved, warn, worstOf, type Finding } from '../finding.js';
 import { DAEMON_SETS, NETWORK_POLICIES, PODS, type FullPod } from '../objects.js';
 import { PROBE_LABEL, type Metadata } from './pods.js';
 
@@ -27,9 +26,11 @@ class Refusal extends Error {}
 /** Runs `work` with a probe of its own, and removes what that made, however it ends. */
 export async function withProbe(run: Run, work: (probe: Probe) => Promise<Finding[]>): Promise<Finding[]> {
   const probe = new Probe(run);
-  await probe.sweep();
+  const unswept = await probe.sweep();
   const findings = await work(probe).catch((error: unknown) => [probe.explain(error)]);
-  return [...findings, ...(await probe.cleanUp())];
+  // A warning counts as a pass, and must not make one of a test that did not apply.
+  const result = worstOf(findings) === 'not-applicable' ? 'not-applicable' : 'pass';
+  return [...findings, ...unswept.map((warning): Finding => ({ ...warning, result })), ...(await probe.cleanUp())];
 }
 
 /** The objects of one live test. They share a label, and carry the time after which any run may remove them. */
@@ -116,16 +117,21 @@ export class Probe {
   }
 
   /** Removes what killed runs left. A DaemonSet's pods can have no deadline of their own. */
-  async sweep(): Promise<void> {
+  async sweep(): Promise<Finding[]> {
     const options = { query: { labelSelector: PROBE_LABEL }, signal: this.signal };
+    const findings: Finding[] = [];
     for (const kind of KINDS) {
-      // If the kind is out of reach, creating it will say so.
-      const found = await this.kube.list<KubeObject>(this.path(kind), options).catch(() => []);
-      const stale = found.filter((object) => this.isStale(object));
-      for (const id of new Set(stale.map(({ metadata }) => metadata.labels?.[PROBE_LABEL] ?? ''))) {
-        await this.removeAll(kind, id, this.signal).catch((error) => log.warn(`cannot sweep: ${messageOf(error)}`));
+      try {
+        const found = await this.kube.list<KubeObject>(this.path(kind), options);
+        const stale = found.filter((object) => this.isStale(object));
+        const ids = new Set(stale.map(({ metadata }) => metadata.labels?.[PROBE_LABEL] ?? ''));
+        for (const id of ids) await this.removeAll(kind, id, this.signal);
+      } catch (error) {
+        const remedy = `kubectl -n ${this.namespace} get ${kind.plural} -l ${PROBE_LABEL} shows what is there`;
+        findings.push(warn(`the ${kind.plural} of killed probes cannot be swept: ${messageOf(error)}`, remedy));
       }
     }
+    return findings;
   }
 
   /** Has a deadline of its own, since it runs after an interrupt too. */

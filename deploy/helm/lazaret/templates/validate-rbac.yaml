@@ -48,7 +48,7 @@ subjects:
 {{- if .Values.validate.enabled }}
 {{- /* Kubernetes cannot limit `create` to a name. */}}
 {{- $create := dict "apiGroups" (list "") "resources" (list "configmaps") "verbs" (list "create") }}
-{{- $patch := dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list $summary) "verbs" (list "patch") }}
+{{- $patch := dict "apiGroups" (list "") "resources" (list "configmaps") "resourceNames" (list $summary) "verbs" (list "get" "patch") }}
 {{- include "lazaret.validationRole" (list . "summary-writer" $summaryNamespace (list "validate") (list $create $patch)) }}
 ---
 {{ include "lazaret.account" (list . "validate") }}
