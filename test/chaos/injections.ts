@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ServerName } from '../../tools/sandbox/servers/index.js';
 import type { ProxyRule } from '../support/api-proxy.js';
-import type { Replicas } from './replicas.js';
-import type { Stage } from './stage.js';
+import type { Layout } from './chart-layout.js';
 
 export interface Injection {
   name: string;
   /** Two injections with the same target never overlap. */
   target: string;
+  /** Whether MongoDB gets a new primary. These come early, so that a short storm has them too. */
+  isFailover?: true;
   /** Falsy if it met nothing to harm, and so does not count. `size` is from 0 to 1. */
   run: (size: number) => Promise<unknown>;
 }
@@ -17,15 +18,21 @@ const WORKFLOW_TASK_COMPLETED = 7;
 const WORKFLOWS_AT_ONCE = 5;
 
 /** Every kind of fault that a storm injects. */
-export function injections(stage: Stage, replicas: Replicas): Injection[] {
+export function injections({ stage, replicas, mongodb }: Layout): Injection[] {
   const { rig, links, servers } = stage;
   const api = links['the API server'];
   const { workflow, workflowService, options } = rig.temporal;
 
-  const endServe = (name: string, signal: NodeJS.Signals, which: (size: number) => number[]): Injection => ({
+  const endServe = (name: string, end: (which: number) => Promise<void>): Injection => ({
     name,
     target: 'serve',
-    run: (size) => replicas.kill(which(size), signal).then(() => replicas.untilReady()),
+    run: (size) => end(Math.round(size)).then(() => replicas.untilReady()),
+  });
+  const failOver = (name: string, act: (size: number) => Promise<unknown>): Injection => ({
+    name,
+    target: 'mongod',
+    isFailover: true,
+    run: (size) => act(size).then(() => true),
   });
   const killServer = (target: ServerName): Injection => ({
     name: `kill ${target}`,
@@ -64,10 +71,16 @@ export function injections(stage: Stage, replicas: Replicas): Injection[] {
   });
 
   return [
-    endServe('kill one serve', 'SIGKILL', (size) => [Math.round(size)]),
-    endServe('kill both serves', 'SIGKILL', () => [0, 1]),
-    endServe('stop one serve', 'SIGTERM', (size) => [Math.round(size)]),
-    ...(['temporal', 'mongod', 'kube-apiserver'] as const).map(killServer),
+    ...(['ingest', 'worker'] as const).flatMap((role) => [
+      endServe(`kill one ${role} process`, (which) => replicas.kill('SIGKILL', role, which)),
+      endServe(`kill both ${role} processes`, () => replicas.kill('SIGKILL', role)),
+      endServe(`stop one ${role} process`, (which) => replicas.kill('SIGTERM', role, which)),
+    ]),
+    ...(['temporal', 'kube-apiserver'] as const).map(killServer),
+    failOver("have MongoDB's primary step down", () => mongodb.stepDown()),
+    failOver("kill MongoDB's primary", () => mongodb.killPrimary()),
+    failOver("freeze MongoDB's primary", (size) => mongodb.freezePrimary(size * 5000)),
+    failOver('kill all members of MongoDB', () => mongodb.restartAll()),
     ...Object.entries(links).flatMap(([target, link]): Injection[] => [
       { name: `drop replies of ${target}`, target, run: (size) => link.spoilReplies('drop', 500 + size * 2000) },
       {

@@ -32,7 +32,9 @@ export async function inject(kinds: Injection[], { count, random, progress, log 
 
   for (let deck: Injection[] = []; hits.length < count && failures.length === 0;) {
     if (deck.length === 0) deck = [...kinds];
-    const injection = deck.splice(random.below(deck.length), 1)[0]!;
+    const failovers = deck.filter(({ isFailover }) => isFailover);
+    const injection = random.pick(failovers.length > 0 && hits.length % 2 === 0 ? failovers : deck);
+    deck.splice(deck.indexOf(injection), 1);
     const [size, overlaps] = [random.fraction(), random.chance(1 / 3)];
     await running.get(injection.target);
     const done = attempt(injection, size).catch((error) => void failures.push(error));

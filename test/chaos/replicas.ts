@@ -1,5 +1,5 @@
 import { answersOk, describeExit } from '../../tools/sandbox/servers/index.js';
-import type { Serve } from '../support/lazaret.js';
+import type { Serve, ServeOptions } from '../support/lazaret.js';
 import { eventually, pause } from './patience.js';
 import type { Stage } from './stage.js';
 
@@ -7,16 +7,16 @@ import type { Stage } from './stage.js';
 export class Replicas {
   /** Processes that had got ready, and then ended without being told to. */
   readonly crashes: string[] = [];
-  private readonly slots: { serve?: Serve; ready?: boolean; doomed?: boolean }[];
+  private readonly slots: { options: ServeOptions; serve?: Serve; ready?: boolean; doomed?: boolean }[];
   private readonly stopping = new AbortController();
   private readonly loops: Promise<void>[];
 
-  constructor(stage: Stage, count: number) {
-    this.slots = Array.from({ length: count }, () => ({}));
+  constructor(stage: Stage, processes: ServeOptions[]) {
+    this.slots = processes.map((options) => ({ options }));
     const { signal } = this.stopping;
     this.loops = this.slots.map(async (slot) => {
       for (; !signal.aborted; await pause(500, signal)) {
-        const serve = await stage.startServe({ wait: false });
+        const serve = await stage.startServe({ ...slot.options, wait: false });
         Object.assign(slot, { serve, ready: false, doomed: false });
         while (serve.running && !slot.ready && !slot.doomed) {
           slot.ready = await answersOk(`${serve.url}/readyz`).catch(() => false);
@@ -30,16 +30,24 @@ export class Replicas {
     });
   }
 
+  /** The processes of that role that are ready. */
+  ready(role: Serve['role']) {
+    return this.slots.flatMap(({ serve, ready }) => (serve?.role === role && ready ? [serve] : []));
+  }
+
+  /** Where events can be sent. */
   urls() {
-    return this.slots.flatMap(({ serve, ready }) => (serve && ready ? [serve.url] : []));
+    return this.ready('ingest').map(({ url }) => url);
   }
 
   untilReady() {
-    return eventually('every serve to be ready', () => this.urls().length === this.slots.length);
+    return eventually('every serve to be ready', () => this.slots.every(({ ready }) => ready));
   }
 
-  async kill(indexes: number[], signal: NodeJS.Signals) {
-    const victims = this.slots.filter((_, index) => indexes.includes(index));
+  /** Ends the processes of a role, or with `only` one of them by its place. */
+  async kill(signal: NodeJS.Signals, role?: Serve['role'], only?: number) {
+    const ofRole = this.slots.filter(({ options }) => !role || options.role === role);
+    const victims = ofRole.filter((_, index) => index === (only ?? index));
     for (const slot of victims) Object.assign(slot, { doomed: true, ready: false });
     const serves = victims.flatMap(({ serve }) => serve ?? []);
     for (const serve of serves) serve.signal(signal);
@@ -48,7 +56,7 @@ export class Replicas {
 
   async stop() {
     this.stopping.abort();
-    await this.kill([...this.slots.keys()], 'SIGKILL');
+    await this.kill('SIGKILL');
     await Promise.all(this.loops);
   }
 }

@@ -7,6 +7,7 @@ import { writeKubeconfig } from '../../tools/sandbox/servers/credentials.js';
 import type { Servers } from '../../tools/sandbox/servers/index.js';
 import type { Config, ServeOptions } from '../support/lazaret.js';
 import { startRig } from '../support/rig.js';
+import type { ReplicaSet } from './replica-set.js';
 import { TcpProxy } from './tcp-proxy.js';
 
 export interface Run {
@@ -24,12 +25,17 @@ export type Stage = Awaited<ReturnType<typeof setStage>>;
 export const NO_LIMITS = { breaker: { enabled: false }, budgets: [] };
 
 /** Runs `play` on a rig whose `serve` processes reach each server through a proxy. */
-export async function onStage<T>({ servers }: Run, config: Config, play: (stage: Stage) => Promise<T>) {
-  const stage = await setStage(servers, config);
+export async function onStage<T>(
+  { servers }: Run,
+  config: Config,
+  play: (stage: Stage) => Promise<T>,
+  mongodb?: ReplicaSet,
+) {
+  const stage = await setStage(servers, config, mongodb);
   return play(stage).finally(stage.close);
 }
 
-async function setStage(servers: Servers, config: Config) {
+async function setStage(servers: Servers, config: Config, mongodb?: ReplicaSet) {
   const log = (line: string) => appendFileSync(join(servers.dir, 'logs/hardware.log'), `${line}\n`);
   const rig = await startRig(config, { servers, serve: false, proxy: true, log });
   const { clusters, users } = parse(await readFile(rig.kubeconfigs.all, 'utf8'));
@@ -37,7 +43,7 @@ async function setStage(servers: Servers, config: Config) {
   const links = {
     'the API server': await proxyTo(clusters[0].cluster.server),
     Temporal: await proxyTo(servers.temporalAddress),
-    MongoDB: await proxyTo(servers.mongoUri),
+    MongoDB: mongodb?.link ?? (await proxyTo(servers.mongoUri)),
   };
   const kubeconfig = join(rig.dir, 'chaos.kubeconfig');
   const cluster = { ...clusters[0].cluster, server: `http://${links['the API server'].address}` };
@@ -45,13 +51,13 @@ async function setStage(servers: Servers, config: Config) {
   const env = {
     LAZARET_KUBERNETES_KUBECONFIG: kubeconfig,
     LAZARET_TEMPORAL_ADDRESS: links.Temporal.address,
-    LAZARET_MONGODB_URI: `mongodb://${links.MongoDB.address}`,
+    LAZARET_MONGODB_URI: mongodb?.uri ?? `mongodb://${links.MongoDB.address}`,
   };
   return {
     rig,
     servers,
     links,
-    startServe: (options?: ServeOptions) => rig.startServe({ ...options, env }),
+    startServe: (options?: ServeOptions) => rig.startServe({ ...options, env: { ...env, ...options?.env } }),
     /** The names of the nodes whose workflow runs. */
     async openWorkflows() {
       const names: string[] = [];

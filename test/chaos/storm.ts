@@ -5,26 +5,26 @@ import { connect } from '../../client/index.js';
 import type { Node } from '../../core/kubernetes.js';
 import { nodePath } from '../../platform/kube/paths.js';
 import { Random } from '../simulation/random.js';
+import { onChartLayout, type Layout } from './chart-layout.js';
 import { injections } from './injections.js';
 import type { Evidence } from './judge/evidence.js';
 import { judge } from './judge/index.js';
 import { inject } from './mayhem.js';
 import { eventually, pause } from './patience.js';
-import { Replicas } from './replicas.js';
 import { Senders } from './senders.js';
 import { addFleet, configFor, termsFor } from './setting.js';
-import { nodeNames, onStage, type Run, type Stage } from './stage.js';
+import { nodeNames, type Run } from './stage.js';
 import { chatter, raiseFaults, rival, type Scene } from './traffic.js';
 import { Witness } from './witness.js';
 
 const SETTLE_MS = 300_000;
 
-/** Steady traffic through two `serve` processes, while everything around them fails. */
+/** Steady traffic through the Helm chart's layout, while everything in it and around it fails. */
 export function storm(run: Run) {
   const terms = termsFor(run.nodes);
-  return onStage(run, configFor(terms), async (stage) => {
-    const { evidence, hits, crashes } = await gatherEvidence(stage, run, terms);
-    await writeFile(join(stage.rig.dir, 'evidence.json'), JSON.stringify(evidence));
+  return onChartLayout(run, configFor(terms), async (layout) => {
+    const { evidence, hits, crashes } = await gatherEvidence(layout, run, terms);
+    await writeFile(join(layout.stage.rig.dir, 'evidence.json'), JSON.stringify(evidence));
     const { violations, tally } = judge(evidence);
     const problems = [...crashes, ...violations.map(({ rule, node = 'fleet', text }) => `${rule}: ${node}: ${text}`)];
     if (tally.repairs === 0) problems.push('no repair was made, so the run shows nothing');
@@ -39,7 +39,8 @@ export function storm(run: Run) {
   });
 }
 
-async function gatherEvidence(stage: Stage, { seed, nodes, log, ...run }: Run, terms: Evidence['terms']) {
+async function gatherEvidence(layout: Layout, { seed, nodes, log, ...run }: Run, terms: Evidence['terms']) {
+  const { stage, replicas } = layout;
   const seeds = new Random(seed);
   const fork = () => new Random(seeds.below(2 ** 31));
   const [calm, giveUp] = [new AbortController(), new AbortController()];
@@ -48,17 +49,15 @@ async function gatherEvidence(stage: Stage, { seed, nodes, log, ...run }: Run, t
   const lanes = Math.ceil(1.5 * terms.maxQuarantined);
 
   const witness = await Witness.start(stage.rig.kube);
-  const replicas = new Replicas(stage, 2);
   try {
     await addFleet(stage, names, fork());
-    await replicas.untilReady();
     const senders = new Senders(() => replicas.urls(), giveUp.signal);
     const scene: Scene = { stage, witness, senders, names, calm: calm.signal, giveUp: giveUp.signal };
     const traffic = Promise.all([raiseFaults(scene, lanes, fork()), chatter(scene, fork())]);
     const bystanders = Promise.all([resetTrips(scene), rival(scene, lanes, fork())]);
     await eventually('the first quarantine', () => names.some((name) => witness.isQuarantined(name)));
 
-    const hits = await inject(injections(stage, replicas), {
+    const hits = await inject(injections(layout), {
       count: run.injections,
       random: fork(),
       progress: () => senders.faults.length,
@@ -84,7 +83,6 @@ async function gatherEvidence(stage: Stage, { seed, nodes, log, ...run }: Run, t
   } finally {
     calm.abort();
     giveUp.abort();
-    await replicas.stop();
     await witness.stop();
   }
 }

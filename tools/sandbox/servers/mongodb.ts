@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { freePort, LOOPBACK } from './ports.js';
 import type { ServerSpec } from './server.js';
 
-const REPLICA_SET = 'rs0';
+export const REPLICA_SET = 'rs0';
 
 export interface MongoOptions {
   /** Makes MongoDB a replica set of one member, which keeps an oplog as a production one does. */
@@ -17,9 +17,18 @@ export async function planMongo(
 ): Promise<{ uri: string; spec: ServerSpec }> {
   const port = await freePort();
   const host = `${LOOPBACK}:${port}`;
+  const spec = await mongodSpec(dir, port, replicaSet);
+  if (!replicaSet) return { uri: `mongodb://${host}`, spec };
+  return {
+    uri: `mongodb://${host}/?replicaSet=${REPLICA_SET}`,
+    spec: { ...spec, isReady: async (child) => (await spec.isReady(child)) && becomePrimary(host) },
+  };
+}
+
+export async function mongodSpec(dir: string, port: number, replicaSet = false): Promise<ServerSpec> {
   const data = join(dir, 'mongodb');
   await mkdir(data, { recursive: true });
-  const spec: ServerSpec = {
+  return {
     name: 'mongod',
     flags: [
       `dbpath=${data}`,
@@ -30,10 +39,8 @@ export async function planMongo(
       'setParameter=diagnosticDataCollectionEnabled=false',
       ...(replicaSet ? [`replSet=${REPLICA_SET}`] : []),
     ],
-    isReady: async (child) =>
-      /waiting for connections/i.test(child.logs()) && (!replicaSet || (await becomePrimary(host))),
+    isReady: (child) => Promise.resolve(/waiting for connections/i.test(child.logs())),
   };
-  return { uri: replicaSet ? `mongodb://${host}/?replicaSet=${REPLICA_SET}` : `mongodb://${host}`, spec };
 }
 
 /** Founds the set unless it exists, and says whether its member takes writes yet. */
