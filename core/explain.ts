@@ -2,6 +2,7 @@ import { formatDuration } from './duration.js';
 import { actionAskedBy, isRecordOnly, type HealthEvent } from './event.js';
 import { describeFault, nameFault } from './faults/describe.js';
 import type { Node } from './kubernetes.js';
+import { labelClashes, taintClashes } from './marks/clashes.js';
 import { withoutMarks } from './marks/record.js';
 import { rankLabels, rankTaints } from './marks/wanted.js';
 import type { Policy, RuleSet, Verdict } from './policy.js';
@@ -36,32 +37,42 @@ export function explainEvent(event: HealthEvent, node: Node | undefined, policy:
   if (event.isHealthy)
     return { ...subject, ruleSets: [], outcome: ['It would clear the earlier faults that it matches.'] };
 
+  const theirs = node && withoutMarks(node);
   const judged = policy.quarantine.ruleSets.map((ruleSet) => ({
     ruleSet,
-    verdict: ruleSet.evaluate(event, node && withoutMarks(node)),
+    verdict: ruleSet.evaluate(event, theirs),
   }));
   const having = (...results: Verdict['result'][]): RuleSet[] =>
     judged.filter(({ verdict }) => results.includes(verdict.result)).map(({ ruleSet }) => ruleSet);
   const outcome = [
     ...(having('unknown').length > 0 ? ['Supposing that the rules on the Node hold (--live checks them):'] : []),
-    ...consequences(event, having('match', 'unknown'), policy),
+    ...consequences(event, having('match', 'unknown'), policy, theirs),
     ...restraint(node, policy),
   ];
   return { ...subject, ruleSets: judged.map(({ ruleSet, verdict }) => ({ name: ruleSet.name, ...verdict })), outcome };
 }
 
-function consequences(event: HealthEvent, ruleSets: RuleSet[], policy: Policy): string[] {
+function consequences(event: HealthEvent, ruleSets: RuleSet[], policy: Policy, theirs?: Node): string[] {
   const forced = event.quarantineOverrides?.force === true;
   if (!forced && ruleSets.length === 0) return ['No rule set matches, so the fault would be recorded and not count.'];
   const cordon = forced || ruleSets.some((ruleSet) => ruleSet.cordon);
-  const marks = [
-    ...(cordon ? ['a cordon'] : []),
-    ...rankTaints(ruleSets).map(({ key, value = '', effect }) => `the taint ${key}=${value}:${effect}`),
-    ...rankLabels(ruleSets).map(({ key, value }) => `the label ${key}=${value}`),
+  const wanted = [
+    ...rankTaints(ruleSets).map((taint) => ({
+      mark: `the taint ${taint.key}=${taint.value ?? ''}:${taint.effect}`,
+      clashes: theirs && taintClashes(theirs, taint),
+    })),
+    ...rankLabels(ruleSets).map((label) => ({
+      mark: `the label ${label.key}=${label.value}`,
+      clashes: theirs && labelClashes(theirs, label),
+    })),
   ];
+  const marks = [...(cordon ? ['a cordon'] : []), ...wanted.flatMap(({ mark, clashes }) => (clashes ? [] : mark))];
   const waits = ruleSets.filter((ruleSet) => ruleSet.for > 0);
   return [
     `The node would get ${marks.join(', ') || 'only annotations'}${forced ? ', forced past the breaker' : ''}.`,
+    ...wanted.flatMap(({ mark, clashes }) =>
+      clashes ? `It would not get ${mark}, which it has with another value.` : [],
+    ),
     ...waits.map((ruleSet) => `The rule set "${ruleSet.name}" acts only after ${formatDuration(ruleSet.for)}.`),
     cordon ? treatment(event, policy) : 'With no cordon, it would be neither drained nor repaired.',
   ];

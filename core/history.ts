@@ -1,8 +1,9 @@
 import { spanText } from './duration.js';
+import { sameValue } from './equality.js';
 import { describeFault } from './faults/describe.js';
 import type { Ledger } from './ledger.js';
 import type { Outcome, Phase } from './phases.js';
-import { cordonedAgain } from './reasons/node-waits.js';
+import { cordonedAgain, notSet } from './reasons/node-waits.js';
 import { because } from './reasons/words.js';
 import type { ProviderRequest, Purpose, RequestState } from './repair/request.js';
 import { waitText } from './status.js';
@@ -13,7 +14,18 @@ export interface HistoryEntry {
   /** '' for what concerns the whole fleet. */
   node: string;
   at: number;
-  kind: 'fault' | 'clear' | 'phase' | 'failure' | 'drained' | 'order' | 'outcome' | 'operator' | 'breaker' | 'uncordon';
+  kind:
+    | 'fault'
+    | 'clear'
+    | 'phase'
+    | 'failure'
+    | 'drained'
+    | 'order'
+    | 'outcome'
+    | 'operator'
+    | 'breaker'
+    | 'uncordon'
+    | 'warning';
   text: string;
   episode?: number;
   phase?: Phase;
@@ -35,6 +47,7 @@ export function changesBetween(before: Ledger, after: Ledger, now: number): Hist
   const changes = [
     ...faultChanges(before, after),
     ...uncordonChanges(before, after),
+    ...clashChanges(before, after),
     ...drainChanges(before, after, now),
     ...requestChanges(before, after, now),
     ...(outcomeChange(before, after, now) ?? phaseChange(before, after, now) ?? failureChanges(before, after)),
@@ -54,6 +67,12 @@ function faultChanges(before: Ledger, after: Ledger): Change[] {
 function uncordonChanges(before: Ledger, after: Ledger): Change[] {
   const putBack = after.episode?.uncordon?.putBack && !before.episode?.uncordon?.putBack;
   return putBack ? [{ kind: 'uncordon', text: cordonedAgain(after.node) }] : [];
+}
+
+function clashChanges(before: Ledger, after: Ledger): Change[] {
+  const known = before.episode?.clashes ?? [];
+  const added = (after.episode?.clashes ?? []).filter((clash) => !known.some((other) => sameValue(other, clash)));
+  return added.map((clash) => ({ kind: 'warning', text: notSet(clash) }));
 }
 
 function drainChanges(before: Ledger, after: Ledger, now: number): Change[] {

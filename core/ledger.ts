@@ -91,6 +91,8 @@ export interface Episode {
   quarantinedAt?: number;
   /** Only shown. No decision reads it. */
   karpenterDeadline?: KarpenterDeadline;
+  /** Only shown too. */
+  clashes?: Clash[];
   /** Set from an opt-out until our marks are whole again. Marks lost meanwhile are no override. */
   stoodAside?: true;
   /** The Node had our marks, and this ledger knew nothing of them. */
@@ -124,6 +126,13 @@ export interface Episode {
   takenBack?: MissingMarks;
   /** A new fault came before an override had ended, so the missing marks are to be put back. */
   retaken?: true;
+}
+
+/** A mark that was not set, because the Node has another writer's value in its place. */
+export interface Clash {
+  kind: 'taint' | 'label' | 'annotation';
+  /** Of a taint, its key and effect. */
+  key: string;
 }
 
 export interface MissingMarks {

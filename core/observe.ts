@@ -137,6 +137,7 @@ function trackProgress(ledger: Ledger, node: Node, findings: Findings, now: numb
   return withEpisode(ledger, {
     streaks: findings.streaks,
     quarantinedAt: episode.quarantinedAt ?? (record && now),
+    clashes: record?.clashes,
     clearSince: clear ? (episode.clearSince ?? now) : undefined,
     ...(faulty && { waived: undefined }),
     ...(findings.cordoning.length === 0 && { drain: undefined, drainForcedAt: undefined }),

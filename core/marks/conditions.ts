@@ -47,6 +47,17 @@ export function conditionChanges(ledger: Ledger, node: Node, now: number): Condi
   });
 }
 
+/** Whether a repeat has brought new words for a fault that the Node may quote, in a condition or with our marks. */
+export function isReworded(before: Ledger, after: Ledger): boolean {
+  if (before.faults === after.faults) return false;
+  const earlier = new Map(before.faults.map(({ id, event }) => [id, event]));
+  return after.faults.some(({ id, event }) => {
+    const was = earlier.get(id);
+    const isQuoted = event.isFatal || after.episode !== undefined;
+    return was && isQuoted && (was.message !== event.message || actionAskedBy(was) !== actionAskedBy(event));
+  });
+}
+
 function fatalEvents({ faults }: Ledger): HealthEvent[] {
   return faults.flatMap((fault) => (isReported(fault) && fault.event.isFatal ? fault.event : []));
 }

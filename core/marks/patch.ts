@@ -1,7 +1,8 @@
 import type { Node, StringMap, Taint } from '../kubernetes.js';
-import type { MissingMarks } from '../ledger.js';
+import type { Fault, MissingMarks } from '../ledger.js';
 import { canonical, digest } from '../text.js';
-import { NVSENTINEL } from './nvsentinel.js';
+import { clashesOn, isTaintTaken } from './clashes.js';
+import { eventsAnnotation, NVSENTINEL } from './nvsentinel.js';
 import {
   filterMap,
   hasTaint,
@@ -11,6 +12,7 @@ import {
   RECORD_ANNOTATION,
   RECORD_FORMAT,
   recordOn,
+  standsFor,
   withoutMarks,
   type MarkRecord,
 } from './record.js';
@@ -29,11 +31,10 @@ export function markPatch(node: Node, marks: Marks): NodePatch | undefined {
   const theirs = withoutMarks(node);
   const theirTaints = theirs.spec.taints ?? [];
   const free = (map: StringMap | undefined) => (key: string) => !Object.hasOwn(map ?? {}, key);
-  const taints = marks.taints.filter(
-    (ours) => !theirTaints.some(({ key, effect }) => key === ours.key && effect === ours.effect),
-  );
+  const taints = marks.taints.filter((ours) => !isTaintTaken(theirs, ours));
   const labels = filterMap(marks.labels, free(theirs.metadata.labels));
   const annotations = filterMap(marks.annotations, free(theirs.metadata.annotations));
+  const clashes = clashesOn(theirs, marks);
   const record: MarkRecord = {
     format: RECORD_FORMAT,
     episode: marks.episode,
@@ -44,6 +45,7 @@ export function markPatch(node: Node, marks: Marks): NodePatch | undefined {
     taints,
     labels,
     annotations: Object.fromEntries(Object.entries(annotations).map(([key, value]) => [key, digest(value)])),
+    ...(clashes.length > 0 && { clashes }),
   };
   const overrideNotes: string[] = [NVSENTINEL.uncordoned, NVSENTINEL.untainted];
   return difference(node, {
@@ -80,6 +82,20 @@ export function relabelPatch(node: Node, key: string, value: string): NodePatch 
     metadata: { resourceVersion: node.metadata.resourceVersion, labels: { [key]: value }, annotations },
     spec: {},
   };
+}
+
+/** The patch that quotes the latest reports of the faults that our marks stand for. Which those are is up to `markPatch`. */
+export function requotePatch(node: Node, faults: Fault[]): NodePatch | undefined {
+  const key = NVSENTINEL.events;
+  const record = recordOn(node);
+  const current = node.metadata.annotations?.[key];
+  if (!record || current === undefined || !ownsAnnotation(record, key, current)) return undefined;
+  const quoted = faults.filter((fault) => standsFor(record, fault));
+  const value = eventsAnnotation(quoted);
+  if (quoted.length === 0 || quoted.length < record.faults.length || value === current) return undefined;
+  const digests = { ...record.annotations, [key]: digest(value) };
+  const annotations = { [key]: value, [RECORD_ANNOTATION]: canonical({ ...record, annotations: digests }) };
+  return { metadata: { resourceVersion: node.metadata.resourceVersion, labels: {}, annotations }, spec: {} };
 }
 
 /** The patch that takes one of our annotations off, or undefined if it is not there or not ours. */

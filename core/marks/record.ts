@@ -1,5 +1,5 @@
 import type { Node, StringMap, Taint } from '../kubernetes.js';
-import { firstSeen, type Fault, type MissingMarks } from '../ledger.js';
+import { firstSeen, type Clash, type Fault, type MissingMarks } from '../ledger.js';
 import type { Stamp } from '../stamp.js';
 import { digest } from '../text.js';
 
@@ -22,6 +22,8 @@ export interface MarkRecord {
   labels: StringMap;
   /** A digest of each value. */
   annotations: StringMap;
+  /** Marks that we want and have not set. No decision reads this. */
+  clashes?: Clash[];
 }
 
 /** The record, if there is one that we can read. */
@@ -30,7 +32,8 @@ export function recordOn(node: Node): MarkRecord | undefined {
   if (written === undefined) return undefined;
   try {
     const record = JSON.parse(written) as MarkRecord;
-    const lists = [record.faults, record.taints].every((list) => Array.isArray(list) && list.every(Boolean));
+    const { faults, taints, clashes = [] } = record;
+    const lists = [faults, taints, clashes].every((list) => Array.isArray(list) && list.every(Boolean));
     const whole = lists && record.labels && record.annotations && Number.isInteger(record.episode);
     return record.format === RECORD_FORMAT && whole ? record : undefined;
   } catch {

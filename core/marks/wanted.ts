@@ -7,6 +7,7 @@ import type { Label, RuleSet } from '../policy.js';
 import type { OpenSituation } from '../situation.js';
 import { latest, type Stamp } from '../stamp.js';
 import { digest } from '../text.js';
+import { taintClashes } from './clashes.js';
 import { cordonLabels, eventsAnnotation, NVSENTINEL, taintsAnnotation } from './nvsentinel.js';
 import { filterMap, hasTaint, ownsAnnotation, withoutMarks } from './record.js';
 
@@ -34,7 +35,7 @@ export function wantedMarks(current: OpenSituation, keep: boolean): Marks {
   const labels = rankLabels(ruleSets);
   const fingerprint = fingerprintOf(counting);
 
-  // Texts that quote events are kept as first written. Otherwise each repeat would cost a patch.
+  // Texts that quote events are kept, or each repeat would cost a patch. The Node's mirror refreshes them now and then.
   const unchanged = record?.fingerprint === fingerprint || (keep && counting.length === 0);
   const ourAnnotations = filterMap(
     node.metadata.annotations,
@@ -43,6 +44,9 @@ export function wantedMarks(current: OpenSituation, keep: boolean): Marks {
   const fresh = cordonLabels(policy.quarantine.labelPrefix, cordoning, `hold-${ledger.hold?.ticket ?? ''}`, now);
   const settled = filterMap(record?.labels, (key) => key in fresh && (unchanged || key.endsWith('timestamp')));
   const theirTaint = (taint: Taint): boolean => hasTaint(theirs.spec.taints, taint);
+  // After a handback, NVSentinel removes what these list. It can be told that a taint was there before, but not a label.
+  const listedTaints = taints.filter((taint) => !taintClashes(theirs, taint));
+  const listedLabels = labels.filter(({ key }) => !Object.hasOwn(theirs.metadata.labels ?? {}, key));
 
   return {
     episode: episode.number,
@@ -63,8 +67,8 @@ export function wantedMarks(current: OpenSituation, keep: boolean): Marks {
         [NVSENTINEL.events]:
           (unchanged && ourAnnotations[NVSENTINEL.events]) || eventsAnnotation(counting.map(({ fault }) => fault)),
       }),
-      ...(taints.length > 0 && { [NVSENTINEL.taints]: taintsAnnotation(taints, theirTaint) }),
-      ...(labels.length > 0 && { [NVSENTINEL.labels]: JSON.stringify(labels) }),
+      ...(listedTaints.length > 0 && { [NVSENTINEL.taints]: taintsAnnotation(listedTaints, theirTaint) }),
+      ...(listedLabels.length > 0 && { [NVSENTINEL.labels]: JSON.stringify(listedLabels) }),
       ...(cordon && { [NVSENTINEL.cordoned]: 'True' }),
       ...(cordon && theirs.spec.unschedulable && { [NVSENTINEL.cordonPreExisting]: 'True' }),
       ...(cordon && isKarpenterNode(node) && KARPENTER_HANDS_OFF),

@@ -1,8 +1,9 @@
 import { scopeOf } from '../drain/progress.js';
 import { nameFaults } from '../faults/describe.js';
 import type { Node } from '../kubernetes.js';
+import { labelClashes, taintClashes } from '../marks/clashes.js';
 import { isHeldByNvsentinel } from '../marks/nvsentinel.js';
-import { isMarked, RECORD_ANNOTATION, recordOn } from '../marks/record.js';
+import { isMarked, RECORD_ANNOTATION, recordOn, withoutMarks } from '../marks/record.js';
 import { rankLabels, ruleSetsInForce, wantedMarks } from '../marks/wanted.js';
 import type { Label, Policy } from '../policy.js';
 import type { Intentions } from '../reasons/node-waits.js';
@@ -20,7 +21,7 @@ export function isManaged(node: Node, policy: Policy): boolean {
 }
 
 /** Whoever writes `False` means it too. */
-function optOutOf({ metadata: { labels = {} } }: Node, policy: Policy): Label | undefined {
+export function optOutOf({ metadata: { labels = {} } }: Node, policy: Policy): Label | undefined {
   return policy.quarantine.skipNodeLabels.find(
     ({ key, value }) => Object.hasOwn(labels, key) && labels[key]?.toLowerCase() === value.toLowerCase(),
   );
@@ -69,10 +70,13 @@ function intentions(current: OpenSituation): Intentions | 'release' {
   const { plan, served, unrepairable } = chooseRepair(faults, ledger, policy, now, node);
   const { skip } =
     plan && policy.remediation.enabled ? scopeOf(plan.effect, served, unrepairable) : scopeOf(undefined, [], faults);
-  const labels = rankLabels(ruleSetsInForce(current));
+  const theirs = withoutMarks(node);
+  const labels = rankLabels(ruleSetsInForce(current)).filter((label) => !labelClashes(theirs, label));
   const acts = [
     ...(cordon ? ['cordon'] : []),
-    ...taints.map(({ key, value, effect }) => `taint ${key}=${value ?? ''}:${effect}`),
+    ...taints
+      .filter((taint) => !taintClashes(theirs, taint))
+      .map(({ key, value, effect }) => `taint ${key}=${value ?? ''}:${effect}`),
     ...labels.map(({ key, value }) => `label ${key}=${value}`),
     ...(faults.length > 0 && policy.drain.enabled && !skip ? ['drain'] : []),
     ...(faults.length > 0 && policy.remediation.enabled ? [plan?.action ?? 'ask for a person'] : []),

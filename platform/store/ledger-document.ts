@@ -11,6 +11,10 @@ export interface LedgerDocument extends Versioned {
   retry?: true;
   /** Set while the Node does not yet show the ledger's faults and status. */
   unmirrored?: string;
+  /** Set while the Node quotes an older report of a fault. That is in no hurry. */
+  reworded?: true;
+  /** When the Node was last brought up to date for that reason. */
+  requotedAt?: number;
 }
 
 /** Ledgers whose Nodes are not about to be marked. A write to any other would only make that conflict. */

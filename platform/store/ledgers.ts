@@ -4,6 +4,7 @@ import { sameValue } from '../../core/equality.js';
 import { changesBetween } from '../../core/history.js';
 import { emptyLedger, type Ledger } from '../../core/ledger.js';
 import type { Claim } from '../../core/limits/upkeep.js';
+import { isReworded } from '../../core/marks/conditions.js';
 import { batched } from '../batched.js';
 import { happenings } from '../telemetry/happenings.js';
 import { announcementFields } from './announcements.js';
@@ -91,6 +92,7 @@ export class Ledgers {
     await this.documents.createIndexes([
       ...present.map((field) => ({ key: { [field]: 1 }, sparse: true })),
       ...flags.map((field) => ({ key: { [field]: 1, _id: 1 }, partialFilterExpression: { [field]: true } })),
+      { key: { requotedAt: 1 }, partialFilterExpression: { reworded: true } },
     ]);
   }
 
@@ -113,6 +115,7 @@ export class Ledgers {
       ...(wake && { wake: newWake(wake) }),
       ...(wake?.signal === 'retry' && { retry: true as const }),
       ...(shows && { unmirrored: randomUUID() }),
+      ...(isReworded(before.ledger, ledger) && { reworded: true as const }),
       ...(this.keepsAnnouncements() && announcementFields(before.revision, changes)),
     };
     const { edition, revision } = before;

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import type { Collection } from 'mongodb';
 import { REPEATABLE } from './documents.js';
 import { PAST_THE_PASS, type LedgerDocument } from './ledger-document.js';
 
 /** In place of a token, for a Node that may not be written to for now. */
 const POSTPONED = '';
+const REQUOTE_EVERY_MS = 10_000;
 
 export interface Unprojected {
   node: string;
@@ -18,6 +20,18 @@ export class ProjectionQueue {
     const filter = { unmirrored: { $gt: POSTPONED }, ...PAST_THE_PASS };
     const documents = await this.documents.find(filter, { projection: { unmirrored: 1 }, limit }).toArray();
     return documents.map(({ _id, unmirrored = '' }) => ({ node: _id, token: unmirrored }));
+  }
+
+  /** Makes some reworded ledgers due, longest waiting first. However many replicas ask, each has a turn only so often. */
+  async admitReworded(limit: number, now: number): Promise<void> {
+    const rested = { $not: { $gt: now - REQUOTE_EVERY_MS } };
+    const filter = { reworded: true, requotedAt: rested, unmirrored: { $exists: false } } as const;
+    const next = await this.documents
+      .find(filter, { projection: { _id: 1 }, sort: { requotedAt: 1 }, limit })
+      .toArray();
+    if (next.length === 0) return;
+    const update = { $set: { unmirrored: randomUUID(), requotedAt: now }, $unset: { reworded: true } } as const;
+    await this.documents.updateMany({ ...filter, _id: { $in: next.map(({ _id }) => _id) } }, update, REPEATABLE);
   }
 
   async done({ node, token }: Unprojected): Promise<void> {

@@ -4,7 +4,7 @@ import { metrics } from './metrics.js';
 
 /** Logs and counts a change of a ledger. Only the replica whose write won calls this, so sums over replicas are right. */
 export function announce({ node, episode, kind, text, ended, took }: HistoryEntry): void {
-  log.info({ node, episode, kind }, text);
+  log[kind === 'warning' ? 'warn' : 'info']({ node, episode, kind }, text);
   if (ended) metrics.orders.inc(ended);
   if (took === undefined) return;
   const seconds = Math.max(0, took) / 1000;

@@ -1,15 +1,19 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { explainEvent } from '../../core/explain.js';
 import { fold } from '../../core/faults/fold.js';
+import { changesBetween } from '../../core/history.js';
 import type { Node, Taint } from '../../core/kubernetes.js';
 import type { Fault } from '../../core/ledger.js';
 import { permitRequestFor } from '../../core/limits/breaker-state.js';
-import { claimConditions, conditionChanges } from '../../core/marks/conditions.js';
+import { claimConditions, conditionChanges, isReworded } from '../../core/marks/conditions.js';
 import { faultEvents } from '../../core/marks/kube-events.js';
 import { labelValue, NVSENTINEL } from '../../core/marks/nvsentinel.js';
+import { requotePatch } from '../../core/marks/patch.js';
 import { RECORD_ANNOTATION } from '../../core/marks/record.js';
 import { isLabelValue } from '../../core/selector.js';
 import type { Snapshot } from '../../core/situation.js';
+import { slim } from '../../platform/kube/node-cache.js';
 import {
   at,
   decide,
@@ -122,6 +126,114 @@ describe('the marks', () => {
       fc.property(text, (written) => isLabelValue(labelValue(written))),
       { seed: 1, numRuns: 300 },
     );
+  });
+});
+
+describe('a mark whose place is taken', () => {
+  const sets = {
+    A: { cordon, taint: taint('t', 'x'), label: { key: 'l', value: 'v' } },
+    B: { taint: taint('u', 'x'), label: { key: 'm', value: 'v' } },
+  };
+  const nodeWith = (taintValue: string, labelValue: string) =>
+    gpuNode({ labels: { l: labelValue }, spec: { taints: [taint('t', taintValue)] } });
+  const listed = ({ metadata }: Node) =>
+    [NVSENTINEL.taints, NVSENTINEL.labels].map((key) => JSON.parse(metadata.annotations?.[key] ?? '[]'));
+  const warnings = (before: Snapshot['ledger'], after: Snapshot['ledger']) =>
+    changesBetween(before, after, NOW).flatMap(({ kind, text }) => (kind === 'warning' ? text : []));
+  const taken = (what: string) => `the ${what} was not set, because the Node already has it with another value`;
+
+  it('by another value is not listed as applied, and makes one warning', () => {
+    const situation = marked(sets, nodeWith('theirs', 'theirs'));
+    expect(listed(situation.node)).toEqual([[{ ...taint('u', 'x'), preExisting: false }], [{ key: 'm', value: 'v' }]]);
+    expect(warnings(ledgerOf(), situation.ledger)).toEqual([taken('taint t:NoSchedule'), taken('label l')]);
+    const later = settle({ ...situation, now: NOW + 5000 });
+    expect([later.node, warnings(situation.ledger, later.ledger)]).toEqual([situation.node, []]);
+  });
+
+  it('by the same value makes no warning, and is nothing that NVSentinel would remove', () => {
+    const { node, ledger } = marked({ A: sets.A }, nodeWith('x', 'v'));
+    expect(listed(node)).toEqual([[{ ...taint('t', 'x'), preExisting: true }], []]);
+    expect(warnings(ledgerOf(), ledger)).toEqual([]);
+  });
+
+  it('is set and listed once the place is free', () => {
+    const situation = marked({ A: sets.A }, nodeWith('theirs', 'theirs'));
+    const { node, ledger } = settle({ ...situation, node: edited(situation.node, { taints: null }, { l: null }) });
+    expect(listed(node!)).toEqual([[{ ...taint('t', 'x'), preExisting: false }], [{ key: 'l', value: 'v' }]]);
+    expect([node?.spec.taints, ledger.episode?.clashes]).toEqual([[taint('t', 'x')], undefined]);
+  });
+
+  it('later, by someone who changes our value, leaves the list', () => {
+    const situation = marked({ A: sets.A });
+    const { node, ledger } = settle({ ...situation, node: edited(situation.node, {}, { l: 'theirs' }) });
+    expect([listed(node!)[1], warnings(situation.ledger, ledger)]).toEqual([[], [taken('label l')]]);
+  });
+
+  it('can be the annotation that keeps Karpenter off the node', () => {
+    const annotations = { 'karpenter.sh/do-not-disrupt': 'false' };
+    const { ledger } = marked({ A: { cordon } }, gpuNode({ labels: { 'karpenter.sh/nodepool': 'p' }, annotations }));
+    expect(warnings(ledgerOf(), ledger)).toEqual([taken('annotation karpenter.sh/do-not-disrupt')]);
+  });
+
+  it('is promised neither by a dry run nor by an explanation', () => {
+    const [event, node, policy] = [fault({ checkName: 'A' }), nodeWith('theirs', 'theirs'), policyWith(sets)];
+    const { step } = decide(snapshotOf({ ledger: ledgerOf(event), node, policy: { ...policy, dryRun: true } }));
+    expect(step.explanation?.waitingFor).toContain('would cordon, drain, reboot for');
+    expect(explainEvent(event, node, policy).outcome.slice(0, 3)).toEqual([
+      'The node would get a cordon.',
+      'It would not get the taint t=x:NoSchedule, which it has with another value.',
+      'It would not get the label l=v, which it has with another value.',
+    ]);
+  });
+});
+
+describe('a repeat with a new message', () => {
+  const situation = marked({ A: { cordon }, B: { cordon } });
+  const after = (...reports: object[]) =>
+    fold(
+      situation.ledger,
+      reports.map((fields) => fault({ checkName: 'A', generatedTimestamp: at(5), ...fields })),
+      [],
+    );
+
+  it('is quoted by a patch that wakes no workflow, and that the workflow leaves alone', () => {
+    const ledger = after({ message: 'again' });
+    const node = patched(situation.node, requotePatch(situation.node, ledger.faults)!);
+    expect(JSON.parse(node.metadata.annotations![NVSENTINEL.events]!)).toContainEqual(
+      expect.objectContaining({ checkName: 'A', message: 'again' }),
+    );
+    expect(slim(node).outline).toBe(slim(situation.node).outline);
+    expect([settle({ ...situation, ledger, node }).node, requotePatch(node, ledger.faults)]).toEqual([node, undefined]);
+    const cleared = fold(
+      ledger,
+      ['A', 'B'].map((checkName) => healthy({ checkName, generatedTimestamp: at(6) })),
+      [],
+    );
+    expect(settle({ ...situation, ledger: cleared, node }).node?.metadata.annotations).toEqual({});
+  });
+
+  it('adds no fault to the annotation, and removes none', () => {
+    expect(requotePatch(situation.node, after({ errorCode: ['new'] }).faults)).toBeUndefined();
+    expect(
+      requotePatch(situation.node, after({ message: 'again' }, { checkName: 'B', isHealthy: true }).faults),
+    ).toBeUndefined();
+  });
+
+  it("does not replace another writer's annotation", () => {
+    const node = edited(situation.node, {}, {}, { [NVSENTINEL.events]: '[]' });
+    expect(requotePatch(node, after({ message: 'again' }).faults)).toBeUndefined();
+  });
+
+  it('matters only if the Node can show it', () => {
+    const changes = [
+      { message: 'again' },
+      { recommendedAction: 'REPLACE_VM' },
+      {},
+      { message: 'late', generatedTimestamp: at(-61) },
+    ];
+    expect(changes.map((fields) => isReworded(situation.ledger, after(fields)))).toEqual([true, true, false, false]);
+    const warning = (message: string) => ledgerOf(fault({ isFatal: false, message }));
+    expect(isReworded(warning('71 C'), warning('72 C'))).toBe(false);
   });
 });
 

@@ -7,7 +7,7 @@ import type { Ledger } from '../../core/ledger.js';
 import { claimConditions, conditionChanges } from '../../core/marks/conditions.js';
 import { episodeEvents, faultEvents } from '../../core/marks/kube-events.js';
 import { NVSENTINEL, stateLabel } from '../../core/marks/nvsentinel.js';
-import { relabelPatch } from '../../core/marks/patch.js';
+import { relabelPatch, requotePatch } from '../../core/marks/patch.js';
 import { trackMachine } from '../../core/observe.js';
 import { isManaged, reasonToStandAside } from '../../core/steps/stand-aside.js';
 import { shownStatus } from '../../core/view.js';
@@ -21,12 +21,14 @@ const PAGE_SIZE = 20;
 const CONCURRENCY = 4;
 const BUSY_SHARE = 0.6;
 const RESUME_EVERY_MS = 2000;
+const ADMIT_EVERY_MS = 1000;
 
 const report = failureLog('node mirror');
 let resumedAt = 0;
+let admittedAt = 0;
 let lastTurn = performance.eventLoopUtilization();
 
-/** Shows ledgers on their Nodes: the state label, a condition per check, and Events. It is off the workflows' path. */
+/** Shows ledgers on their Nodes: the state label, the faults' latest words, conditions and Events. It is off the workflows' path. */
 export async function projectNodes(context: Context): Promise<void> {
   const { ledgers } = context.store;
   const busy = performance.eventLoopUtilization(lastTurn).utilization > BUSY_SHARE;
@@ -34,9 +36,10 @@ export async function projectNodes(context: Context): Promise<void> {
   const queue = new ProjectionQueue(ledgers.documents);
   await resumePostponed(context, queue);
   const page = await queue.due(PAGE_SIZE);
-  if (page.length === 0) return;
   // In a burst, drains and repair requests come first.
-  const share = busy ? page.slice(0, 1) : page;
+  const room = busy ? 1 : PAGE_SIZE;
+  if (page.length < room) await admitReworded(queue, room - page.length);
+  const share = page.slice(0, room);
   await new PQueue({ concurrency: CONCURRENCY }).addAll(
     share.map((entry) => async () => {
       try {
@@ -49,6 +52,13 @@ export async function projectNodes(context: Context): Promise<void> {
       await queue.done(entry);
     }),
   );
+}
+
+/** New words for known faults get only the room that other changes leave. */
+async function admitReworded(queue: ProjectionQueue, room: number): Promise<void> {
+  if (Date.now() - admittedAt < ADMIT_EVERY_MS) return;
+  admittedAt = Date.now();
+  await queue.admitReworded(room, admittedAt);
 }
 
 async function resumePostponed({ nodes, policy }: Context, queue: ProjectionQueue): Promise<void> {
@@ -75,6 +85,8 @@ async function projectNode(context: Context, name: string): Promise<'done' | 'po
 
   const relabel = status && relabelPatch(node, NVSENTINEL.stateLabel, stateLabel(ledger, status.phase));
   if (relabel) node = await kube.patch<Node>(nodePath(name), relabel);
+  const requote = requotePatch(node, ledger.faults);
+  if (requote) node = await kube.patch<Node>(nodePath(name), requote);
 
   const conditions = conditionChanges(await storeClaims(context, ledger, node, now), node, now);
   if (conditions.length > 0) {
