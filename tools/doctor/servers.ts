@@ -9,6 +9,7 @@ import { openTheirStore } from '../../nvsentinel/store/their-store.js';
 import { DURABLE } from '../../platform/store/documents.js';
 import { Store } from '../../platform/store/store.js';
 import { check, fail, ok, warn, type Finding, type Verdict } from './finding.js';
+import { refuseIfOld } from './versions.js';
 
 const DEADLINE_MS = 10_000;
 /** A value of Temporal's TaskQueueType. */
@@ -34,7 +35,8 @@ export function examineTheirStore(settings: TheirStoreSettings): Promise<Finding
     const theirs = openTheirStore(settings);
     try {
       await theirs.events.watch([], { maxAwaitTimeMS: 1 }).tryNext();
-      return ok(`${theirs.events.namespace} can be followed`);
+      const { version } = await theirs.events.db.admin().buildInfo();
+      return refuseIfOld("NVSentinel's MongoDB", String(version)) ?? ok(`${theirs.events.namespace} can be followed`);
     } finally {
       await theirs.close();
     }
@@ -51,7 +53,10 @@ export async function examineTemporal(config: Config): Promise<Finding[]> {
   try {
     const server = await ask('Temporal', async () => {
       await client.workflowService.describeNamespace({ namespace: target.namespace });
-      return ok(`namespace ${target.namespace} at ${target.connection.address}`);
+      const { serverVersion } = await client.workflowService.getSystemInfo({});
+      return (
+        refuseIfOld('Temporal', serverVersion) ?? ok(`namespace ${target.namespace} at ${target.connection.address}`)
+      );
     });
     if (server.result === 'fail') return [server];
     return [
