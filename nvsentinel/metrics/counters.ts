@@ -12,7 +12,7 @@ import { deadlineOf, isAttempt, type ProviderRequest } from '../../core/repair/r
 import { earliest, millisecondsOf, stampAt } from '../../core/stamp.js';
 import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { happenings } from '../../platform/telemetry/happenings.js';
-import { drainer, quarantine, remediation } from './instruments.js';
+import { connector, drainer, quarantine, remediation } from './instruments.js';
 
 export function countAsNvsentinel(policy: () => Policy): void {
   const report = failureLog('NVSentinel metrics');
@@ -38,6 +38,7 @@ export function countAsNvsentinel(policy: () => Policy): void {
       'ledgerSaved',
       safely((before, after) => countProgress(before, after, policy())),
     )
+    .on('eventsOptedOut', (count) => connector.gated.inc(count))
     .on('podDeletedByPolicy', ({ spec, metadata }) =>
       drainer.deleted.inc({ node: spec.nodeName, namespace: metadata.namespace }),
     );

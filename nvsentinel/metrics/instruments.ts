@@ -6,6 +6,10 @@ function forModule<T>(prefix: string, define: (makers: Makers) => T): T {
   return define(makersFor(prefix));
 }
 
+export const connector = forModule('nvsentinel_platform_connector_', ({ counter }) => ({
+  gated: counter('metadata_skip_label_gated_total', 'Events for nodes that have an opt-out label.'),
+}));
+
 export const quarantine = forModule('fault_quarantine_', ({ counter, gauge, seconds }) => ({
   received: counter('events_received_total', 'Events that were stored, repeats included.'),
   processed: counter('events_successfully_processed_total', 'The same, since a stored event always takes effect.'),

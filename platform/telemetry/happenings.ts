@@ -6,6 +6,7 @@ import type { NodePatch } from '../../core/marks/patch.js';
 
 export interface Happenings {
   eventsStored: [events: IncomingEvent[], seconds: number];
+  eventsOptedOut: [count: number];
   ledgerSaved: [before: Ledger, after: Ledger];
   nodePatched: [before: Node, patch: NodePatch];
   podDeletedByPolicy: [pod: Pod];

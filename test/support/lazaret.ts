@@ -40,7 +40,7 @@ const mainOf = (release: string) => join(release, 'dist/cli/main.js');
 export const MAIN = mainOf(packageRoot());
 const CLI_TIMEOUT_MS = 100_000;
 /** The developer's own settings must not reach the product under test. */
-const OUTSIDE_SETTING = /^(LAZARET_|TEMPORAL_|MONGODB_URI$|KUBECONFIG$)/;
+const OUTSIDE_SETTING = /^(LAZARET_|OTEL_|TEMPORAL_|MONGODB_URI$|KUBECONFIG$)/;
 export const CLEAN_ENV = Object.fromEntries(Object.entries(process.env).filter(([key]) => !OUTSIDE_SETTING.test(key)));
 
 /** The built `lazaret` command, with one config file and any number of `serve` processes. */
