@@ -58,6 +58,10 @@ export interface HealthEvent {
   quarantineOverrides?: Overrides;
   drainOverrides?: Overrides;
   processingStrategy: Exclude<keyof typeof PROCESSING_STRATEGIES, 'UNSPECIFIED'>;
+  /** Our own: the sender's stamp, if that lay in the future and was replaced by the time of arrival. */
+  sentAs?: Stamp;
+  /** Our own: when it was stored. */
+  receivedAt?: Stamp;
 }
 
 /** An event as it arrives. The journal stamps it if its sender did not. */
@@ -101,7 +105,7 @@ export function entityValues(event: HealthEvent, type: string): string[] {
 }
 
 /** The event as NVSentinel's annotations and rules have it: enums as numbers, the stamp in two parts. */
-export function toWire(event: HealthEvent): Record<string, unknown> {
+export function toWire({ sentAs, receivedAt, ...event }: HealthEvent): Record<string, unknown> {
   return {
     ...event,
     recommendedAction: RECOMMENDED_ACTIONS[event.recommendedAction],

@@ -1,6 +1,6 @@
 import { spanText } from './duration.js';
 import { sameValue } from './equality.js';
-import { describeFault } from './faults/describe.js';
+import { faultChanges } from './faults/history.js';
 import type { Ledger } from './ledger.js';
 import type { Outcome, Phase } from './phases.js';
 import { cordonedAgain, notSet } from './reasons/node-waits.js';
@@ -17,6 +17,7 @@ export interface HistoryEntry {
   kind:
     | 'fault'
     | 'clear'
+    | 'dropped'
     | 'phase'
     | 'failure'
     | 'drained'
@@ -53,15 +54,6 @@ export function changesBetween(before: Ledger, after: Ledger, now: number): Hist
     ...(outcomeChange(before, after, now) ?? phaseChange(before, after, now) ?? failureChanges(before, after)),
   ];
   return changes.map((change) => ({ node: after.node, at: now, episode, ...change }));
-}
-
-function faultChanges(before: Ledger, after: Ledger): Change[] {
-  const onlyIn = (kind: 'fault' | 'clear', here: Ledger, there: Ledger): Change[] => {
-    const known = new Set(there.faults.map((fault) => fault.id));
-    const texts = here.faults.filter((fault) => !known.has(fault.id)).map((fault) => describeFault(fault.event));
-    return texts.length > 0 ? [{ kind, text: listSome(texts, 5, '; ') }] : [];
-  };
-  return [...onlyIn('clear', before, after), ...onlyIn('fault', after, before)];
 }
 
 function uncordonChanges(before: Ledger, after: Ledger): Change[] {

@@ -46,6 +46,8 @@ export interface Variant {
   sightings: Stamp[];
   /** The latest sighting with another action. A rule set is known to have matched only after it. */
   changedAfter?: Stamp;
+  /** When the first report like this arrived, if that was not `event`. */
+  heardAt?: Stamp;
 }
 
 /** A fault is its gravest variant that has not been cleared. */
@@ -67,6 +69,8 @@ export interface Clear {
   codes: string[];
   entities: Entity[];
   faultId?: string;
+  /** As in an event. */
+  sentAs?: Stamp;
 }
 
 export interface Hold {

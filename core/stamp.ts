@@ -23,8 +23,19 @@ export function millisecondsOf(stamp: Stamp): number {
 }
 
 export function nextStamp(stamp: Stamp): Stamp {
+  return shifted(stamp, 1);
+}
+
+export function shifted(stamp: Stamp, byNanos: number): Stamp {
   const { seconds, nanos } = splitStamp(stamp);
-  return nanos + 1 < NANOS_PER_SECOND ? joinStamp(seconds, nanos + 1) : joinStamp(seconds + 1, 0);
+  const carried = Math.floor((nanos + byNanos) / NANOS_PER_SECOND);
+  return joinStamp(seconds + carried, nanos + byNanos - carried * NANOS_PER_SECOND);
+}
+
+/** Exact for up to a hundred days. */
+export function nanosBetween(from: Stamp, to: Stamp): number {
+  const [start, end] = [splitStamp(from), splitStamp(to)];
+  return (end.seconds - start.seconds) * NANOS_PER_SECOND + end.nanos - start.nanos;
 }
 
 export function latest(stamps: Stamp[]): Stamp {

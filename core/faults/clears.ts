@@ -1,4 +1,5 @@
 import type { Clear, Ledger } from '../ledger.js';
+import { oncePerObject } from '../once-per-object.js';
 import { latest, NEVER, type Stamp } from '../stamp.js';
 import { compareText } from '../text.js';
 import { entitiesKey, isCheckWide } from './matching.js';
@@ -7,12 +8,16 @@ export const MAX_CLEARS = 1000;
 const MAX_CLEARS_CHARS = 500_000;
 const MAX_FLOORS = 1000;
 
+const kindOf = oncePerObject(({ check, faultId, codes, entities }: Clear) =>
+  JSON.stringify([check, faultId, codes.toSorted(), entitiesKey(entities)]),
+);
+
 /** Keeps the newest of each kind of clear, and none that a check-wide one has made pointless. */
 export function mergeClears(clears: Clear[]): Clear[] {
   const newest = new Map<string, Clear>();
   const checkWideAt = new Map<string, Stamp>();
   for (const clear of clears) {
-    const key = JSON.stringify([clear.check, clear.faultId, [...clear.codes].sort(), entitiesKey(clear.entities)]);
+    const key = kindOf(clear);
     if (clear.at <= (newest.get(key)?.at ?? NEVER)) continue;
     newest.set(key, clear);
     if (isCheckWide(clear)) checkWideAt.set(clear.check, clear.at);

@@ -1,7 +1,10 @@
 import type { HealthEvent } from '../event.js';
 import type { Fault } from '../ledger.js';
+import { oncePerObject } from '../once-per-object.js';
 import { compareText, digest } from '../text.js';
-import { MAX_SIGHTINGS, variantFor, withReport } from './variants.js';
+import type { Rank } from './rank.js';
+import { sizeOfEvent } from './size.js';
+import { MAX_SIGHTINGS, variantFor, variantsOf, withReport } from './variants.js';
 
 export const MAX_FAULTS = 1000;
 const MAX_FAULTS_CHARS = 2_000_000;
@@ -17,26 +20,31 @@ export class FaultTable {
   private readonly faults = new Map<string, Fault>();
   private chars = 0;
   private overflows = 0;
+  /** Below this, no fault ranks. It saves searching a full table in vain. */
+  private leastRank = -Infinity;
+  private readonly rank: Rank;
 
-  constructor(faults: Fault[]) {
+  constructor(faults: Fault[], rank: Rank) {
+    this.rank = oncePerObject(rank);
     for (const fault of faults) this.put(fault);
   }
 
-  /** Returns the fault that a report has to be booked as: itself, or an overflow fault if it has no room. */
-  placeFor(report: Fault): Fault {
-    const known = this.faults.get(report.id);
-    const full = !known && this.faults.size - this.overflows >= MAX_FAULTS;
-    if (!full && this.chars + growth(known, report.event) <= MAX_FAULTS_CHARS) return report;
-    const fits = this.overflows < MAX_OVERFLOW_FAULTS || this.faults.has(overflowId(report.check));
-    const check = fits ? report.check : EVERY_CHECK;
-    // With no entities it cannot pass for the fault of a single GPU.
-    return {
-      ...report,
-      id: overflowId(check),
-      check,
-      overflow: true,
-      event: { ...report.event, entitiesImpacted: [] },
-    };
+  /**
+   * Returns the fault that a report has to be booked as: itself, or an overflow fault if it has no room. Faults that
+   * rank below the event that it came in make room for it, and overflow in its place.
+   */
+  placeFor(report: Fault, sentIn: HealthEvent): Fault {
+    while (!this.hasRoomFor(report)) {
+      const least = this.leastBelow(this.rank(sentIn), report.id);
+      if (!least) return this.asOverflow(report);
+      this.faults.delete(least.id);
+      this.chars -= sizeOf(least);
+      for (const { event, sightings } of variantsOf(least)) {
+        this.add(this.asOverflow({ id: least.id, check: least.check, event, sightings }));
+      }
+    }
+    this.leastRank = -Infinity;
+    return report;
   }
 
   add(report: Fault): void {
@@ -46,6 +54,35 @@ export class FaultTable {
 
   list(): Fault[] {
     return [...this.faults.values()].sort((a, b) => compareText(a.id, b.id));
+  }
+
+  private hasRoomFor(report: Fault): boolean {
+    const known = this.faults.get(report.id);
+    const full = !known && this.faults.size - this.overflows >= MAX_FAULTS;
+    return !full && this.chars + growth(known, report.event) <= Math.max(this.chars, MAX_FAULTS_CHARS);
+  }
+
+  private leastBelow(rank: number, except: string): Fault | undefined {
+    if (rank <= this.leastRank) return undefined;
+    let [least, bar]: [Fault | undefined, number] = [undefined, rank];
+    for (const fault of this.faults.values()) {
+      if (fault.overflow) continue;
+      const own = (fault.milder ?? []).reduce(
+        (most, { event }) => Math.max(most, this.rank(event)),
+        this.rank(fault.event),
+      );
+      if (own < bar && fault.id !== except) [least, bar] = [fault, own];
+    }
+    if (!least && !this.faults.has(except)) this.leastRank = rank;
+    return least;
+  }
+
+  /** With no entities it cannot pass for the fault of a single GPU. */
+  private asOverflow(report: Fault): Fault {
+    const fits = this.overflows < MAX_OVERFLOW_FAULTS || this.faults.has(overflowId(report.check));
+    const check = fits ? report.check : EVERY_CHECK;
+    const event = { ...report.event, entitiesImpacted: [] };
+    return { ...report, id: overflowId(check), check, overflow: true, event };
   }
 
   private put(fault: Fault): void {
@@ -61,20 +98,15 @@ function overflowId(check: string): string {
 }
 
 function growth(known: Fault | undefined, report: HealthEvent): number {
-  if (!known) return lengthOf(report);
+  if (!known) return sizeOfEvent(report);
   const replaced = variantFor(known, report);
-  return lengthOf(report) + (replaced ? -lengthOf(replaced.event) : VARIANT_CHARS);
+  return sizeOfEvent(report) + (replaced ? -sizeOfEvent(replaced.event) : VARIANT_CHARS);
 }
 
 function sizeOf(fault: Fault | undefined): number {
   if (!fault) return 0;
-  return (fault.milder ?? []).reduce((sum, { event }) => sum + lengthOf(event) + VARIANT_CHARS, lengthOf(fault.event));
-}
-
-const lengths = new WeakMap<HealthEvent, number>();
-
-function lengthOf(event: HealthEvent): number {
-  const length = lengths.get(event) ?? JSON.stringify(event).length;
-  lengths.set(event, length);
-  return length;
+  return (fault.milder ?? []).reduce(
+    (sum, { event }) => sum + sizeOfEvent(event) + VARIANT_CHARS,
+    sizeOfEvent(fault.event),
+  );
 }

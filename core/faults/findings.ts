@@ -13,7 +13,7 @@ import {
 import type { Policy, RuleSet } from '../policy.js';
 import { lastRepair } from '../repair/episode-requests.js';
 import { earliest, latest, millisecondsOf, NEVER, type Stamp } from '../stamp.js';
-import { variantsOf } from './variants.js';
+import { firstHeard, variantsOf } from './variants.js';
 
 export interface Counted {
   fault: Fault;
@@ -117,7 +117,11 @@ function extendStreak(
   };
 }
 
-/** A fault that has just come to ask for another action has not matched a rule about that action all along. */
+/**
+ * A fault that has just come to ask for another action has not matched a rule about that action all along. Nor has one
+ * whose sender's clock is behind matched before it arrived.
+ */
 function unchangedSince(variant: Variant): Stamp {
-  return variant.sightings.find((stamp) => stamp > (variant.changedAfter ?? NEVER)) ?? lastSighting(variant);
+  const stamp = variant.sightings.find((one) => one > (variant.changedAfter ?? NEVER)) ?? lastSighting(variant);
+  return latest([stamp, firstHeard(variant)]);
 }

@@ -4,15 +4,20 @@ import { latest, NEVER, nextStamp, type Stamp } from '../stamp.js';
 import { digest } from '../text.js';
 import { forgetSurplusClears, mergeClears } from './clears.js';
 import { FaultTable } from './fault-table.js';
-import { checkOf, clearedBefore, concerns, entitiesKey } from './matching.js';
+import { bearsOn, checkOf, clearedBefore, entitiesKey } from './matching.js';
+import { rankUnder, type Rank } from './rank.js';
+import { inSendersOrder } from './senders-order.js';
 import { remainderOf } from './variants.js';
 
 /** Folds events into a ledger. Within the ledger's bounds, neither their order nor repeats change the faults. */
-export function fold(ledger: Ledger, events: HealthEvent[], serialTypes: string[]): Ledger {
-  const acted = events.filter((event) => !isRecordOnly(event));
+export function fold(ledger: Ledger, events: HealthEvent[], serialTypes: string[], rank: Rank = rankUnder([])): Ledger {
+  const acted = inSendersOrder(
+    ledger,
+    events.filter((event) => !isRecordOnly(event)),
+  );
   const clears = acted.filter((event) => event.isHealthy).map(clearFrom);
   const reports = acted.filter((event) => !event.isHealthy);
-  const folded = addFaults(addClears(ledger, clears, serialTypes), reports, serialTypes);
+  const folded = addFaults(addClears(ledger, clears, serialTypes), reports, serialTypes, rank);
   return clears.length > 0 ? forgetSurplusClears(folded) : folded;
 }
 
@@ -38,16 +43,17 @@ export function raiseFloor(ledger: Ledger, floor: Stamp): Ledger {
 function addClears(ledger: Ledger, added: Clear[], serialTypes: string[] | undefined): Ledger {
   if (added.length === 0) return ledger;
   const clears = mergeClears([...ledger.clears, ...added]);
+  const [combined, types] = serialTypes ? [clears, serialTypes] : [added, []];
   const faults = ledger.faults.flatMap((fault) => {
-    if (!added.some((clear) => concerns(clear, fault))) return [fault];
-    return remainderOf(fault, clearedBefore(fault, serialTypes ? clears : added, serialTypes ?? []));
+    if (!added.some((clear) => bearsOn(clear, fault, types))) return [fault];
+    return remainderOf(fault, clearedBefore(fault, combined, types));
   });
   return { ...ledger, clears, faults };
 }
 
-function addFaults(ledger: Ledger, events: HealthEvent[], serialTypes: string[]): Ledger {
+function addFaults(ledger: Ledger, events: HealthEvent[], serialTypes: string[], rank: Rank): Ledger {
   if (events.length === 0) return ledger;
-  const table = new FaultTable(ledger.faults);
+  const table = new FaultTable(ledger.faults, rank);
   const cutoffs = new Map<string, Stamp>();
   const isCurrent = (report: Fault): boolean => {
     const cutoff =
@@ -60,9 +66,11 @@ function addFaults(ledger: Ledger, events: HealthEvent[], serialTypes: string[])
     cutoffs.set(report.id, cutoff);
     return lastSeen(report) >= cutoff;
   };
-  for (const report of events.flatMap(faultsIn).filter(isCurrent)) {
-    const placed = table.placeFor(report);
-    if (isCurrent(placed)) table.add(placed);
+  for (const event of events) {
+    for (const report of faultsIn(event).filter(isCurrent)) {
+      const placed = table.placeFor(report, event);
+      if (isCurrent(placed)) table.add(placed);
+    }
   }
   return { ...ledger, faults: table.list() };
 }
@@ -86,5 +94,6 @@ function clearFrom(event: HealthEvent): Clear {
     at: event.generatedTimestamp,
     codes: event.errorCode,
     entities: event.entitiesImpacted,
+    ...(event.sentAs && { sentAs: event.sentAs }),
   };
 }

@@ -155,7 +155,10 @@ describe('the bounds', () => {
 
   it('merge surplus faults into the gravest, which only a check-wide clear removes', () => {
     expect(full.faults.filter(({ overflow }) => overflow)).toEqual([]);
-    const over = add(full, [fault(on('GPU:a')), fault({ ...on('GPU:b'), ...stamped(-1), isFatal: false })]);
+    const over = add(ledgerOf(...warnings.map((event) => ({ ...event, isFatal: true }))), [
+      fault(on('GPU:a')),
+      fault({ ...on('GPU:b'), ...stamped(-1), isFatal: false }),
+    ]);
     const surplus = (ledger: Ledger) => ledger.faults.filter(({ overflow }) => overflow);
     expect(surplus(over)).toMatchObject([{ event: { isFatal: true, entitiesImpacted: [] } }]);
     expect(surplus(add(over, [healthy(on('GPU:a GPU:b')), healthy({ errorCode: ['79'] })]))).toHaveLength(1);

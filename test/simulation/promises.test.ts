@@ -167,7 +167,7 @@ describe('the simulation catches a core that', () => {
       6,
       /long window/,
       { fault: 1, clear: 1 },
-      ({ limits }) => limits.perWindow === 2 && limits.quarantinedPerZone === 3,
+      ({ limits }) => limits.perLongWindow < limits.perWindow && limits.quarantinedPerZone === 3,
     );
   });
 

@@ -20,7 +20,7 @@ export function drawSetup(random: Random) {
   const perWindow = random.pick([2, 3, 6]);
   const limits = {
     perWindow,
-    perLongWindow: perWindow + 1,
+    perLongWindow: Math.min(perWindow + 1, 4),
     quarantinedPerZone: random.pick([1, 2, 3, 3]),
     disruptingPerZone: random.pick([1, 1, 2]),
     disrupting: random.pick([1, 2, 6]),
