@@ -14,13 +14,18 @@ import type { Snapshot } from '../core/situation.js';
 import { withDeadline } from '../platform/deadline.js';
 import { nodePath } from '../platform/kube/paths.js';
 import { promptly, type Pause } from '../platform/promptly.js';
-import type { Stored } from '../platform/store/ledgers.js';
+import type { Stored, Urgent } from '../platform/store/ledgers.js';
 import { takeTurn } from './breaker.js';
 import type { Context } from './context.js';
 import { putOnMarks, withMarkingLease } from './marks.js';
 import { planFrom } from './plan-step.js';
+import { setAside } from './strangers.js';
 
 const BATCH_SIZE = 200;
+/** So many names that the Node cache lacks are looked up, since a Node may be newer than the cache. */
+const STRANGERS_PER_BATCH = 20;
+/** A larger ledger would slow the whole batch, and is left to its workflow. */
+const MAX_LEDGER_BYTES = 100_000;
 /** How long the pass waits while no Node answers. Those that have not answered are then left to their workflows. */
 const PATIENCE_MS = 500;
 
@@ -40,34 +45,55 @@ interface Candidate {
 export async function protect(context: Context, pause?: Pause): Promise<PassResult & Partial<Outlook>> {
   const { store } = context;
   const pass = { ...context, pause, signal: withDeadline(new AbortController().signal, REQUEST_DEADLINE_MS) };
-  const urgent = await store.ledgers.urgent(BATCH_SIZE, context.nodes.objects);
+  const isKnown = ({ node }: Urgent): boolean => context.nodes.objects.has(node);
+  const urgent = await store.ledgers.urgent();
+  const strangers = urgent.filter((one) => !isKnown(one));
+  const batch = [...urgent.filter(isKnown), ...strangers.slice(0, STRANGERS_PER_BATCH)].slice(0, BATCH_SIZE);
 
-  const read = await readNodes(pass, urgent);
+  const { read, notFound } = await readNodes(pass, batch);
   const leased = await openEpisodes(pass, read);
   const { answered, outlook } = await askPermits(pass, leased);
   const marked = await mark(pass, answered);
 
-  const others = urgent.map(({ ledger }) => ledger.node).filter((node) => !marked.has(node));
+  const found = new Set(read.map(({ stored }) => stored.ledger.node));
+  const absent = await setAside(
+    context,
+    namesOf(strangers).filter((node) => !found.has(node)),
+    notFound,
+  );
+  const others = namesOf(batch).filter((node) => !marked.has(node) && !absent.has(node));
   await store.ledgers.endUrgency(others);
   // Workflows that start now would only slow the cordons that are still to come.
-  const anyUrgent = await store.ledgers.anyUrgent();
-  await store.wakes.bringForward(anyUrgent ? others : undefined);
-  return { tried: urgent.length, marked: marked.size, anyUrgent, ...outlook };
+  const waiting = await store.ledgers.urgent();
+  await store.wakes.bringForward(waiting.some(isKnown) ? others : 'those it has tried');
+  return { tried: batch.length, marked: marked.size, anyUrgent: waiting.length > 0, ...outlook };
+}
+
+function namesOf(urgent: Urgent[]): string[] {
+  return urgent.map(({ node }) => node);
 }
 
 /** Afresh, since a cached Node may be its predecessor. */
-async function readNodes({ kube, store, policy, pause }: Pass, urgent: Stored[]): Promise<Candidate[]> {
+async function readNodes(pass: Pass, batch: Urgent[]): Promise<{ read: Candidate[]; notFound: Stored[] }> {
+  const { kube, store, policy, pause } = pass;
+  const small = namesOf(batch.filter(({ bytes }) => bytes <= MAX_LEDGER_BYTES));
+  const ledgers = (await Promise.all(small.map((node) => store.ledgers.read(node)))).filter(
+    ({ ledger }) => ledger.urgent && !ledger.episode,
+  );
   const now = Date.now();
   const unwanted = new AbortController();
   setMaxListeners(0, unwanted.signal);
-  const reads = urgent.map(({ ledger }) => kube.find<Node>(nodePath(ledger.node), { signal: unwanted.signal }));
+  const reads = ledgers.map(
+    async ({ ledger }) => (await kube.find<Node>(nodePath(ledger.node), { signal: unwanted.signal })) ?? null,
+  );
   const answers = promptly(reads, PATIENCE_MS, pause).finally(() => unwanted.abort());
   const [nodes, controls] = await Promise.all([answers, store.fleet.controls()]);
   const shared = { policy: policy(), controls, breaker: { permits: [] }, now };
-  return urgent.flatMap((stored, index) => {
+  const read = ledgers.flatMap((stored, index) => {
     const node = nodes[index];
-    return node && !stored.ledger.episode ? [{ stored, snapshot: { ...shared, node } }] : [];
+    return node ? [{ stored, snapshot: { ...shared, node } }] : [];
   });
+  return { read, notFound: ledgers.filter((_stored, index) => nodes[index] === null) };
 }
 
 /** Stores the episodes of those that are due marks, each with its marking lease. The saves share one bulk write. */

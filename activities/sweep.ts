@@ -18,6 +18,8 @@ interface Mended {
 
 /** Makes up for whatever was missed, so that a lost signal or workflow costs one interval at most. */
 export async function sweep(context: Context): Promise<string> {
+  const { store, nodes } = context;
+  if (nodes.fresh) await store.absent.expire((node) => nodes.objects.has(node), Date.now());
   const { restarted, atWork } = await mendWorkflows(context);
   const woken = await wakeOutOfDate(context, 'the sweep found it out of date', atWork);
   return `${plural(restarted, 'workflow')} restarted, ${woken} woken`;
@@ -27,20 +29,20 @@ export async function sweep(context: Context): Promise<string> {
 export async function wakeOutOfDate(context: Context, summary: string, atWork = new Set<string>()): Promise<number> {
   const { store } = context;
   const policy = context.policy();
+  const concerned = await store.ledgers.ofInterest(
+    (ledger) => !atWork.has(nodeWorkflowId(ledger.node)) && mayNeedWorkflow(ledger, policy),
+  );
   let woken = 0;
-  for (let after = ''; ;) {
-    const page = await store.ledgers.ofInterest(after, PAGE_SIZE);
-    const concerned = page.filter((ledger) => mayNeedWorkflow(ledger, policy));
-    const nodes = concerned.map(({ node }) => node).filter((node) => !atWork.has(nodeWorkflowId(node)));
+  while (concerned.length > 0) {
+    const nodes = concerned.splice(0, PAGE_SIZE);
     const verdicts = await new PQueue({ concurrency: READS_AT_ONCE }).addAll(
       nodes.map((node) => () => isBehind(context, node)),
     );
     const behind = nodes.filter((_node, index) => verdicts[index]);
     await store.wakes.add(behind, summary);
     woken += behind.length;
-    if (page.length < PAGE_SIZE) return woken;
-    after = page.at(-1)?.node ?? after;
   }
+  return woken;
 }
 
 /** One that cannot be read is woken too, so that its workflow shows the error and the others are not held up. */

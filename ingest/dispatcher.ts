@@ -2,17 +2,19 @@ import type { HealthEvent, IncomingEvent } from '../core/event.js';
 import type { Policy } from '../core/policy.js';
 import { checkFormat } from '../platform/store/documents.js';
 import { foldArrivals } from '../platform/store/fold-pending.js';
-import type { JournalEntry } from '../platform/store/journal.js';
+import { eventsOf, type JournalEntry } from '../platform/store/journal.js';
 import type { Store } from '../platform/store/store.js';
 import type { OwedSignal } from '../platform/store/wakes.js';
 import { failureLog } from '../platform/telemetry/failure-log.js';
 import { metrics } from '../platform/telemetry/metrics.js';
+import { noteSkew } from '../platform/telemetry/skew.js';
 import { NodeTurns } from './node-turns.js';
 
-/** Sizes of the events that wait in memory. Past the first, a sender waits for its own events to be folded. */
-const SLOW_DOWN_AT = 8_000_000;
-const REFUSE_AT = 128_000_000;
-const ABANDONED_AFTER_MS = 1000;
+/** How much may wait to be folded, in characters. Past that, a sender waits for its own events. */
+const BACKLOG = { total: 16_000_000, lane: 2_000_000 };
+/** A write of a ledger takes as long as folding this much does. */
+const NODE_SIZE = 2000;
+const ABANDONED = 'abandoned';
 
 /** Who hears of a change of a ledger. If neither is reached, the stored wake still falls due. */
 export interface Outlets {
@@ -24,12 +26,13 @@ export interface Outlets {
 export class Dispatcher {
   private readonly report = failureLog('fold');
   private readonly inHand = new Map<JournalEntry['_id'], Promise<void>>();
-  private readonly turns = new NodeTurns(async (node, events) => {
-    const owed = await foldArrivals(this.store, node, events, this.policy());
+  private readonly turns = new NodeTurns(async (node, events, lane) => {
+    const owed = await foldArrivals(this.store, node, events, this.policy(), lane);
     if (owed?.wake.awaitsPass) this.outlets.askForPass();
     else if (owed) this.outlets.signal(owed);
   });
-  private waitingSize = 0;
+  private readonly backlogs = new Map<string, number>();
+  private backlog = 0;
 
   constructor(
     private readonly store: Store,
@@ -37,52 +40,65 @@ export class Dispatcher {
     private readonly policy: () => Policy,
   ) {}
 
-  get overloaded(): boolean {
-    return this.waitingSize >= REFUSE_AT;
-  }
-
-  /** Once this returns, the events take effect whatever crashes. It returns how many of them were new. */
-  async accept(events: IncomingEvent[], idempotencyKey?: string): Promise<number> {
-    const entries = await this.store.journal.append(events, idempotencyKey);
-    const stored = entries.reduce((sum, entry) => sum + entry.events.length, 0);
-    metrics.events.inc({ result: 'stored' }, stored);
+  /**
+   * Once this returns, the events take effect whatever crashes. It returns how many of them were new. Lanes share the
+   * work of folding fairly.
+   */
+  async accept(events: IncomingEvent[], idempotencyKey?: string, lane = ''): Promise<number> {
+    let stored = 0;
+    for await (const entry of this.store.journal.append(events, idempotencyKey)) {
+      stored += entry.events.length;
+      metrics.events.inc({ result: 'stored' }, entry.events.length);
+      noteSkew(entry);
+      if (entry.pending) await this.fold(entry, lane);
+    }
     metrics.events.inc({ result: 'repeat' }, events.length - stored);
-    const folds = entries.filter(({ pending }) => pending).map((entry) => this.fold(entry));
-    if (this.waitingSize >= SLOW_DOWN_AT) await Promise.all(folds);
     return stored;
   }
 
   /** Takes up what a crash or an error, here or in another replica, has left unfolded. */
   async foldAbandoned(): Promise<void> {
-    const before = new Date(Date.now() - ABANDONED_AFTER_MS);
     for (;;) {
-      const entry = await this.store.journal.claimAbandoned(before, [...this.inHand.keys()]);
+      const entry = await this.store.journal.claimAbandoned([...this.inHand.keys()]);
       if (!entry) return;
-      const folded = this.fold(entry);
-      if (this.waitingSize >= SLOW_DOWN_AT) await folded;
+      await this.fold(entry, ABANDONED);
     }
+  }
+
+  /** Keeps other replicas from doing the same work, however long it takes. */
+  renewClaims(): Promise<void> {
+    return this.store.journal.renewClaims([...this.inHand.keys()]);
   }
 
   async close(): Promise<void> {
     await Promise.all(this.inHand.values());
   }
 
-  /** Returns once the ledgers have the events. The entry stays in hand until the journal knows that. */
-  private fold(entry: JournalEntry): Promise<void> {
-    this.waitingSize += entry.size;
-    const folded = this.foldEachNode(entry).finally(() => (this.waitingSize -= entry.size));
+  /** Waits for the fold only if the lane is behind. The entry stays in hand until the journal knows of its end. */
+  private async fold(entry: JournalEntry, lane: string): Promise<void> {
+    const size = entry.size + NODE_SIZE * entry.nodes.length;
+    const isBehind = this.book(lane, size) >= BACKLOG.lane || this.backlog >= BACKLOG.total;
+    const folded = this.foldEachNode(entry, lane).finally(() => this.book(lane, -size));
     const marked = folded.then(() => this.store.journal.markFolded(entry._id)).catch(this.report);
     this.inHand.set(
       entry._id,
       marked.finally(() => this.inHand.delete(entry._id)),
     );
-    return folded.catch(() => undefined);
+    if (isBehind) await folded.catch(() => undefined);
   }
 
-  private async foldEachNode(entry: JournalEntry): Promise<void> {
+  private book(lane: string, size: number): number {
+    const backlog = (this.backlogs.get(lane) ?? 0) + size;
+    if (backlog > 0) this.backlogs.set(lane, backlog);
+    else this.backlogs.delete(lane);
+    this.backlog += size;
+    return backlog;
+  }
+
+  private async foldEachNode(entry: JournalEntry, lane: string): Promise<void> {
     checkFormat(entry, 'an entry of the journal');
     const byNode = new Map(entry.nodes.map((node): [string, HealthEvent[]] => [node, []]));
-    for (const event of entry.events) byNode.get(event.nodeName)?.push(event);
-    await Promise.all([...byNode].map(([node, events]) => this.turns.add(node, events)));
+    for (const event of eventsOf(entry)) byNode.get(event.nodeName)?.push(event);
+    await Promise.all([...byNode].map(([node, events]) => this.turns.add(node, events, lane)));
   }
 }

@@ -1,49 +1,58 @@
 import type { HealthEvent } from '../core/event.js';
-import { KeyedQueue } from '../platform/keyed-queue.js';
+import { sizeOfEvent, sizeWhenFolded } from '../core/faults/size.js';
+import { FairGate } from '../platform/fair-gate.js';
 
-interface Turn {
-  events: HealthEvent[];
+interface Place {
+  /** While it takes more events. */
+  turn?: { events: HealthEvent[]; size: number };
   done: Promise<void>;
-  settle(result: Promise<void>): void;
 }
 
-const NODES_AT_ONCE = 128;
+export type Work = (node: string, events: HealthEvent[], lane: string) => Promise<void>;
+
+/** In characters. A turn weighs what it may write, which is a full ledger at most. */
+const AT_ONCE = { total: 8_000_000, share: 1_000_000 };
+const [LEAST_WEIGHT, MOST_WEIGHT] = [8000, 2_000_000];
 const EVENTS_PER_TURN = 400;
+const SIZE_PER_TURN = 1_000_000;
 
-/** Nodes take turns with a bounded number of events each, so that a noisy node cannot keep the others waiting. */
+/** Senders take turns, and within a sender's lane its nodes do, so that no flood keeps a quiet node waiting. */
 export class NodeTurns {
-  private readonly waiting = new Map<string, Turn[]>();
-  private readonly queue = new KeyedQueue<void>(
-    NODES_AT_ONCE,
-    (node) => this.takeTurn(node),
-    () => undefined,
-  );
+  private readonly gate = new FairGate(AT_ONCE);
+  /** The last turn of each node in each lane. */
+  private readonly last = new Map<string, Place>();
 
-  constructor(private readonly work: (node: string, events: HealthEvent[]) => Promise<void>) {}
+  constructor(private readonly work: Work) {}
 
   /** Settles as the turn does in which these events are worked on. */
-  add(node: string, events: HealthEvent[]): Promise<void> {
-    const turns = this.waiting.get(node) ?? [];
-    let turn = turns.at(-1);
-    if (!turn || turn.events.length >= EVENTS_PER_TURN) turns.push((turn = newTurn()));
-    turn.events.push(...events);
-    this.waiting.set(node, turns);
-    this.queue.add(node);
-    return turn.done;
-  }
-
-  private async takeTurn(node: string): Promise<void> {
-    const turns = this.waiting.get(node) ?? [];
-    const turn = turns.shift();
-    if (turns.length === 0) this.waiting.delete(node);
-    else this.queue.add(node);
-    turn?.settle(this.work(node, turn.events));
-    await turn?.done;
+  add(node: string, events: HealthEvent[], lane = ''): Promise<void> {
+    const key = `${node} ${lane}`;
+    const previous = this.last.get(key);
+    const size = events.reduce((sum, event) => sum + sizeOfEvent(event), 0);
+    const open = previous?.turn;
+    if (open && open.events.length < EVENTS_PER_TURN && open.size < SIZE_PER_TURN) {
+      open.events.push(...events);
+      open.size += size;
+      return previous.done;
+    }
+    const turn = { events: [...events], size };
+    const take = (): Promise<void> => {
+      // Its weight is fixed from here on.
+      place.turn = undefined;
+      return this.gate.run(lane, weightOf(turn.events), () => this.work(node, turn.events, lane));
+    };
+    const done = (previous?.done ?? Promise.resolve()).then(take, take).finally(() => {
+      if (this.last.get(key) === place) this.last.delete(key);
+    });
+    const place: Place = { turn, done };
+    this.last.set(key, place);
+    return done;
   }
 }
 
-function newTurn(): Turn {
-  let settle!: Turn['settle'];
-  const done = new Promise<void>((resolve) => (settle = resolve));
-  return { events: [], done, settle };
+function weightOf(events: HealthEvent[]): number {
+  return Math.min(
+    events.reduce((sum, event) => sum + sizeWhenFolded(event), LEAST_WEIGHT),
+    MOST_WEIGHT,
+  );
 }

@@ -8,6 +8,7 @@ import type { Address, UnixSocket } from '../config/sections/connections.js';
 import { messageOf } from '../core/text.js';
 import type { Authenticator } from './auth/authenticator.js';
 import type { Certificate } from './auth/certificate.js';
+import { door } from './events/grpc-door.js';
 import { SERVICE, serveEvents } from './events/grpc.js';
 import type { Intake } from './events/intake.js';
 
@@ -22,9 +23,9 @@ const SHUTDOWN_GRACE_MS = 3000;
 
 /** gRPC on one address. The listener is our own, since gRPC's has no stable way to change its certificate. */
 export class GrpcServer {
-  private readonly server = new Server(OPTIONS);
+  private readonly server: Server;
   private readonly health = new HealthImplementation();
-  private readonly listener: net.Server;
+  readonly listener: net.Server;
 
   constructor(
     private readonly address: Address | UnixSocket,
@@ -33,7 +34,9 @@ export class GrpcServer {
     certificate: Certificate | undefined,
   ) {
     const onSocket = 'path' in address;
-    serveEvents(this.server, intake, (authorization) => authenticator.identify(authorization, { onSocket }));
+    const interceptors = [door(intake, (token, address) => authenticator.identify(token, { onSocket, address }))];
+    this.server = new Server({ ...OPTIONS, interceptors });
+    serveEvents(this.server, intake);
     this.health.addToServer(this.server);
     this.setReady(true);
 

@@ -3,6 +3,7 @@ import type { Server } from 'node:tls';
 import type { Address } from '../config/sections/connections.js';
 import { messageOf } from '../core/text.js';
 import { viewOf } from '../core/view.js';
+import { batched } from '../platform/batched.js';
 import type { Store } from '../platform/store/store.js';
 import { registry } from '../platform/telemetry/metrics.js';
 import type { Authenticator } from './auth/authenticator.js';
@@ -25,22 +26,30 @@ export function createHttpServer(
   });
   certificate?.keepCurrent(app.server as unknown as Server);
   app.setErrorHandler(answerError);
+  // These need no token, so callers share the work. A flood of them is then one query at a time.
+  const sharedCheck = shared(checkReady);
+  const scrape = shared(() => refreshGauges(store).then(() => registry.metrics()));
   app.get('/healthz', () => 'ok\n');
   app.get('/readyz', (_request, reply) =>
-    checkReady().then(
+    sharedCheck().then(
       () => 'ok\n',
       (error) => reply.code(503).send(`${messageOf(error)}\n`),
     ),
   );
-  app.get('/metrics', async (_request, reply) => {
-    await refreshGauges(store);
-    return reply.type(registry.contentType).send(await registry.metrics());
-  });
-  app.get<{ Params: { name: string } }>('/v1/nodes/:name', async ({ params, headers }) => {
-    checkNode(await authenticator.identify(headers.authorization), params.name);
+  app.get('/metrics', async (_request, reply) => reply.type(registry.contentType).send(await scrape()));
+  app.get<{ Params: { name: string } }>('/v1/nodes/:name', async ({ params, headers, ip: address }) => {
+    checkNode(await authenticator.identify(headers.authorization, { address }), params.name);
     return viewOf((await store.ledgers.read(params.name)).ledger, Date.now());
   });
   return app;
+}
+
+function shared<Answer>(work: () => Promise<Answer>): () => Promise<Answer | undefined> {
+  const run = batched(async (callers: undefined[]) => {
+    const answer = await work();
+    return callers.map(() => answer);
+  }, Infinity);
+  return () => run(undefined);
 }
 
 export async function listen(app: FastifyInstance, { host, port }: Address): Promise<string> {

@@ -6,6 +6,7 @@ import type { Store } from '../platform/store/store.js';
 import { log } from '../platform/telemetry/log.js';
 import { Authenticator } from './auth/authenticator.js';
 import { Certificate } from './auth/certificate.js';
+import { ConnectionLimit } from './connection-limit.js';
 import { routeEvents } from './events/http.js';
 import type { Intake } from './events/intake.js';
 import { GrpcServer } from './grpc-server.js';
@@ -45,11 +46,16 @@ export class Listeners {
   async open({ store, intake, checkReady }: Services): Promise<string> {
     const { addresses, authenticator, certificate } = this;
     this.http = createHttpServer(store, checkReady, authenticator, certificate);
+    const connections = new ConnectionLimit();
+    connections.apply(this.http.server);
     if (intake) {
       routeEvents(this.http, intake, authenticator);
       const wanted = addresses.socket ? [addresses.grpc, addresses.socket] : [addresses.grpc];
       this.grpc = wanted.map((address) => new GrpcServer(address, intake, authenticator, certificate));
-      for (const server of this.grpc) await server.listen();
+      for (const server of this.grpc) {
+        connections.apply(server.listener);
+        await server.listen();
+      }
     }
     return listen(this.http, addresses.http);
   }

@@ -8,7 +8,6 @@ import { repeat } from '../platform/repeat.js';
 import { LeaderLease } from '../platform/store/leader-lease.js';
 import { Outbox } from '../platform/store/outbox.js';
 import type { Store } from '../platform/store/store.js';
-import type { Sender } from '../server/auth/sender.js';
 import type { Intake } from '../server/events/intake.js';
 import { Notifier } from './notifications/notifier.js';
 
@@ -21,9 +20,6 @@ export interface Neighbourhood {
 }
 
 type Loop = (signal: AbortSignal) => Promise<void>;
-
-/** Their connectors have checked each sender already. */
-const THEIR_STORE: Sender = { name: "NVSentinel's store", nodes: ['*'], mayForce: true };
 
 /** Each job runs until its signal aborts. */
 export async function prepareNeighbours(around: Neighbourhood): Promise<Loop[]> {
@@ -62,7 +58,8 @@ async function follow(settings: TheirStoreSettings, intake: Intake, { store, con
   // Once the process is ready, no event of theirs is too early for us.
   await bookmarks.open(theirs.events.namespace);
   const follower = new Follower(theirs.events, bookmarks, {
-    accept: (events) => intake.store(THEIR_STORE, events, undefined),
+    // Their connectors have checked each sender already.
+    accept: (events) => intake.accept(events, "NVSentinel's store"),
     // Otherwise the cancellations are our own.
     heedsCancellations: () => !settings.writeStatus || config().dryRun,
   });

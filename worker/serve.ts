@@ -57,6 +57,7 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
       listeners.maintain(services, signal),
       repeat('signals', SIGNAL_POLL_MS, signal, () => signaller.sendDue()),
       repeat('backlog', BACKLOG_POLL_MS, signal, () => dispatcher.foldAbandoned()),
+      repeat('claims', BACKLOG_POLL_MS, signal, () => dispatcher.renewClaims()),
       ...(repairs ? [repairs.run({ store, temporal, signaller }, signal)] : []),
     ];
     await Promise.race(loops);

@@ -1,68 +1,74 @@
 import { printable } from '../../core/text.js';
 import { JsonError, parseJson } from '../../platform/json.js';
-import { BadEvents, LIMITS, tooManyEvents } from './limits.js';
+import { isMapping } from '../../platform/mapping.js';
+import { lineAt, outline, type Outline, type Span } from './json-outline.js';
+import { BadEvents, LIMITS, tooLargeEvent, tooManyEvents } from './limits.js';
 
-/** `{"events": [` puts an event two levels down. */
-const MAX_DEPTH = LIMITS.nesting + 2;
+/** A longer document is parsed one event at a time, since nothing else runs during a parse. */
+const AT_ONCE_CHARS = 250_000;
+/** Escapes make a character take up to six. */
+const MAX_EVENT_CHARS = 16 * LIMITS.eventBytes;
 
-/** The objects and arrays that follow each other in the text, on one line each or on many. */
-export function* jsonDocuments(text: string): Generator<unknown> {
+/** The events in the objects and arrays that follow each other in the text. `index` gives the next one's, for errors. */
+export function* writtenEvents(text: string, index: () => number): Generator<unknown> {
   const nonBlank = /\S/g;
-  const budget = { values: LIMITS.batchValues };
+  let valuesLeft: number = LIMITS.batchValues;
   for (let count = 1, found; (found = nonBlank.exec(text)); count++) {
     if (count > LIMITS.batchEvents) throw tooManyEvents();
     const start = found.index;
     if (found[0] !== '{' && found[0] !== '[') {
       throw notJson(lineAt(text, start), `expected { or [ but found ${JSON.stringify(text.slice(start, start + 20))}`);
     }
-    nonBlank.lastIndex = endOfDocument(text, start, budget);
-    yield parse(text, start, nonBlank.lastIndex);
+    const document = outline(text, start, valuesLeft);
+    valuesLeft -= document.values;
+    nonBlank.lastIndex = document.end;
+    if (document.items.length + index() > LIMITS.batchEvents) throw tooManyEvents();
+    if (document.end - start <= AT_ONCE_CHARS)
+      yield* eventsIn(parse(text.slice(start, document.end), () => lineAt(text, start)));
+    else yield* oneByOne(text, document, index);
   }
 }
 
-/** Checks the limits on the way, before any memory is spent on values. */
-function endOfDocument(text: string, start: number, budget: { values: number }): number {
-  let depth = 0;
-  for (let at = start; at < text.length; at++) {
-    const character = text[at];
-    if (character === '"') {
-      at = endOfString(text, at);
-    } else if (character === '}' || character === ']') {
-      if (--depth === 0) return at + 1;
-    } else if (character === '{' || character === '[' || character === ',') {
-      if (character !== ',' && ++depth > MAX_DEPTH) {
-        throw new BadEvents(
-          400,
-          `line ${lineAt(text, start)} starts JSON nested deeper than ${LIMITS.nesting} levels, or left unclosed`,
-        );
-      }
-      if (--budget.values < 0)
-        throw new BadEvents(413, `the batch has more than ${LIMITS.batchValues} values; send it in parts`);
+function eventsIn(document: unknown): unknown[] {
+  if (Array.isArray(document)) return document;
+  if (!isMapping(document) || 'agent' in document || 'Agent' in document) return [document];
+
+  const key = ['events', 'Events'].find((name) => name in document);
+  if (key === undefined) return [document];
+  const events = document[key] ?? [];
+  if (Array.isArray(events)) return events;
+  throw new BadEvents(400, 'events must be an array', undefined, 'events');
+}
+
+function* oneByOne(text: string, { items, ...document }: Outline, index: () => number): Generator<unknown> {
+  const parseSpan = ({ start, end, values }: Span, before = ''): unknown => {
+    const written = text.slice(start, end).trim();
+    const line = (): number => lineAt(text, written ? text.indexOf(written.charAt(0), start) : end);
+    if (values > LIMITS.eventBytes || before.length + written.length > MAX_EVENT_CHARS) {
+      throw tooLargeEvent(index(), `, or is left unclosed on line ${line()}`);
     }
-  }
-  return text.length;
+    return parse(before.replaceAll('\n', ' ') + written, line);
+  };
+  const [first, last] = [items[0], items.at(-1)];
+  if (!first || !last) return yield* eventsIn(parseSpan(document));
+
+  const isEmpty = first === last && text.slice(first.start, first.end).trim() === '';
+  for (const item of isEmpty ? [] : items) yield parseSpan(item);
+
+  const opening = text.slice(document.start, first.start);
+  const values = items.reduce((left, item) => left - item.values - 1, document.values);
+  const frame = parseSpan({ start: last.end, end: document.end, values }, opening);
+  if (eventsIn(frame).length > 0) throw tooLargeEvent(index() - items.length);
 }
 
-function endOfString(text: string, start: number): number {
-  let at = start + 1;
-  while (at < text.length && text[at] !== '"') at += text[at] === '\\' ? 2 : 1;
-  return at;
-}
-
-function parse(text: string, start: number, end: number): unknown {
+function parse(json: string, firstLine: () => number): unknown {
   try {
-    return parseJson(text.slice(start, end));
+    return parseJson(json);
   } catch (error) {
-    throw error instanceof JsonError ? notJson(lineAt(text, start) + error.line - 1, error.message) : error;
+    throw error instanceof JsonError ? notJson(firstLine() + error.line - 1, error.message) : error;
   }
 }
 
 function notJson(line: number, cause: string): BadEvents {
   return new BadEvents(400, `not valid JSON from line ${line}: ${printable(cause)}`);
-}
-
-function lineAt(text: string, position: number): number {
-  let line = 1;
-  for (let at = 0; at < position; at++) if (text[at] === '\n') line++;
-  return line;
 }

@@ -31,12 +31,16 @@ export function tooManyEvents(): BadEvents {
   return new BadEvents(413, `the batch has more than ${LIMITS.batchEvents} events; send it in parts`);
 }
 
+export function tooLargeEvent(index: number, note = ''): BadEvents {
+  return new BadEvents(413, `is larger than ${LIMITS.eventBytes / 1024} KiB${note}`, index);
+}
+
 /** Checks the whole event, unknown fields included. */
 export function checkEventSize(event: unknown, index: number): void {
   let bytes = 0;
   function measure(value: unknown, depth: number): void {
     bytes += typeof value === 'string' ? Buffer.byteLength(value) + 1 : 1;
-    if (bytes > LIMITS.eventBytes) throw new BadEvents(413, `is larger than ${LIMITS.eventBytes / 1024} KiB`, index);
+    if (bytes > LIMITS.eventBytes) throw tooLargeEvent(index);
     if (typeof value !== 'object' || value === null) return;
     if (depth > LIMITS.nesting) throw new BadEvents(400, `is nested deeper than ${LIMITS.nesting} levels`, index);
     if (!Array.isArray(value)) for (const key of Object.keys(value)) measure(key, depth);

@@ -1,4 +1,5 @@
 /** Readers for the values in an event. Written by hand, since every event passes through them. Null means unset. */
+import { distance } from 'fastest-levenshtein';
 import { clip, printable } from '../../core/text.js';
 import { bareKey, isMapping } from '../../platform/mapping.js';
 
@@ -29,20 +30,36 @@ export function isUnset(value: unknown): value is null | undefined {
   return value === undefined || value === null;
 }
 
-/** Reads the named fields in camel case, snake case or any other, and drops the rest. */
+/** Reads the named fields in camel case, snake case or any other, and drops the rest, but for misspellings of them. */
 export function objectWith<const Name extends string>(names: readonly Name[]): Reader<Partial<Record<Name, unknown>>> {
   const bySpelling = new Map(names.flatMap((name) => [[name, name] as const, [bareKey(name), name] as const]));
+  const bareNames = names.map(bareKey);
+  const nearest = (key: string): Name | undefined => names[bareNames.findIndex((name) => isSlipOf(name, key))];
   return (value, field) => {
     if (!isMapping(value)) throw mustBe('an object', value, field);
     const fields: Partial<Record<Name, unknown>> = {};
     for (const key of Object.keys(value)) {
       const name = bySpelling.get(key) ?? bySpelling.get(bareKey(key));
+      const meant = name === undefined && nearest(bareKey(key));
+      if (meant)
+        throw new BadField(
+          `${field && `${field}.`}${printable(clip(key, 80))}`,
+          `is not a field; did you mean ${meant}?`,
+        );
       if (name === undefined || isUnset(value[key])) continue;
       if (name in fields) throw new BadField(field ? `${field}.${name}` : name, 'is given twice, in two spellings');
       fields[name] = value[key];
     }
     return fields;
   };
+}
+
+/** One wrong letter, or two that have changed places, or any two in a long name. `id` is near too many other words. */
+function isSlipOf(name: string, key: string): boolean {
+  if (name.length < 4 || Math.abs(name.length - key.length) > 2) return false;
+  const letters = (word: string): string => [...word].sort().join('');
+  const edits = distance(name, key);
+  return edits === 1 || (edits === 2 && (name.length > 10 || letters(name) === letters(key)));
 }
 
 /** Senders write XID codes and GPU indexes as numbers too. */

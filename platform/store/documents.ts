@@ -80,23 +80,25 @@ export async function compareAndSetEach<T extends Versioned>(
   const writes = changes.map(({ id, unchanged, update }) => ({
     updateOne: { filter: { ...unchanged, _id: id }, update, upsert: true },
   }));
-  try {
-    await (collection as unknown as Collection<{ _id: string }>).bulkWrite(writes, { ...concern, ordered: false });
-    return [];
-  } catch (error) {
-    const failures = failedWrites(error);
-    if (!failures) throw error;
-    return changes.map(({ id }, position) => {
-      const failure = failures.find(({ index }) => index === position);
-      if (failure?.code !== DUPLICATE_KEY) return failure && new Error(failure.errmsg);
-      return new Conflict(`${collection.collectionName}/${id} keeps being changed by others`);
-    });
-  }
+  const written = (collection as unknown as Collection<{ _id: string }>).bulkWrite(writes, {
+    ...concern,
+    ordered: false,
+  });
+  return (await failureOfEach(changes, written)).map((failure, position) => {
+    if (failure?.code !== DUPLICATE_KEY) return failure && new Error(failure.errmsg);
+    return new Conflict(`${collection.collectionName}/${changes[position]?.id} keeps being changed by others`);
+  });
 }
 
-/** The writes of a batch that failed, if all the others are known to be stored. */
-export function failedWrites(error: unknown): WriteError[] | undefined {
-  if (!(error instanceof MongoBulkWriteError) || error.result.getWriteConcernError()) return undefined;
-  const failures = [error.writeErrors].flat();
-  return failures.length > 0 ? failures : undefined;
+/** For each write of an unordered batch, its failure if it has one. Throws unless all the others are known to be stored. */
+export async function failureOfEach(writes: unknown[], written: Promise<unknown>): Promise<(WriteError | undefined)[]> {
+  try {
+    await written;
+    return [];
+  } catch (error) {
+    const isPartial = error instanceof MongoBulkWriteError && !error.result.getWriteConcernError();
+    const failures = isPartial ? [error.writeErrors].flat() : [];
+    if (failures.length === 0) throw error;
+    return writes.map((_write, position) => failures.find(({ index }) => index === position));
+  }
 }

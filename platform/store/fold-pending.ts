@@ -3,10 +3,15 @@ import { isRecordOnly, type HealthEvent } from '../../core/event.js';
 import { describeFault } from '../../core/faults/describe.js';
 import { suspectSignatures } from '../../core/faults/findings.js';
 import { fold } from '../../core/faults/fold.js';
+import { droppedOnArrival } from '../../core/faults/history.js';
+import { rankUnder } from '../../core/faults/rank.js';
+import { sizeWhenFolded } from '../../core/faults/size.js';
 import { firstSeen, type Ledger } from '../../core/ledger.js';
 import type { Policy } from '../../core/policy.js';
 import { clip, listSome } from '../../core/text.js';
+import { breathe } from '../breathe.js';
 import { retryOnConflict } from './documents.js';
+import type { Stored } from './ledgers.js';
 import type { Store } from './store.js';
 import type { OwedSignal } from './wakes.js';
 
@@ -14,6 +19,8 @@ import type { OwedSignal } from './wakes.js';
 const OWN_SIGNAL_MS = 3000;
 /** If the breaker's pass has not come by then, the node's workflow does its work. */
 const AWAIT_PASS_MS = 15_000;
+/** So much is folded before other work gets a turn. */
+const SLICE_SIZE = 150_000;
 
 /** Brings a ledger up to date with every acknowledged event. The dispatcher's own fold then changes nothing. */
 export async function foldPending(store: Store, node: string, policy: Policy): Promise<void> {
@@ -27,8 +34,13 @@ export function foldArrivals(
   node: string,
   events: HealthEvent[],
   policy: Policy,
+  lane?: string,
 ): Promise<OwedSignal | undefined> {
-  return foldEvents(store, node, events, policy, { dueInMs: OWN_SIGNAL_MS, confirm: !events.every(isRecordOnly) });
+  return foldEvents(store, node, events, policy, {
+    dueInMs: OWN_SIGNAL_MS,
+    confirm: !events.every(isRecordOnly),
+    lane,
+  });
 }
 
 /** Folds events into their node's ledger, durably, together with the signal that the workflow is owed for them. */
@@ -37,11 +49,10 @@ function foldEvents(
   node: string,
   events: HealthEvent[],
   policy: Policy,
-  { dueInMs, confirm }: { dueInMs?: number; confirm?: boolean } = {},
+  { dueInMs, confirm, lane }: { dueInMs?: number; confirm?: boolean; lane?: string } = {},
 ): Promise<OwedSignal | undefined> {
-  return retryOnConflict(async () => {
-    const before = await store.ledgers.read(node);
-    const folded = fold(before.ledger, events, policy.quarantine.serialEntityTypes);
+  async function foldInto(before: Stored): Promise<OwedSignal | undefined> {
+    const folded = await foldInSlices(before.ledger, events, policy);
     const { summary, suspect } = changeIn(before.ledger, folded, policy);
     const ledger = suspect ? withNewFault(folded) : folded;
     const timing = ledger.urgent ? ({ dueInMs: AWAIT_PASS_MS, awaitsPass: true } as const) : { dueInMs };
@@ -50,8 +61,27 @@ function foldEvents(
       confirm,
       isRepeat: !summary && sameValue(outlineOf(before.ledger), outlineOf(ledger)),
     });
+    if (confirm)
+      store.history.addSoon(droppedOnArrival(ledger, events).map((one) => ({ node, at: Date.now(), ...one })));
     return wake && { node, revision, wake };
-  });
+  }
+  return retryOnConflict(() => store.ledgers.using(node, foldInto, lane));
+}
+
+/** Clears go first, so that the faults which they end make room for new ones. */
+async function foldInSlices(ledger: Ledger, events: HealthEvent[], { quarantine }: Policy): Promise<Ledger> {
+  const foldSlice = (slice: HealthEvent[]): Ledger =>
+    fold(ledger, slice, quarantine.serialEntityTypes, rankUnder(quarantine.ruleSets));
+  let [slice, size]: [HealthEvent[], number] = [[], 0];
+  for (const event of events.toSorted((a, b) => Number(b.isHealthy) - Number(a.isHealthy))) {
+    if (size > SLICE_SIZE) {
+      [ledger, slice, size] = [foldSlice(slice), [], 0];
+      await breathe();
+    }
+    slice.push(event);
+    size += sizeWhenFolded(event);
+  }
+  return foldSlice(slice);
 }
 
 function withNewFault(ledger: Ledger): Ledger {

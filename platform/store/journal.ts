@@ -1,8 +1,11 @@
 import { MongoServerError, ObjectId, type Collection, type Db, type WriteError } from 'mongodb';
 import { isRecordOnly, type HealthEvent, type IncomingEvent } from '../../core/event.js';
+import { stampAt } from '../../core/stamp.js';
 import { batched } from '../batched.js';
-import { checkFormat, DUPLICATE_KEY, DURABLE, failedWrites, FORMAT, REPEATABLE } from './documents.js';
-import { EventKeys, type KeyedEvent } from './event-keys.js';
+import { breathe } from '../breathe.js';
+import { checkFormat, DUPLICATE_KEY, DURABLE, failureOfEach, FORMAT, REPEATABLE } from './documents.js';
+import { eventFromStore, eventToStore } from './escaped-keys.js';
+import { asAnother, EventKeys, type KeyedEvent } from './event-keys.js';
 import { sharedReads } from './shared-reads.js';
 
 /** Events that arrived together. One document for many costs MongoDB a tenth of a document for each. */
@@ -13,23 +16,28 @@ export interface JournalEntry {
   events: HealthEvent[];
   /** What each event is known by. No two entries share a key. */
   keys: string[];
+  /** In the order of the keys, if a sender chose any of them. */
+  fingerprints?: string[];
   nodes: string[];
   /** Of the events as JSON, in characters. */
   size: number;
   redeliveries?: number;
   /** Until the events are folded. */
   pending?: true;
-  /** While a replica that has found it abandoned folds it. */
+  /** Until then it is left to the replica that folds it, which keeps putting this off. */
   claimedUntil?: Date;
   /** From then on. */
   expiresAt?: Date;
 }
 
+type Known = Pick<JournalEntry, '_id' | 'keys' | 'fingerprints'>;
+
 const MAX_ENTRY_EVENTS = 200;
-const MAX_ENTRY_SIZE = 1_000_000;
+const MAX_ENTRY_SIZE = 250_000;
 /** Larger entries are written by themselves, so that no lone event waits behind one. */
 const MAX_SHARING_SIZE = 5000;
-const CLAIM_MS = 10_000;
+const CLAIM_MS = 5000;
+const RENEW_AFTER_MS = 1000;
 const PENDING = { pending: true } as const;
 const OLDEST_FIRST = { sort: { receivedAt: 1 } } as const;
 
@@ -53,15 +61,18 @@ export class Journal {
     ]);
   }
 
-  /** Stores durably the events that are new, and returns them. `batchKey` is the sender's idempotency key. */
-  async append(events: IncomingEvent[], batchKey?: string): Promise<JournalEntry[]> {
+  /**
+   * Stores durably the events that are new, and yields them as they are stored. `batchKey` is the sender's idempotency
+   * key. If that has come with other events, this throws `KeyReused` and stores none.
+   */
+  async *append(events: IncomingEvent[], batchKey?: string): AsyncGenerator<JournalEntry> {
     const receivedAt = new Date();
-    const stored: JournalEntry[] = [];
-    for (const part of inParts(this.keyed.issue(events, batchKey, receivedAt))) {
+    const parts = await inParts(this.keyed.issue(events, batchKey, receivedAt));
+    if (batchKey) for (const part of parts.slice(1)) withoutKnown(part, await this.findKnown(part));
+    for (const part of parts) {
       const entry = await this.insertNew(part, receivedAt);
-      if (entry) stored.push(entry);
+      if (entry) yield entry;
     }
-    return stored;
   }
 
   readonly markFolded = batched(async (ids: ObjectId[]): Promise<void[]> => {
@@ -73,21 +84,27 @@ export class Journal {
   async pendingFor(node: string): Promise<HealthEvent[]> {
     const entries = await this.pendingEntries(node);
     for (const entry of entries) checkFormat(entry, `an event of ${node}`);
-    return entries.flatMap(({ events }) => events.filter(({ nodeName }) => nodeName === node));
+    return entries.flatMap(eventsOf).filter(({ nodeName }) => nodeName === node);
   }
 
   private readonly pendingEntries = sharedReads(async (nodes: readonly string[]) => {
-    const entries = await this.entries.find({ ...PENDING, nodes: { $in: nodes } }, OLDEST_FIRST).toArray();
+    const events = { $filter: { input: '$events', cond: { $in: ['$$this.nodeName', { $literal: nodes }] } } };
+    const options = { ...OLDEST_FIRST, projection: { format: 1, receivedAt: 1, nodes: 1, events } };
+    const entries = await this.entries.find({ ...PENDING, nodes: { $in: nodes } }, options).toArray();
     return nodes.map((node) => entries.filter((entry) => entry.nodes.includes(node)));
   });
 
-  /** Takes the oldest entry that has been pending since before that time, and keeps other replicas off it for a while. */
-  async claimAbandoned(before: Date, except: ObjectId[]): Promise<JournalEntry | null> {
-    const now = Date.now();
-    const unclaimed = { claimedUntil: { $not: { $gt: new Date(now) } } };
-    const filter = { ...PENDING, receivedAt: { $lt: before }, _id: { $nin: except }, ...unclaimed };
-    const update = { $set: { claimedUntil: new Date(now + CLAIM_MS) } };
-    return this.entries.findOneAndUpdate(filter, update, { ...OLDEST_FIRST, ...REPEATABLE });
+  /** Takes the oldest pending entry that no replica claims any more. */
+  async claimAbandoned(except: ObjectId[]): Promise<JournalEntry | null> {
+    const filter = { ...PENDING, _id: { $nin: except }, claimedUntil: { $not: { $gt: new Date() } } };
+    return this.entries.findOneAndUpdate(filter, { $set: newClaim() }, { ...OLDEST_FIRST, ...REPEATABLE });
+  }
+
+  /** Only those that would soon end are written to. */
+  async renewClaims(ids: ObjectId[]): Promise<void> {
+    if (ids.length === 0) return;
+    const filter = { _id: { $in: ids }, claimedUntil: { $lt: new Date(Date.now() + CLAIM_MS - RENEW_AFTER_MS) } };
+    await this.entries.updateMany(filter, { $set: newClaim() }, REPEATABLE);
   }
 
   async oldestPending(): Promise<Date | undefined> {
@@ -105,46 +122,48 @@ export class Journal {
 
   private async insertNew(keyed: KeyedEvent[], receivedAt: Date): Promise<JournalEntry | undefined> {
     if (keyed.length === 0) return undefined;
-    const events = keyed.map(({ event }) => event);
+    const events = keyed.map(({ event }) => eventToStore(event));
     const entry = {
       _id: new ObjectId(),
       format: FORMAT,
       receivedAt,
       events,
       keys: keyed.map(({ key }) => key),
+      ...(keyed.some(({ fingerprint }) => fingerprint) && {
+        fingerprints: keyed.map(({ fingerprint = '' }) => fingerprint),
+      }),
       nodes: [...new Set(events.map(({ nodeName }) => nodeName))],
       size: keyed.reduce((sum, { size }) => sum + size, 0),
-      ...(events.every(isRecordOnly) ? { expiresAt: this.expiry() } : PENDING),
+      ...(events.every(isRecordOnly) ? { expiresAt: this.expiry() } : { ...PENDING, ...newClaim() }),
     };
     const [failure] =
       entry.size > MAX_SHARING_SIZE ? await this.insertEach([entry]) : [await this.insertWithOthers(entry)];
     if (!failure) return entry;
-    const known = failure.code === DUPLICATE_KEY ? await this.confirmKnown(entry.keys) : new Set();
-    const others = keyed.filter(({ key }) => !known.has(key));
-    if (others.length === keyed.length) throw new MongoServerError({ message: failure.errmsg, code: failure.code });
+    const found = failure.code === DUPLICATE_KEY ? await this.findKnown(keyed) : [];
+    const others = withoutKnown(keyed, found);
+    if (found.length === 0 || !(await this.confirm(found))) {
+      throw new MongoServerError({ message: failure.errmsg, code: failure.code });
+    }
     return this.insertNew(others, receivedAt);
   }
 
   private readonly insertWithOthers = batched((entries: JournalEntry[]) => this.insertEach(entries));
 
   /** One durable write. Returns each entry's failure, if it has one. */
-  private async insertEach(entries: JournalEntry[]): Promise<(WriteError | undefined)[]> {
-    try {
-      await this.entries.insertMany(entries, { ...DURABLE, ordered: false });
-      return [];
-    } catch (error) {
-      const failures = failedWrites(error);
-      if (!failures) throw error;
-      return entries.map((_entry, position) => failures.find(({ index }) => index === position));
-    }
+  private insertEach(entries: JournalEntry[]): Promise<(WriteError | undefined)[]> {
+    return failureOfEach(entries, this.entries.insertMany(entries, { ...DURABLE, ordered: false }));
+  }
+
+  private findKnown(keyed: KeyedEvent[]): Promise<Known[]> {
+    const filter = { keys: { $in: keyed.map(({ key }) => key) } };
+    return this.entries.find(filter, { projection: { keys: 1, fingerprints: 1 } }).toArray();
   }
 
   /** The first delivery may not be on disk yet. A durable write to its entry waits until it is. */
-  private async confirmKnown(keys: string[]): Promise<Set<string>> {
-    const found = await this.entries.find({ keys: { $in: keys } }, { projection: { keys: 1 } }).toArray();
+  private async confirm(found: Known[]): Promise<boolean> {
     const filter = { _id: { $in: found.map(({ _id }) => _id) } };
     const { matchedCount } = await this.entries.updateMany(filter, { $inc: { redeliveries: 1 } }, DURABLE);
-    return new Set(matchedCount === found.length ? found.flatMap((entry) => entry.keys) : []);
+    return matchedCount === found.length;
   }
 
   private expiry(): Date {
@@ -152,14 +171,36 @@ export class Journal {
   }
 }
 
-function* inParts(keyed: KeyedEvent[]): Generator<KeyedEvent[]> {
-  let [start, size] = [0, 0];
-  for (const [index, one] of keyed.entries()) {
-    if (index - start === MAX_ENTRY_EVENTS || size > MAX_ENTRY_SIZE) {
-      yield keyed.slice(start, index);
-      [start, size] = [index, 0];
+/** As they are folded. */
+export function eventsOf(entry: JournalEntry): HealthEvent[] {
+  const receivedAt = stampAt(entry.receivedAt.getTime());
+  return entry.events.map((event) => ({ ...eventFromStore(event), receivedAt }));
+}
+
+function newClaim(): { claimedUntil: Date } {
+  return { claimedUntil: new Date(Date.now() + CLAIM_MS) };
+}
+
+/** The first release stored no fingerprints, so there the key alone makes a repeat. */
+function withoutKnown(keyed: KeyedEvent[], found: Known[]): KeyedEvent[] {
+  const known = new Map(found.flatMap(({ keys, fingerprints }) => keys.map((key, at) => [key, fingerprints?.[at]])));
+  return keyed.flatMap((one) => {
+    if (!known.has(one.key)) return [one];
+    return (known.get(one.key) || one.fingerprint) === one.fingerprint ? [] : [asAnother(one)];
+  });
+}
+
+async function inParts(keyed: Iterable<KeyedEvent>): Promise<KeyedEvent[][]> {
+  const parts: KeyedEvent[][] = [];
+  let [part, size]: [KeyedEvent[], number] = [[], 0];
+  for (const one of keyed) {
+    if (part.length === MAX_ENTRY_EVENTS || size > MAX_ENTRY_SIZE) {
+      parts.push(part);
+      [part, size] = [[], 0];
+      await breathe();
     }
+    part.push(one);
     size += one.size;
   }
-  yield keyed.slice(start);
+  return [...parts, part];
 }

@@ -11,6 +11,8 @@ export interface LedgerDocument extends Versioned {
   retry?: true;
   /** Set while the Node does not yet show the ledger's faults and status. */
   unmirrored?: string;
+  /** Since when no Node has been seen with this name. */
+  absentSince?: number;
   /** Set while the Node quotes an older report of a fault. That is in no hurry. */
   reworded?: true;
   /** When the Node was last brought up to date for that reason. */

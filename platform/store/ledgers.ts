@@ -6,6 +6,7 @@ import { emptyLedger, type Ledger } from '../../core/ledger.js';
 import type { Claim } from '../../core/limits/upkeep.js';
 import { isReworded } from '../../core/marks/conditions.js';
 import { batched } from '../batched.js';
+import { breathe } from '../breathe.js';
 import { happenings } from '../telemetry/happenings.js';
 import { announcementFields } from './announcements.js';
 import {
@@ -18,15 +19,22 @@ import {
   type Swap,
 } from './documents.js';
 import { nextEdition, sameReports, swapOverRepeats } from './editions.js';
+import { ledgerFromStore, ledgerToStore } from './escaped-keys.js';
 import type { History } from './history.js';
 import type { LedgerDocument, Wake } from './ledger-document.js';
-import { sharedReads } from './shared-reads.js';
+import { LEDGER_BYTES, LedgerReads } from './ledger-reads.js';
 import { newWake, type WakeReason } from './wakes.js';
 
 export interface Stored {
   ledger: Ledger;
   revision: number;
   edition?: string;
+}
+
+export interface Urgent {
+  node: string;
+  /** Of its ledger. */
+  bytes: number;
 }
 
 export interface SaveOptions {
@@ -69,11 +77,7 @@ export class Ledgers {
   /** Whether changes are kept on the ledger until they are announced. */
   keepsAnnouncements = (): boolean => false;
 
-  private readonly find = sharedReads(async (nodes: readonly string[]) => {
-    const found = await this.documents.find({ _id: { $in: nodes } }, { batchSize: nodes.length + 1 }).toArray();
-    const byNode = new Map(found.map((document) => [document._id, document]));
-    return nodes.map((node) => byNode.get(node));
-  });
+  private readonly reads: LedgerReads;
 
   private readonly write = batched((writes: (Swap & SaveOptions)[]) =>
     compareAndSetEach(this.documents, writes, writes.every(({ repeatable }) => repeatable) ? REPEATABLE : DURABLE),
@@ -84,6 +88,7 @@ export class Ledgers {
     private readonly history: History,
   ) {
     this.documents = db.collection('ledgers');
+    this.reads = new LedgerReads(this.documents);
   }
 
   async createIndexes(): Promise<void> {
@@ -96,9 +101,15 @@ export class Ledgers {
     ]);
   }
 
-  async read(node: string): Promise<Stored> {
-    const document = await this.find(node);
-    return document ? toStored(document) : { ledger: emptyLedger(node), revision: 0 };
+  read(node: string): Promise<Stored> {
+    return this.using(node, (stored) => Promise.resolve(stored));
+  }
+
+  /** Few large ledgers are in use at once, and lanes share those fairly. */
+  using<Result>(node: string, use: (stored: Stored) => Promise<Result>, lane = ''): Promise<Result> {
+    return this.reads.using(node, lane, (found) =>
+      use(found ? toStored(found) : { ledger: emptyLedger(node), revision: 0 }),
+    );
   }
 
   /** Throws `Conflict` if the ledger has changed since `before` was read. */
@@ -121,8 +132,8 @@ export class Ledgers {
     const { edition, revision } = before;
     const swap =
       overRepeats && edition && sameReports(before.ledger, ledger)
-        ? swapOverRepeats(edition, before.ledger, ledger, fields)
-        : swapAt(ledger.node, revision, { ...fields, ledger }, { edition: edition ?? null });
+        ? swapOverRepeats(edition, before.ledger, ledgerToStore(ledger), fields)
+        : swapAt(ledger.node, revision, { ...fields, ledger: ledgerToStore(ledger) }, { edition: edition ?? null });
     const error = await this.write({ ...swap, repeatable });
     if (error) throw error;
     this.history.addSoon(changes);
@@ -141,7 +152,7 @@ export class Ledgers {
     const documents = await this.documents
       .find(OPEN, { projection: { 'ledger.clears': 0 }, sort: { _id: 1 } })
       .toArray();
-    return documents.map(({ ledger }) => ({ ...ledger, clears: [] }));
+    return documents.map(({ ledger }) => ({ ...ledgerFromStore(ledger), clears: [] }));
   }
 
   openNames(): Promise<string[]> {
@@ -152,20 +163,13 @@ export class Ledgers {
     return this.names({ 'ledger.faulty': true });
   }
 
-  /** Oldest first, but those of Nodes that are `known` before any others. */
-  async urgent(limit: number, known: ReadonlyMap<string, unknown>): Promise<Stored[]> {
-    const oldest = (filter?: Filter<LedgerDocument>): Promise<LedgerDocument[]> =>
-      this.documents
-        .find({ ...URGENT, ...filter }, { sort: { 'ledger.awaitsMarksSince': 1 }, limit, batchSize: limit + 1 })
-        .toArray();
-    const first = await oldest();
-    const strangers = first.filter(({ _id }) => !known.has(_id));
-    if (first.length < limit || strangers.length === 0) return first.map(toStored);
-    return [...(await oldest({ _id: { $in: [...known.keys()] } })), ...strangers].slice(0, limit).map(toStored);
-  }
-
-  async anyUrgent(): Promise<boolean> {
-    return (await this.documents.findOne(URGENT, { projection: { _id: 1 } })) !== null;
+  /** Oldest first. */
+  async urgent(): Promise<Urgent[]> {
+    const projection = { _id: 0, node: '$_id', since: '$ledger.awaitsMarksSince', bytes: LEDGER_BYTES };
+    const found = await this.documents
+      .find<Urgent & { since?: number }>(URGENT, { projection, batchSize: 10_000 })
+      .toArray();
+    return found.sort((a, b) => (a.since ?? 0) - (b.since ?? 0));
   }
 
   /** Whoever has read one of them before has to read it again. */
@@ -175,16 +179,14 @@ export class Ledgers {
     await this.documents.updateMany({ ...URGENT, _id: { $in: nodes } }, update, REPEATABLE);
   }
 
-  /** A page of the ledgers with a fault, a hold or an episode, by name. Those that are owed a signal are left out. */
-  async ofInterest(after: string, limit: number): Promise<Ledger[]> {
-    const filter = { _id: { $gt: after }, $or: [OPEN, OF_INTEREST], wake: { $exists: false } };
-    const documents = await this.documents.find(filter, { sort: { _id: 1 }, limit, batchSize: limit + 1 }).toArray();
-    return documents.map((document) => toStored(document).ledger);
+  /** The names that match, of ledgers with a fault, a hold or an episode. Those that are owed a signal are left out. */
+  ofInterest(matches: (ledger: Ledger) => boolean): Promise<string[]> {
+    const ofNode = { ...OF_INTEREST, absentSince: { $exists: false } };
+    return this.namesMatching({ $or: [OPEN, ofNode], wake: { $exists: false } }, matches);
   }
 
-  async ofInterestAmong(nodes: string[]): Promise<Ledger[]> {
-    const documents = await this.documents.find({ _id: { $in: nodes }, ...OF_INTEREST }).toArray();
-    return documents.map((document) => toStored(document).ledger);
+  ofInterestAmong(nodes: string[], matches: (ledger: Ledger) => boolean): Promise<string[]> {
+    return this.namesMatching({ _id: { $in: nodes }, ...OF_INTEREST }, matches);
   }
 
   async claims(nodes: string[]): Promise<Claim[]> {
@@ -198,6 +200,16 @@ export class Ledgers {
     return documents.map(({ ledger }) => ledger);
   }
 
+  /** Few ledgers are in memory at a time, and none has its clears. */
+  private async namesMatching(filter: Filter<LedgerDocument>, matches: (ledger: Ledger) => boolean): Promise<string[]> {
+    const names: string[] = [];
+    for await (const document of this.documents.find(filter, { projection: { 'ledger.clears': 0 }, batchSize: 200 })) {
+      if (matches({ ...toStored(document).ledger, clears: [] })) names.push(document._id);
+      await breathe();
+    }
+    return names;
+  }
+
   private async names(filter: Filter<LedgerDocument>): Promise<string[]> {
     return (await this.documents.find(filter, { projection: { _id: 1 }, batchSize: 10_000 }).toArray()).map(
       ({ _id }) => _id,
@@ -208,7 +220,7 @@ export class Ledgers {
 function toStored(document: LedgerDocument): Stored {
   checkFormat(document, `the ledger of ${document._id}`);
   const { ledger, revision, edition } = document;
-  return { ledger, revision, edition };
+  return { ledger: ledgerFromStore(ledger), revision, edition };
 }
 
 function shownOnNode({ status, faults }: Ledger): string {

@@ -1,5 +1,6 @@
 import { MongoClient, type Db } from 'mongodb';
 import { messageOf } from '../../core/text.js';
+import { AbsentNodes } from './absent-nodes.js';
 import { FleetState } from './fleet-state.js';
 import { History } from './history.js';
 import { Journal } from './journal.js';
@@ -18,6 +19,7 @@ export class Store {
   readonly journal: Journal;
   readonly ledgers: Ledgers;
   readonly wakes: Wakes;
+  readonly absent: AbsentNodes;
   readonly fleet: FleetState;
   readonly history: History;
 
@@ -31,6 +33,7 @@ export class Store {
     this.journal = new Journal(db, settings.retention);
     this.ledgers = new Ledgers(db, this.history);
     this.wakes = new Wakes(this.ledgers.documents);
+    this.absent = new AbsentNodes(this.ledgers.documents);
     this.fleet = new FleetState(db);
   }
 

@@ -48,12 +48,12 @@ export class Wakes {
     return (await this.documents.updateMany(others, { $set: { wake } }, REPEATABLE)).matchedCount;
   }
 
-  /** Makes the wakes that await the pass due now: those of these nodes, else all. They keep their order. */
-  async bringForward(nodes?: string[]): Promise<void> {
-    if (nodes?.length === 0) return;
-    const filter = { ...OWED, 'wake.awaitsPass': true, ...(nodes && { _id: { $in: nodes } }) };
+  /** Makes the wakes that await the pass due now. They keep their order. */
+  async bringForward(nodes: string[] | 'those it has tried' | 'all'): Promise<void> {
+    if (nodes.length === 0) return;
+    const which = Array.isArray(nodes) ? { _id: { $in: nodes } } : nodes === 'all' ? {} : { 'ledger.urgent': false };
     const update = [{ $set: { 'wake.dueAt': { $min: ['$wake.at', Date.now()] } } }, { $unset: 'wake.awaitsPass' }];
-    await this.documents.updateMany(filter, update, REPEATABLE);
+    await this.documents.updateMany({ ...OWED, 'wake.awaitsPass': true, ...which }, update, REPEATABLE);
   }
 
   /** Takes the oldest wakes that are due, and keeps other replicas off them for so long. */

@@ -28,7 +28,7 @@ export class Authenticator {
   }
 
   /** Takes the value of the `authorization` header. Throws a `Refusal`. */
-  async identify(authorization: string | undefined, { onSocket = false } = {}): Promise<Sender> {
+  async identify(authorization: string | undefined, { onSocket = false, address = '' } = {}): Promise<Sender> {
     if (!this.settings) return ANYONE;
     const ownNode = this.settings.socketNode;
     if (authorization === undefined && onSocket && ownNode) {
@@ -40,7 +40,7 @@ export class Authenticator {
     const sender = this.staticTokens.senderOf(token);
     if (sender) return sender;
     // Anything else may be a secret that was meant for another service, and is not passed on.
-    if (this.accounts && JSON_WEB_TOKEN.test(token)) return this.accounts.senderOf(token);
+    if (this.accounts && JSON_WEB_TOKEN.test(token)) return this.accounts.senderOf(token, address);
     if (this.staticTokens.complete) throw new Refusal(401, 'the token is not known');
     throw new Refusal(503, 'the token cannot be checked just now; try again');
   }

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { AuthSettings } from '../../config/sections/auth.js';
 import { matchesGlob } from '../../core/selector.js';
 import { clip, digest, messageOf } from '../../core/text.js';
+import { FairGate } from '../../platform/fair-gate.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { Refusal, type Sender } from './sender.js';
@@ -17,13 +18,16 @@ export interface Review {
 
 const REVIEWS = '/apis/authentication.k8s.io/v1/tokenreviews';
 const MAX_CACHED = 100_000;
-const MAX_UNDER_REVIEW = 1000;
+/** By the caller's address, so that a flood of made-up tokens holds up no true one from elsewhere. */
+const REVIEWS_AT_ONCE = { total: 32, share: 8 };
+const MAX_WAITING = 1000;
 const REFUSAL_CACHE_MS = 5000;
 
 /** Has the API server check service-account tokens, and remembers its answers for a short time. */
 export class ServiceAccounts {
   private readonly verdicts = new LRUCache<string, Sender | Refusal>({ max: MAX_CACHED });
   private readonly underReview = new Map<string, Promise<Sender | Refusal>>();
+  private readonly gate = new FairGate(REVIEWS_AT_ONCE);
   private readonly report = failureLog('token review');
 
   constructor(
@@ -31,9 +35,10 @@ export class ServiceAccounts {
     private readonly settings: Settings,
   ) {}
 
-  async senderOf(token: string): Promise<Sender> {
+  async senderOf(token: string, address: string): Promise<Sender> {
     const key = digest(token, 64);
-    const verdict = this.verdicts.get(key) ?? (await (this.underReview.get(key) ?? this.startReview(key, token)));
+    const verdict =
+      this.verdicts.get(key) ?? (await (this.underReview.get(key) ?? this.startReview(key, token, address)));
     if (verdict instanceof Refusal) throw verdict;
     return verdict;
   }
@@ -42,9 +47,9 @@ export class ServiceAccounts {
     this.kube.close();
   }
 
-  private startReview(key: string, token: string): Promise<Sender | Refusal> {
-    if (this.underReview.size >= MAX_UNDER_REVIEW) throw new Refusal(503, 'too many tokens to check; try again');
-    const review = this.review(key, token).finally(() => this.underReview.delete(key));
+  private startReview(key: string, token: string, address: string): Promise<Sender | Refusal> {
+    if (this.gate.waitingIn(address) >= MAX_WAITING) throw new Refusal(503, 'too many tokens to check; try again');
+    const review = this.gate.run(address, 1, () => this.review(key, token)).finally(() => this.underReview.delete(key));
     this.underReview.set(key, review);
     return review;
   }

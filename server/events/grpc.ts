@@ -1,72 +1,73 @@
-import { status, type handleUnaryCall, type Metadata, type Server, type ServerUnaryCall } from '@grpc/grpc-js';
-import { loadSync, type MethodDefinition, type ServiceDefinition } from '@grpc/proto-loader';
+import type { handleUnaryCall, Server } from '@grpc/grpc-js';
+import {
+  loadSync,
+  type MessageTypeDefinition,
+  type MethodDefinition,
+  type ServiceDefinition,
+} from '@grpc/proto-loader';
 import { join } from 'node:path';
+import protobuf from 'protobufjs/minimal.js';
 import type { IncomingEvent } from '../../core/event.js';
-import { clip, messageOf } from '../../core/text.js';
-import { BadEvents, LIMITS, tooManyEvents } from '../../ingest/parse/limits.js';
+import { messageOf } from '../../core/text.js';
+import { LIMITS, tooLargeEvent, tooManyEvents } from '../../ingest/parse/limits.js';
 import { parseWireEvent } from '../../ingest/parse/wire.js';
 import { packageRoot } from '../../platform/package-root.js';
-import { metrics } from '../../platform/telemetry/metrics.js';
-import { Refusal, type Sender } from '../auth/sender.js';
+import { Refusal } from '../auth/sender.js';
+import { header, statusFor, uploadOf } from './grpc-door.js';
 import type { Intake } from './intake.js';
 
 export const SERVICE = 'datamodels.PlatformConnector';
 
-type Identify = (authorization: string | undefined) => Promise<Sender>;
-
-/** NVSentinel's monitors send a batch again after UNAVAILABLE, and drop it after the others. */
-const CODES = {
-  400: status.INVALID_ARGUMENT,
-  401: status.UNAUTHENTICATED,
-  403: status.PERMISSION_DENIED,
-  413: status.INVALID_ARGUMENT,
-  503: status.UNAVAILABLE,
-};
+/** The field `events` of `HealthEvents`: number 2, with a length. */
+const EVENT_TAG = (2 << 3) | 2;
+/** Tags and lengths can make an event that is within the limit larger on the wire. */
+const MAX_WIRE_EVENT_BYTES = 3 * LIMITS.eventBytes;
 
 const definitions = loadSync(join(packageRoot(), 'proto/health_event.proto'), { keepCase: true, longs: String });
-const method = (definitions[SERVICE] as ServiceDefinition).HealthEventOccurredV1 as MethodDefinition<
-  { events?: unknown[] },
-  object
->;
+const method = (definitions[SERVICE] as ServiceDefinition).HealthEventOccurredV1 as MethodDefinition<object, object>;
+const eventType = definitions['datamodels.HealthEvent'] as MessageTypeDefinition<object, object>;
 
-/** `HealthEventOccurredV1`. */
-export function serveEvents(server: Server, intake: Intake, identify: Identify): void {
-  async function receive({ request, metadata }: ServerUnaryCall<Buffer, object>): Promise<void> {
-    const sender = await identify(header(metadata, 'authorization'));
-    const free = intake.reserve(request.length);
-    try {
-      await intake.store(sender, decode(request, sender), header(metadata, 'idempotency-key'));
-    } finally {
-      free();
-    }
-  }
-
-  const handler: handleUnaryCall<Buffer, object> = (call, answer) => {
-    receive(call).then(
-      () => answer(null, {}),
-      (error: unknown) => {
-        const refused = error instanceof Refusal || error instanceof BadEvents ? error.status : 503;
-        metrics.refusedBatches.inc({ status: refused });
-        answer({ code: CODES[refused], details: clip(messageOf(error), 1000) });
-      },
-    );
+/** `HealthEventOccurredV1`. The server must have the `door`. */
+export function serveEvents(server: Server, intake: Intake): void {
+  const handler: handleUnaryCall<Buffer, object> = ({ request, metadata }, answer) => {
+    const upload = uploadOf(metadata);
+    intake
+      .store(upload, () => decode(request, upload.sender.ownNode), header(metadata, 'idempotency-key'))
+      .then(
+        () => answer(null, {}),
+        // The door answers for an upload that has lost its room.
+        (error: unknown) => upload.refused.aborted || answer(statusFor(error)),
+      );
   };
-  // The request stays bytes until its sender is known.
   server.register(method.path, handler, method.responseSerialize, (bytes) => bytes, 'unary');
 }
 
-function header(metadata: Metadata, name: string): string | undefined {
-  const values = metadata.get(name);
-  return values.length > 0 ? values.join(', ') : undefined;
+/** One event at a time, since the whole message could hold millions of tiny ones. */
+function* decode(request: Buffer, ownNode: string | undefined): Generator<IncomingEvent> {
+  const reader = protobuf.Reader.create(request);
+  for (let index = 0; ; index++) {
+    const bytes = asProtobuf(() => nextEvent(reader));
+    if (!bytes) return;
+    if (index === LIMITS.batchEvents) throw tooManyEvents();
+    if (bytes.length > MAX_WIRE_EVENT_BYTES) throw tooLargeEvent(index);
+    const event = asProtobuf(() => eventType.deserialize(bytes));
+    yield parseWireEvent(event, index, ownNode);
+  }
 }
 
-function decode(request: Buffer, sender: Sender): IncomingEvent[] {
-  let events: unknown[];
+function nextEvent(reader: protobuf.Reader): Buffer | undefined {
+  while (reader.pos < reader.len) {
+    const tag = reader.uint32();
+    if (tag === EVENT_TAG) return reader.bytes() as Buffer;
+    reader.skipType(tag & 7);
+  }
+  return undefined;
+}
+
+function asProtobuf<Value>(read: () => Value): Value {
   try {
-    events = method.requestDeserialize(request).events ?? [];
+    return read();
   } catch (error) {
     throw new Refusal(400, `the request is not a datamodels.HealthEvents message: ${messageOf(error)}`);
   }
-  if (events.length > LIMITS.batchEvents) throw tooManyEvents();
-  return events.map((event, index) => parseWireEvent(event, index, sender.ownNode));
 }

@@ -1,42 +1,58 @@
 import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { parseEvents } from '../../ingest/parse/events.js';
+import type { IncomingMessage } from 'node:http';
+import { readEvents } from '../../ingest/parse/events.js';
 import { BadEvents, LIMITS, tooManyBytes } from '../../ingest/parse/limits.js';
 import { log } from '../../platform/telemetry/log.js';
 import { metrics } from '../../platform/telemetry/metrics.js';
 import type { Authenticator } from '../auth/authenticator.js';
-import { Refusal, type Sender } from '../auth/sender.js';
+import { Refusal } from '../auth/sender.js';
 import type { Intake } from './intake.js';
+import type { Upload } from './upload.js';
 
 /** `POST /v1/events`. */
 export function routeEvents(app: FastifyInstance, intake: Intake, authenticator: Authenticator): void {
-  // Senders use every content type, curl's default included.
+  // Senders use every content type, curl's default included. The handler reads the body, once it knows the sender.
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
-  app.decorateRequest('sender', null);
+  app.addContentTypeParser('*', (_request, _body, done) => done(null));
 
-  app.post<{ Body?: Buffer }>('/v1/events', {
-    bodyLimit: LIMITS.batchBytes,
-
-    // All this comes before the body is read.
-    async onRequest(request, reply) {
+  app.post('/v1/events', {
+    async handler({ headers, raw, ip: address }, reply) {
       // Otherwise any web page could have its visitor's browser post a fault to a port on loopback.
-      if (request.headers.origin !== undefined) throw new Refusal(403, 'requests from a browser are not accepted');
-      request.setDecorator('sender', await authenticator.identify(request.headers.authorization));
-      const bytes = Math.min(Number(request.headers['content-length'] ?? LIMITS.batchBytes / 16), LIMITS.batchBytes);
-      // A caller that hung up meanwhile would never give its room back.
-      if (!request.socket.destroyed) reply.raw.once('close', intake.reserve(bytes));
-    },
-
-    async handler(request, reply) {
-      const sender = request.getDecorator<Sender>('sender');
-      const events = parseEvents(request.body ?? Buffer.alloc(0), sender.ownNode);
-      return reply.code(202).send(await intake.store(sender, events, request.headers['idempotency-key']?.toString()));
+      if (headers.origin !== undefined) throw new Refusal(403, 'requests from a browser are not accepted');
+      const upload = await intake.admit(address, () => authenticator.identify(headers.authorization, { address }));
+      const pieces = await readBody(raw, upload);
+      const read = (): ReturnType<typeof readEvents> =>
+        readEvents(Buffer.concat(pieces.splice(0)), upload.sender.ownNode);
+      return reply.code(202).send(await intake.store(upload, read, headers['idempotency-key']?.toString()));
     },
 
     errorHandler(error, request, reply) {
+      // The rest of any other body is skipped, so that its sender gets to read the answer. This one may have no end.
+      if (!request.raw.complete && request.headers['transfer-encoding']) reply.header('Connection', 'close');
       answerError(error, request, reply);
       metrics.refusedBatches.inc({ status: reply.statusCode });
     },
+  });
+}
+
+function readBody(request: IncomingMessage, upload: Upload): Promise<Buffer[]> {
+  if (Number(request.headers['content-length']) > LIMITS.batchBytes) upload.refuse(tooManyBytes());
+  if (request.destroyed) upload.abandon();
+  upload.refused.throwIfAborted();
+  const pieces: Buffer[] = [];
+  const take = (piece: Buffer): void => {
+    pieces.push(piece);
+    upload.take(piece.length);
+    if (upload.bytes > LIMITS.batchBytes) upload.refuse(tooManyBytes());
+  };
+  return new Promise((resolve, reject) => {
+    upload.refused.addEventListener('abort', () => {
+      request.off('data', take);
+      pieces.length = 0;
+      reject(upload.refused.reason as Error);
+    });
+    request.on('data', take).once('end', () => resolve(pieces));
+    request.once('close', () => request.readableEnded || upload.abandon());
   });
 }
 
@@ -52,7 +68,6 @@ function explain(error: FastifyError): { status: number; error: string; index?: 
   if (error instanceof BadEvents)
     return { status: error.status, error: message, index: error.index, field: error.field };
   if (error instanceof Refusal) return { status: error.status, error: message };
-  if (statusCode === 413) return { status: 413, error: tooManyBytes().message };
   if (statusCode >= 500) log.warn({ job: 'http' }, message);
   return { status: statusCode < 500 ? statusCode : 503, error: message };
 }

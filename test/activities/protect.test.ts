@@ -68,8 +68,8 @@ test.for([{ dryRun: true }, { quarantine: { skipNodeLabels: [{ key: 'name', valu
 
 test("a Node that does not answer holds up no other, and is its workflow's at once", async () => {
   const staged = await stage();
-  // The first call finds the urgent ledgers, and the second reads n1.
-  await passOver(staged, linkWith(1, () => staged.clock.sleep(HOUR)).link);
+  // The first call finds the urgent ledgers, the next ones read them, and then comes the Node n1.
+  await passOver(staged, linkWith(1 + NODES.length, () => staged.clock.sleep(HOUR)).link);
   expect(staged.cordoned()).toEqual(NODES);
 });
 
@@ -172,4 +172,41 @@ test('if the pass never ran, every result would be the same', async () => {
     }),
     { seed: 16, numRuns: 25 },
   );
+});
+
+test('faults for names that no Node has cost no workflow and few calls, and a real one goes first', async () => {
+  const { world, clock, play, fault, cordoned, ledger } = await stage();
+  const woken: string[] = [];
+  world.database.removeAllListeners('wake').on('wake', (node) => woken.push(node));
+  world.hasPass = false;
+  const ghosts = Array.from({ length: 500 }, (_, index) => `ghost-${index}`);
+  let reads = 0;
+  await play(async (context) => {
+    for (const node of [...ghosts, 'n1']) fault(node);
+    await clock.sleep(10);
+    const find = (path: string) => (reads++, context.kube.find(path));
+    await protect({ ...context, kube: Object.assign(Object.create(context.kube), { find }) }, (ms) => clock.sleep(ms));
+  }, 60_000);
+
+  expect([cordoned(), woken, reads]).toEqual([['n1'], ['n1'], 21]);
+  expect(ghosts.filter((node) => ledger(node).urgent || ledger(node).faulty)).toEqual([]);
+  expect(ledger('ghost-0').faults).toEqual([]);
+});
+
+test('a Node that the cache lacks is cordoned all the same', async () => {
+  const { world, clock, play, fault, cordoned } = await stage();
+  world.hasPass = false;
+  await play(async (context) => {
+    for (const node of [...Array.from({ length: 30 }, (_, index) => `ghost-${index}`), 'n1']) fault(node, NO_REPAIR);
+    await clock.sleep(10);
+    // It arrives while its name is being set aside.
+    const objects = new Map([...context.nodes.objects].filter(([name]) => name !== 'n1'));
+    const setAside = (names: string[]) => {
+      objects.set('n1', context.nodes.objects.get('n1')!);
+      return context.store.absent.setAside(names);
+    };
+    const store = { ...context.store, absent: { setAside } };
+    await protect({ ...context, store, nodes: { ...context.nodes, objects } } as never, (ms) => clock.sleep(ms));
+  });
+  expect(cordoned()).toEqual(['n1']);
 });

@@ -7,6 +7,7 @@ import { count } from '../../cli/command.js';
 import { startServers } from '../../tools/sandbox/servers/index.js';
 import { crashPoints } from './drills/crash-points.js';
 import { crowd } from './drills/crowd.js';
+import { hostile } from './drills/hostile.js';
 import { memory } from './drills/memory.js';
 import { outages } from './drills/outages.js';
 import { pass } from './drills/pass.js';
@@ -15,7 +16,7 @@ import { upgrade } from './drills/upgrade.js';
 import { storm } from './storm.js';
 import { GAPLESS_WATCHES } from './witness.js';
 
-const PARTS = { outages, 'crash-points': crashPoints, pass, crowd, memory, starved, upgrade, storm };
+const PARTS = { outages, 'crash-points': crashPoints, pass, crowd, hostile, memory, starved, upgrade, storm };
 const FEWEST_NODES = 12;
 
 function fleetSize(written: string) {
@@ -29,6 +30,7 @@ const options = new Command('npm run chaos --')
   .option('--nodes <count>', 'the size of the fleet', fleetSize, 200)
   .option('--injections <count>', 'how many faults the storm injects', count, 100)
   .option('--released <folder>', 'a built checkout of the last release, for the part upgrade', (path) => resolve(path))
+  .option('--sender <words>', 'in the part hostile, only the senders whose description has these words')
   .option('--keep', 'keep the logs and data of a part that passes too')
   .addOption(new Option('--only <parts...>').choices(Object.keys(PARTS)).default(Object.keys(PARTS)))
   .parse()
@@ -37,6 +39,7 @@ const options = new Command('npm run chaos --')
     nodes: number;
     injections: number;
     released?: string;
+    sender?: string;
     keep?: boolean;
     only: (keyof typeof PARTS)[];
   }>();

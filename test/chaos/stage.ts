@@ -17,6 +17,8 @@ export interface Run {
   injections: number;
   /** The folder of the last release, built. */
   released?: string;
+  /** Picks hostile senders by their description. */
+  sender?: string;
   log: (line: string) => void;
 }
 

@@ -53,3 +53,11 @@ test('a failed turn rejects only its own events', async () => {
   ]);
   expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'rejected', 'fulfilled', 'fulfilled']);
 });
+
+test("a sender's flood of names holds up another's node by no more than its share", async () => {
+  const begun: string[] = [];
+  const turns = new NodeTurns((node) => Promise.resolve(void begun.push(node)));
+  const flood = Array.from({ length: 2000 }, (_, index) => turns.add(`ghost-${index}`, events(1), 'noisy'));
+  await Promise.all([...flood, turns.add('quiet', events(1), 'quiet')]);
+  expect(begun.indexOf('quiet')).toBeLessThan(128);
+});

@@ -1,5 +1,5 @@
 import { MongoClient } from 'mongodb';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { loadConfig } from '../../config/load.js';
 import { Dispatcher } from '../../ingest/dispatcher.js';
 import { parseEvents } from '../../ingest/parse/events.js';
@@ -20,6 +20,13 @@ const faultsOf = async (node) => (await store.ledgers.read(node)).ledger.faults;
 let store: Store;
 let mongo: MongoClient;
 let dispatcher: Dispatcher;
+
+/** Stores them as a replica does that then dies, and whose claim runs out. */
+async function leftBehind(...events: object[]) {
+  const { value: entry } = await store.journal.append(parsed(...events)).next();
+  await store.db.collection('events').updateOne({ _id: entry._id }, { $set: { claimedUntil: new Date(0) } });
+  return entry;
+}
 
 beforeAll(async () => {
   log.level = 'silent';
@@ -57,7 +64,7 @@ test('a batch of the largest events fits in MongoDB', async () => {
 });
 
 test('what a crash left unfolded counts before a repair, and is folded for every node by the next process', async () => {
-  await store.journal.append(parsed(gpuFault('left-1'), gpuFault('left-2')));
+  await leftBehind(gpuFault('left-1'), gpuFault('left-2'));
   await foldPending(store, 'left-1', policy);
   expect([await faultsOf('left-1'), await faultsOf('left-2')].map(({ length }) => length)).toEqual([1, 0]);
 
@@ -89,7 +96,7 @@ test('a write that rests on a save which MongoDB has lost does not overwrite wha
   const lost = await store.ledgers.update('lost', (ledger) => ({ ...ledger, urgent: true }), { repeatable: true });
   await ledgers.replaceOne({ _id: 'lost' }, onDisk);
 
-  await store.journal.append(parsed(gpuFault('lost')));
+  await leftBehind(gpuFault('lost'));
   await foldPending(store, 'lost', policy);
   expect((await store.ledgers.read('lost')).revision).toBe(lost.revision);
   await expect(store.ledgers.save(lost, { ...lost.ledger, urgent: false })).rejects.toThrow(Conflict);
@@ -98,8 +105,7 @@ test('a write that rests on a save which MongoDB has lost does not overwrite wha
 
 test('a save over repeats keeps them, and loses to any other change', async () => {
   const fault = gpuFault('repeater');
-  const foldNow = async (event: object) =>
-    foldArrivals(store, 'repeater', (await store.journal.append(parsed(event)))[0].events, policy);
+  const foldNow = async (event: object) => foldArrivals(store, 'repeater', (await leftBehind(event)).events, policy);
   const openOver = (read: Stored) =>
     store.ledgers.save(read, { ...read.ledger, urgent: false, awaitsMarksSince: undefined }, { overRepeats: true });
   await foldNow(fault);
@@ -121,25 +127,102 @@ test('a save over repeats keeps them, and loses to any other change', async () =
   await expect(store.ledgers.save(repeated, { ...repeated.ledger, faulty: false })).rejects.toThrow(Conflict);
 });
 
-test('urgent ledgers come oldest first, and those of known Nodes before any others', async () => {
-  await store.ledgers.endUrgency((await store.ledgers.urgent(1000, new Map())).map(({ ledger }) => ledger.node));
-  for (const [awaitsMarksSince, node] of ['ghost-b', 'ghost-a', 'ghost-c', 'real-b', 'real-a'].entries())
+test('urgent ledgers come oldest first, with their sizes', async () => {
+  await store.ledgers.endUrgency((await store.ledgers.urgent()).map(({ node }) => node));
+  for (const [awaitsMarksSince, node] of ['urgent-b', 'urgent-a', 'urgent-c'].entries())
     await store.ledgers.update(node, (ledger) => ({ ...ledger, urgent: true, awaitsMarksSince }));
-  const known = new Map([
-    ['real-a', {}],
-    ['real-b', {}],
-  ]);
-  expect((await store.ledgers.urgent(3, known)).map(({ ledger }) => ledger.node)).toEqual([
-    'real-b',
-    'real-a',
-    'ghost-b',
-  ]);
+  const bytes = expect.toSatisfy((size) => size > 100);
+  expect(await store.ledgers.urgent()).toMatchObject(['b', 'a', 'c'].map((end) => ({ node: `urgent-${end}`, bytes })));
+});
+
+test.each<object>([
+  { _bsontype: 'x' },
+  { $ref: 'a.b', $id: '1' },
+  { $set: '', 'a.b': '', '': '', '\u0001$': '', toBSON: '' },
+])('metadata such as %j is stored and folded as it is', async (metadata) => {
+  const node = uniqueName('keys');
+  const events = [gpuFault(node, { metadata }), gpuFault(node, { metadata, isFatal: false })];
+  await leftBehind(...events);
+  await foldPending(store, node, policy);
+  await dispatcher.accept(parsed(gpuFault(node, { metadata, checkName: 'Another' })));
+  const variants = async () => (await faultsOf(node)).flatMap((fault) => [fault, ...(fault.milder ?? [])]);
+  await expect.poll(async () => (await variants()).map(({ event }) => event.metadata)).toEqual(Array(3).fill(metadata));
+});
+
+test('an idempotency key that comes with other content is refused, and nothing of that batch is stored', async () => {
+  const first = Array.from({ length: 450 }, () => gpuFault('rekeyed'));
+  expect(await dispatcher.accept(parsed(...first), 'key')).toBe(450);
+  expect(await dispatcher.accept(parsed(...first), 'key')).toBe(0);
+  await expect(dispatcher.accept(parsed(healthyFor(first[0])), 'key')).rejects.toThrow('events[0] differs');
+  const other = [gpuFault('elsewhere'), ...first.slice(1, -1), healthyFor(first[0])];
+  await expect(dispatcher.accept(parsed(...other), 'key')).rejects.toThrow('events[449] differs');
+  expect(await storedEvents(store.db, 'elsewhere')).toEqual([]);
+});
+
+test('an ID that comes with other content is another event, but not if only its stamp is new', async () => {
+  const fault = gpuFault('ticket', { id: 'ticket-42' });
+  const [clear, graver] = [
+    { ...healthyFor(fault), id: fault.id },
+    { ...fault, message: 'worse' },
+  ];
+  const counts: number[] = [];
+  for (const batch of [[fault, graver], [clear], [clear, graver, fault], [{ ...seenAgain(fault), id: fault.id }]])
+    counts.push(await dispatcher.accept(parsed(...batch)));
+  expect(counts).toEqual([2, 1, 0, 0]);
+});
+
+test('an entry is left to the replica that stored it for as long as that renews its claim', async () => {
+  const isUpForGrabs = async ({ _id }) => {
+    const others = await store.db.collection('events').distinct('_id', { _id: { $ne: _id } });
+    return (await store.journal.claimAbandoned(others)) !== null;
+  };
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const { value: entry } = await store.journal.append(parsed(gpuFault('claimed'))).next();
+  const seen = [await isUpForGrabs(entry)];
+  for (const renewed of [[entry._id], []]) {
+    vi.setSystemTime(Date.now() + 4000);
+    await store.journal.renewClaims(renewed);
+    vi.setSystemTime(Date.now() + 2000);
+    seen.push(await isUpForGrabs(entry));
+  }
+  expect(seen).toEqual([false, false, true]);
+});
+
+test('a ledger that is too large to share a read is read and written whole', async () => {
+  const errorCode = Array.from({ length: 256 }, (_, index) => String(index));
+  await dispatcher.accept(parsed(gpuFault('wide', { errorCode })));
+  await expect.poll(() => faultsOf('wide')).toHaveLength(256);
+  await dispatcher.accept(parsed(gpuFault('wide', { errorCode: ['more'] })));
+  await expect.poll(() => faultsOf('wide')).toHaveLength(257);
+});
+
+test('the ledger of a name that no Node has expires: after an hour, after a month if it had an episode, never if held', async () => {
+  const HOUR = 3_600_000;
+  const ledgers = {
+    there: {},
+    back: {},
+    ghost: {},
+    past: { lastEpisode: { number: 1 } },
+    held: { hold: { ticket: 't' } },
+  };
+  for (const [name, fields] of Object.entries(ledgers))
+    await store.ledgers.update(`absent-${name}`, (ledger) => ({ ...ledger, ordersPlaced: 1, ...fields }) as never);
+  async function leftAfter(hours: number, ...existing: string[]) {
+    const exists = (node: string) => !node.startsWith('absent-') || ['there', ...existing].includes(node.slice(7));
+    await store.absent.expire(exists, Date.now() + hours * HOUR);
+    return (await store.ledgers.documents.distinct('_id', { _id: /^absent-/ })).map((node) => node.slice(7)).join(' ');
+  }
+  expect(await leftAfter(0)).toBe('back ghost held past there');
+  expect(await leftAfter(0.9, 'back')).toBe('back ghost held past there');
+  expect(await leftAfter(1.1)).toBe('back held past there');
+  expect(await leftAfter(31 * 24)).toBe('held there');
 });
 
 test('of four replicas, one gets each wake and each abandoned entry', async () => {
   const nodes = Array.from({ length: 30 }, (_, index) => `woken-${index}`);
   await store.wakes.add(nodes, 'a test');
-  const [entry] = await store.journal.append(parsed(gpuFault('abandoned')));
+  const entry = await leftBehind(gpuFault('abandoned'));
   const byEach = <T>(claim: () => Promise<T>) => Promise.all([1, 2, 3, 4].map(claim));
 
   const wakes = (await byEach(() => store.wakes.claim(1000, 60_000))).flat().filter(({ node }) => nodes.includes(node));
@@ -148,7 +231,7 @@ test('of four replicas, one gets each wake and each abandoned entry', async () =
   expect((await store.wakes.claim(1000, 60_000)).map(({ node }) => node)).toContain(wakes[0].node);
 
   const claimAll = async (): Promise<unknown[]> => {
-    const claimed = await store.journal.claimAbandoned(new Date(Date.now() + 1), []);
+    const claimed = await store.journal.claimAbandoned([]);
     return claimed ? [claimed._id, ...(await claimAll())] : [];
   };
   expect((await byEach(claimAll)).flat().filter((id) => entry._id.equals(id as never))).toHaveLength(1);

@@ -61,7 +61,7 @@ async function record(rig: Rig) {
   // What an outage leaves: an event that is not folded, and a signal that is not sent.
   const store = await Store.open({ uri: rig.servers.mongoUri, database: rig.db.databaseName, retention: 0 });
   const check = { agent: 'gpu-health-monitor', checkName: 'Late', generatedTimestamp: stampAt(Date.now()) };
-  await store.journal.append([healthEvent({ nodeName: 'unfolded', isFatal: true, ...check })]);
+  await store.journal.append([healthEvent({ nodeName: 'unfolded', isFatal: true, ...check })]).next();
   await store.wakes.add(['held'], 'unsent');
   await store.close();
 

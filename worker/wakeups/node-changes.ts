@@ -45,8 +45,9 @@ export class NodeChanges {
       return names.length;
     });
     const changed = await drainInto(this.changed, async (names) => {
-      const ledgers = await this.store.ledgers.ofInterestAmong(names);
-      const concerned = ledgers.filter((ledger) => mayNeedWorkflow(ledger, this.policy())).map(({ node }) => node);
+      const concerned = await this.store.ledgers.ofInterestAmong(names, (ledger) =>
+        mayNeedWorkflow(ledger, this.policy()),
+      );
       return concerned.length && this.store.wakes.addWhere({ _id: { $in: concerned } }, 'the Node has changed');
     });
     const unmarked = await drainInto(this.unmarked, (names) =>

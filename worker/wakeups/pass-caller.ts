@@ -27,7 +27,7 @@ export class PassCaller {
       } catch (error) {
         this.onError(error);
         // The workflows can do without the pass.
-        await this.store.wakes.bringForward().catch(this.onError);
+        await this.store.wakes.bringForward('all').catch(this.onError);
       }
     }
     this.isCalling = false;

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { readFile } from 'node:fs/promises';
 import { podPath } from '../../../platform/kube/paths.js';
 import { gpuFault } from '../../../tools/sandbox/cluster/index.js';
+import { peakMegabytes } from '../../support/peak-memory.js';
 import { eventually } from '../patience.js';
 import { inParallel, NO_LIMITS, nodeNames, onStage, type Run, type Stage } from '../stage.js';
 
@@ -37,9 +37,9 @@ async function peakForOneRepair({ rig, startServe }: Stage, node: string) {
   const serve = await startServe();
   await rig.send(gpuFault(node));
   assert.equal(await eventually(`the end of ${node}`, async () => (await rig.status(node)).outcome), 'released');
-  const [, peakKiB] = /VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${serve.pid}/status`, 'utf8')) ?? [];
+  const peak = await peakMegabytes(serve);
   await serve.kill('SIGTERM');
-  return Math.round((Number(peakKiB) * 1024) / 1e6);
+  return peak;
 }
 
 /** Gives every node many recorded events, and copies of the ledger and history that the first repair left. */

@@ -34,6 +34,41 @@ describe('a batch', () => {
     expect(parseEvents(Buffer.from(body))).toEqual([event, event]);
   });
 
+  describe('that is too long to parse at once', () => {
+    const lines = (last = line) => `${`${line},\n`.repeat(5000)}${last}`;
+
+    it.each([
+      `[${lines()}]`,
+      `{"version":[1,2],"events" : [\n${lines()}], "a":"events","b":[1]}`,
+      `{"Events":[${lines()}]}`,
+    ])('reads as a short one does, in form %#', (body) => {
+      expect(parseEvents(Buffer.from(body + line))).toEqual(Array(5002).fill(parseEvent(JSON.parse(line), 0)));
+    });
+
+    it.each([`[${' '.repeat(2_000_000)}]`, `{"events":[${'\n'.repeat(2_000_000)}]}`])(
+      'may be empty, in form %#',
+      (body) => {
+        expect(parseEvents(Buffer.from(body))).toEqual([]);
+      },
+    );
+
+    it.each([
+      ['from line 5001', `[${lines('{"a":}')}]`],
+      ['from line 5001', `[${lines('')}]`],
+      ['from line 5001', `[${lines()}`],
+      ['from line 5001', `[${lines()}}`],
+      ['from line 5002', `{"events":[${lines()}]\n"a":1}`],
+      ['events[5000].nodeName is required', `[${lines('{}')}]`],
+      ['events[0] is larger than 64 KiB', `{"agent":"a","events":[${lines()}]}`],
+      [
+        'events[5000] is larger than 64 KiB, or is left unclosed on line 5001',
+        `[${lines(`[${'0,'.repeat(70_000)}0]`)}]`,
+      ],
+    ])('is refused with: %s (%#)', (message, body) => {
+      expect(refusalOf(body).message).toContain(message);
+    });
+  });
+
   it.each(['[]', '{"events":null}'])('may hold no events: %s', (body) => {
     expect(parseEvents(Buffer.from(body))).toEqual([]);
   });
@@ -156,4 +191,24 @@ describe('an event', () => {
     });
     fc.assert(property, { seed: 1, numRuns: 1000 });
   });
+});
+
+describe('a field that is not known', () => {
+  it.each<[object, string]>([
+    [{ isFatal: false, isFatel: true }, 'events[0].isFatel is not a field; did you mean isFatal?'],
+    [{ is_ftaal: true }, 'did you mean isFatal?'],
+    [{ errorCodes: ['79'] }, 'did you mean errorCode?'],
+    [{ recomendedActon: 'RESTART_VM' }, 'did you mean recommendedAction?'],
+    [{ drainOverrides: { forse: true } }, 'events[0].drainOverrides.forse is not a field; did you mean force?'],
+    [{ entitiesImpacted: [{ entityType: 'GPU', entityVaule: '0' }] }, 'entitiesImpacted[0].entityVaule is not a field'],
+  ])('is refused if it is a slip away from one: %j', (fields, message) => {
+    expect(() => parseWith(fields)).toThrow(message);
+  });
+
+  it.each(['xid', 'pid', 'podName', 'event', 'session', 'severity', 'sentAs', 'receivedAt'])(
+    'is dropped otherwise: %s',
+    (name) => {
+      expect(parseWith({ [name]: 'x' })).toEqual(parseWith({}));
+    },
+  );
 });

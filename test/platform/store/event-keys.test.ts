@@ -8,11 +8,11 @@ const nanosAfterNow = (nanos: number) => `${at(0).slice(0, 20)}${String(nanos).p
 
 describe('the stamp of an event', () => {
   const stamps = (events: IncomingEvent[], now = NOW, receipts = new EventKeys()) =>
-    receipts.issue(events, undefined, new Date(now)).map(({ event }) => event.generatedTimestamp);
+    [...receipts.issue(events, undefined, new Date(now))].map(({ event }) => event.generatedTimestamp);
 
   it('is the time of arrival if it is missing or in the future, and rises within a batch', () => {
     const events = [unstamped(), fault({ generatedTimestamp: at(3600) }), fault(), unstamped()];
-    expect(stamps(events)).toEqual([at(0), nanosAfterNow(1), at(-60), nanosAfterNow(2)]);
+    expect(stamps(events)).toEqual([at(0), nanosAfterNow(1000), at(-60), nanosAfterNow(1001)]);
   });
 
   it('stands if it is within the present millisecond, and later arrivals come after it', () => {
@@ -29,7 +29,7 @@ describe('the stamp of an event', () => {
 
 describe('an event that is sent again', () => {
   const keyOf = (event: IncomingEvent, now: number, batchKey?: string) =>
-    new EventKeys().issue([event], batchKey, new Date(now))[0]?.key;
+    new EventKeys().issue([event], batchKey, new Date(now)).next().value.key;
 
   it.each<[string, boolean, IncomingEvent, string?]>([
     ['a stamp', true, fault()],

@@ -16,8 +16,26 @@ export function storeOver(database: Database, link: Link): Store {
     pendingFor: (node) => link.read(() => [...database.pendingFor(node).values()]),
   };
   const history: Part<'history'> = { add: () => Promise.resolve(), addSoon: () => undefined };
+  const absent: Part<'absent'> = {
+    expire: () => Promise.resolve(),
+    setAside: (nodes) =>
+      link.write(() => {
+        for (const node of nodes) {
+          const { episode, hold } = database.stored(node).ledger;
+          if (episode ?? hold) continue;
+          overwrite(database, node, { urgent: false, faulty: false, awaitsMarksSince: undefined });
+          database.awaitingPass.delete(node);
+        }
+      }),
+  };
   const [ledgers, wakes, fleet] = [ledgersOver, wakesOver, fleetOver].map((over) => over(database, link));
-  return { journal, history, ledgers, wakes, fleet } as Store;
+  return { journal, history, absent, ledgers, wakes, fleet } as Store;
+}
+
+function overwrite(database: Database, node: string, change: Partial<Ledger>): void {
+  const { ledger, revision } = database.stored(node);
+  const changed = { ledger: { ...ledger, ...change }, revision: revision + 1, edition: database.newId() };
+  database.write(database.ledgers, node, changed);
 }
 
 function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
@@ -64,28 +82,25 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
   return {
     documents: { find } as unknown as Store['ledgers']['documents'],
     read,
+    using: (node, use) => read(node).then(use),
     save,
     update: (node, change, options) =>
       retryOnConflict(() => read(node).then((before) => save(before, change(before.ledger), options))),
     open: () => where(isOpen),
     openNames: () => where(isOpen).then(names),
     faultyNames: () => where(({ faulty }) => faulty).then(names),
-    urgent: (limit) =>
-      link.read(() => [...database.ledgers.values()].filter(({ ledger }) => ledger.urgent).slice(0, limit)),
-    anyUrgent: () => where(({ urgent }) => urgent).then(({ length }) => length > 0),
+    urgent: async () => (await where(({ urgent }) => urgent)).map(({ node }) => ({ node, bytes: 0 })),
     endUrgency: (nodes) =>
       link.write(() => {
-        for (const { ledger, revision } of nodes.map((node) => database.stored(node))) {
-          const ended = { ledger: { ...ledger, urgent: false }, revision: revision + 1, edition: database.newId() };
-          if (ledger.urgent) database.write(database.ledgers, ledger.node, ended);
-        }
+        for (const node of nodes) if (database.stored(node).ledger.urgent) overwrite(database, node, { urgent: false });
       }),
-    async ofInterest(after, limit) {
-      const all = await where((ledger) => ledger.node > after && (ledger.faults[0] ?? isOpen(ledger)));
-      const unowed = all.filter(({ node }) => !database.awaitingPass.has(node));
-      return unowed.sort((a, b) => compareText(a.node, b.node)).slice(0, limit);
+    async ofInterest(matches) {
+      const unowed = await where(
+        (ledger) => !database.awaitingPass.has(ledger.node) && (ledger.faults[0] ?? isOpen(ledger)),
+      );
+      return names(unowed.filter(matches)).sort(compareText);
     },
-    ofInterestAmong: (nodes) => link.read(() => nodes.map((node) => database.stored(node).ledger)),
+    ofInterestAmong: (nodes, matches) => link.read(() => nodes.filter((node) => matches(database.stored(node).ledger))),
     claims: (nodes) => link.read(() => nodes.map((node) => database.stored(node).ledger)),
   };
 }
@@ -95,7 +110,11 @@ function wakesOver(database: Database, link: Link): Part<'wakes'> {
   return {
     add: async (nodes) => (nodes.length > 0 ? link.write(() => wake(nodes)) : undefined),
     bringForward: (nodes) =>
-      link.write(() => [...(nodes ?? database.awaitingPass)].forEach((node) => database.bringForward(node))),
+      link.write(() => {
+        const isMeant = (node: string): boolean => nodes === 'all' || !database.stored(node).ledger.urgent;
+        for (const node of Array.isArray(nodes) ? nodes : [...database.awaitingPass].filter(isMeant))
+          database.bringForward(node);
+      }),
     owedNames: () => link.read(() => [...database.awaitingPass]),
     // The filter names some nodes, and asks for a fault or an episode.
     addWhere: ({ _id }) =>
