@@ -39,7 +39,11 @@ export async function readNode(config: Config, name: string): Promise<Node> {
   const { nodePath } = await import('../platform/kube/paths.js');
   const node = await withKube(config, (kube) => kube.find<Node>(nodePath(name)));
   if (node) return node;
-  throw new Error(`the cluster has no node ${name}; kubectl get nodes lists them`);
+  throw noSuchNode(name);
+}
+
+export function noSuchNode(name: string): Error {
+  return new Error(`the cluster has no node ${name}; kubectl get nodes lists them`);
 }
 
 export function operatorName({ by }: CommonOptions): string {

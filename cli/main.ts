@@ -18,6 +18,17 @@ function throwInsteadOfExiting(command: Command): void {
   command.exitOverride().commands.forEach(throwInsteadOfExiting);
 }
 
+/** kubectl takes such options before the command too, so `--config F status` becomes `status --config F`. */
+function withOptionsLast(command: Command, args: string[], early: string[] = []): string[] {
+  const [first = '', ...rest] = args;
+  const member = command.commands.find((one) => one.name() === first);
+  if (member) return [first, ...withOptionsLast(member, rest, early)];
+  const option = command.commands.length > 0 && /^(?:-[co]|--(?:config|output|by)(?==|$))(.*)/s.exec(first);
+  if (!option) return command.commands.length > 0 ? args : [...early, ...args];
+  const length = option[1] ? 1 : 2;
+  return withOptionsLast(command, args.slice(length), [...early, ...args.slice(0, length)]);
+}
+
 function report(error: unknown): number {
   // Commander has already said what is wrong.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE;
@@ -32,4 +43,5 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.
 const program = new Command('lazaret').description(manifest.description).version(manifest.version);
 for (const command of await loadCommands()) program.addCommand(command);
 throwInsteadOfExiting(program);
-await program.parseAsync().catch((error: unknown) => (process.exitCode = report(error)));
+const args = withOptionsLast(program, process.argv.slice(2));
+await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => (process.exitCode = report(error)));

@@ -1,5 +1,6 @@
 import width from 'fast-string-width';
 import { styleText } from 'node:util';
+import type { Config } from '../config/schema.js';
 import { printable } from '../core/text.js';
 import type { CommonOptions } from './command.js';
 
@@ -13,6 +14,10 @@ export type Line = string | Cell[];
 
 export function print({ output }: Pick<CommonOptions, 'output'>, json: unknown, lines: Line[]): void {
   console.log(output === 'json' ? toJson(json) : render(lines));
+}
+
+export function warnOfSlips({ warnings }: Config): void {
+  for (const { text } of warnings) console.error(`warning: ${text}`);
 }
 
 export function heading(...titles: string[]): Cell[] {

@@ -53,13 +53,20 @@ export async function sendEvents(
   const giveUpAt = Date.now() + retryFor;
   for (let pause = 100; ; pause = Math.min(2 * pause, SLOWEST_RETRY_MS)) {
     try {
-      return await post(new URL('v1/events', url.replace(/\/?$/, '/')), { headers, ca }, body);
+      return await post(eventsUrl(url), { headers, ca }, body);
     } catch (error) {
       const passing = error instanceof SendError && ((error.status ?? 500) >= 500 || error.status === 429);
       if (!passing || Date.now() + pause > giveUpAt) throw error;
       await sleep(pause);
     }
   }
+}
+
+/** People give the server's address, or that of the endpoint itself. */
+function eventsUrl(written: string): URL {
+  const url = new URL(written);
+  url.pathname = url.pathname.replace(/(\/v1\/events)?\/?$/, '/v1/events');
+  return url;
 }
 
 /** An event with neither id nor stamp would count again when a lost reply makes us repeat it. */
@@ -69,10 +76,16 @@ function keyFor(events: EventInput[] | Uint8Array): Record<string, string> {
 }
 
 async function post(url: URL, options: https.RequestOptions, body: string | Uint8Array): Promise<Receipt> {
-  const { status, reply } = await exchange(url, options, body).catch((error: NodeJS.ErrnoException) => {
+  const { status = 0, reply } = await exchange(url, options, body).catch((error: NodeJS.ErrnoException) => {
     throw new SendError(`cannot reach Lazaret at ${url.origin}: ${error.message || error.code}`);
   });
   if (status === 202 && reply) return reply;
+  if (status === 404 || status < 400) {
+    throw new SendError(
+      `${url.origin}${url.pathname} answered ${status}, and takes no events; give the address of Lazaret's listen.http`,
+      status,
+    );
+  }
   throw new SendError(reply?.error ?? `${url.origin} answered ${status}`, status);
 }
 

@@ -10,7 +10,7 @@ export function actionNamed(written: string, { actions }: Settings['remediation'
   return written in actions ? written : String(spelledAs(RECOMMENDED, written));
 }
 
-export function compile(settings: Settings, onRuleError?: OnRuleError): Config {
+export function compile(settings: Settings, onRuleError?: OnRuleError): Omit<Config, 'warnings'> {
   const conditions = settings.conditions.map((condition) => ({
     ...condition,
     action: actionNamed(condition.action, settings.remediation),

@@ -35,11 +35,11 @@ export function readBytes(file: string): Buffer {
   return buffer.subarray(0, size);
 }
 
-/** The file's content as plain data. An empty file is an empty mapping. */
+/** The file's content as plain data. Undefined if it holds only blanks and comments. */
 export function parseDocument(file: string, bytes: Buffer): unknown {
   try {
     const text = decodeText(bytes).replace(/\r\n?/g, '\n');
-    return plainCopy((/\.toml$/i.test(file) ? parseToml(file, text) : parseYaml(file, text)) ?? {});
+    return plainCopy(/\.toml$/i.test(file) ? parseToml(file, text) : parseYaml(file, text));
   } catch (error) {
     throw error instanceof ConfigError ? error : new ConfigError(`${file}: ${messageOf(error)}`);
   }
@@ -54,7 +54,8 @@ function syntaxError(file: string, text: string, problems: string[]): ConfigErro
 
 function parseToml(file: string, text: string): unknown {
   try {
-    return parseTomlText(text);
+    const table = parseTomlText(text);
+    return Object.keys(table).length > 0 ? table : undefined;
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     // The rest of the message quotes the file, passwords included.

@@ -1,4 +1,4 @@
-import { closest, distance } from 'fastest-levenshtein';
+import { distance } from 'fastest-levenshtein';
 import { clip, listSome, plural, printable } from '../core/text.js';
 import { isMapping } from '../platform/mapping.js';
 
@@ -40,11 +40,31 @@ export function quote(value: unknown): string {
 
 /** A hint to end a message with: the nearest known name, or all of them if none is near. */
 export function suggest(written: string, known: readonly string[]): string {
+  const meant = nearest(written, known);
+  return meant ? `did you mean ${meant}?` : `use one of ${listSome([...known], 20)}`;
+}
+
+/** The known name that is nearest in any letter case, unless that is more than `edits` away. */
+export function nearest(
+  written: string,
+  known: readonly string[],
+  edits = Math.max(2, written.length / 2),
+): string | undefined {
   const word = written.slice(0, 100).toLowerCase();
-  const lowered = known.map((name) => name.toLowerCase());
-  const nearest = closest(word, lowered);
-  const isNear = distance(word, nearest) <= Math.max(2, word.length / 2);
-  return isNear ? `did you mean ${known[lowered.indexOf(nearest)]}?` : `use one of ${listSome([...known], 20)}`;
+  const letters = (text: string): string => [...text].sort().join('');
+  const ranked = known.map((name) => {
+    const lowered = name.toLowerCase();
+    const apart = distance(word, lowered);
+    // Two letters that have changed places are one slip.
+    return { name, apart: apart === 2 && letters(word) === letters(lowered) ? 1 : apart };
+  });
+  const [best] = ranked.sort((a, b) => a.apart - b.apart);
+  return best && best.apart <= edits ? best.name : undefined;
+}
+
+/** Where any name is allowed: the known one that this is a slip of the finger away from. */
+export function slipFrom(written: string, known: readonly string[]): string | undefined {
+  return known.includes(written) ? undefined : nearest(written, known, written.length < 8 ? 1 : 2);
 }
 
 /** Hides up to the last `@`, since people forget to escape the ones in a password, or to where a value was clipped. */

@@ -1,13 +1,16 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
+import { printable } from '../core/text.js';
 import { isMapping } from '../platform/mapping.js';
 import type { SecretSource } from '../platform/secrets.js';
 import { compile } from './compile.js';
 import { parseDocument, readBytes } from './document.js';
 import { applyEnvironment, type Environment } from './environment.js';
 import { ConfigError, formatPath, quote, type KeyPath, type Problem } from './errors.js';
+import { otherFormatOf } from './other-formats.js';
 import type { OnRuleError } from './rules.js';
-import type { Config, Settings } from './schema.js';
+import { SECTIONS, type Config, type Settings } from './schema.js';
+import { slipsIn } from './slips.js';
 import { validate } from './validate.js';
 
 interface ParseOptions {
@@ -16,13 +19,20 @@ interface ParseOptions {
   onRuleError?: OnRuleError;
 }
 
+/** An empty file is most likely left by a command that failed, and the defaults would act on every node. */
+export function configDocument(file: string, bytes: Buffer): unknown {
+  const document = parseDocument(file, bytes);
+  if (document !== undefined) return document;
+  throw new ConfigError(`${file}: is empty; if the defaults are meant, write {} in a YAML file, or name no file`);
+}
+
 /** Reads a YAML or TOML file, if there is one, as `parseConfig` reads data. */
 export function loadConfig(
   file: string | undefined,
   env: Environment = process.env,
   onRuleError?: OnRuleError,
 ): Config {
-  return parseConfig(file === undefined ? {} : parseDocument(file, readBytes(file)), env, { file, onRuleError });
+  return parseConfig(file === undefined ? {} : configDocument(file, readBytes(file)), env, { file, onRuleError });
 }
 
 /** Lays the environment over the data. Throws a `ConfigError` that lists every problem. */
@@ -36,21 +46,28 @@ export function parseConfig(data: unknown, env: Environment = {}, { file, onRule
     );
   }
 
+  const otherFormat = otherFormatOf(document, SECTIONS);
+  if (otherFormat) throw new ConfigError(`${source}: ${otherFormat}`);
+
   const overlay = applyEnvironment(document, env);
+  const describe = ({ path, cause }: Problem): string => {
+    const key = formatPath(path);
+    return [overlay.origins.get(key) ?? source, key, cause].filter(Boolean).join(': ');
+  };
   const { settings, problems } = validate(document);
   if (!settings || overlay.problems.length > 0) {
-    const describe = ({ path, cause }: Problem): string => {
-      const key = formatPath(path);
-      return [overlay.origins.get(key) ?? source, key, cause].filter(Boolean).join(': ');
-    };
     throw new ConfigError([...problems.map(describe), ...overlay.problems]);
   }
 
+  const warnings = slipsIn(settings).map((slip) => ({
+    text: printable(describe(slip)),
+    neverMatches: !!slip.neverMatches,
+  }));
   locateFiles(settings, (named, path) => {
     const folder = file === undefined || overlay.origins.has(formatPath(path)) ? '.' : dirname(file);
     return named.startsWith('~/') ? resolve(homedir(), named.slice(2)) : resolve(folder, named);
   });
-  return compile(settings, onRuleError);
+  return { ...compile(settings, onRuleError), warnings };
 }
 
 /** Replaces each setting that names a file by what `locate` makes of it. */

@@ -2,22 +2,20 @@ import { isOwnAgent, OWN_AGENTS, type HealthEvent } from '../core/event.js';
 import type { Node } from '../core/kubernetes.js';
 import type { ConditionPolicy, RuleSet, Verdict } from '../core/policy.js';
 import { clip } from '../core/text.js';
-import { compilePredicate, eventAsCel, nodeAsCel, type Predicate } from './cel.js';
+import { Predicate } from './cel/predicate.js';
+import { eventAsCel, nodeAsCel } from './cel/variables.js';
 
 export type OnRuleError = (ruleSetName: string, message: string) => void;
 
 export interface Rule {
   kind: 'HealthEvent' | 'Node';
-  /** The expression on one line, for explanations. */
-  shown: string;
-  test: Predicate;
+  expression: Predicate;
 }
 
 export type WrittenRuleSet = Omit<RuleSet, 'evaluate'> & { match: { all: Rule[]; any: Rule[] } };
 
 export function compileRule(kind: Rule['kind'], expression: string): Rule {
-  const test = compilePredicate(expression, kind === 'Node' ? 'node' : 'event');
-  return { kind, test, shown: clip(expression.trim().replace(/\s+/g, ' '), 300) };
+  return { kind, expression: new Predicate(expression, [kind === 'Node' ? 'node' : 'event']) };
 }
 
 export function compileRuleSet({ match, ...settings }: WrittenRuleSet, onRuleError?: OnRuleError): RuleSet {
@@ -25,13 +23,13 @@ export function compileRuleSet({ match, ...settings }: WrittenRuleSet, onRuleErr
     if (isOwnAgent(event.agent)) {
       return { result: 'no-match', why: `rule sets do not apply to events from ${event.agent}` };
     }
-    const judge = (rule: Rule): Verdict => {
-      const subject = rule.kind === 'Node' ? node && nodeAsCel(node) : eventAsCel(event);
-      if (subject === undefined) return { result: 'unknown', why: `depends on the Node: ${rule.shown}` };
-      const outcome = rule.test(subject);
+    const judge = ({ kind, expression }: Rule): Verdict => {
+      const values = kind === 'Node' ? node && { node: nodeAsCel(node) } : { event: eventAsCel(event) };
+      if (!values) return { result: 'unknown', why: `depends on the Node: ${expression.shown}` };
+      const outcome = expression.test(values);
       if (typeof outcome === 'boolean')
-        return { result: outcome ? 'match' : 'no-match', why: `${rule.shown} is ${outcome}` };
-      const why = `${rule.shown} failed: ${clip(outcome.message, 300)}`;
+        return { result: outcome ? 'match' : 'no-match', why: `${expression.shown} is ${outcome}` };
+      const why = `${expression.shown} failed: ${clip(outcome.message, 300)}`;
       onRuleError?.(settings.name, why);
       return { result: 'no-match', why };
     };

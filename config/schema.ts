@@ -13,7 +13,7 @@ import { validation } from './sections/validation.js';
 
 const sweep = section({ interval: positiveDuration.prefault('1m').describe('The time between sweeps.') });
 
-export const settingsSchema = section({
+const sections = {
   listen: listen.prefault({}).describe('Where Lazaret listens.'),
   auth: auth.optional().describe('How senders are authenticated. Required to listen beyond loopback.'),
   log: log.prefault({}).describe('Logging.'),
@@ -37,12 +37,18 @@ export const settingsSchema = section({
   notifications: notifications.prefault({}).describe('Webhooks that get phase changes and trips as CloudEvents.'),
   karpenter: karpenter.prefault({}).describe('What Karpenter does of its own accord.'),
   nvsentinel: nvsentinel.prefault({}).describe('Running beside NVSentinel, or in its place.'),
-});
+};
+
+export const SECTIONS = Object.keys(sections);
+export const settingsSchema = section(sections);
 
 /** Each section, valid by itself and with its defaults filled in. */
 export type Settings = z.output<typeof settingsSchema>;
 
-export interface Config extends Policy, Omit<Settings, keyof Policy> {}
+export interface Config extends Policy, Omit<Settings, keyof Policy> {
+  /** Its slips, each with its file and key. */
+  warnings: { text: string; neverMatches: boolean }[];
+}
 
 /** The JSON Schema of a config file, for editors. */
 export function configJsonSchema(): object {

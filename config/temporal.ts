@@ -1,4 +1,5 @@
-import { Client, Connection } from '@temporalio/client';
+import { status } from '@grpc/grpc-js';
+import { Client, Connection, isGrpcServiceError } from '@temporalio/client';
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf } from '../core/text.js';
 import { ConfigError } from './errors.js';
@@ -8,6 +9,14 @@ export interface TemporalTarget {
   connection: ClientConnectConfig['connectionOptions'] & { address: string };
   namespace: string;
 }
+
+const CHECK_CREDENTIALS = 'check TEMPORAL_API_KEY, or the client certificate';
+const REMEDIES: Partial<Record<status, string>> = {
+  [status.UNAVAILABLE]: 'start it, or correct temporal.address, TEMPORAL_ADDRESS or the TLS settings',
+  [status.NOT_FOUND]: 'if the namespace is missing, create it or correct temporal.namespace',
+  [status.UNAUTHENTICATED]: CHECK_CREDENTIALS,
+  [status.PERMISSION_DENIED]: CHECK_CREDENTIALS,
+};
 
 /** The file comes first, then Temporal's standard environment, which also brings TLS and the API key. */
 export function temporalTarget({ temporal }: Config): TemporalTarget {
@@ -33,7 +42,15 @@ export function temporalClient({ connection, namespace }: TemporalTarget): Clien
 }
 
 export function explainTemporalError({ connection, namespace }: TemporalTarget, error: unknown): string {
-  const cause = error instanceof Error && error.cause ? `: ${messageOf(error.cause)}` : '';
   const where = `${connection.address} (temporal.address), namespace ${namespace} (temporal.namespace)`;
-  return `cannot use Temporal at ${where}: ${messageOf(error)}${cause}`;
+  return `cannot use Temporal at ${where}: ${inPlainWords(error)}`;
+}
+
+function inPlainWords(error: unknown): string {
+  const cause = error instanceof Error ? error.cause : undefined;
+  const refusal = [error, cause].find(isGrpcServiceError);
+  if (refusal?.code === status.DEADLINE_EXCEEDED) return `it does not answer; ${REMEDIES[status.UNAVAILABLE]}`;
+  const remedy = refusal && REMEDIES[refusal.code];
+  if (remedy) return `${refusal.details.replace(/\.$/, '')}; ${remedy}`;
+  return messageOf(error) + (cause ? `: ${messageOf(cause)}` : '');
 }

@@ -1,10 +1,9 @@
 import { statSync } from 'node:fs';
 import { messageOf } from '../core/text.js';
-import { isMapping } from '../platform/mapping.js';
-import { parseDocument, readBytes } from './document.js';
+import { readBytes } from './document.js';
 import type { Environment } from './environment.js';
 import { ConfigError } from './errors.js';
-import { parseConfig } from './load.js';
+import { configDocument, parseConfig } from './load.js';
 import type { OnRuleError } from './rules.js';
 import type { Config } from './schema.js';
 
@@ -34,17 +33,13 @@ export function watchConfig(
   onRuleError?: OnRuleError,
 ): ConfigWatcher {
   const bytes = readBytes(file);
-  const initial = parseConfig(parseDocument(file, bytes), env, { file, onRuleError });
+  const initial = load(bytes);
   let previous: Reading = bytes;
   let reported: Reading | undefined = bytes;
 
   function load(reading: Reading): Config {
     if (reading instanceof ConfigError) throw reading;
-    const document = parseDocument(file, reading);
-    if (isMapping(document) && Object.keys(document).length === 0) {
-      throw new ConfigError(`${file}: is empty, which would reset every setting; restart if that is meant`);
-    }
-    return parseConfig(document, env, { file, onRuleError });
+    return parseConfig(configDocument(file, reading), env, { file, onRuleError });
   }
 
   function look(): void {

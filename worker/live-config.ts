@@ -41,8 +41,9 @@ export class LiveConfig {
   }
 
   private takeEffect(): void {
-    const { quarantine, remediation, log: logging } = this.current;
+    const { quarantine, remediation, log: logging, warnings } = this.current;
     log.level = logging.level;
+    for (const { text } of warnings) log.warn(text);
     // Alerts use `increase`, which misses the first count of a series that was not there before.
     for (const { name } of quarantine.ruleSets) metrics.ruleErrors.inc({ rule_set: name }, 0);
     for (const action of Object.keys(remediation.actions))

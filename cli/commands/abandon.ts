@@ -1,6 +1,6 @@
 import { nodeName, signedCommand, text, type CommonOptions } from '../command.js';
-import { withLazaret } from '../connections.js';
 import { print } from '../output.js';
+import { withNode } from '../targets.js';
 
 export default signedCommand(
   'abandon',
@@ -10,7 +10,7 @@ export default signedCommand(
   .argument('<node>', 'the node', nodeName)
   .requiredOption('--reason <text>', 'why, for the history', text)
   .action((node: string, options: CommonOptions & { reason: string }) =>
-    withLazaret(options, async ({ nodes }) => {
+    withNode(options, node, async ({ nodes }) => {
       await nodes.abandon(node, options.reason);
       print(options, await nodes.status(node), [`${node} no longer waits for the request.`]);
     }),

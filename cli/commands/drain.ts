@@ -1,6 +1,6 @@
 import { nodeName, signedCommand, text, type CommonOptions } from '../command.js';
-import { withLazaret } from '../connections.js';
 import { print } from '../output.js';
+import { withNode } from '../targets.js';
 
 export default signedCommand(
   'drain',
@@ -11,7 +11,7 @@ export default signedCommand(
   .requiredOption('--force', 'delete the pods, whatever their policies and budgets say')
   .requiredOption('--reason <text>', 'why, for the history', text)
   .action((node: string, options: CommonOptions & { reason: string }) =>
-    withLazaret(options, async ({ nodes }) => {
+    withNode(options, node, async ({ nodes }) => {
       await nodes.forceDrain(node, options.reason);
       print(options, await nodes.status(node), [`The pods that ${node} waits for will be deleted.`]);
     }),

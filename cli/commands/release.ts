@@ -3,9 +3,10 @@ import type { Config } from '../../config/schema.js';
 import type { Node } from '../../core/kubernetes.js';
 import { plural } from '../../core/text.js';
 import { nodeName, selector, signedCommand, text, UsageError, type CommonOptions } from '../command.js';
-import { withKube, withLazaret } from '../connections.js';
+import { withKube } from '../connections.js';
 import { nodeTable } from '../node-table.js';
 import { print } from '../output.js';
+import { selectsNothing, withNode } from '../targets.js';
 import { confirm } from '../terminal.js';
 
 interface Options extends CommonOptions {
@@ -26,7 +27,7 @@ export default signedCommand(
   .option('-y, --yes', 'do not ask')
   .action((node: string | undefined, options: Options) => {
     if (!node === !options.selector) throw new UsageError('name one node, or give --selector');
-    return withLazaret(options, async ({ nodes }, config) => {
+    return withNode(options, node, async ({ nodes }, config) => {
       const plan = await nodes.planRelease(node ? [node] : await openAndSelected(nodes, config, options.selector));
       const skipped = plan.skipped.map(({ why }) => why);
       if (node && skipped[0]) throw new Error(skipped[0]);
@@ -46,6 +47,8 @@ export default signedCommand(
 async function openAndSelected(nodes: Nodes, config: Config, labelSelector = ''): Promise<string[]> {
   const { nodePath } = await import('../../platform/kube/paths.js');
   const selected = await withKube(config, (kube) => kube.list<Node>(nodePath(), { query: { labelSelector } }));
+  const nothing = selected.length === 0 && (await selectsNothing(config, labelSelector));
+  if (nothing) throw new Error(nothing);
   const names = new Set(selected.map(({ metadata }) => metadata.name));
   return (await nodes.open()).map((view) => view.node).filter((name) => names.has(name));
 }

@@ -26,6 +26,9 @@ export default command('replay', 'Play a fault trace through a running sandbox.'
       throw new UsageError(`a replay takes up to ${MAX_FLEET} nodes, spares included; for more, use lazaret simulate`);
     }
 
+    const { noteOnEnds } = await import('../../tools/simulator/trace.js');
+    for (const note of noteOnEnds(trace)) console.error(note);
+
     const { findSandbox } = await import('../../tools/sandbox/pointer.js');
     const configFile = options.config ?? findSandbox()?.configFile;
     if (!configFile) throw new Error('no sandbox is running; start one with lazaret sandbox');

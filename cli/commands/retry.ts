@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Nodes, NodeView } from '../../client/index.js';
 import { listSome, plural } from '../../core/text.js';
 import { count, nodeName, signedCommand, UsageError, type CommonOptions } from '../command.js';
-import { withLazaret } from '../connections.js';
 import { print } from '../output.js';
+import { withNode } from '../targets.js';
 
 interface Options extends CommonOptions {
   all?: boolean;
@@ -18,7 +18,7 @@ export default signedCommand('retry', 'Try failed or backed-off steps again now.
   .option('--rate <count>', 'with --all, nodes per second', count, 20)
   .action((node: string | undefined, options: Options) => {
     if (!node === !options.all) throw new UsageError('name one node, or give --all');
-    return withLazaret(options, async ({ nodes }) => {
+    return withNode(options, node, async ({ nodes }) => {
       if (node) await nodes.retry(node, options);
       const retried = node ? [node] : await retryAll(nodes, options);
       const summary = `Retrying ${plural(retried.length, 'node')}: ${listSome(retried, 10)}`;

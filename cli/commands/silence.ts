@@ -5,6 +5,7 @@ import { listSome } from '../../core/text.js';
 import { command, duration, group, selector, signedCommand, text, UsageError, type CommonOptions } from '../command.js';
 import { withLazaret } from '../connections.js';
 import { heading, print } from '../output.js';
+import { selectsNothing } from '../targets.js';
 
 interface AddOptions extends CommonOptions {
   agent?: string;
@@ -25,14 +26,18 @@ const add = signedCommand('add', 'Stop faults from counting. Nodes held only for
   .action((options: AddOptions) => {
     const { agent, check, selector, reason } = options;
     if (!agent && !check && !selector) throw new UsageError('give --agent, --check or --selector');
-    return withLazaret(options, async ({ fleet, nodes }) => {
+    return withLazaret(options, async ({ fleet, nodes }, config) => {
       const open = await nodes.open();
       const silence = await fleet.silence({ agent, check, selector, reason, duration: options.for });
+      const nothing = await selectsNothing(config, selector);
       print(options, silence, [
-        `Silenced ${describeSilence(silence)} until ${timeText(silence.until)}.`,
+        nothing
+          ? 'The silence is stored, but silences nothing yet.'
+          : `Silenced ${describeSilence(silence)} until ${timeText(silence.until)}.`,
         ...warnOfNoMatch(options, open),
         `To end it sooner: lazaret silence remove ${silence.id}`,
       ]);
+      if (nothing) throw new Error(nothing);
     });
   });
 

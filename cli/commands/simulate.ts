@@ -8,7 +8,7 @@ import { messageOf } from '../../core/text.js';
 import { command, count, duration, UsageError, type CommonOptions } from '../command.js';
 import { namedConfigFile } from '../connections.js';
 import { inputName } from '../input.js';
-import { print } from '../output.js';
+import { print, warnOfSlips } from '../output.js';
 import { readTrace } from '../trace-file.js';
 
 interface Options extends CommonOptions {
@@ -41,6 +41,7 @@ export default command(
     const { MAX_NODES } = await import('../../tools/simulator/assumptions.js');
     const configFile = namedConfigFile(options);
     const config = loadConfig(configFile);
+    warnOfSlips(config);
     const trace = await readTrace(file);
     const { nodes = trace.nodes.length, report } = options;
     if (nodes < trace.nodes.length)

@@ -4,7 +4,7 @@ import { stampAt } from '../../core/stamp.js';
 import { command, UsageError, type CommonOptions } from '../command.js';
 import { configFor, readNode } from '../connections.js';
 import { inputName, readInput } from '../input.js';
-import { print, type Line } from '../output.js';
+import { print, warnOfSlips, type Line } from '../output.js';
 
 export default command(
   'explain',
@@ -15,6 +15,7 @@ export default command(
   .option('--live', "read each event's Node from the cluster, for the rules that depend on it")
   .action(async (file: string, options: CommonOptions & { live?: boolean }) => {
     const config = await configFor(options);
+    warnOfSlips(config);
     const explanations: EventExplanation[] = [];
     for (const event of await readEvents(file)) {
       const node = options.live ? await readNode(config, event.nodeName) : undefined;

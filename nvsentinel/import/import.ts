@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ConfigError, formatPath } from '../../config/errors.js';
 import { flag, text } from '../../config/fields.js';
 import { NVSENTINEL_AUDIENCE } from '../../config/sections/auth.js';
+import { slipsIn } from '../../config/slips.js';
 import { validate } from '../../config/validate.js';
 import { mappingAt, type Mapping } from '../../platform/mapping.js';
 import { importDrainer } from './drainer.js';
@@ -78,9 +79,9 @@ export function importNvsentinel(files: string[], ignored: string[] = []): Impor
   }
 
   const config = JSON.parse(JSON.stringify(written)) as Mapping;
-  const { problems } = validate(structuredClone(config));
-  if (problems.length > 0)
-    throw new ConfigError(problems.map(({ path, cause }) => `as imported, ${formatPath(path)}: ${cause}`));
+  const { settings, problems } = validate(structuredClone(config));
+  if (!settings) throw new ConfigError(problems.map(({ path, cause }) => `as imported, ${formatPath(path)}: ${cause}`));
+  for (const { path, cause } of slipsIn(settings)) findings.differ(`${formatPath(path)}: check this: ${cause}`);
   return { config, differences: [...findings.differences].sort() };
 }
 

@@ -133,7 +133,7 @@ function parseEither(file: string, bytes: Buffer): unknown {
 }
 
 function parseEmbedded(file: string, toml: string): Mapping {
-  return parseDocument(`${file}: config.toml`, Buffer.from(toml)) as Mapping;
+  return (parseDocument(`${file}: config.toml`, Buffer.from(toml)) ?? {}) as Mapping;
 }
 
 /** Helm switches a rule set on unless told otherwise. In TOML it is off unless switched on, or too old to have the key. */

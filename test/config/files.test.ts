@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadConfig, parseConfig } from '../../config/load.js';
@@ -9,7 +9,7 @@ const utf16 = (text: string) => Buffer.from(text, 'utf16le');
 
 describe('config files', () => {
   it.each(readdirSync('examples').filter((name) => name.endsWith('.yaml')))('loads examples/%s', (name) => {
-    expect(loadConfig(join('examples', name), {}).remediation.enabled).toBe(true);
+    expect(loadConfig(join('examples', name), {})).toMatchObject({ remediation: { enabled: true }, warnings: [] });
   });
 
   it.each<[string, string | Buffer, string?]>([
@@ -26,8 +26,30 @@ describe('config files', () => {
     expect(loadConfig(saved(content, name), {})).toMatchObject({ dryRun: true, breaker: { maxNodes: 5 } });
   });
 
-  it.each(['', '\n# nothing yet\n', '---\n'])('gives the defaults for %j', (content) => {
-    expect(JSON.stringify(loadConfig(saved(content), {}))).toBe(JSON.stringify(loadConfig(undefined, {})));
+  it.each([[''], ['\ufeff\r\n# nothing yet\r\n'], ['---\n'], ['null'], ['# nothing yet', 'a.toml']])(
+    'refuses %j as empty',
+    (content, name?: string) => {
+      expect(refusalOf(() => loadConfig(saved(content, name), {}))).toMatch(/: is empty; .* write \{\}/);
+    },
+  );
+
+  it('gives the defaults for {}', () => {
+    expect(JSON.stringify(loadConfig(saved('# the defaults\n{}'), {}))).toBe(JSON.stringify(loadConfig(undefined, {})));
+  });
+
+  it.each([
+    ["the chart's values", readFileSync('deploy/helm/lazaret/values.yaml'), 'lazaret config check takes those'],
+    ['a few values', 'config: { dryRun: false }', "values of Lazaret's Helm chart"],
+    ["NVSentinel's values", 'global: { dryRun: true }\nlabeler: {}\njanitor: {}', 'lazaret config import'],
+    ["a module's values", 'dryRun: true\nvalidation: {}\nruleSets: []', 'lazaret config import'],
+    ["a module's TOML", 'label-prefix = "a/"\n[[rule-sets]]\nname = "a"', 'lazaret config import', 'config.toml'],
+    ['a ConfigMap', 'apiVersion: v1\nkind: ConfigMap\ndata: {}', 'is a Kubernetes manifest'],
+    ['a kubeconfig', 'apiVersion: v1\nkind: Config\nclusters: []', 'is a kubeconfig'],
+    ['a config with one key too far left', 'quarantine: {}\nruleSets: []', 'unknown key "ruleSets"'],
+  ])('says in one line that it was given %s', (_form, content, message, name?: string) => {
+    expect(refusalOf(() => loadConfig(saved(content, name), {})).split('\n')).toEqual([
+      expect.stringContaining(message),
+    ]);
   });
 
   it("reads TOML's own times", () => {

@@ -82,7 +82,14 @@ describe('rule sets', () => {
     [onEvent('('.repeat(9000)), 'is not valid CEL'],
     [onEvent('[1].all(n, n == node.spec)'), 'uses node, but a rule of this kind sees only event'],
     [onNode('event.isFatal'), 'uses event'],
-    [onEvent("event.agent.beginsWith('a')"), 'calls the unknown function beginsWith'],
+    [onEvent("event.agent.beginsWith('a')"), 'calls the unknown function beginsWith; did you mean startsWith?'],
+    [onEvent("event.errorCode.exist(code, code == '79')"), 'calls the unknown function exist; did you mean exists?'],
+    [onNode("has(node.metadata.labels['a'])"), "calls has wrongly: has(a.b) takes a field; for a key, write 'b' in a"],
+    [onEvent('isFatal'), 'uses isFatal, but a rule of this kind sees only event; did you mean event.isFatal?'],
+    [
+      onEvent('event.recommendedAction == RESTART_VM'),
+      'uses RESTART_VM, but a rule of this kind sees only event; did you mean 15?',
+    ],
   ])('are refused with a bad expression (%#)', (rule, message) => {
     expect(refusalOf(() => ruleSet({ any: [rule] }))).toContain(`ruleSets[1].match.any[0].expression: ${message}`);
   });

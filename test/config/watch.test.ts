@@ -65,13 +65,13 @@ describe('watchConfig', () => {
   it('refuses an empty, bad or missing file once each, and goes on', () => {
     const file = saved(withMaxNodes(1));
     const { seen } = watch(file);
-    for (const content of ['# a comment\n', 'dryRn: true', undefined, withMaxNodes(2)]) {
+    for (const content of ['# a comment\n', 'dryRn: true', undefined, withMaxNodes(2), '{}']) {
       if (content) writeFileSync(file, content);
       else rmSync(file);
       look(5);
     }
     const refusals = ['is empty', 'unknown key', 'no such file'].map((text) => expect.stringContaining(text));
-    expect(seen).toEqual([...refusals, 2]);
+    expect(seen).toEqual([...refusals, 2, 0]);
   });
 
   it('loads an unchanged file only on request, and nothing once stopped', () => {

@@ -5,7 +5,7 @@ import { latest, NEVER, nextStamp, stampAt, type Stamp } from '../../core/stamp.
 import { digest } from '../../core/text.js';
 import { caveats, fleetOf, type Assumptions } from './assumptions.js';
 import { Tally, type Figures, type Plot } from './tally.js';
-import { DAY_MS, eventFor, type Trace, type TraceEntry } from './trace.js';
+import { DAY_MS, eventFor, noteOnEnds, type Trace, type TraceEntry } from './trace.js';
 import { Clock } from './world/clock.js';
 import type { Fate, Work } from './world/cluster.js';
 import { PERFECT_NETWORK } from './world/network.js';
@@ -13,6 +13,7 @@ import { World } from './world/world.js';
 
 export interface Result extends Figures {
   faults: number;
+  unmatchedEnds: number;
   assumptions: Assumptions;
   caveats: string[];
 }
@@ -35,7 +36,13 @@ export async function play(
       ? ['No node was cordoned; lazaret config explain shows why an event matches no rule set.']
       : [];
   return {
-    result: { faults: trace.faults, ...figures, assumptions, caveats: [...caveats(policy, labels), ...idle] },
+    result: {
+      faults: trace.faults,
+      unmatchedEnds: trace.unmatchedEnds.length,
+      ...figures,
+      assumptions,
+      caveats: [...noteOnEnds(trace), ...caveats(policy, labels), ...idle],
+    },
     plot: fleet.tally.plot(),
   };
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { healthEvent, type HealthEvent } from '../../core/event.js';
 import { isNodeName } from '../../core/selector.js';
 import type { Stamp } from '../../core/stamp.js';
-import { clip, printable } from '../../core/text.js';
+import { clip, listSome, plural, printable } from '../../core/text.js';
 import { decodeText } from '../../platform/decode.js';
 import { JsonError, parseJson } from '../../platform/json.js';
 
@@ -20,27 +20,32 @@ export interface TraceEntry {
   description: string;
 }
 
+type NumberedEntry = TraceEntry & { record: number };
+
 export interface Trace {
   /** In order of time. Each end follows its start; a fault may have no end. */
   entries: TraceEntry[];
   /** In order of first fault. */
   nodes: string[];
   faults: number;
+  /** The ends that match no start, by their place among the records, from 1. They are left out. */
+  unmatchedEnds: number[];
 }
 
 /** Reads a JSON array, or JSON Lines, in the format of the InfiniteHBD trace. */
 export function parseTrace(bytes: Uint8Array): Trace {
-  const records = recordsIn(decodeText(bytes).trim());
+  const records = recordsIn(decodeText(bytes));
   if (records.length > TRACE_LIMITS.records) throw new Error(`has more than ${TRACE_LIMITS.records} records`);
   // Starts come first in a tie, so that a fault of zero length ends whatever the order of the file.
   const sorted = records.map(readRecord).sort((a, b) => a.at - b.at || Number(b.starts) - Number(a.starts));
-  const entries = withoutIdleEnds(inOneSpelling(sorted));
+  const { entries, unmatchedEnds } = pairUp(inOneSpelling(sorted));
   const origin = entries[0]?.at;
   if (origin === undefined) throw new Error('has no fault_start record');
   return {
-    entries: entries.map((entry) => ({ ...entry, at: entry.at - origin })),
+    entries: entries.map(({ record, ...entry }) => ({ ...entry, at: entry.at - origin })),
     nodes: [...new Set(entries.map(({ node }) => node))],
     faults: entries.filter(({ starts }) => starts).length,
+    unmatchedEnds: unmatchedEnds.sort((a, b) => a - b),
   };
 }
 
@@ -54,7 +59,7 @@ export function eventFor(entry: TraceEntry, generatedTimestamp: Stamp): HealthEv
 }
 
 /** An end must find its start, also where a person typed the two a little differently. The first spelling wins. */
-function inOneSpelling(entries: TraceEntry[]): TraceEntry[] {
+function inOneSpelling(entries: NumberedEntry[]): NumberedEntry[] {
   const spellings = new Map<string, string>();
   const spell = (text: string): string => {
     const key = text
@@ -72,21 +77,35 @@ function inOneSpelling(entries: TraceEntry[]): TraceEntry[] {
 }
 
 /** Drops the end of a fault that began before the trace did, or that overlaps a longer one of the same kind. */
-function withoutIdleEnds(entries: TraceEntry[]): TraceEntry[] {
+function pairUp(all: NumberedEntry[]): { entries: NumberedEntry[]; unmatchedEnds: number[] } {
   const open = new Map<string, number>();
-  return entries.filter(({ node, componentClass, description, starts }) => {
+  const unmatchedEnds: number[] = [];
+  const entries = all.filter(({ node, componentClass, description, starts, record }) => {
     const key = JSON.stringify([node, componentClass, description]);
     const before = open.get(key) ?? 0;
     open.set(key, starts ? before + 1 : Math.max(before - 1, 0));
+    if (!starts && before === 0) unmatchedEnds.push(record);
     return starts || before === 1;
   });
+  return { entries, unmatchedEnds };
+}
+
+/** An end that was mistyped leaves its fault open for good, which a person should know before trusting the figures. */
+export function noteOnEnds({ unmatchedEnds }: Trace): string[] {
+  if (unmatchedEnds.length === 0) return [];
+  const [count, places] = [plural(unmatchedEnds.length, 'fault_end record'), listSome(unmatchedEnds.map(String), 10)];
+  return [`Left out ${count} with no earlier fault_start of the same node, Class and Desc: number ${places}.`];
 }
 
 function recordsIn(text: string): unknown[] {
-  if (!text) throw new Error('is empty');
-  if (text.startsWith('[')) return parseFromLine(text, 1) as unknown[];
-  if (!/^\{.*\}\s*$/m.test(text)) throw new Error('must be a JSON array of records, or have one record on each line');
-  return text.split(/\r\n|\r|\n/).flatMap((line, index) => (line.trim() ? [parseFromLine(line, index + 1)] : []));
+  const [first] = text.trimStart();
+  if (!first) throw new Error('is empty');
+  if (first === '[') return parseFromLine(text, 1) as unknown[];
+  const lines = text.split(/\r\n|\r|\n/);
+  if (!lines.some((line) => /^\{.*\S/.test(line.trim()))) {
+    throw new Error('must be a JSON array of records, or have one record on each line');
+  }
+  return lines.flatMap((line, index) => (line.trim() ? [parseFromLine(line, index + 1)] : []));
 }
 
 function parseFromLine(text: string, firstLine: number): unknown {
@@ -135,7 +154,7 @@ const recordSchema = fields(
   'an object with node_id, event_time, event_type and fault_type',
 );
 
-function readRecord(written: unknown, index: number): TraceEntry {
+function readRecord(written: unknown, index: number): NumberedEntry {
   const { data, error } = recordSchema.safeParse(written, { reportInput: true });
   if (!data) {
     const { path = [], message, input } = error.issues[0] ?? {};
@@ -143,6 +162,7 @@ function readRecord(written: unknown, index: number): TraceEntry {
     throw new Error(`${subject} must be ${message}, but is ${describe(input)}`);
   }
   return {
+    record: index + 1,
     at: Math.round(data.event_time * DAY_MS),
     node: data.node_id,
     starts: data.event_type === 'fault_start',

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { DAY_MS, parseTrace, TRACE_LIMITS } from '../../../tools/simulator/trace.js';
+import { DAY_MS, noteOnEnds, parseTrace, TRACE_LIMITS } from '../../../tools/simulator/trace.js';
 
 const GPU = { Level: 'Hardware Failure', Class: 'GPU', Desc: 'Lost' };
 const start = (day: unknown, fields = {}) => ({
@@ -35,6 +35,13 @@ describe('a trace', () => {
     expect(outline(end(0), start(1), start(2), end(3), end(4))).toEqual(['start 0', 'start 1', 'end 3']);
   });
 
+  test('ends with no start are counted and shown, but not those of overlapping faults', () => {
+    const trace = parse(start(1), start(2), end(3), end(4), end(5), end(0), end(6, { node_id: 'n2' }));
+    expect(trace.unmatchedEnds).toEqual([5, 6, 7]);
+    expect(noteOnEnds(trace)).toEqual([expect.stringMatching(/^Left out 3 fault_end records .* number 5, 6, 7\.$/)]);
+    expect(noteOnEnds(parse(start(1), end(2)))).toEqual([]);
+  });
+
   test('the order of the records does not matter to a node', () => {
     const records = [start(1), end(1), start(2), end(3), start(3), end(6)];
     const shuffled = fc.shuffledSubarray(records, { minLength: records.length });
@@ -61,6 +68,10 @@ describe('a trace', () => {
     ['[]', 'has no fault_start record'],
     ['node_id,event_time\nn1,1', 'must be a JSON array of records'],
     ['[\n{"a": 1}\n{"a": 2}]', 'is not valid JSON on line 3'],
+    ['\n\n[\n{"a": 1}\n{"a": 2}]', 'is not valid JSON on line 5'],
+    ['\r\n{"a": 1}\r\n\r\n{"a": }', 'is not valid JSON on line 4'],
+    ['{"a": 1', 'is not valid JSON on line 1'],
+    ['[\n{"a": 1},\n{"a":', 'is not valid JSON on line 3'],
     ['{"a": 1}\n{"a": }', 'is not valid JSON on line 2'],
     ['['.repeat(100_000) + ']'.repeat(100_000), 'record 1 must be an object with node_id'],
     [`[${'0,'.repeat(TRACE_LIMITS.records)}0]`, 'has more than 200000 records'],
