@@ -31,13 +31,12 @@ export class EventKeys {
   /** One for each event that is no repeat of an earlier one in the batch. */
   *issue(events: IncomingEvent[], batchKey: string | undefined, receivedAt: Date): Generator<KeyedEvent> {
     const stamps = this.stampsFor(events, stampAt(receivedAt.getTime()));
-    const fingerprints = new Map<string, string | undefined>();
+    const seen = new Set<string>();
     for (const [index, event] of events.entries()) {
-      let keyed = withKey(event, { ...event, ...stamps(index) }, batchKey ? { batchKey, index } : undefined);
-      if (fingerprints.has(keyed.key) && fingerprints.get(keyed.key) !== keyed.fingerprint) keyed = asAnother(keyed);
-      if (fingerprints.has(keyed.key)) continue;
-      fingerprints.set(keyed.key, keyed.fingerprint);
-      yield keyed;
+      const keyed = withKey(event, { ...event, ...stamps(index) }, batchKey ? { batchKey, index } : undefined);
+      const identity = keyed.key + (keyed.fingerprint ?? '');
+      if (!seen.has(identity)) yield keyed;
+      seen.add(identity);
     }
   }
 

@@ -183,10 +183,13 @@ function newClaim(): { claimedUntil: Date } {
 
 /** The first release stored no fingerprints, so there the key alone makes a repeat. */
 function withoutKnown(keyed: KeyedEvent[], found: Known[]): KeyedEvent[] {
-  const known = new Map(found.flatMap(({ keys, fingerprints }) => keys.map((key, at) => [key, fingerprints?.[at]])));
+  const taken = new Set(found.flatMap(({ keys }) => keys));
+  const stored = new Set(
+    found.flatMap(({ keys, fingerprints }) => keys.map((key, at) => key + (fingerprints?.[at] ?? ''))),
+  );
   return keyed.flatMap((one) => {
-    if (!known.has(one.key)) return [one];
-    return (known.get(one.key) || one.fingerprint) === one.fingerprint ? [] : [asAnother(one)];
+    if (!taken.has(one.key)) return [one];
+    return stored.has(one.key) || stored.has(one.key + (one.fingerprint ?? '')) ? [] : [asAnother(one)];
   });
 }
 
