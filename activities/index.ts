@@ -1,6 +1,7 @@
 import { Context as Activity } from '@temporalio/activity';
 import type { FleetActivities, NodeActivities } from '../contract/activities.js';
 import type { StepKind } from '../core/steps/step.js';
+import { inSpan } from '../platform/telemetry/tracing.js';
 import { takeTurn } from './breaker.js';
 import type { Context, NodeContext } from './context.js';
 import { drain } from './drain.js';
@@ -9,6 +10,7 @@ import { followRequest } from './follow.js';
 import { nodeActivities } from './node-activities.js';
 import { protect } from './protect.js';
 import { RequestWatch } from './request-watch.js';
+import { inActivitySpan } from './spans.js';
 import { sweep } from './sweep.js';
 
 const HEARTBEAT_MS = 10_000;
@@ -41,13 +43,13 @@ export function createActivities(context: Context): NodeActivities & FleetActivi
 
   return {
     ...nodeActivities({
-      run,
+      run: (step, node, work) => inActivitySpan(context.store, node, () => run(step, node, work)),
       isLocal: () => Activity.current().info.isLocal,
       drain,
       follow: (ctx) => followRequest(ctx, requests),
     }),
     keepBooks: async (input) => (await takeTurn(context, input)).result,
-    protect: () => protect(context),
+    protect: () => inSpan('protect', {}, () => protect(context)),
     sweep: () => sweep(context),
   };
 }

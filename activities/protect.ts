@@ -19,6 +19,7 @@ import { takeTurn } from './breaker.js';
 import type { Context } from './context.js';
 import { putOnMarks, withMarkingLease } from './marks.js';
 import { planFrom } from './plan-step.js';
+import { inMarkSpan } from './spans.js';
 import { setAside } from './strangers.js';
 
 const BATCH_SIZE = 200;
@@ -126,7 +127,8 @@ async function mark(pass: Pass, candidates: Candidate[]): Promise<Set<string>> {
   const patches = candidates.map(async ({ stored, snapshot }) => {
     const { situation, step } = planFrom(pass.store, stored, snapshot);
     if (step.kind !== 'quarantine') return 'refused';
-    return putOnMarks({ ...pass, node: stored.ledger.node }, situation, snapshot.node, step.patch);
+    const { node } = stored.ledger;
+    return inMarkSpan(pass.store, node, () => putOnMarks({ ...pass, node }, situation, snapshot.node, step.patch));
   });
   const results = await promptly(patches, PATIENCE_MS, pass.pause);
 

@@ -11,6 +11,7 @@ import type { Policy } from '../../core/policy.js';
 import { clip, listSome } from '../../core/text.js';
 import { breathe } from '../breathe.js';
 import { retryOnConflict } from './documents.js';
+import { inFoldSpan } from './fold-span.js';
 import type { Stored } from './ledgers.js';
 import type { Store } from './store.js';
 import type { OwedSignal } from './wakes.js';
@@ -53,14 +54,18 @@ function foldEvents(
 ): Promise<OwedSignal | undefined> {
   async function foldInto(before: Stored): Promise<OwedSignal | undefined> {
     const folded = await foldInSlices(before.ledger, events, policy);
-    const { summary, suspect } = changeIn(before.ledger, folded, policy);
-    const ledger = suspect ? withNewFault(folded) : folded;
+    const { summary, fault } = changeIn(before.ledger, folded, policy);
+    const ledger = fault ? withNewFault(folded) : folded;
     const timing = ledger.urgent ? ({ dueInMs: AWAIT_PASS_MS, awaitsPass: true } as const) : { dueInMs };
-    const { wake, revision } = await store.ledgers.save(before, ledger, {
-      wake: summary ? { signal: 'healthEvent', summary, ...timing } : undefined,
-      confirm,
-      isRepeat: !summary && sameValue(outlineOf(before.ledger), outlineOf(ledger)),
-    });
+    const ongoing = before.ledger.episode || before.ledger.faulty ? before.trace?.parent : undefined;
+    const save = (span?: string): ReturnType<Store['ledgers']['save']> =>
+      store.ledgers.save(before, ledger, {
+        wake: summary ? { signal: 'healthEvent', summary, span, ...timing } : undefined,
+        trace: span && fault && !ongoing ? { parent: span, since: Date.now() } : undefined,
+        confirm,
+        isRepeat: !summary && sameValue(outlineOf(before.ledger), outlineOf(ledger)),
+      });
+    const { wake, revision } = await (summary ? inFoldSpan({ events, fault, ongoing }, save) : save());
     if (confirm)
       store.history.addSoon(droppedOnArrival(ledger, events).map((one) => ({ node, at: Date.now(), ...one })));
     return wake && { node, revision, wake };
@@ -95,13 +100,14 @@ function outlineOf({ faults, floors }: Ledger): unknown[] {
   return [faults.map((fault) => [fault.id, firstSeen(fault)]), floors];
 }
 
-/** The summary is empty if nothing has changed that a workflow could act on. */
-function changeIn(before: Ledger, after: Ledger, policy: Policy): { summary: string; suspect: boolean } {
+/** The summary is empty if nothing has changed that a workflow could act on. `fault` is the first that is new. */
+function changeIn(before: Ledger, after: Ledger, policy: Policy): { summary: string; fault?: HealthEvent } {
   const [was, is] = [suspectSignatures(before, policy), suspectSignatures(after, policy)];
   const remaining = new Set([...is.values()].map((fault) => fault.id));
-  const reported = [...is].filter(([line]) => !was.has(line)).map(([, { event }]) => `fault: ${describeFault(event)}`);
+  const faults = [...is].filter(([line]) => !was.has(line)).map(([, { event }]) => event);
+  const reported = faults.map((event) => `fault: ${describeFault(event)}`);
   const cleared = [...was.values()]
     .filter(({ id }) => !remaining.has(id))
     .map(({ event }) => `clear: ${describeFault(event)}`);
-  return { summary: clip(listSome([...reported, ...cleared], 3, '; '), 400), suspect: reported.length > 0 };
+  return { summary: clip(listSome([...reported, ...cleared], 3, '; '), 400), fault: faults[0] };
 }

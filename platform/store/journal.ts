@@ -3,9 +3,11 @@ import { isRecordOnly, type HealthEvent, type IncomingEvent } from '../../core/e
 import { stampAt } from '../../core/stamp.js';
 import { batched } from '../batched.js';
 import { breathe } from '../breathe.js';
+import { currentSpan, type Traceparent } from '../telemetry/tracing.js';
 import { checkFormat, DUPLICATE_KEY, DURABLE, failureOfEach, FORMAT, REPEATABLE } from './documents.js';
 import { eventFromStore, eventToStore } from './escaped-keys.js';
 import { asAnother, EventKeys, type KeyedEvent } from './event-keys.js';
+import { arrivedIn } from './fold-span.js';
 import { sharedReads } from './shared-reads.js';
 
 /** Events that arrived together. One document for many costs MongoDB a tenth of a document for each. */
@@ -22,6 +24,8 @@ export interface JournalEntry {
   /** Of the events as JSON, in characters. */
   size: number;
   redeliveries?: number;
+  /** With tracing on, the span that stored it. */
+  span?: Traceparent;
   /** Until the events are folded. */
   pending?: true;
   /** Until then it is left to the replica that folds it, which keeps putting this off. */
@@ -31,6 +35,12 @@ export interface JournalEntry {
 }
 
 type Known = Pick<JournalEntry, '_id' | 'keys' | 'fingerprints'>;
+
+export interface Arrival {
+  node: string;
+  events: number;
+  span?: Traceparent;
+}
 
 const MAX_ENTRY_EVENTS = 200;
 const MAX_ENTRY_SIZE = 250_000;
@@ -89,7 +99,7 @@ export class Journal {
 
   private readonly pendingEntries = sharedReads(async (nodes: readonly string[]) => {
     const events = { $filter: { input: '$events', cond: { $in: ['$$this.nodeName', { $literal: nodes }] } } };
-    const options = { ...OLDEST_FIRST, projection: { format: 1, receivedAt: 1, nodes: 1, events } };
+    const options = { ...OLDEST_FIRST, projection: { format: 1, receivedAt: 1, nodes: 1, span: 1, events } };
     const entries = await this.entries.find({ ...PENDING, nodes: { $in: nodes } }, options).toArray();
     return nodes.map((node) => entries.filter((entry) => entry.nodes.includes(node)));
   });
@@ -105,6 +115,19 @@ export class Journal {
     if (ids.length === 0) return;
     const filter = { _id: { $in: ids }, claimedUntil: { $lt: new Date(Date.now() + CLAIM_MS - RENEW_AFTER_MS) } };
     await this.entries.updateMany(filter, { $set: newClaim() }, REPEATABLE);
+  }
+
+  /** How many events each of these nodes has in each entry that came in that time. */
+  async *arrivals(nodes: string[], from: number, to: number): AsyncGenerator<Arrival> {
+    // An ID begins with the second in which it was made, which is soon after the arrival, and has an index.
+    const _id = { $gte: ObjectId.createFromTime(Math.floor(from / 1000)) };
+    const filter = { _id, receivedAt: { $gte: new Date(from), $lt: new Date(to) }, nodes: { $in: nodes } };
+    const wanted = new Set(nodes);
+    for await (const entry of this.entries.find(filter, { projection: { nodes: 1, span: 1, 'events.nodeName': 1 } })) {
+      for (const node of entry.nodes.filter((name) => wanted.has(name))) {
+        yield { node, events: entry.events.filter(({ nodeName }) => nodeName === node).length, span: entry.span };
+      }
+    }
   }
 
   async oldestPending(): Promise<Date | undefined> {
@@ -127,6 +150,7 @@ export class Journal {
       _id: new ObjectId(),
       format: FORMAT,
       receivedAt,
+      span: currentSpan(),
       events,
       keys: keyed.map(({ key }) => key),
       ...(keyed.some(({ fingerprint }) => fingerprint) && {
@@ -174,7 +198,8 @@ export class Journal {
 /** As they are folded. */
 export function eventsOf(entry: JournalEntry): HealthEvent[] {
   const receivedAt = stampAt(entry.receivedAt.getTime());
-  return entry.events.map((event) => ({ ...eventFromStore(event), receivedAt }));
+  const events = entry.events.map((event) => ({ ...eventFromStore(event), receivedAt }));
+  return arrivedIn(entry.span, events);
 }
 
 function newClaim(): { claimedUntil: Date } {

@@ -1,4 +1,5 @@
 import type { Ledger } from '../../core/ledger.js';
+import type { Traceparent } from '../telemetry/tracing.js';
 import type { Versioned } from './documents.js';
 
 export interface LedgerDocument extends Versioned {
@@ -17,6 +18,13 @@ export interface LedgerDocument extends Versioned {
   reworded?: true;
   /** When the Node was last brought up to date for that reason. */
   requotedAt?: number;
+  /** With tracing on, from a new fault until the node's workflow has finished. */
+  trace?: NodeTrace;
+}
+
+export interface NodeTrace {
+  parent: Traceparent;
+  since: number;
 }
 
 /** Ledgers whose Nodes are not about to be marked. A write to any other would only make that conflict. */
@@ -30,6 +38,8 @@ export interface Wake {
   /** A replica claims it by putting this off. */
   dueAt: number;
   claim?: string;
+  /** With tracing on, that of the fold. */
+  span?: Traceparent;
   /** The breaker's pass goes first, and will bring it forward. */
   awaitsPass?: true;
 }

@@ -21,7 +21,7 @@ import {
 import { nextEdition, sameReports, swapOverRepeats } from './editions.js';
 import { ledgerFromStore, ledgerToStore } from './escaped-keys.js';
 import type { History } from './history.js';
-import type { LedgerDocument, Wake } from './ledger-document.js';
+import type { LedgerDocument, NodeTrace, Wake } from './ledger-document.js';
 import { LEDGER_BYTES, LedgerReads } from './ledger-reads.js';
 import { newWake, type WakeReason } from './wakes.js';
 
@@ -29,6 +29,7 @@ export interface Stored {
   ledger: Ledger;
   revision: number;
   edition?: string;
+  trace?: NodeTrace;
 }
 
 export interface Urgent {
@@ -39,6 +40,7 @@ export interface Urgent {
 
 export interface SaveOptions {
   wake?: WakeReason;
+  trace?: NodeTrace;
   /** For a change that can be worked out again from the journal or the Node. */
   repeatable?: boolean;
   /** Writes even if nothing has changed, since what was read may not be on disk yet. */
@@ -116,7 +118,7 @@ export class Ledgers {
   async save(
     before: Stored,
     ledger: Ledger,
-    { wake, repeatable, confirm, isRepeat, overRepeats }: SaveOptions = {},
+    { wake, trace, repeatable, confirm, isRepeat, overRepeats }: SaveOptions = {},
   ): Promise<Stored & { wake?: Wake }> {
     if (!wake && !confirm && sameValue(before.ledger, ledger)) return before;
     const changes = changesBetween(before.ledger, ledger, Date.now());
@@ -125,6 +127,7 @@ export class Ledgers {
       edition: nextEdition(isRepeat ? before.edition : undefined),
       ...(wake && { wake: newWake(wake) }),
       ...(wake?.signal === 'retry' && { retry: true as const }),
+      ...(trace && { trace }),
       ...(shows && { unmirrored: randomUUID() }),
       ...(isReworded(before.ledger, ledger) && { reworded: true as const }),
       ...(this.keepsAnnouncements() && announcementFields(before.revision, changes)),
@@ -219,8 +222,8 @@ export class Ledgers {
 
 function toStored(document: LedgerDocument): Stored {
   checkFormat(document, `the ledger of ${document._id}`);
-  const { ledger, revision, edition } = document;
-  return { ledger: ledgerFromStore(ledger), revision, edition };
+  const { ledger, revision, edition, trace } = document;
+  return { ledger: ledgerFromStore(ledger), revision, edition, trace };
 }
 
 function shownOnNode({ status, faults }: Ledger): string {

@@ -5,6 +5,7 @@ import { FleetState } from './fleet-state.js';
 import { History } from './history.js';
 import { Journal } from './journal.js';
 import { Ledgers } from './ledgers.js';
+import { NodeTraces } from './node-traces.js';
 import { Wakes } from './wakes.js';
 
 export interface StoreSettings {
@@ -19,6 +20,7 @@ export class Store {
   readonly journal: Journal;
   readonly ledgers: Ledgers;
   readonly wakes: Wakes;
+  readonly traces: NodeTraces;
   readonly absent: AbsentNodes;
   readonly fleet: FleetState;
   readonly history: History;
@@ -33,6 +35,7 @@ export class Store {
     this.journal = new Journal(db, settings.retention);
     this.ledgers = new Ledgers(db, this.history);
     this.wakes = new Wakes(this.ledgers.documents);
+    this.traces = new NodeTraces(this.ledgers.documents);
     this.absent = new AbsentNodes(this.ledgers.documents);
     this.fleet = new FleetState(db);
   }

@@ -11,6 +11,7 @@ export interface WakeReason {
   /** How long other replicas leave it to the one that stored it. */
   dueInMs?: number;
   awaitsPass?: true;
+  span?: Wake['span'];
 }
 
 export interface OwedSignal {
@@ -21,9 +22,9 @@ export interface OwedSignal {
 
 const OWED = { 'wake.dueAt': { $gt: 0 } };
 
-export function newWake({ signal, summary, dueInMs = 0, awaitsPass }: WakeReason): Wake {
+export function newWake({ signal, summary, dueInMs = 0, awaitsPass, span }: WakeReason): Wake {
   const at = Date.now();
-  return { id: randomUUID(), signal, summary, at, dueAt: at + dueInMs, awaitsPass };
+  return { id: randomUUID(), signal, summary, at, dueAt: at + dueInMs, awaitsPass, span };
 }
 
 /** Signals that are owed to workflows. They are stored on the ledgers, so they survive a crash and coalesce. */

@@ -14,7 +14,8 @@ import { parseWireEvent } from '../../ingest/parse/wire.js';
 import { packageRoot } from '../../platform/package-root.js';
 import { Refusal } from '../auth/sender.js';
 import { header, statusFor, uploadOf } from './grpc-door.js';
-import type { Intake } from './intake.js';
+import type { Intake, Receipt } from './intake.js';
+import { inRequestSpan } from './request-span.js';
 
 export const SERVICE = 'datamodels.PlatformConnector';
 
@@ -31,13 +32,13 @@ const eventType = definitions['datamodels.HealthEvent'] as MessageTypeDefinition
 export function serveEvents(server: Server, intake: Intake): void {
   const handler: handleUnaryCall<Buffer, object> = ({ request, metadata }, answer) => {
     const upload = uploadOf(metadata);
-    intake
-      .store(upload, () => decode(request, upload.sender.ownNode), header(metadata, 'idempotency-key'))
-      .then(
-        () => answer(null, {}),
-        // The door answers for an upload that has lost its room.
-        (error: unknown) => upload.refused.aborted || answer(statusFor(error)),
-      );
+    const store = (): Promise<Receipt> =>
+      intake.store(upload, () => decode(request, upload.sender.ownNode), header(metadata, 'idempotency-key'));
+    inRequestSpan(method.path.slice(1), upload, header(metadata, 'traceparent'), store).then(
+      () => answer(null, {}),
+      // The door answers for an upload that has lost its room.
+      (error: unknown) => upload.refused.aborted || answer(statusFor(error)),
+    );
   };
   server.register(method.path, handler, method.responseSerialize, (bytes) => bytes, 'unary');
 }

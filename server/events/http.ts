@@ -7,6 +7,7 @@ import { metrics } from '../../platform/telemetry/metrics.js';
 import type { Authenticator } from '../auth/authenticator.js';
 import { Refusal } from '../auth/sender.js';
 import type { Intake } from './intake.js';
+import { inRequestSpan } from './request-span.js';
 import type { Upload } from './upload.js';
 
 /** `POST /v1/events`. */
@@ -20,10 +21,13 @@ export function routeEvents(app: FastifyInstance, intake: Intake, authenticator:
       // Otherwise any web page could have its visitor's browser post a fault to a port on loopback.
       if (headers.origin !== undefined) throw new Refusal(403, 'requests from a browser are not accepted');
       const upload = await intake.admit(address, () => authenticator.identify(headers.authorization, { address }));
-      const pieces = await readBody(raw, upload);
-      const read = (): ReturnType<typeof readEvents> =>
-        readEvents(Buffer.concat(pieces.splice(0)), upload.sender.ownNode);
-      return reply.code(202).send(await intake.store(upload, read, headers['idempotency-key']?.toString()));
+      const receipt = await inRequestSpan('POST /v1/events', upload, headers.traceparent?.toString(), async () => {
+        const pieces = await readBody(raw, upload);
+        const read = (): ReturnType<typeof readEvents> =>
+          readEvents(Buffer.concat(pieces.splice(0)), upload.sender.ownNode);
+        return intake.store(upload, read, headers['idempotency-key']?.toString());
+      });
+      return reply.code(202).send(receipt);
     },
 
     errorHandler(error, request, reply) {

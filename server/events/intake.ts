@@ -7,6 +7,7 @@ import { FairGate } from '../../platform/fair-gate.js';
 import { KeyReused } from '../../platform/store/event-keys.js';
 import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { happenings } from '../../platform/telemetry/happenings.js';
+import { currentSpan, inSpan } from '../../platform/telemetry/tracing.js';
 import { checkEvents, Refusal, type Sender } from '../auth/sender.js';
 import { Room } from '../room.js';
 import { overloaded, REQUEST_BYTES, Upload } from './upload.js';
@@ -71,11 +72,14 @@ export class Intake {
   /** For events that are read and checked already. */
   async accept(events: IncomingEvent[], lane: string, key?: string): Promise<Receipt> {
     const began = performance.now();
-    const stored = await this.dispatcher.accept(events, key, lane).catch((error: unknown) => {
-      if (error instanceof KeyReused) throw new Refusal(400, error.message);
-      this.report(error);
-      throw new Refusal(503, `cannot store events in MongoDB: ${messageOf(error)}`);
-    });
+    const span = { parent: currentSpan(), attributes: { 'lazaret.events': events.length } };
+    const stored = await inSpan('journal', span, () => this.dispatcher.accept(events, key, lane)).catch(
+      (error: unknown) => {
+        if (error instanceof KeyReused) throw new Refusal(400, error.message);
+        this.report(error);
+        throw new Refusal(503, `cannot store events in MongoDB: ${messageOf(error)}`);
+      },
+    );
     happenings.emit('eventsStored', events, (performance.now() - began) / 1000);
     return { accepted: events.length, repeats: events.length - stored };
   }

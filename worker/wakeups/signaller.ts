@@ -4,6 +4,7 @@ import { code } from '../../core/view.js';
 import { KeyedQueue } from '../../platform/keyed-queue.js';
 import type { Store } from '../../platform/store/store.js';
 import type { OwedSignal } from '../../platform/store/wakes.js';
+import { inSpan } from '../../platform/telemetry/tracing.js';
 
 /** Few, so that a slow Temporal slows a burst and is not overrun by it. */
 const CONCURRENCY = 8;
@@ -46,7 +47,10 @@ export class Signaller {
     // It has waited here until it fell due again, so any replica may have claimed it.
     if (Date.now() >= owed.wake.dueAt) return;
     try {
-      await this.signalWithStart(owed);
+      const { node, wake } = owed;
+      const send = (): Promise<void> => this.signalWithStart(owed);
+      const attributes = { 'k8s.node.name': node, 'temporal.workflow.id': nodeWorkflowId(node) };
+      await (wake.span ? inSpan('signal', { parent: wake.span, attributes }, send) : send());
     } catch (error) {
       this.failedAt = Date.now();
       await this.store.wakes.giveBack(owed);
