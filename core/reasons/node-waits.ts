@@ -1,6 +1,5 @@
 /** What a node waits for before its repair, and after it. */
 import { timeText } from '../duration.js';
-import type { Clash } from '../ledger.js';
 import type { Gate } from '../limits/gates.js';
 import { listSome, plural } from '../text.js';
 import { describeShortfall, type Shortfall } from './endings.js';
@@ -101,8 +100,4 @@ function describeIntentions(would: Intentions | 'release'): string {
 
 export function cordonedAgain(node: string): string {
   return `an uncordon that the repair may have caused is put back; to return the node to service, run ${releaseCommand(node)}`;
-}
-
-export function notSet({ kind, key }: Clash): string {
-  return `the ${kind} ${key} was not set, because the Node already has it with another value`;
 }
