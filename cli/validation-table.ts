@@ -1,9 +1,7 @@
 import { listSome, plural } from '../core/text.js';
-import { isBad, worstOf, type Finding, type Result } from '../validator/finding.js';
-import { blockers, needsALook, type Report, type Row } from '../validator/report.js';
+import type { Finding } from '../validator/finding.js';
+import type { Report, Row } from '../validator/report.js';
 import { heading, type Cell, type Colour, type Line } from './output.js';
-
-type Standing = Result | 'warning';
 
 const COLOURS: Record<string, Colour> = { pass: 'green', warning: 'yellow', unknown: 'yellow', fail: 'red' };
 const SHOWN_PASSES = 4;
@@ -29,20 +27,14 @@ function linesOf({ name, result, critical, findings }: Row): Cell[][] {
 }
 
 function wordFor({ result, warning }: Pick<Finding, 'result' | 'warning'>): string {
-  if (warning && !isBad({ result })) return 'warning';
+  if (result === 'fail' || result === 'unknown') return result;
+  if (warning) return 'warning';
   return result === 'not-applicable' ? 'n/a' : result;
-}
-
-/** What a check means for the verdict: trouble that is not critical is a warning. */
-function standingOf(row: Row): Standing {
-  const blocking = blockers([row]);
-  if (blocking.length > 0) return worstOf(blocking);
-  return row.findings.some(needsALook) ? 'warning' : row.result;
 }
 
 function banner({ verdict, role, node, checks }: Report): Cell {
   const subject = node ? `The node ${node}` : `This ${role} cluster`;
-  const count = (standing: Standing): number => checks.filter((row) => standingOf(row) === standing).length;
+  const count = (standing: Row['countsAs']): number => checks.filter(({ countsAs }) => countsAs === standing).length;
   const tally =
     `${count('fail')} failed, ${count('unknown')} unknown, ${plural(count('warning'), 'warning')}, ` +
     `${count('pass')} passed and ${count('not-applicable')} not applicable, of ${plural(checks.length, 'check')}`;

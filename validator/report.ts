@@ -1,5 +1,5 @@
 import type { CheckName, ClusterRole } from '../core/validation.js';
-import { isBad, type Finding, type Result } from './finding.js';
+import { isBad, worstOf, type Finding, type Result } from './finding.js';
 
 export type Verdict = 'ready' | 'ready-with-warnings' | 'not-ready';
 
@@ -7,6 +7,8 @@ export interface Row {
   name: CheckName;
   result: Result;
   critical: boolean;
+  /** What it means for the verdict: trouble that is not critical is a warning. */
+  countsAs: Result | 'warning';
   findings: (Finding & { critical: boolean })[];
 }
 
@@ -19,13 +21,20 @@ export interface Report {
   checks: Row[];
 }
 
+export function rowOf(name: CheckName, critical: boolean, found: Finding[]): Row {
+  const findings = found.map((finding) => ({ critical, ...finding }));
+  const [result, blocking] = [worstOf(findings), blockers([{ findings }])];
+  const otherwise = findings.some(needsALook) ? 'warning' : result;
+  return { name, result, critical, countsAs: blocking.length > 0 ? worstOf(blocking) : otherwise, findings };
+}
+
 export function verdictOf(checks: Row[]): Verdict {
   if (blockers(checks).length > 0) return 'not-ready';
   return checks.some(({ findings }) => findings.some(needsALook)) ? 'ready-with-warnings' : 'ready';
 }
 
 /** The findings that make the verdict `not-ready`. */
-export function blockers(checks: Row[]): Finding[] {
+export function blockers(checks: Pick<Row, 'findings'>[]): Finding[] {
   return checks.flatMap(({ findings }) => findings.filter((finding) => finding.critical && isBad(finding)));
 }
 

@@ -2,8 +2,8 @@ import { CHECK_NAMES, type CheckName } from '../core/validation.js';
 import type { Request, Run } from './check.js';
 import { CHECKS } from './checks/index.js';
 import { Cluster } from './cluster.js';
-import { gather, notApplicable, worstOf } from './finding.js';
-import { verdictOf, type Report, type Row } from './report.js';
+import { gather, notApplicable } from './finding.js';
+import { rowOf, verdictOf, type Report, type Row } from './report.js';
 
 /** Runs the checks side by side. It throws only when the signal aborts, and then after every probe has cleaned up. */
 export async function validate(request: Request, names = checksFor(request)): Promise<Report> {
@@ -39,5 +39,5 @@ async function runCheck(name: CheckName, run: Run): Promise<Row> {
   const findings = run.settings.skip.includes(name)
     ? [notApplicable('skipped', 'to run it, remove it from validation.skip')]
     : await gather([check.inspect(run)]);
-  return { name, result: worstOf(findings), critical, findings: findings.map((finding) => ({ critical, ...finding })) };
+  return rowOf(name, critical, findings);
 }

@@ -5,9 +5,9 @@ import { validationTable } from '../../cli/validation-table.js';
 import { loadConfig, parseConfig } from '../../config/load.js';
 import { registry } from '../../platform/telemetry/metrics.js';
 import { eventsFor } from '../../validator/events.js';
-import { fail, notApplicable, pass, unknown, warn, worstOf, type Finding } from '../../validator/finding.js';
+import { fail, notApplicable, pass, unknown, warn, type Finding } from '../../validator/finding.js';
 import { judgeSightings } from '../../validator/probe/findings.js';
-import { verdictOf, type Report, type Row } from '../../validator/report.js';
+import { rowOf, verdictOf, type Report, type Row } from '../../validator/report.js';
 import { summarize } from '../../validator/summary.js';
 import { validate } from '../../validator/validate.js';
 import { validationProjection } from '../../worker/projections/validation.js';
@@ -22,7 +22,7 @@ const FINDINGS = {
 };
 
 function row(name: Row['name'], critical: boolean, ...findings: Finding[]): Row {
-  return { name, critical, result: worstOf(findings), findings: findings.map((finding) => ({ critical, ...finding })) };
+  return rowOf(name, critical, findings);
 }
 
 function reportOf(...checks: Row[]): Report {

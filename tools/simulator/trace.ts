@@ -98,12 +98,14 @@ export function noteOnEnds({ unmatchedEnds }: Trace): string[] {
 }
 
 function recordsIn(text: string): unknown[] {
-  const [first] = text.trimStart();
-  if (!first) throw new Error('is empty');
-  if (first === '[') return parseFromLine(text, 1) as unknown[];
   const lines = text.split(/\r\n|\r|\n/);
+  const firstLine = lines.findIndex((line) => line.trim()) + 1;
+  if (firstLine === 0) throw new Error('is empty');
+  if (text.trimStart().startsWith('[')) return parseFromLine(text.trim(), firstLine) as unknown[];
   if (!lines.some((line) => /^\{.*\S/.test(line.trim()))) {
-    throw new Error('must be a JSON array of records, or have one record on each line');
+    throw new Error(
+      `must be a JSON array of records, or have one record on each line, but line ${firstLine} is ${describe(lines[firstLine - 1])}`,
+    );
   }
   return lines.flatMap((line, index) => (line.trim() ? [parseFromLine(line, index + 1)] : []));
 }

@@ -65,6 +65,7 @@ describe('a trace', () => {
 
   test.each([
     ['', 'is empty'],
+    ['\n// faults\n[]', 'but line 2 is "// faults"'],
     ['[]', 'has no fault_start record'],
     ['node_id,event_time\nn1,1', 'must be a JSON array of records'],
     ['[\n{"a": 1}\n{"a": 2}]', 'is not valid JSON on line 3'],
