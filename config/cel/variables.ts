@@ -33,7 +33,7 @@ const EVENT = record({
   quarantineOverrides: OVERRIDES,
   drainOverrides: OVERRIDES,
   processingStrategy: { ...NUMBER, values: STRATEGIES },
-} satisfies Record<keyof HealthEvent, Shape>);
+} satisfies Record<Exclude<keyof HealthEvent, 'sentAs' | 'receivedAt'>, Shape>);
 
 const TAINT = record({
   ...texts('key', 'value', 'timeAdded'),
