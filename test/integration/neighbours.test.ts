@@ -1,6 +1,9 @@
 import { afterAll, beforeAll, describe, test } from 'vitest';
 import { KINDS } from '../../tools/sandbox/cluster/index.js';
-import { janitorCases, requestByHand } from '../support/neighbours/janitor-cases.js';
+import { gpuResetCases } from '../support/neighbours/gpu-reset-cases.js';
+import { janitorCases } from '../support/neighbours/janitor-cases.js';
+import { janitorModeCases } from '../support/neighbours/janitor-mode-cases.js';
+import { requestByHand } from '../support/neighbours/janitor-requests.js';
 import { KARPENTER_ACTIONS, karpenterCases } from '../support/neighbours/karpenter-cases.js';
 import {
   addTemplate,
@@ -36,7 +39,9 @@ beforeAll(async () => {
 });
 afterAll(() => rig.close());
 
-janitorCases(() => rig, { hasModePerNode: true, setMode: (janitor, node) => rig.setKnobs(node, { janitor }) });
+janitorCases(() => rig);
+gpuResetCases(() => rig);
+janitorModeCases(() => rig, { hasModePerNode: true, setMode: (janitor, node) => rig.setKnobs(node, { janitor }) });
 karpenterCases(
   () => rig,
   async () => (await rig.addKarpenterNode(uniqueName('node'))).metadata.name,

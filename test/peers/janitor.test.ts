@@ -6,7 +6,9 @@ import { pathOf } from '../../platform/kube/paths.js';
 import { registerWebhooks, webhookAnswers } from '../../tools/sandbox/cluster/janitor/admission.js';
 import { NAMESPACE } from '../../tools/sandbox/cluster/janitor/requests.js';
 import type { Supervised } from '../../tools/sandbox/servers/index.js';
-import { janitorCases, type JanitorMode } from '../support/neighbours/janitor-cases.js';
+import { gpuResetCases } from '../support/neighbours/gpu-reset-cases.js';
+import { janitorCases } from '../support/neighbours/janitor-cases.js';
+import { janitorModeCases, type JanitorMode } from '../support/neighbours/janitor-mode-cases.js';
 import { configWith, JANITOR_ACTIONS } from '../support/neighbours/setting.js';
 import { until } from '../support/until.js';
 import { startCloudProvider } from './cloud-provider.js';
@@ -37,7 +39,9 @@ beforeAll(async () => {
   await registerWebhooks(kube, WEBHOOK_URL, stage.cert);
 });
 
-janitorCases(() => stage.rig, {
+janitorCases(() => stage.rig);
+gpuResetCases(() => stage.rig);
+janitorModeCases(() => stage.rig, {
   hasModePerNode: false,
   async setMode(mode) {
     await restart(mode);

@@ -2,7 +2,7 @@ import { BUILT_IN_ACTIONS } from '../../config/sections/built-in-actions.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import { addNodeClaim, KINDS, type Gateway, type Knobs, type NodeKnob } from '../../tools/sandbox/cluster/index.js';
 import type { ProxyCall, ProxyRule } from './api-proxy.js';
-import { requestByHand } from './neighbours/janitor-cases.js';
+import { requestByHand } from './neighbours/janitor-requests.js';
 import { UNDER_WAY } from './neighbours/remediator-cases.js';
 import { ANY_JOB } from './repairs.js';
 import type { Rig } from './rig.js';
