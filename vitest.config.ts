@@ -21,6 +21,7 @@ export default defineConfig({
           exclude: ['test/{integration,long,node,peers}/**'],
           maxWorkers: 2,
           testTimeout: 60_000,
+          expect: { poll: { timeout: WAIT_MS } },
         },
       },
       {

@@ -9,7 +9,7 @@ import { PHASE_ATTRIBUTE } from '../../contract/node.js';
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { freePort, LOOPBACK, packageRoot, supervise } from '../../tools/sandbox/servers/index.js';
 import { CLEAN_ENV, MAIN } from '../support/lazaret.js';
-import { workflowOf } from '../support/quarantine.js';
+import { ended, workflowOf } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { systemProgram } from '../support/tools.js';
 import { until } from '../support/until.js';
@@ -83,18 +83,20 @@ describe.concurrent('looking at nodes', () => {
     ]);
   });
 
-  test('every activity and timer has a summary', async () => {
-    const { events } = await rig.temporal.workflow.getHandle('node/gpu-7').fetchHistory();
-    const summaries = (events ?? [])
-      .filter(
-        (event) =>
-          event.activityTaskScheduledEventAttributes ??
-          event.timerStartedEventAttributes ??
-          event.markerRecordedEventAttributes,
-      )
-      .map(({ userMetadata }) => Buffer.from(userMetadata?.summary?.data ?? []).toString());
-    expect(summaries).not.toContain('');
-    expect(summaries).toEqual(expect.arrayContaining(['"Work out the next step"', '"Drain the node"']));
+  test('every activity and timer has a summary', async ({ expect }) => {
+    async function summaries() {
+      const { events } = await rig.temporal.workflow.getHandle('node/gpu-7').fetchHistory();
+      return (events ?? [])
+        .filter(
+          (event) =>
+            event.activityTaskScheduledEventAttributes ??
+            event.timerStartedEventAttributes ??
+            event.markerRecordedEventAttributes,
+        )
+        .map(({ userMetadata }) => Buffer.from(userMetadata?.summary?.data ?? []).toString());
+    }
+    await expect.poll(summaries).toEqual(expect.arrayContaining(['"Work out the next step"', '"Drain the node"']));
+    expect(await summaries()).not.toContain('');
   });
 
   test('a node that is woken again and again continues as a new run, and stays in its list', async () => {
@@ -183,9 +185,8 @@ describe.concurrent('looking at nodes', () => {
       .poll(async () => (await library.nodes.history('twice')).filter(({ kind }) => kind === 'outcome'))
       .toHaveLength(2);
 
+    await ended(rig, 'twice');
     const { namespace } = rig.temporal.options;
-    const handle = rig.temporal.workflow.getHandle('node/twice');
-    await handle.result();
     const workflowExecution = { workflowId: 'node/twice' };
     await rig.temporal.workflowService.deleteWorkflowExecution({ namespace, workflowExecution });
 
@@ -216,11 +217,12 @@ describe.concurrent('looking at nodes', () => {
     expect(doctor.logs()).not.toContain('hunter2');
   });
 
-  test('the library sends events, reads the fleet and says what it cannot do', async () => {
+  test('the library sends events, reads the fleet and says what it cannot do', async ({ expect }) => {
     const event = { nodeName: 'absent', agent: 'mine', componentClass: 'Disk', checkName: 'Smart', id: 'one' };
     expect(await sendEvents(rig.serve.url, [event, event])).toEqual({ accepted: 2, repeats: 1 });
     expect(await library.nodes.open()).toContainEqual(expect.objectContaining({ node: 'gpu-12', phase: 'held' }));
-    expect(await library.breaker.status()).toMatchObject({ state: 'closed', waiting: { disrupt: 1 } });
+    // The nodes of the other tests pass through the queue.
+    await expect.poll(() => library.breaker.status()).toMatchObject({ state: 'closed', waiting: { disrupt: 1 } });
     await expect(library.nodes.retry('absent')).rejects.toThrow('absent has no open episode');
     await expect(library.nodes.hold('GPU 7', 'T-1')).rejects.toThrow('"GPU 7" is not a valid node name');
     await expect(library.breaker.trip('why not')).rejects.toThrow('give connect() a Temporal client');

@@ -173,7 +173,12 @@ describe.concurrent('the Node shows', () => {
         reason: 'GpuXidErrorIsNotHealthy',
         message: 'ErrorCode:79 GPU:0 GPU has fallen off the bus Recommended Action=CONTACT_SUPPORT;',
       });
-    await expect.poll(() => events('shown', 'LazaretNeedsAttention')).toMatchObject([{ type: 'Warning' }]);
+    // Each wait that the mirror sees is an Event, and it may see those of the drain too.
+    await expect
+      .poll(() => events('shown', 'LazaretNeedsAttention'))
+      .toContainEqual(
+        expect.objectContaining({ type: 'Warning', message: expect.stringContaining('CONTACT_SUPPORT') }),
+      );
     expect((await rig.node('shown')).metadata.labels?.[STATE_LABEL]).toBe('remediation-failed');
 
     await rig.send(healthyFor(fault));

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { gpuFault } from '../../tools/sandbox/cluster/index.js';
-import { configWith, folded, ruleSet } from '../support/quarantine.js';
-import { UNLIMITED } from '../support/repairs.js';
+import { configWith, folded, ruleSet, workflowOf } from '../support/quarantine.js';
+import { requestLines, UNLIMITED } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';
 
 describe('the whole loop', () => {
@@ -21,10 +21,11 @@ describe('the whole loop', () => {
     expect(after.metadata.annotations).toEqual(before.metadata.annotations);
     expect(await rig.pod(pod)).toBeUndefined();
     expect(rig.repairs('n1').map(({ kind }) => kind)).toEqual(['RebootNode']);
-    expect(await rig.temporal.workflow.getHandle('node/n1').result()).toBe('released');
+    expect(await (await workflowOf(rig, 'n1')).result()).toBe('released');
 
-    const history = await rig.json('history', 'n1');
-    expect(history.map(({ kind }) => kind)).toEqual(expect.arrayContaining(['fault', 'order', 'clear', 'outcome']));
+    await expect
+      .poll(async () => (await rig.json('history', 'n1')).map(({ kind }) => kind))
+      .toEqual(expect.arrayContaining(['fault', 'order', 'clear', 'outcome']));
   });
 
   test('a worker killed in the middle of a drain still gives exactly one reboot', async () => {
@@ -53,9 +54,10 @@ test('a fault that an ingest replica folded under its older rules is acted on by
   await rig.startServe({ role: 'ingest' });
   await rig.addNode('late');
   await rig.send(gpuFault('late', { checkName: 'New', isFatal: false }));
-  await folded(rig, 'late');
+  expect(await folded(rig, 'late')).toMatchObject({ phase: 'healthy', faults: [{ checkName: 'New' }] });
 
   await rig.rewriteConfig(configWith(ruleSet('new rule', "event.checkName == 'New'")));
   await rig.startServe({ role: 'worker' });
-  await expect.poll(async () => (await rig.status('late')).phase).not.toBe('healthy');
+  expect(await rig.outcome('late')).toBe('released');
+  expect(await requestLines(rig, 'late')).toEqual(['reboot succeeded']);
 });

@@ -233,14 +233,17 @@ describe.concurrent('the opt-out label', () => {
     expect(rig.repairs(name)).toHaveLength(reboots);
   });
 
-  test('counts when it is set between our read and our write', async () => {
+  test('counts when it is set between our read and our write', async ({ expect }) => {
     await rig.addNode('just-in-time');
     const path = pathOfNode('just-in-time');
-    rig.proxy.addRule({ method: 'PATCH', path, times: 1, before: () => optOut('just-in-time', 'false') });
+    // If this is slow, the pass gives up and the workflow sends a patch of its own.
+    rig.proxy.addRule({ method: 'PATCH', path, before: () => optOut('just-in-time', 'false') });
     await rig.send(gpuFault('just-in-time'));
     await rig.reaches('just-in-time', 'opted-out');
-    expect(await partsOf('just-in-time')).toMatchObject({ spec: expect.not.objectContaining({ unschedulable: true }) });
-    expect(rig.proxy.callsTo('PATCH', path).map(({ status }) => status)).toEqual([409]);
+    await expect
+      .poll(() => new Set(rig.proxy.callsTo('PATCH', path).map(({ status }) => status)))
+      .toEqual(new Set([409]));
+    expect((await rig.node('just-in-time')).spec.unschedulable).toBeUndefined();
   });
 
   test('stops a drain, and an uncordon meanwhile dismisses nothing', async () => {

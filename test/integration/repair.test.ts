@@ -9,7 +9,8 @@ import {
   type NodeKnob,
 } from '../../tools/sandbox/cluster/index.js';
 import { condition, timestamp } from '../../tools/sandbox/cluster/status.js';
-import { actedOn, ruleSet } from '../support/quarantine.js';
+import { signalled } from '../support/neighbours/janitor-requests.js';
+import { actedOn, folded, ruleSet } from '../support/quarantine.js';
 import {
   faultFor,
   isUntouched,
@@ -102,7 +103,9 @@ describe.concurrent('a ladder', () => {
     const node = await addNode();
     for (const episode of [1, 2]) {
       await rig.send(resetFault(node));
-      await until('the release', async () => (await ledgerIn(rig, node))?.lastEpisode?.number === episode);
+      await folded(rig, node);
+      expect(await rig.outcome(node)).toBe('released');
+      expect((await ledgerIn(rig, node))?.lastEpisode?.number).toBe(episode);
     }
     expect(repairKinds(rig, node)).toEqual(['GPUReset', 'RebootNode']);
   });
@@ -175,10 +178,10 @@ describe.concurrent('a repair', () => {
       const rule = rig.proxy.addRule({
         path: /\/pods$/,
         when: ({ query }) => query.get('fieldSelector') === `spec.nodeName=${node}`,
-        // The first list is the drain's, and the second the check before the request.
-        times: 2,
         async before() {
-          if (rule.hits < 2) return;
+          // Once the drain has reported, the next list is the check before the request.
+          if (!(await ledgerIn(rig, node))?.episode?.drain?.report) return;
+          rule.remove();
           if (change === 'a pod is bound') await rig.addPod(node, { ownerKind: 'Job' });
           else await rig.patchNode(node, { spec: { unschedulable: null } });
         },
@@ -194,6 +197,7 @@ describe.concurrent('a repair', () => {
   test('in flight is withdrawn when someone takes the node back, and followed until it lands', async ({ expect }) => {
     const node = await addNode({ repair: 'hang' });
     await rig.send(gpuFault(node));
+    await signalled(rig, node);
     await rig.reaches(node, 'remediating', 'to finish');
     await rig.patchNode(node, { spec: { unschedulable: null } });
 
@@ -212,7 +216,7 @@ describe.concurrent('a repair', () => {
       const node = await addNode({ repair: 'hang,succeed', 'after-repair': 'silent,healthy' });
       const [first, earlier] = [gpuFault(node), gpuFault(node, { checkName: 'Second' })];
       await rig.send(first);
-      const request = await until('the request', () => rig.repairs(node).find(({ status }) => status?.startTime));
+      const request = await signalled(rig, node);
       await rig.kube.patchByKey(`/api/v1/nodes/${node}/status`, { status: { nodeInfo: { bootID: 'second boot' } } });
       await until('the reboot to be seen', async () => (await requestsIn(rig, node))[0]?.effectAt);
 

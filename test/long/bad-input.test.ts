@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { request } from 'node:http';
 import { join } from 'node:path';
@@ -56,7 +57,10 @@ async function post(body: unknown) {
 
 /** Announces a body of this size and sends none of it. */
 function announce(bytes: number) {
-  const call = request(`${serve.url}/v1/events`, { method: 'POST', headers: { 'content-length': bytes } });
+  const call = request(`${serve.url}/v1/events`, {
+    method: 'POST',
+    headers: { 'content-length': bytes, expect: '100-continue' },
+  });
   call.on('error', () => undefined).flushHeaders();
   return { call, status: new Promise((resolve) => call.on('response', ({ statusCode }) => resolve(statusCode))) };
 }
@@ -83,7 +87,9 @@ describe('ingest', () => {
 
   test('answers 503 while too much is on its way in', async () => {
     const uploads = Array.from({ length: 4 }, () => announce(16 * MEBIBYTE));
-    await expect.poll(() => post([])).toMatchObject({ status: 503, retryAfter: '1' });
+    // A post that came between them could take the room of the last.
+    await Promise.all(uploads.map(({ call }) => once(call, 'continue')));
+    expect(await post([])).toMatchObject({ status: 503, retryAfter: '1' });
     for (const { call } of uploads) call.destroy();
     await expect.poll(() => post([])).toMatchObject({ status: 202 });
   });

@@ -4,7 +4,7 @@ import { BREAKER_WORKFLOW, breakerQueue } from '../../contract/breaker.js';
 import type { KubeObject, StringMap } from '../../core/kubernetes.js';
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { addNodes, cordoned, heldAmong, operatorOf, pageOf } from '../support/limits.js';
-import { actedOn, lastingFault } from '../support/quarantine.js';
+import { actedOn, idle, lastingFault } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 
 const CONFIG_MAP = '/api/v1/namespaces/default/configmaps/circuit-breaker';
@@ -160,7 +160,7 @@ describe('the breaker, at 50% of ten GPU nodes', () => {
     await rig.reaches('gpu-6', phase);
     expect(await state()).toBe('closed');
     await expect.poll(mirrored).toEqual({ status: 'CLOSED', cursor: 'RESUME' });
-    expect((await breakerHistory()).at(-1)?.by).toBe('the ConfigMap default/circuit-breaker');
+    await expect.poll(async () => (await breakerHistory()).at(-1)?.by).toBe('the ConfigMap default/circuit-breaker');
 
     await rig.kube.patch(CONFIG_MAP, { data: { status: 'TRIPPED' } });
     await expect.poll(state).toBe('tripped');
@@ -177,6 +177,7 @@ describe('the breaker, at 50% of ten GPU nodes', () => {
     await rig.setKnobs('gpu-7', { repair: 'hang' });
     await rig.send(gpuFault('gpu-7'));
     await expect.poll(() => rig.repairs('gpu-7')).toHaveLength(1);
+    await idle(rig, 'gpu-7', 'followOrder');
     await rig.db.collection<{ _id: string }>('fleet').deleteOne({ _id: 'breaker' });
 
     await rig.send(lastingFault('gpu-8'));
@@ -195,9 +196,10 @@ describe('the breaker, at 50% of ten GPU nodes', () => {
     const nodes = Array.from({ length: 15 }, (_, index) => `cpu-${index}`);
     await rig.send(...nodes.map((node) => lastingFault(node)));
     for (const node of nodes) await rig.reaches(node, 'needs-attention', 'no repair is configured');
+    for (const node of nodes) await idle(rig, node);
 
-    const { status } = await rig.temporal.workflow.getHandle('breaker', firstExecutionRunId).describe();
-    expect(status.name).toBe('CONTINUED_AS_NEW');
+    const firstRun = rig.temporal.workflow.getHandle('breaker', firstExecutionRunId);
+    await expect.poll(async () => (await firstRun.describe()).status.name).toBe('CONTINUED_AS_NEW');
     expect((await operator.breaker.status()).usage).toContainEqual(
       expect.objectContaining({ group: 'other nodes', used: 15 }),
     );

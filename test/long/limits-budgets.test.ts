@@ -3,7 +3,7 @@ import type { Lazaret } from '../../client/index.js';
 import { gpuFault, healthyFor, type NodeOptions } from '../../tools/sandbox/cluster/index.js';
 import { sweepUntil } from '../support/fallbacks.js';
 import { addNodes, cordoned, heldAmong, operatorOf } from '../support/limits.js';
-import { actedOn, lastingFault } from '../support/quarantine.js';
+import { actedOn, idle, lastingFault } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { until } from '../support/until.js';
 
@@ -148,6 +148,7 @@ describe('budgets', () => {
     await pool('parked', 2);
     await rig.send(lastingFault('parked-0'));
     await rig.reaches('parked-0', 'needs-attention');
+    await idle(rig, 'parked-0');
     await rig.send(gpuFault('parked-1'));
     expect(await rig.outcome('parked-1')).toBe('released');
     expect(await cordoned(rig, 'pool=parked')).toEqual(['parked-0']);
@@ -207,6 +208,7 @@ describe('budgets', () => {
     await operator.fleet.pause('rack work', 'new cables', 'pool=paused');
     const view = await rig.reaches('paused-0', 'held', 'the pause rack work is on (alice: new cables)');
     expect(view.remedy).toBe("lazaret resume 'rack work'");
+    await idle(rig, 'paused-0');
     await rig.kube.remove(pdb.path);
     await rig.send(gpuFault('unpaused-0'));
     expect(await rig.outcome('unpaused-0')).toBe('released');

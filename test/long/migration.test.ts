@@ -141,7 +141,8 @@ describe('a switch from NVSentinel, and back', () => {
       'node_drainer_events_processed_total{drain_status="drained",node="busy",drain_scope="full"}': 1,
       'fault_remediation_events_processed_total{cr_status="created",node_name="busy"}': 1,
     };
-    for (const [series, value] of Object.entries(expected)) expect(await metric(series), series).toBe(value);
+    for (const [series, value] of Object.entries(expected))
+      await expect.poll(() => metric(series), { message: series }).toBe(value);
   });
 
   test('handback waits for a running repair, and leaves a faulty node as they would have', async () => {

@@ -7,6 +7,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { gpuFault } from '../../tools/sandbox/cluster/index.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { grpcCall } from '../support/senders.js';
+import { until } from '../support/until.js';
 
 const SECRET = 'a secret of the receiver';
 const env = { HOOK_SECRET: SECRET };
@@ -64,7 +65,10 @@ test('a node is repaired while no webhook takes anything', async () => {
 });
 
 test('after a crash, every phase change and trip arrives, in order', async () => {
-  const history = (await rig.json('history', 'n1')).filter(({ kind }) => kind === 'phase' || kind === 'outcome');
+  const history = await until('the history to have the outcome', async () => {
+    const entries = (await rig.json('history', 'n1')).filter(({ kind }) => kind === 'phase' || kind === 'outcome');
+    return entries.at(-1)?.outcome && entries;
+  });
   await rig.serve.kill();
   isDown = false;
   await rig.startServe({ env });
@@ -100,5 +104,5 @@ test('each is a signed CloudEvent, and is forgotten once it is taken', async () 
   expect(headers['webhook-signature']).toBe(`v1,${createHmac('sha256', SECRET).update(signed).digest('base64')}`);
   expect(headers['content-type']).toBe('application/cloudevents+json');
   await expect.poll(() => rig.db.collection('outbox').countDocuments({ webhook: 'all' })).toBe(0);
-  expect(await rig.db.collection('ledgers').countDocuments({ news: { $exists: true } })).toBe(0);
+  await expect.poll(() => rig.db.collection('ledgers').countDocuments({ news: { $exists: true } })).toBe(0);
 });

@@ -38,6 +38,10 @@ describe('on call during an outage', () => {
     const budget = await rig.addPdb({ labels: { app: node } });
     await rig.send(gpuFault(node));
     await rig.reaches(node, 'draining', budget.name);
+    await until('the drain to wait', async () => {
+      const { pendingActivities } = (await workflow(node).describe()).raw;
+      return pendingActivities?.some((step) => step.activityType?.name === 'drain' && step.lastStartedTime);
+    });
     return () => rig.kube.remove(budget.path);
   }
 

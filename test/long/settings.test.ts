@@ -35,9 +35,9 @@ describe('a dry run', () => {
     await rig.send(healthyFor(fault));
 
     expect(await ended(rig, 'dry')).toBe('no-action');
-    expect(await rig.json('history', 'dry')).toContainEqual(
-      expect.objectContaining({ text: expect.stringContaining(WOULD) }),
-    );
+    await expect
+      .poll(() => rig.json('history', 'dry'))
+      .toContainEqual(expect.objectContaining({ text: expect.stringContaining(WOULD) }));
     expect(rig.proxy.calls.filter(({ method }) => method !== 'GET')).toEqual([]);
   });
 });
@@ -71,7 +71,9 @@ describe('a changed config', () => {
   test('is refused if it is bad, and the old one stays', async () => {
     await writeFile(rig.configFile, 'dryRun: true\nbraker: {}\n');
     await expect.poll(() => metric('config_reloads_total{result="refused"}')).toBeGreaterThan(0);
-    expect(rig.logs()).toMatch(/the old one stays: .*lazaret\.yaml: unknown key .*braker.*did you mean breaker/);
+    await expect
+      .poll(() => rig.logs())
+      .toMatch(/the old one stays: .*lazaret\.yaml: unknown key .*braker.*did you mean breaker/);
 
     await rig.addNode('still');
     await rig.send(lastingFault('still'));

@@ -131,10 +131,12 @@ describe('verification after a repair', () => {
     await rig.send(gpuFault(name));
   };
 
-  test.concurrent('a node whose network stays broken is not released', async () => {
+  test.concurrent('a node whose network stays broken is not released', async ({ expect }) => {
     await repaired('broken', 'broken');
     await rig.reaches('broken', 'needs-attention');
-    expect(JSON.stringify(await rig.json('history', 'broken'))).toContain('can neither dial nor be dialled: broken');
+    await expect
+      .poll(async () => JSON.stringify(await rig.json('history', 'broken')))
+      .toContain('can neither dial nor be dialled: broken');
     expect([rig.repairs('broken').length, (await rig.node('broken')).spec.unschedulable]).toEqual([2, true]);
   });
 

@@ -1,6 +1,6 @@
 import type { NodeView } from '../../core/view.js';
 import type { Lazaret } from './lazaret.js';
-import { until } from './until.js';
+import { LONG_WAIT_MS, until } from './until.js';
 
 /** Calls to whichever `serve` process is running. */
 export function httpHelpers(lazaret: Lazaret) {
@@ -16,11 +16,20 @@ export function httpHelpers(lazaret: Lazaret) {
   const status = async (node: string) =>
     JSON.parse(await call(`/v1/nodes/${encodeURIComponent(node)}`, 200)) as NodeView;
 
+  /** A whole episode can take a busy machine longer than one wait, so each change of the status begins a new one. */
   async function statusWhen(node: string, what: string, holds: (view: NodeView) => boolean) {
-    let last: NodeView | undefined;
-    return until(`${node} ${what}`, async () => holds((last = await status(node))) && last).catch((error) => {
-      throw new Error(`${error.message}; it is ${last?.phase}, waiting for ${last?.waitingFor}`);
-    });
+    const giveUpAt = Date.now() + LONG_WAIT_MS;
+    let last = await status(node);
+    while (!holds(last)) {
+      const { waitingFor } = last;
+      await until(`${node} ${what}`, async () => {
+        last = await status(node);
+        return holds(last) || (last.waitingFor !== waitingFor && Date.now() < giveUpAt);
+      }).catch((error) => {
+        throw new Error(`${error.message}; it is ${last.phase}, waiting for ${last.waitingFor}`);
+      });
+    }
+    return last;
   }
 
   return {
