@@ -14,7 +14,6 @@ import {
   OPT_OUT,
   ruleSet,
   STATE_LABEL,
-  workflowOf,
   writtenParts,
 } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
@@ -150,7 +149,10 @@ describe.concurrent('a deleted node', () => {
   test('or one that never existed is not waited for', async ({ expect }) => {
     await rig.send(gpuFault('nowhere'));
     await expect.poll(() => folded(rig, 'nowhere')).toMatchObject({ phase: 'healthy', faults: [] });
-    expect(await (await workflowOf(rig, 'nowhere')).result()).toBe('no-action');
+    const document = () => rig.db.collection('ledgers').findOne({ _id: 'nowhere' as never });
+    await expect.poll(document).toHaveProperty('absentSince');
+    expect(await document()).not.toHaveProperty('wake');
+    await expect(rig.temporal.workflow.getHandle('node/nowhere').describe()).rejects.toThrow(/not found/);
   });
 });
 

@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
-import { request } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { gpuFault } from '../../tools/sandbox/cluster/index.js';
@@ -8,10 +7,10 @@ import { writeKubeconfig } from '../../tools/sandbox/servers/credentials.js';
 import { storedEvents } from '../support/journal.js';
 import type { Serve } from '../support/lazaret.js';
 import { ruleSet } from '../support/quarantine.js';
+import { MEBIBYTE, stalledUpload } from '../support/raw-senders.js';
 import { startRelay } from '../support/relay.js';
 import { startRig, type Rig } from '../support/rig.js';
 
-const MEBIBYTE = 2 ** 20;
 const IN_LAB = "'lab' in node.metadata.labels";
 const CONFIG = {
   quarantine: {
@@ -48,21 +47,11 @@ afterAll(async () => {
 
 const stored = async (node: string) => (await storedEvents(rig.db, node)).length;
 
-async function post(body: unknown) {
+async function post(body: unknown, headers = {}) {
   const text = typeof body === 'string' ? body : JSON.stringify(body);
-  const response = await fetch(`${serve.url}/v1/events`, { method: 'POST', body: text });
+  const response = await fetch(`${serve.url}/v1/events`, { method: 'POST', headers, body: text });
   const answer = (await response.json()) as object;
   return { status: response.status, retryAfter: response.headers.get('retry-after'), ...answer };
-}
-
-/** Announces a body of this size and sends none of it. */
-function announce(bytes: number) {
-  const call = request(`${serve.url}/v1/events`, {
-    method: 'POST',
-    headers: { 'content-length': bytes, expect: '100-continue' },
-  });
-  call.on('error', () => undefined).flushHeaders();
-  return { call, status: new Promise((resolve) => call.on('response', ({ statusCode }) => resolve(statusCode))) };
 }
 
 async function saved(name: string, content: string) {
@@ -80,18 +69,22 @@ describe('ingest', () => {
   });
 
   test('answers 413 to a body that is too large, without waiting for it', async () => {
-    const { call, status } = announce(16 * MEBIBYTE + 1);
+    const { call, status } = stalledUpload(serve.url, 16 * MEBIBYTE + 1);
     expect(await status).toBe(413);
     call.destroy();
   });
 
-  test('answers 503 while too much is on its way in', async () => {
-    const uploads = Array.from({ length: 4 }, () => announce(16 * MEBIBYTE));
-    // A post that came between them could take the room of the last.
-    await Promise.all(uploads.map(({ call }) => once(call, 'continue')));
-    expect(await post([])).toMatchObject({ status: 503, retryAfter: '1' });
-    for (const { call } of uploads) call.destroy();
-    await expect.poll(() => post([])).toMatchObject({ status: 202 });
+  test('answers 400 to an idempotency key that comes again with other events', async () => {
+    const headers = { 'idempotency-key': 'once' };
+    expect(await post(gpuFault('keyed'), headers)).toMatchObject({ status: 202 });
+    const error = expect.stringContaining('Idempotency-Key has been used with other content');
+    expect(await post(gpuFault('keyed', { errorCode: ['48'] }), headers)).toMatchObject({ status: 400, error });
+  });
+
+  test("shows how far a sender's clock is off", async () => {
+    await post(gpuFault('skewed', { generatedTimestamp: new Date(Date.now() + 7_200_000).toISOString() }));
+    const sum = /^lazaret_event_skew_seconds_sum{direction="ahead"} (.*)/m.exec(await rig.metrics())?.[1];
+    expect(Number(sum)).toBeGreaterThan(7000);
   });
 
   test('takes events while Temporal is down, and shows how long they have waited', async () => {
