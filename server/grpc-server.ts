@@ -8,6 +8,7 @@ import type { Address, UnixSocket } from '../config/sections/connections.js';
 import { messageOf } from '../core/text.js';
 import type { Authenticator } from './auth/authenticator.js';
 import type { Certificate } from './auth/certificate.js';
+import { BACKLOG } from './connection-limit.js';
 import { door } from './events/grpc-door.js';
 import { SERVICE, serveEvents } from './events/grpc.js';
 import type { Intake } from './events/intake.js';
@@ -57,7 +58,7 @@ export class GrpcServer {
     try {
       if (onSocket) await removeIfStale(address.path);
       // Monitors run as any user. The socket's folder decides who can reach it.
-      await once(this.listener.listen(onSocket ? { ...address, writableAll: true } : address), 'listening');
+      await once(this.listener.listen({ ...address, backlog: BACKLOG, writableAll: onSocket }), 'listening');
     } catch (error) {
       const where = onSocket ? `the socket ${address.path}` : `${address.host}:${address.port} (listen.grpc)`;
       throw new Error(`cannot listen on ${where}: ${messageOf(error)}`, { cause: error });

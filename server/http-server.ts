@@ -9,6 +9,7 @@ import { registry } from '../platform/telemetry/metrics.js';
 import type { Authenticator } from './auth/authenticator.js';
 import type { Certificate } from './auth/certificate.js';
 import { checkNode } from './auth/sender.js';
+import { BACKLOG } from './connection-limit.js';
 import { answerError } from './events/http.js';
 import { refreshGauges } from './gauges.js';
 
@@ -54,7 +55,7 @@ function shared<Answer>(work: () => Promise<Answer>): () => Promise<Answer | und
 
 export async function listen(app: FastifyInstance, { host, port }: Address): Promise<string> {
   try {
-    return await app.listen({ host, port });
+    return await app.listen({ host, port, backlog: BACKLOG });
   } catch (error) {
     throw new Error(`cannot listen on ${host}:${port} (listen.http): ${messageOf(error)}`, { cause: error });
   }

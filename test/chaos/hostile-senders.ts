@@ -1,17 +1,16 @@
-/** What one sender can do, within the stated limits and beyond. Each keeps at it until the signal aborts. */
+/** What one sender can do, within the stated limits and beyond. Each keeps at it until its process ends. */
 import { once } from 'node:events';
 import { Agent, request } from 'node:http';
 import { connect as connectHttp2 } from 'node:http2';
 import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { MEBIBYTE, rawGrpc, stalledUpload } from '../support/raw-senders.js';
-import { pause } from './patience.js';
 
 export interface Target {
   url: string;
   grpcAddress: string;
   /** Real nodes that this sender reports on. */
   ownNodes: string[];
-  signal: AbortSignal;
 }
 
 const times = <T>(count: number, make: (index: number) => T) =>
@@ -28,20 +27,18 @@ const warning = (nodeName: string, fields: object = {}) => ({
 const fatal = (nodeName: string, fields: object = {}) => warning(nodeName, { isFatal: true, ...fields });
 
 /** So many callers, each of whom starts over as soon as it has its answer. */
-async function crowd({ signal }: Target, callers: number, call: (round: number) => Promise<unknown>) {
+async function crowd(callers: number, call: (round: number) => Promise<unknown>) {
   let round = 0;
   await Promise.all(
     times(callers, async () => {
-      while (!signal.aborted) await call(round++).catch(() => pause(100, signal));
+      for (;;) await call(round++).catch(() => sleep(100));
     }),
   );
 }
 
-function posting(target: Target, callers: number, bodyOf: Buffer | ((round: number) => Buffer), path = '/v1/events') {
-  const { url, signal } = target;
+function posting({ url }: Target, callers: number, bodyOf: Buffer | ((round: number) => Buffer), path = '/v1/events') {
   const agent = new Agent({ keepAlive: true });
-  signal.addEventListener('abort', () => agent.destroy());
-  return crowd(target, callers, async (round) => {
+  return crowd(callers, async (round) => {
     const body = Buffer.isBuffer(bodyOf) ? bodyOf : bodyOf(round);
     const call = request(url + path, { method: body.length > 0 ? 'POST' : 'GET', agent }).on('error', () => undefined);
     const [response] = await once(call.end(body), 'response');
@@ -49,31 +46,30 @@ function posting(target: Target, callers: number, bodyOf: Buffer | ((round: numb
   });
 }
 
-function stalling(target: Target, callers: number, part: Buffer) {
-  return crowd(target, callers, async () => {
-    const { call, status } = stalledUpload(target.url, 16 * MEBIBYTE, part);
-    await Promise.race([status, pause(60_000, target.signal)]);
+function stalling({ url }: Target, callers: number, part: Buffer) {
+  return crowd(callers, async () => {
+    const { call, status } = stalledUpload(url, 16 * MEBIBYTE, part);
+    await status;
     call.destroy();
   });
 }
 
-async function overGrpc(target: Target, streams: number, declared: number, part: Buffer) {
-  const open = () =>
-    connectHttp2(`http://${target.grpcAddress}`, { maxSessionMemory: 2000 }).on('error', () => undefined);
+function overGrpc({ grpcAddress }: Target, streams: number, declared: number, part: Buffer) {
+  const open = () => connectHttp2(`http://${grpcAddress}`, { maxSessionMemory: 2000 }).on('error', () => undefined);
   const sessions = times(Math.ceil(streams / 100), open);
-  target.signal.addEventListener('abort', () => sessions.forEach((session) => session.destroy()));
-  await crowd(target, streams, async (round) => {
+  return crowd(streams, async (round) => {
     const { stream, status } = rawGrpc(sessions[round % sessions.length]!, declared, part);
     await status;
     stream.destroy();
   });
 }
 
-function sockets(target: Target, callers: number, bytes: string) {
-  return crowd(target, callers, async () => {
-    const socket = connect(Number(new URL(target.url).port), '127.0.0.1').resume();
+function sockets({ url }: Target, callers: number, text: string) {
+  const bytes = Buffer.from(text);
+  return crowd(callers, async () => {
+    const socket = connect(Number(new URL(url).port), '127.0.0.1').resume();
     socket.write(bytes);
-    await Promise.race([once(socket, 'close'), pause(60_000, target.signal)]).finally(() => socket.destroy());
+    await once(socket, 'close');
   });
 }
 

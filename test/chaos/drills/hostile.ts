@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { setMaxListeners } from 'node:events';
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gpuFault } from '../../../tools/sandbox/cluster/index.js';
 import type { Serve } from '../../support/lazaret.js';
@@ -43,14 +44,14 @@ export function hostile(run: Run) {
       const undisturbed = await slowestCordon();
       const findings = [`the slowest of ${PROBES} cordons, undisturbed: ${undisturbed} ms`];
       let worst = 0;
-      for (const [name, send] of Object.entries(HOSTILE_SENDERS)) {
+      for (const name of Object.keys(HOSTILE_SENDERS)) {
         if (!name.includes(run.sender ?? '')) continue;
-        const stopping = new AbortController();
-        setMaxListeners(0, stopping.signal);
-        const sending = send({ url: ingest.url, grpcAddress: ingest.grpcAddress, ownNodes, signal: stopping.signal });
+        const target = JSON.stringify({ url: ingest.url, grpcAddress: ingest.grpcAddress, ownNodes });
+        const sender = fork(new URL('../hostile-process.ts', import.meta.url), [name, target]);
+        await once(sender, 'message');
         await sleep(HEAD_START_MS);
-        const took = await slowestCordon().finally(() => stopping.abort());
-        await sending;
+        const took = await slowestCordon();
+        assert.ok(sender.kill(), `the sender of ${name} has ended too soon`);
         findings.push(`beside ${name}: ${took} ms`);
         run.log(`${findings.at(-1)}; ${(await peaks()).map(({ text }) => text).join(', ')}`);
         worst = Math.max(worst, took);
