@@ -13,6 +13,7 @@ const IF_SMALL = {
   format: 1,
   revision: 1,
   edition: 1,
+  trace: 1,
   ledger: { $cond: [{ $lte: [LEDGER_BYTES, MAX_SHARING_BYTES] }, '$ledger', '$$REMOVE'] },
   bytes: LEDGER_BYTES,
 };
