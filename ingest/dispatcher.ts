@@ -26,8 +26,8 @@ export interface Outlets {
 export class Dispatcher {
   private readonly report = failureLog('fold');
   private readonly inHand = new Map<JournalEntry['_id'], Promise<void>>();
-  private readonly turns = new NodeTurns(async (node, events, lane) => {
-    const owed = await foldArrivals(this.store, node, events, this.policy(), lane);
+  private readonly turns = new NodeTurns(async (node, events, options) => {
+    const owed = await foldArrivals(this.store, node, events, this.policy(), options);
     if (owed?.wake.awaitsPass) this.outlets.askForPass();
     else if (owed) this.outlets.signal(owed);
   });

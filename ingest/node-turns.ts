@@ -1,6 +1,7 @@
 import type { HealthEvent } from '../core/event.js';
 import { sizeOfEvent, sizeWhenFolded } from '../core/faults/size.js';
 import { FairGate } from '../platform/fair-gate.js';
+import { LargeLedger, type ReadOptions } from '../platform/store/ledger-reads.js';
 
 interface Place {
   /** While it takes more events. */
@@ -8,11 +9,12 @@ interface Place {
   done: Promise<void>;
 }
 
-export type Work = (node: string, events: HealthEvent[], lane: string) => Promise<void>;
+export type Work = (node: string, events: HealthEvent[], options: ReadOptions) => Promise<void>;
 
 /** In characters. A turn weighs what it may write, which is a full ledger at most. */
 const AT_ONCE = { total: 8_000_000, share: 1_000_000 };
 const [LEAST_WEIGHT, MOST_WEIGHT] = [8000, 2_000_000];
+const HEAVY = 200_000;
 const EVENTS_PER_TURN = 400;
 const SIZE_PER_TURN = 1_000_000;
 
@@ -39,7 +41,7 @@ export class NodeTurns {
     const take = (): Promise<void> => {
       // Its weight is fixed from here on.
       place.turn = undefined;
-      return this.gate.run(lane, weightOf(turn.events), () => this.work(node, turn.events, lane));
+      return this.takeTurn(node, turn.events, lane);
     };
     const done = (previous?.done ?? Promise.resolve()).then(take, take).finally(() => {
       if (this.last.get(key) === place) this.last.delete(key);
@@ -47,6 +49,21 @@ export class NodeTurns {
     const place: Place = { turn, done };
     this.last.set(key, place);
     return done;
+  }
+
+  /** Heavy work has a lane of its own. That a ledger is large shows only once its turn has come. */
+  private async takeTurn(node: string, events: HealthEvent[], lane: string): Promise<void> {
+    const inTurn = (weight: number, ifSmall: boolean): Promise<void> =>
+      this.gate.run(ifSmall && weight < HEAVY ? lane : `${lane}, heavy`, weight, () =>
+        this.work(node, events, { ifSmall }),
+      );
+    const weight = weightOf(events);
+    try {
+      await inTurn(weight, true);
+    } catch (error) {
+      if (!(error instanceof LargeLedger)) throw error;
+      await inTurn(Math.min(weight + error.bytes, MOST_WEIGHT), false);
+    }
   }
 }
 

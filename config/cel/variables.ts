@@ -1,7 +1,8 @@
 /** What expressions see: each variable's value, and the shape that they are checked against. */
-import { celList, celMap, type CelValue } from '@bufbuild/cel';
+import { celList, celMap, isCelList, type CelValue } from '@bufbuild/cel';
 import { PROCESSING_STRATEGIES, RECOMMENDED_ACTIONS, toWire, type HealthEvent } from '../../core/event.js';
 import type { Node } from '../../core/kubernetes.js';
+import { oncePerObject } from '../../core/once-per-object.js';
 import { isMapping } from '../../platform/mapping.js';
 import { ANY, CONDITION, NUMBER, TEXT, type Shape } from './shape.js';
 
@@ -83,7 +84,9 @@ export const eventAsCel = oncePerObject((event: HealthEvent) =>
   toCel({
     ...toWire(event),
     errorCode: event.errorCode.length > 0 ? event.errorCode : null,
-    entitiesImpacted: event.entitiesImpacted.length > 0 ? event.entitiesImpacted : null,
+    // There may be thousands, and few rules read them. Their keys are ours, so the library can convert them on demand.
+    entitiesImpacted:
+      event.entitiesImpacted.length > 0 ? celList(event.entitiesImpacted as unknown as CelValue[]) : null,
     metadata: Object.keys(event.metadata).length > 0 ? event.metadata : null,
     quarantineOverrides: event.quarantineOverrides ?? null,
     drainOverrides: event.drainOverrides ?? null,
@@ -94,19 +97,10 @@ export const nodeAsCel = oncePerObject(({ metadata, spec }: Node) =>
   toCel({ metadata: { ...metadata, labels: metadata.labels ?? {}, annotations: metadata.annotations ?? {} }, spec }),
 );
 
-function oncePerObject<T extends object>(convert: (subject: T) => CelValue): (subject: T) => CelValue {
-  const converted = new WeakMap<T, CelValue>();
-  return (subject) => {
-    const value = converted.get(subject) ?? convert(subject);
-    converted.set(subject, value);
-    return value;
-  };
-}
-
 /** The library would convert on every access, and fails on an object with a key called `constructor`. */
 function toCel(value: unknown): CelValue {
   if (Array.isArray(value)) return celList(value.map(toCel));
-  if (!isMapping(value)) return value as CelValue;
+  if (!isMapping(value) || isCelList(value)) return value as CelValue;
   const entries = Object.entries(value).filter(([, item]) => item !== undefined);
   return celMap(new Map(entries.map(([key, item]) => [key, toCel(item)])));
 }

@@ -9,16 +9,37 @@ import { rankUnder, type Rank } from './rank.js';
 import { inSendersOrder } from './senders-order.js';
 import { remainderOf } from './variants.js';
 
+/** Work that can be paused. It yields about how many microseconds each step has taken. */
+type Steps<Result> = Generator<number, Result>;
+
+const REPORT_COST = 20;
+
 /** Folds events into a ledger. Within the ledger's bounds, neither their order nor repeats change the faults. */
-export function fold(ledger: Ledger, events: HealthEvent[], serialTypes: string[], rank: Rank = rankUnder([])): Ledger {
+export function fold(ledger: Ledger, events: HealthEvent[], serialTypes: string[], rank?: Rank): Ledger {
+  return atOnce(foldInSteps(ledger, events, serialTypes, rank));
+}
+
+export function* foldInSteps(
+  ledger: Ledger,
+  events: HealthEvent[],
+  serialTypes: string[],
+  rank: Rank = rankUnder([]),
+): Steps<Ledger> {
   const acted = inSendersOrder(
     ledger,
     events.filter((event) => !isRecordOnly(event)),
   );
   const clears = acted.filter((event) => event.isHealthy).map(clearFrom);
   const reports = acted.filter((event) => !event.isHealthy);
-  const folded = addFaults(addClears(ledger, clears, serialTypes), reports, serialTypes, rank);
+  const cleared = yield* addClears(ledger, clears, serialTypes);
+  const folded = yield* addFaults(cleared, reports, serialTypes, rank);
   return clears.length > 0 ? forgetSurplusClears(folded) : folded;
+}
+
+function atOnce<Result>(steps: Steps<Result>): Result {
+  let step = steps.next();
+  while (!step.done) step = steps.next();
+  return step.value;
 }
 
 /** Dismisses the faults as they were last seen, or as they were before a given time. Later reports stand. */
@@ -26,7 +47,7 @@ export function dismiss(ledger: Ledger, faults: Fault[], before?: Stamp): Ledger
   const dismissals = faults.map((fault): Clear => {
     return { check: fault.check, faultId: fault.id, at: before ?? nextStamp(lastSeen(fault)), codes: [], entities: [] };
   });
-  return dismissals.length > 0 ? forgetSurplusClears(addClears(ledger, dismissals, undefined)) : ledger;
+  return dismissals.length > 0 ? forgetSurplusClears(atOnce(addClears(ledger, dismissals, undefined))) : ledger;
 }
 
 /** Drops all that happened before `floor`, and keeps it from coming back. */
@@ -40,18 +61,20 @@ export function raiseFloor(ledger: Ledger, floor: Stamp): Ledger {
 }
 
 /** Dismissals name their fault, so they come without serial types and are not combined with older clears. */
-function addClears(ledger: Ledger, added: Clear[], serialTypes: string[] | undefined): Ledger {
+function* addClears(ledger: Ledger, added: Clear[], serialTypes: string[] | undefined): Steps<Ledger> {
   if (added.length === 0) return ledger;
   const clears = mergeClears([...ledger.clears, ...added]);
   const [combined, types] = serialTypes ? [clears, serialTypes] : [added, []];
-  const faults = ledger.faults.flatMap((fault) => {
-    if (!added.some((clear) => bearsOn(clear, fault, types))) return [fault];
-    return remainderOf(fault, clearedBefore(fault, combined, types));
-  });
+  const faults: Fault[] = [];
+  for (const fault of ledger.faults) {
+    const isTouched = added.some((clear) => bearsOn(clear, fault, types));
+    faults.push(...(isTouched ? remainderOf(fault, clearedBefore(fault, combined, types)) : [fault]));
+    yield costOfMatching(fault, isTouched ? combined : added);
+  }
   return { ...ledger, clears, faults };
 }
 
-function addFaults(ledger: Ledger, events: HealthEvent[], serialTypes: string[], rank: Rank): Ledger {
+function* addFaults(ledger: Ledger, events: HealthEvent[], serialTypes: string[], rank: Rank): Steps<Ledger> {
   if (events.length === 0) return ledger;
   const table = new FaultTable(ledger.faults, rank);
   const cutoffs = new Map<string, Stamp>();
@@ -67,12 +90,17 @@ function addFaults(ledger: Ledger, events: HealthEvent[], serialTypes: string[],
     return lastSeen(report) >= cutoff;
   };
   for (const event of events) {
-    for (const report of faultsIn(event).filter(isCurrent)) {
-      const placed = table.placeFor(report, event);
-      if (isCurrent(placed)) table.add(placed);
+    for (const report of faultsIn(event)) {
+      const placed = isCurrent(report) && table.placeFor(report, event);
+      if (placed && isCurrent(placed)) table.add(placed);
+      yield REPORT_COST + costOfMatching(report, ledger.clears);
     }
   }
   return { ...ledger, faults: table.list() };
+}
+
+function costOfMatching({ event }: Fault, clears: Clear[]): number {
+  return clears.length * (1 + event.entitiesImpacted.length / 20);
 }
 
 /** One fault for each error code, since a healthy event may clear one code and leave another. */

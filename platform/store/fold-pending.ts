@@ -2,16 +2,16 @@ import { sameValue } from '../../core/equality.js';
 import { isRecordOnly, type HealthEvent } from '../../core/event.js';
 import { describeFault } from '../../core/faults/describe.js';
 import { suspectSignatures } from '../../core/faults/findings.js';
-import { fold } from '../../core/faults/fold.js';
+import { foldInSteps } from '../../core/faults/fold.js';
 import { droppedOnArrival } from '../../core/faults/history.js';
 import { rankUnder } from '../../core/faults/rank.js';
-import { sizeWhenFolded } from '../../core/faults/size.js';
 import { firstSeen, type Ledger } from '../../core/ledger.js';
 import type { Policy } from '../../core/policy.js';
 import { clip, listSome } from '../../core/text.js';
 import { breathe } from '../breathe.js';
 import { retryOnConflict } from './documents.js';
 import { inFoldSpan } from './fold-span.js';
+import type { ReadOptions } from './ledger-reads.js';
 import type { Stored } from './ledgers.js';
 import type { Store } from './store.js';
 import type { OwedSignal } from './wakes.js';
@@ -20,8 +20,8 @@ import type { OwedSignal } from './wakes.js';
 const OWN_SIGNAL_MS = 3000;
 /** If the breaker's pass has not come by then, the node's workflow does its work. */
 const AWAIT_PASS_MS = 15_000;
-/** So much is folded before other work gets a turn. */
-const SLICE_SIZE = 150_000;
+/** About so much is folded before other work gets a turn. */
+const SLICE_MICROSECONDS = 5000;
 
 /** Brings a ledger up to date with every acknowledged event. The dispatcher's own fold then changes nothing. */
 export async function foldPending(store: Store, node: string, policy: Policy): Promise<void> {
@@ -35,12 +35,12 @@ export function foldArrivals(
   node: string,
   events: HealthEvent[],
   policy: Policy,
-  lane?: string,
+  options?: ReadOptions,
 ): Promise<OwedSignal | undefined> {
   return foldEvents(store, node, events, policy, {
     dueInMs: OWN_SIGNAL_MS,
     confirm: !events.every(isRecordOnly),
-    lane,
+    ...options,
   });
 }
 
@@ -50,7 +50,7 @@ function foldEvents(
   node: string,
   events: HealthEvent[],
   policy: Policy,
-  { dueInMs, confirm, lane }: { dueInMs?: number; confirm?: boolean; lane?: string } = {},
+  { dueInMs, confirm, ifSmall }: { dueInMs?: number; confirm?: boolean } & ReadOptions = {},
 ): Promise<OwedSignal | undefined> {
   async function foldInto(before: Stored): Promise<OwedSignal | undefined> {
     const folded = await foldInSlices(before.ledger, events, policy);
@@ -70,23 +70,19 @@ function foldEvents(
       store.history.addSoon(droppedOnArrival(ledger, events).map((one) => ({ node, at: Date.now(), ...one })));
     return wake && { node, revision, wake };
   }
-  return retryOnConflict(() => store.ledgers.using(node, foldInto, lane));
+  return retryOnConflict(() => store.ledgers.read(node, { ifSmall }).then(foldInto));
 }
 
-/** Clears go first, so that the faults which they end make room for new ones. */
 async function foldInSlices(ledger: Ledger, events: HealthEvent[], { quarantine }: Policy): Promise<Ledger> {
-  const foldSlice = (slice: HealthEvent[]): Ledger =>
-    fold(ledger, slice, quarantine.serialEntityTypes, rankUnder(quarantine.ruleSets));
-  let [slice, size]: [HealthEvent[], number] = [[], 0];
-  for (const event of events.toSorted((a, b) => Number(b.isHealthy) - Number(a.isHealthy))) {
-    if (size > SLICE_SIZE) {
-      [ledger, slice, size] = [foldSlice(slice), [], 0];
-      await breathe();
-    }
-    slice.push(event);
-    size += sizeWhenFolded(event);
+  const steps = foldInSteps(ledger, events, quarantine.serialEntityTypes, rankUnder(quarantine.ruleSets));
+  for (let spent = 0; ;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    spent += step.value;
+    if (spent < SLICE_MICROSECONDS) continue;
+    spent = 0;
+    await breathe();
   }
-  return foldSlice(slice);
 }
 
 function withNewFault(ledger: Ledger): Ledger {

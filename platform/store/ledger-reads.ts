@@ -1,13 +1,23 @@
 import type { Collection } from 'mongodb';
-import { breathe } from '../breathe.js';
 import { FairGate } from '../fair-gate.js';
 import type { LedgerDocument } from './ledger-document.js';
 import { sharedReads } from './shared-reads.js';
 
 export const LEDGER_BYTES = { $bsonSize: '$ledger' };
 
+export interface ReadOptions {
+  /** Throws `LargeLedger` in place of reading a large one. */
+  ifSmall?: boolean;
+}
+
+export class LargeLedger extends Error {
+  constructor(readonly bytes: number) {
+    super(`the ledger has ${bytes} bytes`);
+  }
+}
+
 const MAX_SHARING_BYTES = 32_768;
-const LARGE_AT_ONCE = { total: 6_000_000, share: 500_000 };
+const LARGE_AT_ONCE = { total: 3_000_000, share: 3_000_000 };
 
 const IF_SMALL = {
   format: 1,
@@ -20,7 +30,7 @@ const IF_SMALL = {
 
 /**
  * Small ledgers share their round trips. A full one takes megabytes and a tenth of a second, however little is to be
- * done with it, so large ones wait for their turn in their caller's lane.
+ * done with it, so large ones are read a few at a time.
  */
 export class LedgerReads {
   private readonly gate = new FairGate(LARGE_AT_ONCE);
@@ -36,10 +46,10 @@ export class LedgerReads {
 
   constructor(private readonly documents: Collection<LedgerDocument>) {}
 
-  async using<Result>(node: string, lane: string, use: (found?: LedgerDocument) => Promise<Result>): Promise<Result> {
-    const small = await this.findIfSmall(node);
-    const inTurn = (found?: LedgerDocument | null): Promise<Result> => breathe().then(() => use(found ?? undefined));
-    if (!small || !(small.bytes > MAX_SHARING_BYTES)) return inTurn(small);
-    return this.gate.run(lane, small.bytes, () => this.documents.findOne({ _id: node }).then(inTurn));
+  async find(node: string, { ifSmall }: ReadOptions = {}): Promise<LedgerDocument | null | undefined> {
+    const found = await this.findIfSmall(node);
+    if (!found || found.bytes <= MAX_SHARING_BYTES) return found;
+    if (ifSmall) throw new LargeLedger(found.bytes);
+    return this.gate.run(node, found.bytes, () => this.documents.findOne({ _id: node }));
   }
 }

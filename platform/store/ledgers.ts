@@ -22,7 +22,7 @@ import { nextEdition, sameReports, swapOverRepeats } from './editions.js';
 import { ledgerFromStore, ledgerToStore } from './escaped-keys.js';
 import type { History } from './history.js';
 import type { LedgerDocument, NodeTrace, Wake } from './ledger-document.js';
-import { LEDGER_BYTES, LedgerReads } from './ledger-reads.js';
+import { LEDGER_BYTES, LedgerReads, type ReadOptions } from './ledger-reads.js';
 import { newWake, type WakeReason } from './wakes.js';
 
 export interface Stored {
@@ -103,15 +103,10 @@ export class Ledgers {
     ]);
   }
 
-  read(node: string): Promise<Stored> {
-    return this.using(node, (stored) => Promise.resolve(stored));
-  }
-
-  /** Few large ledgers are in use at once, and lanes share those fairly. */
-  using<Result>(node: string, use: (stored: Stored) => Promise<Result>, lane = ''): Promise<Result> {
-    return this.reads.using(node, lane, (found) =>
-      use(found ? toStored(found) : { ledger: emptyLedger(node), revision: 0 }),
-    );
+  async read(node: string, options?: ReadOptions): Promise<Stored> {
+    const document = await this.reads.find(node, options);
+    await breathe();
+    return document ? toStored(document) : { ledger: emptyLedger(node), revision: 0 };
   }
 
   /** Throws `Conflict` if the ledger has changed since `before` was read. */

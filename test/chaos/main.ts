@@ -30,7 +30,7 @@ const options = new Command('npm run chaos --')
   .option('--nodes <count>', 'the size of the fleet', fleetSize, 200)
   .option('--injections <count>', 'how many faults the storm injects', count, 100)
   .option('--released <folder>', 'a built checkout of the last release, for the part upgrade', (path) => resolve(path))
-  .option('--sender <words>', 'in the part hostile, only the senders whose description has these words')
+  .option('--sender <words...>', 'in the part hostile, only the senders whose description has one of these')
   .option('--keep', 'keep the logs and data of a part that passes too')
   .addOption(new Option('--only <parts...>').choices(Object.keys(PARTS)).default(Object.keys(PARTS)))
   .parse()
@@ -39,7 +39,7 @@ const options = new Command('npm run chaos --')
     nodes: number;
     injections: number;
     released?: string;
-    sender?: string;
+    sender?: string[];
     keep?: boolean;
     only: (keyof typeof PARTS)[];
   }>();

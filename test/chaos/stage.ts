@@ -18,7 +18,7 @@ export interface Run {
   /** The folder of the last release, built. */
   released?: string;
   /** Picks hostile senders by their description. */
-  sender?: string;
+  sender?: string[];
   log: (line: string) => void;
 }
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { NodeTurns } from '../../ingest/node-turns.js';
+import { LargeLedger } from '../../platform/store/ledger-reads.js';
 import { fault } from '../core/support.js';
 
 const events = (count: number, message = '') => Array.from({ length: count }, () => fault({ message }));
@@ -60,4 +61,22 @@ test("a sender's flood of names holds up another's node by no more than its shar
   const flood = Array.from({ length: 2000 }, (_, index) => turns.add(`ghost-${index}`, events(1), 'noisy'));
   await Promise.all([...flood, turns.add('quiet', events(1), 'quiet')]);
   expect(begun.indexOf('quiet')).toBeLessThan(128);
+});
+
+test("work on large ledgers holds up none of the same sender's other nodes", async () => {
+  let unstick!: () => void;
+  const stuck = new Promise<void>((resolve) => (unstick = resolve));
+  let inMemory = 0;
+  const turns = new NodeTurns(async (node, _events, { ifSmall }) => {
+    if (node === 'quiet') return;
+    if (ifSmall) throw new LargeLedger(2_000_000);
+    inMemory++;
+    await stuck;
+  });
+  const large = Array.from({ length: 300 }, (_, index) => turns.add(`large-${index}`, events(1)));
+  await turns.add('quiet', events(1));
+  expect(inMemory).toBe(1);
+  unstick();
+  await Promise.all(large);
+  expect(inMemory).toBe(300);
 });

@@ -66,12 +66,23 @@ describe('the simulation catches a core that', () => {
   }
 
   test('1: drops events for a node that already has a fault', async () => {
-    sabotage(folding, 'fold', (real) => (ledger, events, types) => real(ledger, ledger.faults[0] ? [] : events, types));
+    sabotage(
+      folding,
+      'foldInSteps',
+      (real) => (ledger, events, types) => real(ledger, ledger.faults[0] ? [] : events, types),
+    );
     await expectBreach(1, /has lost its fault/, { fault: 1 });
   });
 
   test('2: forgets a healthy event once it has applied it', async () => {
-    sabotage(folding, 'fold', (real) => (...input) => ({ ...real(...input), clears: [] }));
+    sabotage(
+      folding,
+      'foldInSteps',
+      (real) =>
+        function* (...input) {
+          return { ...(yield* real(...input)), clears: [] };
+        },
+    );
     await expectBreach(2, /which is over/, { fault: 1, clear: 2, redeliver: 2 });
   });
 

@@ -45,7 +45,7 @@ export function hostile(run: Run) {
       const findings = [`the slowest of ${PROBES} cordons, undisturbed: ${undisturbed} ms`];
       let worst = 0;
       for (const name of Object.keys(HOSTILE_SENDERS)) {
-        if (!name.includes(run.sender ?? '')) continue;
+        if (run.sender && !run.sender.some((words) => name.includes(words))) continue;
         const target = JSON.stringify({ url: ingest.url, grpcAddress: ingest.grpcAddress, ownNodes });
         const sender = fork(new URL('../hostile-process.ts', import.meta.url), [name, target]);
         await once(sender, 'message');

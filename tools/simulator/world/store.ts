@@ -82,7 +82,6 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
   return {
     documents: { find } as unknown as Store['ledgers']['documents'],
     read,
-    using: (node, use) => read(node).then(use),
     save,
     update: (node, change, options) =>
       retryOnConflict(() => read(node).then((before) => save(before, change(before.ledger), options))),
