@@ -15,7 +15,8 @@ export default command('serve', 'Run Lazaret. It logs JSON lines to standard err
     const { serve } = await import('../../worker/serve.js');
     const { exportProcessMetrics } = await import('../../platform/telemetry/process-metrics.js');
     exportProcessMetrics(manifest.version, options.role);
-    await serve(namedConfigFile(options), options.role, stop);
+    // Temporal's runtime keeps a process alive unless a worker has run to its end, and a failed start must exit too.
+    await serve(namedConfigFile(options), options.role, stop).finally(() => setImmediate(() => process.exit()).unref());
   });
 
 /** Whatever is cut short is as safe as after a crash. */
