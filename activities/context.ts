@@ -4,6 +4,7 @@ import type { Kube } from '../platform/kube/api.js';
 import type { NodeCache } from '../platform/kube/node-cache.js';
 import type { Store } from '../platform/store/store.js';
 import type { BreakerClient } from './breaker-client.js';
+import type { RestoreGuard } from './restore-guard.js';
 
 /** What activities work with. */
 export interface Context {
@@ -12,6 +13,7 @@ export interface Context {
   temporal: Client;
   breaker: BreakerClient;
   nodes: NodeCache;
+  guard: Pick<RestoreGuard, 'check' | 'checkIfPossible' | 'checkpoint'>;
   /** Where our Jobs and namespaced requests go. */
   namespace: string;
   /** The config as last loaded. */

@@ -20,6 +20,7 @@ export async function callUnderLease<T>(
 ): Promise<PromiseSettledResult<T>[]> {
   const lease = nextLease(ledger, Date.now());
   await save(withEpisode(ledger, { drainLeaseUntil: lease.until }));
+  await ctx.guard.check();
   const stopped = ctx.signal.aborted || deadline.aborted;
   const results = stopped ? [] : await Promise.allSettled(calls.map((call) => call()));
   if (results.every(isAnswered)) await giveBack(ctx, (stored) => withoutLease(stored, lease));

@@ -85,6 +85,7 @@ async function warn(ctx: NodeContext, look: Look, unwarned: Pod[]): Promise<void
   if (context.settings.notice?.webhook) {
     // The webhook goes first. While it fails the deadlines keep moving, and the pods should not be shown those.
     await look.save(look.ledger);
+    await ctx.guard.check();
     ctx.signal.throwIfAborted();
     await announceNotice({ ...ctx, signal: look.deadline }, unwarned, context);
     // It may have used up the deadline.

@@ -48,6 +48,7 @@ async function withdraw(ctx: NodeContext, step: Withdrawing, { situation, save }
     if (!sameValue(progressOf(change(request)), progressOf(request))) return record(ctx, request, change);
   }
   if (!request.withdrawal) {
+    await ctx.guard.checkIfPossible();
     const withdrawal = {
       since: now,
       done: false,

@@ -2,8 +2,10 @@ import { bootIdOf, type Node } from '../core/kubernetes.js';
 import { firstSeen, withEpisode, type Ledger } from '../core/ledger.js';
 import { afterRehearsal, strippedFrom } from '../core/marks/admission.js';
 import type { NodePatch } from '../core/marks/patch.js';
+import { isMarked } from '../core/marks/record.js';
 import { cordonedAgain } from '../core/reasons/node-waits.js';
 import { LEASE_MS, REQUEST_DEADLINE_MS } from '../core/repair/intent.js';
+import { unreconciled } from '../core/restore/doubt.js';
 import type { Situation } from '../core/situation.js';
 import { earliest, millisecondsOf } from '../core/stamp.js';
 import { withDeadline } from '../platform/deadline.js';
@@ -25,6 +27,7 @@ export function quarantine(ctx: NodeContext): Promise<boolean> {
     const { situation, step, save } = await planStep(ctx);
     const { node, ledger } = situation;
     if (step.kind !== 'quarantine' || !node) return false;
+    if (!unreconciled(situation.controls)) await ctx.guard.checkIfPossible();
     const signal = withDeadline(ctx.signal, REQUEST_DEADLINE_MS);
     if (step.rehearsal) {
       const answer = await patchNode(ctx.kube, ctx.node, step.patch, signal, { dryRun: 'All' });
@@ -38,8 +41,12 @@ export function quarantine(ctx: NodeContext): Promise<boolean> {
 }
 
 /** To be stored before the patch is sent. The deadline of that must have started already, so that it ends first. */
-export function withMarkingLease(ledger: Ledger, { metadata: { resourceVersion } }: Node): Ledger {
-  return withEpisode(ledger, { marking: { resourceVersion, leaseUntil: Date.now() + LEASE_MS, unverified: true } });
+export function withMarkingLease(ledger: Ledger, node: Node): Ledger {
+  const now = Date.now();
+  return withEpisode(ledger, {
+    marking: { resourceVersion: node.metadata.resourceVersion, leaseUntil: now + LEASE_MS, unverified: true },
+    ...(!isMarked(node) && { markedAfreshAt: now }),
+  });
 }
 
 /** Returns the Node with its marks, unless admission control has stripped any. */
@@ -66,6 +73,7 @@ export function release(ctx: NodeContext): Promise<void> {
     // The deadline starts before the lease does, so the patch cannot outlast it.
     const signal = withDeadline(ctx.signal, REQUEST_DEADLINE_MS);
     await save(withEpisode(situation.ledger, { releaseLeaseUntil: Date.now() + LEASE_MS }));
+    await ctx.guard.checkpoint();
     await applyPatch({ ...ctx, signal }, situation.ledger, situation.node, step.patch, true);
     if (situation.findings.counting.length > 0) {
       // The taints stay, so the episode goes on, and a later repair need not wait for the lease.

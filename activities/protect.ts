@@ -9,6 +9,7 @@ import { withStatus } from '../core/decision.js';
 import type { Node } from '../core/kubernetes.js';
 import { withEpisode } from '../core/ledger.js';
 import { permitRequestFor } from '../core/limits/breaker-state.js';
+import { isMarked } from '../core/marks/record.js';
 import { REQUEST_DEADLINE_MS } from '../core/repair/intent.js';
 import type { Snapshot } from '../core/situation.js';
 import { withDeadline } from '../platform/deadline.js';
@@ -92,7 +93,8 @@ async function readNodes(pass: Pass, batch: Urgent[]): Promise<{ read: Candidate
   const shared = { policy: policy(), controls, breaker: { permits: [] }, now };
   const read = ledgers.flatMap((stored, index) => {
     const node = nodes[index];
-    return node ? [{ stored, snapshot: { ...shared, node } }] : [];
+    // Marks with no episode may be all that a restored database has left to go by. The workflow looks for that first.
+    return node && !isMarked(node) ? [{ stored, snapshot: { ...shared, node } }] : [];
   });
   return { read, notFound: ledgers.filter((_stored, index) => nodes[index] === null) };
 }

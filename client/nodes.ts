@@ -38,15 +38,13 @@ export class Nodes {
     return this.store.history.of(checked(node), limit);
   }
 
-  /** Tries a failed or backed-off step again now. */
-  retry(node: string, { resetAttempts = false } = {}): Promise<void> {
-    const text = resetAttempts ? 'retry from the first rung' : 'retry';
-    return this.command(
-      node,
-      text,
-      (ledger) => commands.retry(requireOpen(ledger), resetAttempts, Date.now()),
-      'retry',
-    );
+  /** Tries a failed or backed-off step again now. With `inBulk`, a node that a restore has left in doubt stays so. */
+  retry(node: string, { resetAttempts = false, inBulk = false } = {}): Promise<void> {
+    const change = (ledger: Ledger): Ledger => {
+      const retried = commands.retry(requireOpen(ledger), resetAttempts, Date.now());
+      return inBulk ? retried : commands.vouch(retried, Date.now());
+    };
+    return this.command(node, resetAttempts ? 'retry from the first rung' : 'retry', change, 'retry');
   }
 
   async planRelease(names: string[]): Promise<ReleasePlan> {

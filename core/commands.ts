@@ -22,7 +22,13 @@ export function hold(ledger: Ledger, terms: Hold | undefined): Ledger {
 export function requestRepair(ledger: Ledger, action: string, { by, at, reason }: Signature): Ledger {
   return withEpisode(raise(ledger, 'RepairRequested', action, `${by}: ${reason}`, at), {
     retriedAt: retryTime(ledger, at),
+    vouchedAt: at,
   });
+}
+
+/** A person has looked at this very node, so what a restore has left in doubt no longer holds it back. */
+export function vouch(ledger: Ledger, now: number): Ledger {
+  return withEpisode(ledger, { vouchedAt: now });
 }
 
 /** Whether pods, or another scheduler, are what the node has waited for. */

@@ -6,6 +6,28 @@ import { selects } from './selector.js';
 export interface Controls {
   pauses: Pause[];
   silences: Silence[];
+  /** The latest restore of the database, which is stored apart. */
+  restore?: Restore;
+}
+
+/** All that holds the whole fleet back. */
+export interface Stops extends Pick<Controls, 'pauses' | 'silences'> {
+  trip?: Signature;
+}
+
+/** The database was found to be behind its mirror in the cluster. */
+export interface Restore {
+  noticedAt: number;
+  /** The copy was made soon after this. An empty database has none. */
+  copiedAt?: number;
+  /** The last that the cluster heard of the database that is lost. */
+  lostUntil: number;
+  /** The IDs that the database has had. */
+  lost: string[];
+  /** As they were at `lostUntil`. They are dropped once they have been put back. */
+  stops?: Stops;
+  /** Until a person has agreed, Lazaret stands still. */
+  reconciled?: Signature;
 }
 
 export interface Signature {

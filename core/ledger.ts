@@ -101,6 +101,17 @@ export interface Episode {
   stoodAside?: true;
   /** The Node had our marks, and this ledger knew nothing of them. */
   orphaned?: true;
+  /** When marks were last sent to the Node while it had none. Nothing from before lies behind those. */
+  markedAfreshAt?: number;
+  /** The Node had marks when the database was restored, so more may have been done to it than this ledger knows. */
+  restored?: {
+    /** Its last repair is known, and may lead to its release. */
+    isFollowed: boolean;
+    /** Until then a repair that left no object in the cluster may be under way. */
+    mayLandUntil?: number;
+  };
+  /** When a person last told this very node to go on. */
+  vouchedAt?: number;
   drain?: DrainProgress;
   drainForcedAt?: number;
   noticeGiven?: true;

@@ -64,6 +64,7 @@ function showNodes(nodesShown: StatusFields[]): void {
 
 function showBreaker(view: BreakerView): void {
   gauges.breakerTripped.set(Number(view.state === 'tripped'));
+  gauges.restored.set(Number(view.restored !== undefined));
   gauges.pauses.set(view.pauses.length);
   gauges.silences.set(view.silences.length);
   for (const gate of GATES) {

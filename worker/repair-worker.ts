@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BreakerClient } from '../activities/breaker-client.js';
 import type { Context } from '../activities/context.js';
 import { createActivities } from '../activities/index.js';
+import { RestoreGuard } from '../activities/restore-guard.js';
 import { explainTemporalError, type TemporalTarget } from '../config/temporal.js';
 import { BreakerHandle } from '../contract/breaker-handle.js';
 import type { Kube } from '../platform/kube/api.js';
@@ -18,6 +19,7 @@ import { projectBreaker } from './projections/breaker-config-map.js';
 import { karpenterDeadlines } from './projections/karpenter-deadlines.js';
 import { projectNodes } from './projections/nodes.js';
 import { validationProjection } from './projections/validation.js';
+import { RestoreWatch } from './restore-watch.js';
 import { prepareNamespace } from './temporal-setup.js';
 import { createWorkers, installRuntime } from './temporal-workers.js';
 import { NodeChanges } from './wakeups/node-changes.js';
@@ -55,13 +57,17 @@ export class RepairWorker {
       onSync: () => breaker.nudge(),
     });
     const namespace = policy().kubernetes.namespace ?? ownNamespace();
-    const context: Context = { kube, store, temporal, breaker, nodes, namespace, policy };
+    const guard = new RestoreGuard(store, kube, policy, namespace);
+    const restores = new RestoreWatch(guard);
+    const context: Context = { kube, store, temporal, breaker, nodes, guard, namespace, policy };
     const policyChanges = new PolicyChanges(context, nodeChanges);
 
     const loops = [
+      restores.run(signal),
       repeat('node changes', 25, signal, async () => (await nodeChanges.flush()) && signaller.sendDue()),
       repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
-      repeat('node mirror', 200, signal, () => projectNodes(context)),
+      // Others act on Node conditions, so those of a restored database are not published.
+      repeat('node mirror', 200, signal, async () => restores.isStandingStill || projectNodes(context)),
       repeat('breaker mirror', 1000, signal, () => projectBreaker(context)),
       repeat('Karpenter deadlines', 2000, signal, karpenterDeadlines(context)),
       repeat('validation mirror', 5000, signal, validationProjection(context)),

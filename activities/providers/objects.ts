@@ -1,6 +1,7 @@
 import { PURPOSE_LABEL } from '../../core/drain/pods.js';
 import type { Condition, Node, StringMap } from '../../core/kubernetes.js';
 import type { ProviderRequest } from '../../core/repair/request.js';
+import { recordOfRequest, REQUEST_ANNOTATION } from '../../core/restore/requests.js';
 import { KubeError } from '../../platform/kube/errors.js';
 import { nodePath } from '../../platform/kube/paths.js';
 import type { Tools } from './provider.js';
@@ -17,13 +18,17 @@ export function requestLabels(request: ProviderRequest): StringMap {
   return { [REQUEST_LABEL]: request.name, [PURPOSE_LABEL]: request.purpose };
 }
 
+export function requestAnnotations(request: ProviderRequest): StringMap {
+  return { [REQUEST_ANNOTATION]: JSON.stringify(recordOfRequest(request)) };
+}
+
 /** The Node owns the object, so Kubernetes removes it with the Node, and it never reaches a successor. */
 export function metadataFor(request: ProviderRequest, written: TemplateMetadata = {}): object {
   const { node, nodeUid } = request.values;
   return {
     name: request.name,
     labels: { ...written.labels, ...requestLabels(request) },
-    annotations: written.annotations,
+    annotations: { ...written.annotations, ...requestAnnotations(request) },
     ownerReferences: [{ apiVersion: 'v1', kind: 'Node', name: node, uid: nodeUid }],
   };
 }

@@ -2,7 +2,7 @@ import { timeText } from '../../core/duration.js';
 import type { Node, Resource } from '../../core/kubernetes.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
 import { nodePath, pathOf, type Collection } from '../../platform/kube/paths.js';
-import { REHEARSAL, REQUEST_LABEL, requestLabels, STRICT } from './objects.js';
+import { REHEARSAL, REQUEST_LABEL, requestAnnotations, requestLabels, STRICT } from './objects.js';
 import type { Provider, RequestFor, Tools } from './provider.js';
 import { hasActed, isCordonedByRemediator, readRemediation } from './remediators.js';
 
@@ -61,7 +61,7 @@ async function bodyOf(request: RequestFor<'template'>, tools: Tools): Promise<ob
   return {
     apiVersion,
     kind: remediationKind(request),
-    metadata: { name: request.values.node, labels: requestLabels(request) },
+    metadata: { name: request.values.node, labels: requestLabels(request), annotations: requestAnnotations(request) },
     spec: (source.spec?.template as { spec?: object } | undefined)?.spec ?? {},
   };
 }

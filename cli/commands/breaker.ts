@@ -63,13 +63,14 @@ async function show(breaker: Breaker, options: CommonOptions): Promise<void> {
 }
 
 function describe(view: BreakerView): Line[] {
-  const { state, trip, problem, permits, waiting, disrupting, usage, pauses, silences } = view;
+  const { state, trip, problem, restored, permits, waiting, disrupting, usage, pauses, silences } = view;
   const holders = disrupting.map(({ node, replacedAt }) => (replacedAt ? `${node} (replaced at ${replacedAt})` : node));
   const limits = usage.map(({ name, group, bound, used, allowed }) => [name, group, bound, `${used} of ${allowed}`]);
   return [
     ['State:', { text: state, colour: trip ? 'red' : 'green' }],
     ...(trip ? [['Tripped:', `at ${trip.at} by ${trip.by}: ${trip.reason}`]] : []),
     ...(problem ? [['Problem:', problem]] : []),
+    ...(restored ? [['Restored:', restored]] : []),
     ...GATES.map((gate) => [`Gate ${gate}:`, `${permits[gate]} permitted, ${waiting[gate]} waiting`]),
     ...(holders.length > 0 ? [['Disrupting:', listSome(holders, 10)]] : []),
     ...pauses.map(({ name, selector, by, reason }) => [

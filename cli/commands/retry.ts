@@ -33,7 +33,7 @@ async function retryAll(nodes: Nodes, options: Options): Promise<string[]> {
   for (const { node } of (await nodes.open()).sort((a, b) => need(b) - need(a))) {
     if (retried.length > 0) await sleep(1000 / options.rate);
     try {
-      await nodes.retry(node, options);
+      await nodes.retry(node, { ...options, inBulk: true });
       retried.push(node);
     } catch (error) {
       // Its episode may have ended while it waited for its turn.

@@ -15,6 +15,7 @@ interface Options extends CommonOptions {
 interface Snapshot {
   json: unknown;
   lines: Line[];
+  warning?: string;
 }
 
 const WATCH_PAUSE_MS = 1000;
@@ -25,10 +26,15 @@ export default command('status', 'Show the open nodes, or one node in full.', 's
   .option('-w, --watch', 'keep showing changes; with -o json, one line for each')
   .action((node: string | undefined, options: Options) => {
     if (node && options.stuck) throw new UsageError('--stuck picks from all nodes; leave out the name');
-    return withLazaret(options, async ({ nodes }) => {
-      const look = (): Promise<Snapshot> => (node ? lookAtOne(nodes, node) : lookAtAll(nodes, options));
+    return withLazaret(options, async ({ nodes, breaker }) => {
+      async function look(): Promise<Snapshot> {
+        const seen = await (node ? lookAtOne(nodes, node) : lookAtAll(nodes, options));
+        const { restored } = await breaker.status();
+        return { ...seen, warning: restored && `Standing still: ${restored}.` };
+      }
       if (options.watch) return watch(look, options);
-      const { json, lines } = await look();
+      const { json, lines, warning } = await look();
+      if (warning) console.error(warning);
       print(options, json, lines);
     });
   });
@@ -47,11 +53,12 @@ async function watch(look: () => Promise<Snapshot>, options: Options): Promise<v
   const signal = untilInterrupted();
   const redraws = process.stdout.isTTY && options.output === 'text';
   let shown = '';
-  const show = ({ json, lines }: Snapshot): void => {
+  const show = ({ json, lines, warning = '' }: Snapshot): void => {
     const state = toJson(json, 0);
-    if (state === shown && !redraws) return;
-    shown = state;
+    if (state + warning === shown && !redraws) return;
+    shown = state + warning;
     if (redraws) console.clear();
+    if (warning) console.error(warning);
     if (options.output === 'json') console.log(state);
     else print(options, json, [...lines, '']);
   };

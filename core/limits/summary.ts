@@ -1,5 +1,7 @@
 import { activeSilences, type Controls, type Pause, type Silence } from '../controls.js';
 import { timeText } from '../duration.js';
+import { describeStandstill } from '../reasons/restores.js';
+import { unreconciled } from '../restore/doubt.js';
 import { clip } from '../text.js';
 import { code } from '../view.js';
 import { isQueued, utilization, type BreakerState, type Usage } from './breaker-state.js';
@@ -12,6 +14,8 @@ export interface BreakerView {
   trip?: { by: string; at: string; reason: string };
   /** Why nothing is granted although the breaker may be closed. */
   problem?: string;
+  /** Set while Lazaret stands still, because its database has been restored. */
+  restored?: string;
   permits: Record<Gate, number>;
   waiting: Record<Gate, number>;
   /** Who has a disrupt permit. A replaced node has it until its cool-down ends. */
@@ -31,10 +35,12 @@ export function breakerView(
   const granted = { quarantine: 0, disrupt: 0 };
   const waiting = { quarantine: 0, disrupt: 0 };
   for (const permit of permits) (isQueued(permit) ? waiting : granted)[permit.gate]++;
+  const restore = unreconciled(controls);
   return {
     state: trip ? 'tripped' : 'closed',
     trip: trip && { ...trip, at: timeText(trip.at) },
     problem: blindSince === undefined ? undefined : `since ${timeText(blindSince)} ${NO_FLEET.why}`,
+    restored: restore && describeStandstill(restore),
     permits: granted,
     waiting,
     disrupting: permits

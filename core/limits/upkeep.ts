@@ -68,10 +68,12 @@ export function hasObeyed({ obeyed }: BreakerState, { kind, by, at }: BreakerCom
   return obeyed?.kind === kind && obeyed.by === by && obeyed.at === at;
 }
 
+export const RECORDS_MISSING = 'its records were missing while nodes were quarantined';
+
 /** If nodes are marked, there was a state before, and what the window held cannot be known. */
 export function initialState(fleet: Iterable<Node>, open: Ledger[], now: number): BreakerState {
   if (![...fleet].some(isMarked)) return EMPTY_STATE;
-  const trip = { by: 'lazaret', at: now, reason: 'its records were missing while nodes were quarantined' };
+  const trip = { by: 'lazaret', at: now, reason: RECORDS_MISSING };
   // A node may still be down from a repair that has finished. One that is parked gives the permit back.
   const busy = open.filter((ledger) => episodeRequests(ledger).some(isInFlight) || lastRepair(ledger));
   return countAsDisrupting({ ...EMPTY_STATE, trip }, busy, now);

@@ -27,6 +27,7 @@ const WORDING = {
   'drain-forced': () => 'a person forced the drain',
   abandoned: ({ by }: { by: string }) => `${by} abandoned it`,
   'tried-by-nvsentinel': () => 'NVSentinel tried it, and the fault stayed',
+  'lost-in-restore': () => 'its end was lost when the database was restored',
   'verification-failed': ({ said }: Said) => `verification failed: ${said}`,
   'still-lacking': ({ lacking }: { lacking: Shortfall }) =>
     `verification failed: waited in vain for ${describeShortfall(lacking)}`,

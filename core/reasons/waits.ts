@@ -3,10 +3,11 @@ import type { Phase } from '../phases.js';
 import { NODE_WAITS } from './node-waits.js';
 import { retryCommand } from './remedies.js';
 import { REQUEST_WAITS } from './request-waits.js';
+import { RESTORE_WAITS } from './restores.js';
 import { word, type ReasonOf } from './table.js';
 import { asksPerson, says, type Words } from './words.js';
 
-const WORDING = { ...NODE_WAITS, ...REQUEST_WAITS };
+const WORDING = { ...NODE_WAITS, ...REQUEST_WAITS, ...RESTORE_WAITS };
 
 export type WaitReason =
   | ReasonOf<typeof WORDING>

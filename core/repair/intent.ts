@@ -24,14 +24,14 @@ export function intend(
   where: { namespace: string; pods: string[] },
   now: number,
 ): ProviderRequest {
-  const { ledger, node, episode } = current;
+  const { ledger, node, episode, controls } = current;
   const leaseUntil = now + LEASE_MS;
   const unanswered = episodeRequests(ledger).find((request) => request.state === 'intended');
   // Its time starts again, or after a long outage it would be requested and at once withdrawn.
   if (unanswered) return { ...unanswered, createdAt: now, leaseUntil, echoUntil: leaseUntil };
 
   const number = ledger.ordersPlaced + 1;
-  const name = requestName(node, number);
+  const name = requestName(node, number, controls.restore?.noticedAt);
   const values: TemplateValues = {
     ...faultValues(ledger, plan),
     ...where,
@@ -82,8 +82,8 @@ function faultValues(ledger: Ledger, plan: RequestPlan): FaultValues {
   };
 }
 
-/** Valid as a resource name and as a label value for any node name. */
-export function requestName(node: Node, number: number): string {
+/** Valid as a resource name and as a label value for any node name. After a restore numbers come again, and names do not. */
+export function requestName(node: Node, number: number, restoredAt?: number): string {
   const stem = node.metadata.name.replaceAll('.', '-').slice(0, 30).replace(/-+$/, '');
-  return `lazaret-${stem}-${digest(node.metadata.uid, 8)}-${number}`;
+  return `lazaret-${stem}-${digest(`${node.metadata.uid}${restoredAt ?? ''}`, 8)}-${number}`;
 }

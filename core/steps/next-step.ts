@@ -6,6 +6,7 @@ import { explainWait } from '../reasons/waits.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
 import { episodeRequests } from '../repair/episode-requests.js';
 import { VERDICT_AFTER_UNCORDON_MS } from '../repair/uncordons.js';
+import { unreconciled } from '../restore/doubt.js';
 import type { OpenSituation, Situation } from '../situation.js';
 import { outwaitDrain } from './drain.js';
 import { checkMissingMarks, reclaimCordon, yieldToAdmission } from './missing-marks.js';
@@ -13,6 +14,7 @@ import { keepOnHold, outwaitMarks, quarantine } from './quarantine.js';
 import { recover } from './recover.js';
 import { repair } from './repair.js';
 import { followIntent, followRequests, withdrawEverything } from './requests.js';
+import { askPersonAfterRestore, standStill } from './restored.js';
 import { standAside } from './stand-aside.js';
 import type { ExplainedStep, Step } from './step.js';
 
@@ -20,11 +22,16 @@ import type { ExplainedStep, Step } from './step.js';
 export function nextStep(situation: Situation): ExplainedStep {
   const { ledger } = situation;
   if (!ledger.episode) return { kind: 'finish' };
+  const restore = unreconciled(situation.controls);
+  const step = restore ? withDeadlines(standStill(openSituation(situation), restore), situation) : goOn(situation);
+  return { ...step, explanation: step.reason && explainWait(ledger.node, step.reason) };
+}
+
+function goOn(situation: Situation): Step {
   const current = openSituation(situation);
   const wanted = current && !current.episode.ending ? outwaitDrain(treat(current), situation) : endEarly(situation);
   const safe = settleIntentFirst(current ? yieldToAdmission(wanted, current) : wanted, situation);
-  const step = outwaitMarks(givePermitsBackFirst(withDeadlines(safe, situation), situation), situation);
-  return { ...step, explanation: step.reason && explainWait(ledger.node, step.reason) };
+  return outwaitMarks(givePermitsBackFirst(withDeadlines(safe, situation), situation), situation);
 }
 
 export function openSituation(situation: Situation): OpenSituation | undefined {
@@ -41,8 +48,7 @@ function treat(current: OpenSituation): Step {
     quarantine(current) ??
     followRequests(current) ??
     keepOnHold(current) ??
-    repair(current) ??
-    recover(current)
+    askPersonAfterRestore(repair(current) ?? recover(current), current)
   );
 }
 

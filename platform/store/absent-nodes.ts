@@ -2,6 +2,7 @@ import type { Collection, Filter } from 'mongodb';
 import { REPEATABLE } from './documents.js';
 import { nextEdition } from './editions.js';
 import type { LedgerDocument } from './ledger-document.js';
+import { OF_NODES } from './restores.js';
 
 const HOUR = 3_600_000;
 /** A name that has had an episode may come back, as a machine does after its return to the vendor. */
@@ -27,7 +28,7 @@ export class AbsentNodes {
 
   /** Notes which names have come and gone, and deletes the ledgers of those that have long been gone. */
   async expire(exists: (node: string) => boolean, now: number): Promise<void> {
-    const all = await this.documents.find({}, { projection: { absentSince: 1 }, batchSize: 10_000 }).toArray();
+    const all = await this.documents.find(OF_NODES, { projection: { absentSince: 1 }, batchSize: 10_000 }).toArray();
     const inPages = async (
       matches: (absentSince: number | undefined, isThere: boolean) => boolean,
       write: (named: Filter<LedgerDocument>) => Promise<unknown>,

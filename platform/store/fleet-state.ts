@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Collection, Db, Document } from 'mongodb';
-import type { Controls } from '../../core/controls.js';
+import type { Controls, Restore } from '../../core/controls.js';
 import type { HistoryEntry } from '../../core/history.js';
 import { isQueued, type BreakerState } from '../../core/limits/breaker-state.js';
 import type { Snapshot } from '../../core/situation.js';
@@ -25,6 +25,7 @@ interface FleetDocument extends Versioned {
   edition?: string;
   awaitsChange?: boolean;
   controls?: Controls;
+  restore?: Restore;
 }
 
 export interface StoredState {
@@ -35,7 +36,7 @@ export interface StoredState {
 
 const NO_CONTROLS: Controls = { pauses: [], silences: [] };
 
-/** The two documents that concern every node: the breaker's state, and the operators' pauses and silences. */
+/** What concerns every node: the breaker's state, the operators' pauses and silences, and the note of a restore. */
 export class FleetState {
   private readonly documents: Collection<FleetDocument>;
   private lastSeen: StoredState = {};
@@ -58,7 +59,7 @@ export class FleetState {
     return { ...this.lastSeen, controls };
   }
 
-  /** For the breaker workflow alone. Even so it compares, since a terminated run's last write may still land. */
+  /** It compares, since the last write of a terminated breaker may still land, and `lazaret reconcile` writes too. */
   async saveBreaker(before: StoredState, state: BreakerState, changes: HistoryEntry[]): Promise<void> {
     const fields = changedFields(before.state, state);
     if (fields.length === 0) return;
@@ -98,7 +99,7 @@ export class FleetState {
   }
 
   async controls(): Promise<Controls> {
-    return (await this.read('controls'))?.controls ?? NO_CONTROLS;
+    return (await this.readBoth({})).controls;
   }
 
   updateControls(change: (controls: Controls) => Controls): Promise<void> {
@@ -124,11 +125,15 @@ export class FleetState {
 
   private async readBoth(breakerFields: Document): Promise<{ breaker?: FleetDocument; controls: Controls }> {
     const documents = await this.documents
-      .find({}, { projection: { format: 1, controls: 1, ...breakerFields } })
+      .find({}, { projection: { format: 1, controls: 1, restore: 1, ...breakerFields } })
       .toArray();
     for (const document of documents) checkFormat(document, `the document ${document._id}`);
     const controls = documents.find(({ _id }) => _id === 'controls')?.controls ?? NO_CONTROLS;
-    return { breaker: documents.find(({ _id }) => _id === 'breaker'), controls };
+    const restore = documents.find(({ _id }) => _id === 'restore')?.restore;
+    return {
+      breaker: documents.find(({ _id }) => _id === 'breaker'),
+      controls: { ...controls, ...(restore && { restore }) },
+    };
   }
 
   private async read(id: 'breaker' | 'controls', fields?: Document): Promise<FleetDocument | null> {

@@ -75,6 +75,7 @@ export const stateGauges = {
   failing: gauge('nodes_failing', 'Nodes whose last attempt at a step failed.'),
   backlogAge: gauge('backlog_age_seconds', 'Age of the oldest event that is not yet folded or signalled.'),
   breakerTripped: gauge('breaker_tripped', '1 while the breaker is tripped.'),
+  restored: gauge('restored', '1 while Lazaret stands still, because its database has been restored.'),
   utilization: gauge('limit_utilization', "Use of a limit's fullest group; 1 is full.", 'name', 'bound'),
   permits: gauge('permits', 'Permits that are out.', 'gate'),
   waiters: gauge('permit_waiters', 'Nodes that wait for a permit.', 'gate'),

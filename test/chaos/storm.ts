@@ -77,9 +77,10 @@ async function gatherEvidence(layout: Layout, { seed, nodes, log, ...run }: Run,
     const last = await stage.rig.kube.list<Node>(nodePath());
     await eventually('the witness to catch up', () => last.every((node) => witness.hasSeen(node)));
     const stored = await stage.rig.db.collection('events').distinct('events.id');
+    const notedRestore = (await stage.rig.db.collection('fleet').countDocuments({ restore: { $exists: true } })) > 0;
     const { faults, acknowledged } = senders;
     const evidence = { terms, changes: witness.changes, faults, acknowledged: [...acknowledged.keys()], stored };
-    return { evidence: { ...evidence, trips, openWorkflows }, hits, crashes: replicas.crashes };
+    return { evidence: { ...evidence, trips, openWorkflows, notedRestore }, hits, crashes: replicas.crashes };
   } finally {
     calm.abort();
     giveUp.abort();

@@ -1,12 +1,15 @@
+import { RestoreGuard } from '../../activities/restore-guard.js';
 import type { Config } from '../../config/schema.js';
 import type { Task } from '../../core/policy.js';
+import { describeStandstill } from '../../core/reasons/restores.js';
 import { messageOf } from '../../core/text.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
 import { openKube, ownNamespace } from '../../platform/kube/kubeconfig.js';
 import { pathOf } from '../../platform/kube/paths.js';
+import { Store } from '../../platform/store/store.js';
 import type { Role } from '../../worker/serve.js';
-import { check, fail, ok, type Finding, type Verdict } from './finding.js';
+import { check, fail, ok, warn, type Finding, type Verdict } from './finding.js';
 import { examineKarpenter } from './karpenter.js';
 import { kindsFor, permissionsNeeded, tasksInUse, type KindNeed, type Permission } from './needs.js';
 import { nodeToRehearseOn, rehearse, type Stage } from './rehearsal.js';
@@ -34,10 +37,20 @@ export async function examineCluster(config: Config, role: Role, account?: strin
     const stage = { kube, policy: config, namespace, node: await nodeToRehearseOn(kube) };
     const tasks = tasksInUse(config, role).map(([owner, task]) => examineTask(owner, task, stage, account));
     const karpenter = role === 'ingest' ? [] : examineKarpenter(kube, config);
-    return [server, ...(await Promise.all([...access, ...tasks, karpenter])).flat()];
+    const restore = role === 'ingest' ? [] : check('restore', () => judgeRestore(kube, config, namespace));
+    return [server, ...(await Promise.all([restore, ...access, ...tasks, karpenter])).flat()];
   } finally {
     kube?.close();
   }
+}
+
+async function judgeRestore(kube: Kube, config: Config, namespace: string): Promise<Verdict> {
+  // The check of MongoDB says why.
+  const store = await Store.open(config.mongodb).catch(() => undefined);
+  if (!store) return warn('without MongoDB, the database cannot be compared with the cluster');
+  const restore = await new RestoreGuard(store, kube, () => config, namespace).look().finally(() => store.close());
+  if (restore) return fail(describeStandstill(restore));
+  return ok(config.dryRun ? 'not looked for in dry run' : 'the database is not behind its mirror in the cluster');
 }
 
 async function examineTask(owner: string, task: Task, stage: Stage, account?: string): Promise<Finding[]> {

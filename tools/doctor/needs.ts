@@ -3,6 +3,7 @@ import type { Config } from '../../config/schema.js';
 import { reviewsTokens } from '../../config/sections/auth.js';
 import { BUILT_IN_ACTIONS } from '../../config/sections/built-in-actions.js';
 import type { Endpoint, Task } from '../../core/policy.js';
+import { MIRROR_MAP } from '../../platform/kube/counter-mirror.js';
 import { RESET_NAME } from '../../validator/summary.js';
 import { BREAKER_MAP } from '../../worker/projections/breaker-config-map.js';
 import type { Role } from '../../worker/serve.js';
@@ -49,6 +50,7 @@ export function permissionsNeeded(config: Config, role: Role, namespace: string)
     { verbs: ['create'], resource: 'events' },
     { verbs: ['create'], resource: 'configmaps', namespace },
     { verbs: ['get', 'patch'], resource: 'configmaps', namespace, name: BREAKER_MAP },
+    { verbs: ['get', 'patch'], resource: 'configmaps', namespace, name: MIRROR_MAP },
     ...validatorPermissions(config, namespace),
   ];
 }
@@ -111,7 +113,7 @@ export function kindsFor(task: Task, namespace: string): KindNeed[] {
     }
     case 'job':
       return [
-        { apiVersion: 'batch/v1', kind: 'Job', namespace, verbs: ['create', 'get', 'delete'] },
+        { apiVersion: 'batch/v1', kind: 'Job', namespace, verbs: ['create', 'get', 'list', 'delete'] },
         { apiVersion: 'v1', kind: 'Event', namespace, verbs: ['list'] },
       ];
     case 'karpenter': {
@@ -123,7 +125,7 @@ export function kindsFor(task: Task, namespace: string): KindNeed[] {
       const home = { apiVersion, namespace: task.templateRef.namespace ?? namespace };
       return [
         { ...home, kind, name, verbs: ['get'] },
-        { ...home, kind: kind.replace(/Template$/, ''), verbs: ['create', 'get', 'patch', 'delete'] },
+        { ...home, kind: kind.replace(/Template$/, ''), verbs: ['create', 'get', 'list', 'patch', 'delete'] },
       ];
     }
     default:

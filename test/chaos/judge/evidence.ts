@@ -77,10 +77,20 @@ export interface Evidence {
   trips: number[];
   /** Nodes whose workflow still runs at the end. */
   openWorkflows: string[];
+  /** Whether MongoDB has a note that it was restored. No storm restores it. */
+  notedRestore: boolean;
 }
 
 export interface Violation {
-  rule: 'lost event' | 'duplicate repair' | 'unsafe repair' | 'unsafe release' | 'limit' | 'foreign mark' | 'stranded';
+  rule:
+    | 'lost event'
+    | 'duplicate repair'
+    | 'unsafe repair'
+    | 'unsafe release'
+    | 'limit'
+    | 'foreign mark'
+    | 'stranded'
+    | 'false restore';
   node?: string;
   text: string;
 }

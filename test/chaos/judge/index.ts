@@ -25,6 +25,8 @@ export function judge(evidence: Evidence): Verdict {
     tally.mostRepairing = Math.max(tally.mostRepairing, cluster.openRepairs().length);
   }
   violations.push(...lostEvents(evidence), ...strandedNodes(cluster, evidence));
+  if (evidence.notedRestore)
+    violations.push({ rule: 'false restore', text: 'MongoDB was taken to have been restored' });
   return { violations, tally: { ...tally, repairs: cluster.repairs.size } };
 }
 

@@ -57,7 +57,15 @@ function rulesBroken(log: object[], rest: Partial<Evidence> = {}) {
     return { ...change, revision, seenAt };
   });
   const faults = NAMES.map((name) => fault(name));
-  const blank = { terms: TERMS, faults, acknowledged: [], stored: [], trips: [], openWorkflows: [] };
+  const blank = {
+    terms: TERMS,
+    faults,
+    acknowledged: [],
+    stored: [],
+    trips: [],
+    openWorkflows: [],
+    notedRestore: false,
+  };
   return judge({ ...blank, changes: changes.reverse() as never, ...rest }).violations.map(({ rule }) => rule);
 }
 
@@ -135,6 +143,7 @@ describe('the judge of the fault runs', () => {
     ['stranded', 'a node left cordoned', [node('x'), quarantined('x')]],
     ['stranded', 'an annotation left behind', [node('x'), node('x', { annotations: { ours: '' } })]],
     ['stranded', 'a workflow left open', [], { openWorkflows: ['a1'] }],
+    ['false restore', 'a failover that was taken for a restore', [], { notedRestore: true }],
   ])('finds "%s" in %s', (rule, _name, log, rest) => {
     expect(rulesBroken(log, rest)).toEqual([rule]);
   });

@@ -84,6 +84,7 @@ describe.skipIf(!promtool)('promtool', () => {
       LazaretIngestDown: ['lazaret_build_info{role="ingest",', '1x40', '1 stale'],
       LazaretWorkersDown: ['lazaret_build_info{role="worker",', '1x40', '1 stale'],
       LazaretStoreDown: ['lazaret_store_up{', '1x40', '0x40'],
+      LazaretRestored: ['lazaret_restored{', '0x40', '1x40'],
       LazaretBacklog: ['lazaret_backlog_age_seconds{', '40x40', '0+60x40'],
       LazaretSlowToCordon: ['lazaret_unmarked_age_seconds{', '29x40', '31x40'],
       LazaretNotActing: ['lazaret_unseen_age_seconds{', '70x40', '0+60x40'],

@@ -33,6 +33,10 @@ export interface WorldOptions {
 
 const RETRY_MS = 1000;
 
+/** This cluster has no ConfigMaps. Whoever restores the database notes that in its controls. */
+const pass = (): Promise<void> => Promise.resolve();
+const NO_MIRROR = { check: pass, checkIfPossible: pass, checkpoint: pass };
+
 /** A Lazaret and its cluster, in memory and on a virtual clock. */
 export class World implements NodeHost {
   readonly clock: Clock;
@@ -150,6 +154,7 @@ export class World implements NodeHost {
       temporal: { workflow: { list: running, getHandle } } as unknown as Context['temporal'],
       breaker: breaker as BreakerClient,
       nodes: this.cache as NodeCache,
+      guard: NO_MIRROR,
       namespace: 'lazaret',
       policy: () => this.policy,
     };

@@ -26,6 +26,13 @@ groups:
           summary: 'Lazaret cannot read MongoDB.'
           runbook: docs/monitoring.md#lazaretstoredown
 
+      - alert: LazaretRestored
+        expr: max without (instance, pod) (lazaret_restored) == 1
+        labels: { severity: critical }
+        annotations:
+          summary: 'The database has been restored or lost, so no node is drained, repaired or released.'
+          runbook: docs/monitoring.md#lazaretrestored
+
       - alert: LazaretBacklog
         expr: max without (instance, pod) (lazaret_backlog_age_seconds) > 60
         for: 5m

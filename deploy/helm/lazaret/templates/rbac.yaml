@@ -38,7 +38,7 @@ rules:
   {{- end }}
   {{- range .Values.rbac.templates }}
   - { apiGroups: [{{ .apiGroup | quote }}], resources: [{{ printf "%stemplates" .remediation | quote }}], verbs: [get] }
-  - { apiGroups: [{{ .apiGroup | quote }}], resources: [{{ printf "%ss" .remediation | quote }}], verbs: [create, get, patch, delete] }
+  - { apiGroups: [{{ .apiGroup | quote }}], resources: [{{ printf "%ss" .remediation | quote }}], verbs: [create, get, list, patch, delete] }
   {{- end }}
   {{- if .Values.rbac.karpenter }}
   - { apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, patch, delete] }
@@ -53,11 +53,11 @@ metadata:
   {{- include "lazaret.metadata" (list . "worker") | nindent 2 }}
   namespace: {{ $workspace | quote }}
 rules:
-  # The mirror of the breaker. Kubernetes cannot limit `create` to a name.
+  # The mirrors of the breaker and of the database's counter. Kubernetes cannot limit `create` to a name.
   - { apiGroups: [''], resources: [configmaps], verbs: [create] }
-  - { apiGroups: [''], resources: [configmaps], resourceNames: [circuit-breaker], verbs: [get, patch] }
+  - { apiGroups: [''], resources: [configmaps], resourceNames: [circuit-breaker, lazaret-database], verbs: [get, patch] }
   {{- if .Values.rbac.jobs }}
-  - { apiGroups: [batch], resources: [jobs], verbs: [create, get, delete] }
+  - { apiGroups: [batch], resources: [jobs], verbs: [create, get, list, delete] }
   # Why a Job has no pod.
   - { apiGroups: [''], resources: [events], verbs: [list] }
   {{- end }}
