@@ -214,7 +214,8 @@ describe.concurrent('looking at nodes', () => {
       expect.stringContaining(`cannot use Temporal at ${address}`),
       expect.stringContaining('cannot use the kubeconfig'),
     ]);
-    expect(doctor.logs()).not.toContain('hunter2');
+    expect(doctor.logs()).toMatch(/cannot use Temporal .*; start it, or correct temporal\.address/);
+    expect(doctor.logs()).not.toMatch(/hunter2|DEADLINE_EXCEEDED|UNAVAILABLE/);
   });
 
   test('the library sends events, reads the fleet and says what it cannot do', async ({ expect }) => {
