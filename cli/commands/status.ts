@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Nodes } from '../../client/index.js';
 import { messageOf, printable } from '../../core/text.js';
 import { command, nodeName, UsageError, type CommonOptions } from '../command.js';
-import { withLazaret } from '../connections.js';
 import { nodeDetails, nodeTable } from '../node-table.js';
 import { print, toJson, type Line } from '../output.js';
+import { withNode } from '../targets.js';
 import { untilInterrupted } from '../terminal.js';
 
 interface Options extends CommonOptions {
@@ -26,7 +26,7 @@ export default command('status', 'Show the open nodes, or one node in full.', 's
   .option('-w, --watch', 'keep showing changes; with -o json, one line for each')
   .action((node: string | undefined, options: Options) => {
     if (node && options.stuck) throw new UsageError('--stuck picks from all nodes; leave out the name');
-    return withLazaret(options, async ({ nodes, breaker }) => {
+    return withNode(options, node, async ({ nodes, breaker }) => {
       async function look(): Promise<Snapshot> {
         const seen = await (node ? lookAtOne(nodes, node) : lookAtAll(nodes, options));
         const { restored } = await breaker.status();
