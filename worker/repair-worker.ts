@@ -10,6 +10,7 @@ import type { Kube } from '../platform/kube/api.js';
 import { openKube, ownNamespace } from '../platform/kube/kubeconfig.js';
 import { watchNodes } from '../platform/kube/node-cache.js';
 import { repeat } from '../platform/repeat.js';
+import { LeaderLease } from '../platform/store/leader-lease.js';
 import type { Store } from '../platform/store/store.js';
 import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
@@ -18,6 +19,7 @@ import type { LiveConfig } from './live-config.js';
 import { projectBreaker } from './projections/breaker-config-map.js';
 import { karpenterDeadlines } from './projections/karpenter-deadlines.js';
 import { projectNodes } from './projections/nodes.js';
+import { OptOutCounter } from './projections/opt-outs.js';
 import { validationProjection } from './projections/validation.js';
 import { RestoreWatch } from './restore-watch.js';
 import { prepareNamespace } from './temporal-setup.js';
@@ -61,6 +63,7 @@ export class RepairWorker {
     const restores = new RestoreWatch(guard);
     const context: Context = { kube, store, temporal, breaker, nodes, guard, namespace, policy };
     const policyChanges = new PolicyChanges(context, nodeChanges);
+    const optOuts = new OptOutCounter(context, new LeaderLease(store.db, 'opt-outs'));
 
     const loops = [
       restores.run(signal),
@@ -68,6 +71,7 @@ export class RepairWorker {
       repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
       // Others act on Node conditions, so those of a restored database are not published.
       repeat('node mirror', 200, signal, async () => restores.isStandingStill || projectNodes(context)),
+      repeat('opt-outs', 1000, signal, () => optOuts.look(Date.now())),
       repeat('breaker mirror', 1000, signal, () => projectBreaker(context)),
       repeat('Karpenter deadlines', 2000, signal, karpenterDeadlines(context)),
       repeat('validation mirror', 5000, signal, validationProjection(context)),

@@ -14,9 +14,13 @@ export default command('serve', 'Run Lazaret. It logs JSON lines to standard err
     stop.addEventListener('abort', () => setTimeout(() => void giveUpWaiting(), STOP_WITHIN_MS).unref());
     const { serve } = await import('../../worker/serve.js');
     const { exportProcessMetrics } = await import('../../platform/telemetry/process-metrics.js');
+    const { startTracing } = await import('../../platform/telemetry/start-tracing.js');
     exportProcessMetrics(manifest.version, options.role);
+    const endTracing = await startTracing(manifest.version, options.role);
     // Temporal's runtime keeps a process alive unless a worker has run to its end, and a failed start must exit too.
-    await serve(namedConfigFile(options), options.role, stop).finally(() => setImmediate(() => process.exit()).unref());
+    await serve(namedConfigFile(options), options.role, stop)
+      .finally(endTracing)
+      .finally(() => setImmediate(() => process.exit()).unref());
   });
 
 /** Whatever is cut short is as safe as after a crash. */

@@ -42,6 +42,7 @@ export const metrics = {
   events: counter('events_total', 'Health events taken in.', 'result'),
   refusedBatches: counter('refused_batches_total', 'Batches of events that were refused.', 'status'),
   eventSkew: seconds('event_skew', "From a sender's newest stamp to its arrival.", [1, 10, 60, 600, 3600], 'direction'),
+  optedOutEvents: counter('opted_out_events_total', 'Events that were stored for opted-out nodes.', 'label'),
   ruleErrors: counter('rule_errors_total', 'Rule evaluations that failed, and so did not match.', 'rule_set'),
   configReloads: counter('config_reloads_total', 'Changes of the config file.', 'result'),
   stepFailures: counter('step_failures_total', 'Failed attempts at a step.', 'step'),

@@ -13,6 +13,7 @@ import { check, fail, ok, warn, type Finding, type Verdict } from './finding.js'
 import { examineKarpenter } from './karpenter.js';
 import { kindsFor, permissionsNeeded, tasksInUse, type KindNeed, type Permission } from './needs.js';
 import { nodeToRehearseOn, rehearse, type Stage } from './rehearsal.js';
+import { refuseIfOld } from './versions.js';
 
 const REVIEWS = '/apis/authorization.k8s.io/v1';
 
@@ -26,7 +27,10 @@ export async function examineCluster(config: Config, role: Role, account?: strin
     const kube = openKube(config.kubernetes.kubeconfig);
     opened.push(kube);
     const { gitVersion } = await kube.get<{ gitVersion: string }>('/version');
-    return ok(`${gitVersion} at ${kube.server}; checking the permissions of ${account ?? 'these credentials'}`);
+    return (
+      refuseIfOld('Kubernetes', gitVersion) ??
+      ok(`${gitVersion} at ${kube.server}; checking the permissions of ${account ?? 'these credentials'}`)
+    );
   });
   const [kube] = opened;
   try {

@@ -4,6 +4,7 @@ import { examineCluster } from './cluster.js';
 import { ok, warn, type Finding } from './finding.js';
 import { examineSecrets } from './secrets.js';
 import { examineMongo, examineTemporal, examineTheirStore } from './servers.js';
+import { examineTracing } from './tracing.js';
 
 export type { Finding } from './finding.js';
 
@@ -16,6 +17,7 @@ export async function examine(config: Config, role: Role, account?: string): Pro
     config.nvsentinel.store ? examineTheirStore(config.nvsentinel.store) : [],
     examineCluster(config, role, account),
     examineSecrets(config, role),
+    examineTracing(process.env),
   ]);
   return [{ check: 'config', ...mode }, ...findings.flat()];
 }

@@ -21,6 +21,7 @@ connectionSecret: lazaret-connections
 # Secrets to mount, each at /etc/lazaret/secrets/<name>: certificates, webhook secrets and static tokens.
 mountSecrets: []
 
+# Such as OTEL_EXPORTER_OTLP_ENDPOINT, which turns tracing on.
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
