@@ -9,6 +9,7 @@ import { openKube, ownNamespace } from '../../platform/kube/kubeconfig.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import { Store } from '../../platform/store/store.js';
 import type { Role } from '../../worker/serve.js';
+import { examineSelectors } from './config.js';
 import { check, fail, ok, warn, type Finding, type Verdict } from './finding.js';
 import { examineKarpenter } from './karpenter.js';
 import { kindsFor, permissionsNeeded, tasksInUse, type KindNeed, type Permission } from './needs.js';
@@ -42,7 +43,8 @@ export async function examineCluster(config: Config, role: Role, account?: strin
     const tasks = tasksInUse(config, role).map(([owner, task]) => examineTask(owner, task, stage, account));
     const karpenter = role === 'ingest' ? [] : examineKarpenter(kube, config);
     const restore = role === 'ingest' ? [] : check('restore', () => judgeRestore(kube, config, namespace));
-    return [server, ...(await Promise.all([restore, ...access, ...tasks, karpenter])).flat()];
+    const selectors = examineSelectors(kube, config);
+    return [server, ...(await Promise.all([restore, selectors, ...access, ...tasks, karpenter])).flat()];
   } finally {
     kube?.close();
   }
