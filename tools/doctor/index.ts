@@ -17,7 +17,6 @@ export async function examine(config: Config, role: Role, account?: string): Pro
     config.nvsentinel.store ? examineTheirStore(config.nvsentinel.store) : [],
     examineCluster(config, role, account),
     examineSecrets(config, role),
-    examineTracing(process.env),
   ]);
-  return [...examineConfig(config), ...findings.flat()];
+  return [...examineConfig(config), ...findings.flat(), ...examineTracing(process.env)];
 }
