@@ -1,7 +1,7 @@
 import { Argument, program } from 'commander';
 import { cpus } from 'node:os';
-import { isIsolated, rerunIsolated, whyNoIsolation } from './contenders/nvsentinel/isolation.js';
-import { whyNotAtHand } from './contenders/nvsentinel/programs.js';
+import { isIsolated, runIsolated, whyNoIsolation } from '../test/peers/isolation.js';
+import { whyNotAtHand } from './contenders/nvsentinel.js';
 import { report, type Figures } from './lab/figures.js';
 import { BARE, DIRECT, NVSENTINEL, ROWS, type Rival } from './versus/entries.js';
 import { versus } from './versus/index.js';
@@ -38,7 +38,9 @@ async function bench(chosen: string[], options: Options) {
   const isChosen = (name: string) => chosen.length === 0 || chosen.includes(name);
   const rows = ROWS.filter((row) => isChosen(row) || isChosen('versus'));
   const rivals = rows.length === 0 || options.onlyLazaret ? [] : findRivals(options);
-  if (rivals.includes(NVSENTINEL) && !isIsolated()) process.exit(await rerunIsolated());
+  if (rivals.includes(NVSENTINEL) && !isIsolated()) {
+    process.exit(await runIsolated([process.execPath, '--import', 'tsx', ...process.argv.slice(1)]));
+  }
 
   console.log(`${cpus().length} cores (${cpus()[0]?.model}), Node ${process.version}, scale ${scale}`);
   console.log(`Medians of ${runs} runs, with the range.\n`);
@@ -52,7 +54,7 @@ async function bench(chosen: string[], options: Options) {
 
 function findRivals({ bare }: Options): Rival[] {
   const obstacle = whyNotAtHand() ?? (isIsolated() ? undefined : whyNoIsolation());
-  if (obstacle) console.log(`NVSentinel is left out: ${obstacle}.`);
+  if (obstacle) console.log(`NVSentinel is left out: ${obstacle}`);
   return [...(obstacle ? [] : [NVSENTINEL]), DIRECT, ...(bare ? [BARE] : [])];
 }
 

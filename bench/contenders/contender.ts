@@ -1,5 +1,6 @@
+import type { Send } from '../../test/support/grpc-sender.js';
 import type { Lab } from '../lab/lab.js';
-import type { Report, Send } from '../lab/senders.js';
+import type { Report } from '../lab/senders.js';
 
 export interface Contender {
   name: string;

@@ -1,4 +1,5 @@
-import { grpcSender, reportBy } from '../lab/senders.js';
+import { grpcSender } from '../../test/support/grpc-sender.js';
+import { reportBy } from '../lab/senders.js';
 import type { Contender } from './contender.js';
 
 export const lazaret: Contender = {

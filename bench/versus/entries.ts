@@ -3,7 +3,7 @@ import { bare } from '../contenders/bare/index.js';
 import type { Contender } from '../contenders/contender.js';
 import { direct } from '../contenders/direct.js';
 import { lazaret } from '../contenders/lazaret.js';
-import { nvsentinel } from '../contenders/nvsentinel/index.js';
+import { nvsentinel } from '../contenders/nvsentinel.js';
 import { BACKLOG } from './rows/backlog.js';
 import { LAST_CORDON, LAST_REQUEST } from './rows/burst.js';
 import { PEAK_MEMORY } from './rows/memory.js';

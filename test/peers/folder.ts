@@ -14,6 +14,10 @@ const PEERS = {
     'gpuresets.janitor.dgxc.nvidia.com',
     'externalremediationrequests.nvsentinel.dgxc.nvidia.com',
   ],
+  'platform-connectors': [],
+  'fault-quarantine': [],
+  'node-drainer': [],
+  'fault-remediation': [],
   karpenter: ['nodeclaims.karpenter.sh', 'nodepools.karpenter.sh', 'kwoknodeclasses.karpenter.kwok.sh'],
   'fence-agents-remediation': [
     'fenceagentsremediations.fence-agents-remediation.medik8s.io',
@@ -27,17 +31,17 @@ export const programOf = (peer: PeerName) => inFolder('bin', peer);
 export const providerProto = () => inFolder('proto', 'provider.proto');
 
 export function definitionsOf(peer: PeerName) {
-  return allDefinitions().filter(({ metadata }) => PEERS[peer].includes(metadata.name));
+  return allDefinitions().filter(({ metadata }) => (PEERS[peer] as string[]).includes(metadata.name));
 }
 
 /** Throws an error that lists all that is absent. */
-export function checkFolder(peers = Object.keys(PEERS) as PeerName[]) {
+export function checkFolder(peers: readonly PeerName[] = Object.keys(PEERS) as PeerName[]) {
   const files = [...peers.map(programOf), ...(peers.includes('janitor') ? [providerProto()] : [])];
   const defined = allDefinitions().map(({ metadata }) => metadata.name);
   const absent = [
     ...files.filter((file) => !existsSync(file)),
     ...peers
-      .flatMap((peer) => PEERS[peer])
+      .flatMap((peer): string[] => PEERS[peer])
       .filter((name) => !defined.includes(name))
       .map((name) => `the CRD ${name} in ${inFolder('crds')}`),
   ];

@@ -30,6 +30,8 @@ export interface RigOptions {
   log?: (line: string) => void;
   /** Stand-ins to leave out, because the real controller runs. */
   without?: ClusterOptions['without'];
+  /** Where the simulated GPU monitor reports, if not to `serve`. */
+  monitorSends?: ClusterOptions['sendEvents'];
 }
 
 export type Rig = Awaited<ReturnType<typeof assemble>>;
@@ -100,7 +102,7 @@ async function assemble(config: Config, options: RigOptions, cleanups: Cleanup[]
       ? undefined
       : await startCluster({
           kube,
-          sendEvents: (events) => http.send(...events),
+          sendEvents: options.monitorSends ?? ((events) => http.send(...events)),
           log: options.log ?? console.error,
           without: options.without,
         });
