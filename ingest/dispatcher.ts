@@ -7,8 +7,8 @@ import type { Store } from '../platform/store/store.js';
 import type { OwedSignal } from '../platform/store/wakes.js';
 import { failureLog } from '../platform/telemetry/failure-log.js';
 import { metrics } from '../platform/telemetry/metrics.js';
-import { noteSkew } from '../platform/telemetry/skew.js';
 import { NodeTurns } from './node-turns.js';
+import { noteSkew } from './skew.js';
 
 /** How much may wait to be folded, in characters. Past that, a sender waits for its own events. */
 const BACKLOG = { total: 16_000_000, lane: 2_000_000 };

@@ -1,6 +1,6 @@
-import type { HealthEvent } from '../../core/event.js';
-import { latest, millisecondsOf } from '../../core/stamp.js';
-import { metrics } from './metrics.js';
+import type { HealthEvent } from '../core/event.js';
+import { latest, millisecondsOf } from '../core/stamp.js';
+import { metrics } from '../platform/telemetry/metrics.js';
 
 /** Of events that come together, the newest says most about their sender's clock. */
 export function noteSkew({ events, receivedAt }: { events: HealthEvent[]; receivedAt: Date }): void {
