@@ -1,5 +1,6 @@
+import type { Severity } from '../core/sources/severity.js';
 import { actionNamed, RECOMMENDED } from './compile.js';
-import { quote, suggest, type Problem } from './errors.js';
+import { quote, suggest, type KeyPath, type Problem } from './errors.js';
 import { conditionName } from './rules.js';
 import type { Settings } from './schema.js';
 import { isLocal } from './sections/connections.js';
@@ -15,6 +16,15 @@ export const CROSS_CHECKS: CrossCheck[] = [
   { needs: ['drain', 'remediation'], problems: repairWithoutDrain },
   { needs: ['conditions', 'remediation'], problems: unknownConditionActions },
   { needs: ['conditions', 'quarantine'], problems: takenRuleSetNames },
+  {
+    needs: ['alertmanager', 'remediation'],
+    problems: ({ alertmanager, remediation }) =>
+      unknownLadders(alertmanager.rules, ['alertmanager', 'rules'], remediation),
+  },
+  {
+    needs: ['nodeEvents', 'remediation'],
+    problems: ({ nodeEvents, remediation }) => unknownLadders(nodeEvents, ['nodeEvents'], remediation),
+  },
   { needs: ['quarantine'], problems: labelsThatOptOut },
 ];
 
@@ -38,6 +48,17 @@ function unknownConditionActions({ conditions, remediation }: Settings): Problem
     if (known.includes(actionNamed(action, remediation))) return [];
     const cause = `${quote(action)} is not a recommended action, a ladder or an action; ${suggest(action, known)}`;
     return [{ path: ['conditions', index, 'action'], cause }];
+  });
+}
+
+/** These faults are reports like a monitor's, and so can name a ladder but no single action. */
+function unknownLadders(entries: Severity[], path: KeyPath, remediation: Settings['remediation']): Problem[] {
+  const known = [...new Set([...RECOMMENDED, ...Object.keys(remediation.ladders)])].filter((name) => name !== 'CUSTOM');
+  return entries.flatMap(({ recommendedAction: asked }, index) => {
+    if (asked === undefined || known.includes(asked)) return [];
+    const hint = asked in remediation.actions ? `put that action in a ladder, and name that` : suggest(asked, known);
+    const cause = `${quote(asked)} is not a recommended action or a ladder; ${hint}`;
+    return [{ path: [...path, index, 'recommendedAction'], cause }];
   });
 }
 

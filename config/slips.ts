@@ -1,7 +1,8 @@
 /** Settings that are valid, but cannot do what they were written for. They load, with a warning. */
 import { RECOMMENDED_ACTIONS } from '../core/event.js';
 import type { DrainPolicy } from '../core/policy.js';
-import { matchesGlob } from '../core/selector.js';
+import { includesTerms, matchesGlob } from '../core/selector.js';
+import type { Severity } from '../core/sources/severity.js';
 import { isMapping } from '../platform/mapping.js';
 import { Predicate } from './cel/predicate.js';
 import { RECOMMENDED } from './compile.js';
@@ -32,6 +33,9 @@ export function slipsIn(settings: Settings): Slip[] {
     ...misspeltConditions(settings),
     ...misspeltLadders(settings),
     ...settings.drain.policies.flatMap(idlePolicy),
+    ...unsaidSeverities(settings.nodeEvents, ['nodeEvents']),
+    ...unsaidSeverities(settings.alertmanager.rules, ['alertmanager', 'rules']),
+    ...shadowedAlertRules(settings),
   ];
 }
 
@@ -97,6 +101,21 @@ function misspeltLadders({ remediation, conditions, validation }: Settings): Sli
   const meant = !isKnown && slipFrom(action, [...RECOMMENDED, ...Object.keys(remediation.ladders)]);
   const cause = `${quote(action)} has no ladder; did you mean ${meant}?`;
   return meant ? [...ladders, { path: ['validation', 'events', 'action'], cause }] : ladders;
+}
+
+function unsaidSeverities(entries: Severity[], path: KeyPath): Slip[] {
+  const cause = 'asks for a repair, but is not fatal, and so cordons nothing by default; did you mean isFatal: true?';
+  return entries.flatMap(({ isFatal, recommendedAction = 'NONE' }, index) =>
+    isFatal === undefined && recommendedAction !== 'NONE' ? [{ path: [...path, index], cause }] : [],
+  );
+}
+
+function shadowedAlertRules({ alertmanager: { rules } }: Settings): Slip[] {
+  return rules.flatMap(({ match }, index) => {
+    const before = rules.slice(0, index).findIndex((earlier) => includesTerms(match, earlier.match));
+    const cause = `never applies, since rules[${before}] takes all its alerts; put it before that one`;
+    return before >= 0 ? [{ path: ['alertmanager', 'rules', index], cause }] : [];
+  });
 }
 
 /** The pods that such a policy was to protect fall to another, or to the default. */

@@ -118,6 +118,8 @@ export interface Episode {
   /** Until then an eviction, deletion or notice may still land, so the node is not released. */
   drainLeaseUntil?: number;
   clearSince?: number;
+  /** The checks of the alerts that have kept the node out. An alert also resolves because its node is down. */
+  alertChecks?: string[];
   retriedAt?: number;
   /** Marks that were sent for this version of the Node. With no answer, they may land on it until the lease ends. */
   marking?: {

@@ -14,6 +14,7 @@ import { isInFlight, isSlowToEnd } from './repair/request.js';
 import { excuseUncordon, noteCordon } from './repair/uncordons.js';
 import { rejectUnverified } from './repair/verification.js';
 import type { Situation, Snapshot } from './situation.js';
+import { withAlertChecks } from './sources/endings.js';
 import { latest, NEVER, nextStamp, stampAt, type Stamp } from './stamp.js';
 import { reasonToStandAside } from './steps/stand-aside.js';
 
@@ -139,6 +140,7 @@ function trackProgress(ledger: Ledger, node: Node, findings: Findings, now: numb
     quarantinedAt: episode.quarantinedAt ?? (record && now),
     clashes: record?.clashes,
     clearSince: clear ? (episode.clearSince ?? now) : undefined,
+    ...withAlertChecks(episode, findings),
     ...(faulty && { waived: undefined }),
     ...(findings.cordoning.length === 0 && { drain: undefined, drainForcedAt: undefined }),
   });

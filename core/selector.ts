@@ -39,6 +39,12 @@ export function selects(selector: string, labels: StringMap | undefined): boolea
   );
 }
 
+/** Whether `narrow` has every term of `wide`, and so selects nothing more. */
+export function includesTerms(narrow: string, wide: string): boolean {
+  const terms = splitTerms(narrow);
+  return splitTerms(wide).every((term) => term === '' || terms.includes(term));
+}
+
 /** Throws an error that says what is wrong with the selector, if anything is. */
 export function checkSelector(selector: string): void {
   requirementsOf(selector);

@@ -1,13 +1,15 @@
 import type { FastifyInstance } from 'fastify';
 import type { Config } from '../config/schema.js';
 import { isLocal } from '../config/sections/connections.js';
+import type { AlertSettings } from '../core/sources/alerts.js';
 import { repeat } from '../platform/repeat.js';
 import type { Store } from '../platform/store/store.js';
 import { log } from '../platform/telemetry/log.js';
 import { Authenticator } from './auth/authenticator.js';
 import { Certificate } from './auth/certificate.js';
 import { ConnectionLimit } from './connection-limit.js';
-import { routeEvents } from './events/http.js';
+import { receiveAlerts } from './events/alerts.js';
+import { receiveEvents, routeEvents } from './events/http.js';
 import type { Intake } from './events/intake.js';
 import { GrpcServer } from './grpc-server.js';
 import { createHttpServer, listen } from './http-server.js';
@@ -16,6 +18,8 @@ export interface Services {
   store: Store;
   /** Absent in a process that takes no events. */
   intake?: Intake;
+  /** As they are now, for a config that is reloaded. */
+  alertSettings?: () => AlertSettings;
   /** Throws while the process cannot do its job. */
   checkReady: () => Promise<void>;
 }
@@ -28,28 +32,33 @@ export class Listeners {
   private grpc: GrpcServer[] = [];
 
   private constructor(
-    private readonly addresses: Config['listen'],
+    private readonly config: Pick<Config, 'listen' | 'alertmanager'>,
     private readonly authenticator: Authenticator,
     private readonly certificate: Certificate | undefined,
   ) {}
 
   /** Reads the credentials, so that a mistake in them shows before anything starts. */
-  static async prepare({ listen, auth, kubernetes }: Config): Promise<Listeners> {
+  static async prepare(config: Config): Promise<Listeners> {
+    const { listen, auth, kubernetes } = config;
     if (auth?.mode === 'token' && !auth.tls && !(isLocal(listen.http) && isLocal(listen.grpc))) {
       log.warn('auth.tls is not set, so tokens cross the network in the clear');
     }
     const certificate = auth?.tls && (await Certificate.load(auth.tls));
-    return new Listeners(listen, await Authenticator.open(auth, kubernetes.kubeconfig), certificate);
+    return new Listeners(config, await Authenticator.open(auth, kubernetes.kubeconfig), certificate);
   }
 
   /** Returns the URL of the HTTP server, which starts last because it tells that the process is ready. */
-  async open({ store, intake, checkReady }: Services): Promise<string> {
-    const { addresses, authenticator, certificate } = this;
+  async open({ store, intake, alertSettings, checkReady }: Services): Promise<string> {
+    const { config, authenticator, certificate } = this;
+    const addresses = config.listen;
     this.http = createHttpServer(store, checkReady, authenticator, certificate);
     const connections = new ConnectionLimit();
     connections.apply(this.http.server);
     if (intake) {
-      routeEvents(this.http, intake, authenticator);
+      routeEvents(this.http, intake, authenticator, {
+        '/v1/events': receiveEvents(intake),
+        '/v1/alertmanager': receiveAlerts(intake, alertSettings ?? (() => config.alertmanager)),
+      });
       const wanted = addresses.socket ? [addresses.grpc, addresses.socket] : [addresses.grpc];
       this.grpc = wanted.map((address) => new GrpcServer(address, intake, authenticator, certificate));
       for (const server of this.grpc) {

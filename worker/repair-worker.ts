@@ -6,6 +6,7 @@ import { createActivities } from '../activities/index.js';
 import { RestoreGuard } from '../activities/restore-guard.js';
 import { explainTemporalError, type TemporalTarget } from '../config/temporal.js';
 import { BreakerHandle } from '../contract/breaker-handle.js';
+import { NodeEventSource } from '../ingest/node-event-source.js';
 import type { Kube } from '../platform/kube/api.js';
 import { openKube, ownNamespace } from '../platform/kube/kubeconfig.js';
 import { watchNodes } from '../platform/kube/node-cache.js';
@@ -15,6 +16,7 @@ import type { Store } from '../platform/store/store.js';
 import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
 import { explainMongoError } from '../platform/telemetry/mongo-failure.js';
+import type { Intake } from '../server/events/intake.js';
 import type { LiveConfig } from './live-config.js';
 import { projectBreaker } from './projections/breaker-config-map.js';
 import { karpenterDeadlines } from './projections/karpenter-deadlines.js';
@@ -32,6 +34,7 @@ export interface Shared {
   store: Store;
   temporal: Client;
   signaller: Signaller;
+  intake: Pick<Intake, 'accept'>;
 }
 
 const RECONNECT_MS = 1000;
@@ -49,7 +52,7 @@ export class RepairWorker {
     installRuntime();
   }
 
-  async run({ store, temporal, signaller }: Shared, signal: AbortSignal): Promise<void> {
+  async run({ store, temporal, signaller, intake }: Shared, signal: AbortSignal): Promise<void> {
     const { kube, config } = this;
     const policy = (): LiveConfig['current'] => config.current;
     const breaker = new BreakerClient(new BreakerHandle(temporal, policy().temporal.taskQueue), store);
@@ -64,10 +67,17 @@ export class RepairWorker {
     const context: Context = { kube, store, temporal, breaker, nodes, guard, namespace, policy };
     const policyChanges = new PolicyChanges(context, nodeChanges);
     const optOuts = new OptOutCounter(context, new LeaderLease(store.db, 'opt-outs'));
+    const nodeEvents = new NodeEventSource({
+      kube,
+      nodes,
+      rules: () => policy().nodeEvents,
+      accept: (events, lane) => intake.accept(events, lane),
+    });
 
     const loops = [
       restores.run(signal),
       repeat('node changes', 25, signal, async () => (await nodeChanges.flush()) && signaller.sendDue()),
+      repeat('node events', 250, signal, () => nodeEvents.work()),
       repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
       // Others act on Node conditions, so those of a restored database are not published.
       repeat('node mirror', 200, signal, async () => restores.isStandingStill || projectNodes(context)),
@@ -81,6 +91,7 @@ export class RepairWorker {
       await Promise.all(loops);
     } finally {
       nodes.stop();
+      nodeEvents.stop();
       kube.close();
     }
   }

@@ -8,7 +8,7 @@ import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
 import { explainMongoError } from '../platform/telemetry/mongo-failure.js';
 import { Intake } from '../server/events/intake.js';
-import { Listeners } from '../server/listeners.js';
+import { Listeners, type Services } from '../server/listeners.js';
 import { LiveConfig } from './live-config.js';
 import { prepareNeighbours } from './neighbours.js';
 import { PassCaller } from './wakeups/pass-caller.js';
@@ -42,7 +42,13 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
     await store.ping();
     if (role === 'worker' && !repairs?.polling) throw new Error('not polling Temporal yet');
   };
-  const services = { store, checkReady, intake: role === 'worker' ? undefined : new Intake(dispatcher) };
+  const intake = new Intake(dispatcher);
+  const services: Services = {
+    store,
+    checkReady,
+    intake: role === 'worker' ? undefined : intake,
+    alertSettings: () => config.current.alertmanager,
+  };
 
   const ending = new AbortController();
   const signal = AbortSignal.any([stop, ending.signal]);
@@ -58,7 +64,7 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
       repeat('signals', SIGNAL_POLL_MS, signal, () => signaller.sendDue()),
       repeat('backlog', BACKLOG_POLL_MS, signal, () => dispatcher.foldAbandoned()),
       repeat('claims', BACKLOG_POLL_MS, signal, () => dispatcher.renewClaims()),
-      ...(repairs ? [repairs.run({ store, temporal, signaller }, signal)] : []),
+      ...(repairs ? [repairs.run({ store, temporal, signaller, intake }, signal)] : []),
     ];
     await Promise.race(loops);
   } finally {

@@ -90,6 +90,14 @@ export const NODE_WAITS = {
 
   settling: ({ until }: Until, node) =>
     says('verifying', `the node to stay healthy until ${timeText(until)}`, releaseCommand(node)),
+  'alerts-unseen': ({ until }: Partial<Until>, node) =>
+    says(
+      'verifying',
+      until === undefined
+        ? 'the node to be Ready, since its alerts may have resolved only because it is down'
+        : `its alerts, which resolved before it was back, to stay resolved until ${timeText(until)}`,
+      releaseCommand(node),
+    ),
   shortfall: ({ lacking, until }: { lacking: Shortfall } & Until, node) =>
     says('verifying', `${describeShortfall(lacking)}, until ${timeText(until)}`, releaseCommand(node)),
 } satisfies Record<string, (parameters: never, node: string) => Words>;

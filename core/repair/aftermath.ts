@@ -4,6 +4,7 @@ import { isOwn } from '../faults/own-faults.js';
 import { isReady, type Node } from '../kubernetes.js';
 import { firstSeen, lastSeen, type Fault, type Ledger } from '../ledger.js';
 import type { Policy } from '../policy.js';
+import { isClearedByRepair } from '../sources/endings.js';
 import { millisecondsOf, stampAt } from '../stamp.js';
 import { lastRepair, withRequest } from './episode-requests.js';
 import { ladderFor, spends } from './ladder.js';
@@ -69,7 +70,7 @@ export function clearByRepair(ledger: Ledger, node: Node, findings: Findings, po
     const [rung] = ladderFor(fault, policy);
     const covered =
       repair.faultIds.includes(fault.id) || (repair.effect !== 'gpu-reset' && rung && spends(repair, rung));
-    return covered && ruleSets.some((ruleSet) => ruleSet.clearedBy === 'repair');
+    return covered && (isClearedByRepair(fault.event) || ruleSets.some((ruleSet) => ruleSet.clearedBy === 'repair'));
   });
   return dismiss(
     dismiss(ledger, answered),

@@ -1,11 +1,14 @@
 import { nameFaults } from '../faults/describe.js';
+import { isReady } from '../kubernetes.js';
 import { NVSENTINEL } from '../marks/nvsentinel.js';
 import { markPatch, unlistPatch, unmarkPatch } from '../marks/patch.js';
 import { wantedMarks } from '../marks/wanted.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
 import { lastRepair } from '../repair/episode-requests.js';
+import { readyChangedAt } from '../repair/machine.js';
 import { shortfall, verificationOf } from '../repair/verification.js';
 import type { OpenSituation } from '../situation.js';
+import { resolvedBefore } from '../sources/endings.js';
 import { awaitDeletion } from './repair.js';
 import { tidyUp } from './requests.js';
 import { park, send, wait, type Step } from './step.js';
@@ -26,7 +29,7 @@ export function recover(current: OpenSituation): Step {
     ? undefined
     : (awaitReplacement(current) ??
       doubtOrphan(current) ??
-      withFaultsUnlisted(current, settle(current) ?? verify(current)));
+      withFaultsUnlisted(current, settle(current) ?? awaitAlerts(current) ?? verify(current)));
   return tidyUp(current, 'repair') ?? doubt ?? tidyUp(current) ?? { kind: 'release', patch };
 }
 
@@ -48,6 +51,17 @@ function withFaultsUnlisted(current: OpenSituation, step: Step | undefined): Ste
 function settle({ ledger, episode, policy, now }: OpenSituation): Step | undefined {
   const until = (episode.clearSince ?? now) + policy.recovery.settle;
   return now < until ? (lastRepair(ledger) ? wait : park)({ code: 'settling', until }, until) : undefined;
+}
+
+/** An alert resolves when its exporter is gone. One that did so before the node was back gets time to fire again. */
+function awaitAlerts({ ledger, node, policy, now }: OpenSituation): Step | undefined {
+  const repair = lastRepair(ledger);
+  // After a repair, the wait for a Ready node is the verification's, and has a deadline.
+  if (!isReady(node)) return !repair && resolvedBefore(ledger, Infinity) ? park({ code: 'alerts-unseen' }) : undefined;
+  const backAt = Math.max(readyChangedAt(node), repair?.bootSeenAt ?? 0, repair?.finishedAt ?? 0);
+  const until = backAt + policy.recovery.bootGrace;
+  if (now >= until || !resolvedBefore(ledger, backAt)) return undefined;
+  return (repair ? wait : park)({ code: 'alerts-unseen', until }, until);
 }
 
 function verify({ ledger, node, episode, policy, now }: OpenSituation): Step | undefined {

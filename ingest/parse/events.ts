@@ -33,7 +33,7 @@ export function parseEvent(value: unknown, index: number, ownNode?: string): Inc
   }
 }
 
-function textOf(body: Buffer): string {
+export function textOf(body: Buffer): string {
   if (body.length > LIMITS.batchBytes) throw tooManyBytes();
   let text: string;
   try {

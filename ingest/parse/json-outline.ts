@@ -8,7 +8,7 @@ export interface Span {
 }
 
 export interface Outline extends Span {
-  /** Of the array that is the document, or else of its `events`. */
+  /** Of the array that is the document, or else of the one under a list key. */
   items: Span[];
 }
 
@@ -17,7 +17,7 @@ const MAX_DEPTH = LIMITS.nesting + 2;
 const LIST_KEYS = ['"events"', '"Events"'];
 
 /** Finds where the object or array at `start` and its events end. It checks the limits, and builds no value. */
-export function outline(text: string, start: number, valuesLeft: number): Outline {
+export function outline(text: string, start: number, valuesLeft: number, listKeys = LIST_KEYS): Outline {
   const items: Span[] = [];
   let [at, depth, values, listDepth, isAfterListKey] = [start, 0, 0, 0, false];
   let item: Span | undefined;
@@ -29,7 +29,7 @@ export function outline(text: string, start: number, valuesLeft: number): Outlin
   for (; at < text.length; at++) {
     const character = text[at];
     if (character === '"') {
-      if (depth === 1) isAfterListKey = LIST_KEYS.some((key) => text.startsWith(key, at));
+      if (depth === 1) isAfterListKey = listKeys.some((key) => text.startsWith(key, at));
       at = endOfString(text, at);
     } else if (character === '}' || character === ']') {
       if (item && depth === listDepth) {

@@ -24,7 +24,7 @@ export function* writtenEvents(text: string, index: () => number): Generator<unk
     nonBlank.lastIndex = document.end;
     if (document.items.length + index() > LIMITS.batchEvents) throw tooManyEvents();
     if (document.end - start <= AT_ONCE_CHARS)
-      yield* eventsIn(parse(text.slice(start, document.end), () => lineAt(text, start)));
+      yield* eventsIn(parseFrom(text.slice(start, document.end), () => lineAt(text, start)));
     else yield* oneByOne(text, document, index);
   }
 }
@@ -47,7 +47,7 @@ function* oneByOne(text: string, { items, ...document }: Outline, index: () => n
     if (values > LIMITS.eventBytes || before.length + written.length > MAX_EVENT_CHARS) {
       throw tooLargeEvent(index(), `, or is left unclosed on line ${line()}`);
     }
-    return parse(before.replaceAll('\n', ' ') + written, line);
+    return parseFrom(before.replaceAll('\n', ' ') + written, line);
   };
   const [first, last] = [items[0], items.at(-1)];
   if (!first || !last) return yield* eventsIn(parseSpan(document));
@@ -61,7 +61,7 @@ function* oneByOne(text: string, { items, ...document }: Outline, index: () => n
   if (eventsIn(frame).length > 0) throw tooLargeEvent(index() - items.length);
 }
 
-function parse(json: string, firstLine: () => number): unknown {
+export function parseFrom(json: string, firstLine: () => number): unknown {
   try {
     return parseJson(json);
   } catch (error) {

@@ -41,6 +41,7 @@ const LONG_WAITS = [1, 5, 15, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14_400,
 export const metrics = {
   events: counter('events_total', 'Health events taken in.', 'result'),
   refusedBatches: counter('refused_batches_total', 'Batches of events that were refused.', 'status'),
+  alerts: counter('alerts_total', "Alerts in Alertmanager's notifications.", 'result'),
   eventSkew: seconds('event_skew', "From a sender's newest stamp to its arrival.", [1, 10, 60, 600, 3600], 'direction'),
   optedOutEvents: counter('opted_out_events_total', 'Events that were stored for opted-out nodes.', 'label'),
   ruleErrors: counter('rule_errors_total', 'Rule evaluations that failed, and so did not match.', 'rule_set'),

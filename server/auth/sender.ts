@@ -25,9 +25,15 @@ export class Refusal extends Error {
   }
 }
 
+/** Undefined if the sender may speak for the node. */
+export function refusalOf(sender: Sender, node: string): Refusal | undefined {
+  if (sender.nodes.some((glob) => matchesGlob(glob, node))) return undefined;
+  return new Refusal(403, `${sender.name} may speak only for ${sender.nodes.join(', ')}, not for ${node}`);
+}
+
 export function checkNode(sender: Sender, node: string): void {
-  if (sender.nodes.some((glob) => matchesGlob(glob, node))) return;
-  throw new Refusal(403, `${sender.name} may speak only for ${sender.nodes.join(', ')}, not for ${node}`);
+  const refusal = refusalOf(sender, node);
+  if (refusal) throw refusal;
 }
 
 /** One event that the sender may not send refuses them all. */

@@ -1,5 +1,5 @@
 import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { IncomingMessage } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { readEvents } from '../../ingest/parse/events.js';
 import { BadEvents, LIMITS, tooManyBytes } from '../../ingest/parse/limits.js';
 import { log } from '../../platform/telemetry/log.js';
@@ -10,33 +10,45 @@ import type { Intake } from './intake.js';
 import { inRequestSpan } from './request-span.js';
 import type { Upload } from './upload.js';
 
+/** Stores what has been posted, and gives the answer's body. `body` hands over the bytes, once. */
+export type Reception = (upload: Upload, body: () => Buffer, headers: IncomingHttpHeaders) => Promise<object>;
+
 /** `POST /v1/events`. */
-export function routeEvents(app: FastifyInstance, intake: Intake, authenticator: Authenticator): void {
+export function receiveEvents(intake: Intake): Reception {
+  return (upload, body, headers) =>
+    intake.store(upload, () => readEvents(body(), upload.sender.ownNode), headers['idempotency-key']?.toString());
+}
+
+/** The paths that take events, each with its own format. They share one authentication and one room. */
+export function routeEvents(
+  app: FastifyInstance,
+  intake: Intake,
+  authenticator: Authenticator,
+  receptions: Record<string, Reception>,
+): void {
   // Senders use every content type, curl's default included. The handler reads the body, once it knows the sender.
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', (_request, _body, done) => done(null));
 
-  app.post('/v1/events', {
-    async handler({ headers, raw, ip: address }, reply) {
+  for (const [path, receive] of Object.entries(receptions)) {
+    app.post(path, { errorHandler: refuseBatch }, async ({ headers, raw, ip: address }, reply) => {
       // Otherwise any web page could have its visitor's browser post a fault to a port on loopback.
       if (headers.origin !== undefined) throw new Refusal(403, 'requests from a browser are not accepted');
       const upload = await intake.admit(address, () => authenticator.identify(headers.authorization, { address }));
-      const receipt = await inRequestSpan('POST /v1/events', upload, headers.traceparent?.toString(), async () => {
+      const receipt = await inRequestSpan(`POST ${path}`, upload, headers.traceparent?.toString(), async () => {
         const pieces = await readBody(raw, upload);
-        const read = (): ReturnType<typeof readEvents> =>
-          readEvents(Buffer.concat(pieces.splice(0)), upload.sender.ownNode);
-        return intake.store(upload, read, headers['idempotency-key']?.toString());
+        return receive(upload, () => Buffer.concat(pieces.splice(0)), headers);
       });
       return reply.code(202).send(receipt);
-    },
+    });
+  }
+}
 
-    errorHandler(error, request, reply) {
-      // The rest of any other body is skipped, so that its sender gets to read the answer. This one may have no end.
-      if (!request.raw.complete && request.headers['transfer-encoding']) reply.header('Connection', 'close');
-      answerError(error, request, reply);
-      metrics.refusedBatches.inc({ status: reply.statusCode });
-    },
-  });
+function refuseBatch(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
+  // The rest of any other body is skipped, so that its sender gets to read the answer. This one may have no end.
+  if (!request.raw.complete && request.headers['transfer-encoding']) reply.header('Connection', 'close');
+  answerError(error, request, reply);
+  metrics.refusedBatches.inc({ status: reply.statusCode });
 }
 
 function readBody(request: IncomingMessage, upload: Upload): Promise<Buffer[]> {

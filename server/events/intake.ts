@@ -51,8 +51,8 @@ export class Intake {
     return new Upload(this.room, sender, `${sender.name} ${sender.podUid ?? address}`);
   }
 
-  /** `read` is called when the upload's turn has come. */
-  store(upload: Upload, read: () => Iterable<IncomingEvent>, key: string | undefined): Promise<Receipt> {
+  /** `read` is called when the upload's turn has come. It yields nothing for a part that it skips. */
+  store(upload: Upload, read: () => Iterable<IncomingEvent | undefined>, key: string | undefined): Promise<Receipt> {
     const { sender, from, bytes, refused } = upload;
     const lane = bytes > SMALL_BYTES ? `${from} in bulk` : from;
     return upload.handOver((stay) => {
@@ -85,11 +85,12 @@ export class Intake {
   }
 }
 
-async function collect(reading: Iterable<IncomingEvent>): Promise<IncomingEvent[]> {
+async function collect(reading: Iterable<IncomingEvent | undefined>): Promise<IncomingEvent[]> {
   const events: IncomingEvent[] = [];
+  let parts = 0;
   for (const event of reading) {
-    if (events.length > 0) await breathe();
-    events.push(event);
+    if (parts++ > 0) await breathe();
+    if (event) events.push(event);
   }
   return events;
 }

@@ -5,7 +5,7 @@ import { pathOf } from '../../platform/kube/paths.js';
 import { examine, type Finding } from '../../tools/doctor/index.js';
 import { addNode, installKinds, KINDS } from '../../tools/sandbox/cluster/index.js';
 import { freePort, LOOPBACK } from '../../tools/sandbox/servers/index.js';
-import { installAccounts, renderChart } from '../support/chart.js';
+import { EVERY_SOURCE, installAccounts, renderChart } from '../support/chart.js';
 import { laneServers } from '../support/lanes.js';
 import { ANY_JOB } from '../support/repairs.js';
 import { wipeCluster } from '../support/wipe.js';
@@ -14,8 +14,9 @@ import { uniqueName } from '../support/workloads.js';
 const { SelfNodeRemediationTemplate: TEMPLATES } = KINDS;
 const templateRef = { apiVersion: TEMPLATES.apiVersion, kind: TEMPLATES.kind, name: 'fence' };
 
-/** Uses all that `RBAC` grants. */
+/** Uses all that the chart grants for `VALUES`. */
 const CONFIG = {
+  ...EVERY_SOURCE,
   auth: { mode: 'token' },
   drain: { notice: { period: '1m' } },
   remediation: {
@@ -32,6 +33,7 @@ const RBAC = {
   karpenter: true,
   templates: [{ apiGroup: 'self-node-remediation.medik8s.io', remediation: 'selfnoderemediation' }],
 };
+const VALUES = { rbac: RBAC, config: EVERY_SOURCE };
 
 const failures = (findings: Finding[]) =>
   findings.filter(({ result }) => result === 'fail').map(({ check, detail }) => `${check}: ${detail}`);
@@ -51,7 +53,7 @@ describe.concurrent('doctor', () => {
     });
 
   beforeAll(async () => {
-    await Promise.all([installKinds(kube), installAccounts(kube, release, namespace, { rbac: RBAC })]);
+    await Promise.all([installKinds(kube), installAccounts(kube, release, namespace, VALUES)]);
     await wipeCluster(kube);
     await addNode(kube, 'gpu-1');
     const { name, ...type } = templateRef;
@@ -71,7 +73,7 @@ describe.concurrent('doctor', () => {
       const [, verbs, resource] = /^may (\w+(?:, \w+)*) (\S+)/.exec(detail) ?? [];
       return verbs?.split(', ').map((verb) => `${verb} ${resource}`) ?? [];
     });
-    const manifests = await renderChart(release, namespace, { rbac: RBAC });
+    const manifests = await renderChart(release, namespace, VALUES);
     const bound = manifests.filter(({ subjects }) => subjects?.some(({ name }) => name === `${release}-${role}`));
     const granted = manifests
       .filter(({ kind, metadata }) =>

@@ -32,6 +32,11 @@ const EVERY_PROVIDER = {
   ],
 };
 
+/** Settings for which the chart grants more. */
+export const EVERY_SOURCE = {
+  nodeEvents: [{ reason: 'KernelOops' }],
+};
+
 export async function helm(args: string[], values: object = {}) {
   const running = promisify(execFile)((await findTools()).helm, [...args, CHART, '--values', '-']);
   running.child.stdin?.end(JSON.stringify(values));
@@ -81,7 +86,10 @@ export function untilAllowed(kube: Kube, namespace: string, account: string, acc
 export async function sharedTokens(kube: Kube, servers: Endpoints, namespace: string): Promise<Record<Role, string>> {
   const file = join(servers.dir, 'accounts', `${namespace}.json`);
   if (existsSync(file)) return JSON.parse(await readFile(file, 'utf8'));
-  const tokens = await installAccounts(kube, `lazaret-${namespace}`, namespace, { rbac: EVERY_PROVIDER });
+  const tokens = await installAccounts(kube, `lazaret-${namespace}`, namespace, {
+    rbac: EVERY_PROVIDER,
+    config: EVERY_SOURCE,
+  });
   await mkdir(join(servers.dir, 'accounts'), { recursive: true });
   await writeFile(file, JSON.stringify(tokens), { mode: 0o600 });
   return tokens;

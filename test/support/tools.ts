@@ -10,7 +10,7 @@ export function findTools() {
 }
 
 /** A program that conda-forge lacks. Without it its tests are skipped, except in CI. */
-export function systemProgram(name: 'busybox' | 'chromium' | 'promtool') {
+export function systemProgram(name: 'busybox' | 'chromium' | 'promtool' | 'prometheus-alertmanager') {
   const path = locate(name, (process.env.PATH ?? '').split(delimiter));
   if (path) return path;
   if (process.env.CI) throw new Error(`${name} is not on PATH`);

@@ -3,6 +3,7 @@ import type { Config } from '../../config/schema.js';
 import { reviewsTokens } from '../../config/sections/auth.js';
 import { BUILT_IN_ACTIONS } from '../../config/sections/built-in-actions.js';
 import type { Endpoint, Task } from '../../core/policy.js';
+import { NODE_EVENTS_NAMESPACE } from '../../core/sources/node-events.js';
 import { MIRROR_MAP } from '../../platform/kube/counter-mirror.js';
 import { RESET_NAME } from '../../validator/summary.js';
 import { BREAKER_MAP } from '../../worker/projections/breaker-config-map.js';
@@ -34,6 +35,7 @@ const TO_TELL_VOLUMES_APART: Permission[] = [
   { verbs: ['get'], resource: 'persistentvolumeclaims' },
   { verbs: ['get'], resource: 'persistentvolumes' },
 ];
+const TO_READ_NODE_EVENTS = { verbs: ['list', 'watch'], resource: 'events', namespace: NODE_EVENTS_NAMESPACE };
 
 export function permissionsNeeded(config: Config, role: Role, namespace: string): Permission[] {
   const reviews = { verbs: ['create'], group: 'authentication.k8s.io', resource: 'tokenreviews' };
@@ -48,6 +50,7 @@ export function permissionsNeeded(config: Config, role: Role, namespace: string)
     ...(enabled ? TO_DRAIN : []),
     ...(enabled && volumeTimeout > 0 ? TO_TELL_VOLUMES_APART : []),
     { verbs: ['create'], resource: 'events' },
+    ...(config.nodeEvents.length > 0 ? [TO_READ_NODE_EVENTS] : []),
     { verbs: ['create'], resource: 'configmaps', namespace },
     { verbs: ['get', 'patch'], resource: 'configmaps', namespace, name: BREAKER_MAP },
     { verbs: ['get', 'patch'], resource: 'configmaps', namespace, name: MIRROR_MAP },

@@ -93,6 +93,7 @@ describe.skipIf(!promtool)('promtool', () => {
       LazaretNodesHeld: ['lazaret_oldest_wait_seconds{phase="held",', '20000x40', '30000x40'],
       LazaretRepairsFailing: ['lazaret_orders_total{purpose="repair",result="failed",', '5x20 6x20', '5x20 7x20'],
       LazaretEventsRefused: ['lazaret_refused_batches_total{', '0x20 9x20', '0+1x40'],
+      LazaretAlertsSkipped: ['lazaret_alerts_total{result="invalid",', '0x40', '0x20 1x20'],
       LazaretConfigRefused: ['lazaret_config_reloads_total{result="refused",', '0x40', '0x20 1x20'],
       LazaretRuleErrors: ['lazaret_rule_errors_total{', '3x40', '3+1x40'],
       LazaretSourceStalled: ['lazaret_source_reached_timestamp_seconds{', '0+60x40', '0x40'],

@@ -93,6 +93,13 @@ groups:
           summary: 'Events are being refused with status {{ $labels.status }}.'
           runbook: docs/monitoring.md#lazareteventsrefused
 
+      - alert: LazaretAlertsSkipped
+        expr: sum without (instance, pod) (increase(lazaret_alerts_total{result=~"invalid|forbidden|truncated"}[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'Some alerts from Alertmanager were {{ $labels.result }}, and had no effect.'
+          runbook: docs/monitoring.md#lazaretalertsskipped
+
       - alert: LazaretConfigRefused
         expr: sum without (instance, pod) (increase(lazaret_config_reloads_total{result="refused"}[30m])) > 0
         labels: { severity: warning }

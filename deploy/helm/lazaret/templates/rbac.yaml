@@ -8,6 +8,10 @@ metadata: {{- include "lazaret.metadata" (list . "ingest") | nindent 2 }}
 rules:
   # Who a sender is.
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
+  {{- if .Values.config.overrides }}
+  # An override may go by the Node that an event is about.
+  - { apiGroups: [''], resources: [nodes], verbs: [list, watch] }
+  {{- end }}
 ---
 {{ include "lazaret.account" (list . "worker") }}
 ---
@@ -70,3 +74,24 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-worker }
 subjects:
   - { kind: ServiceAccount, name: {{ $name }}-worker, namespace: {{ .Release.Namespace | quote }} }
+{{- if .Values.config.nodeEvents }}
+{{- $reader := include "lazaret.metadata" (list . "node-events") }}
+---
+# Kubernetes keeps the Events about Nodes in this namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- $reader | nindent 2 }}
+  namespace: default
+rules:
+  - { apiGroups: [''], resources: [events], verbs: [list, watch] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- $reader | nindent 2 }}
+  namespace: default
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-node-events }
+subjects:
+  - { kind: ServiceAccount, name: {{ $name }}-worker, namespace: {{ .Release.Namespace | quote }} }
+{{- end }}
