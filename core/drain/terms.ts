@@ -1,5 +1,5 @@
 import type { Node, Pod } from '../kubernetes.js';
-import type { DrainMode, DrainSettings } from '../policy.js';
+import type { DrainMode, DrainPolicy, DrainSettings } from '../policy.js';
 import { matchesGlob, selects } from '../selector.js';
 import { hasController, hasEmptyDir, neverFinishes, ownerKindOf } from './pods.js';
 import type { DrainProgress, DrainScope } from './progress.js';
@@ -33,14 +33,19 @@ const HOUR = 3_600_000;
 const USUAL_GRACE_SECONDS = 30;
 const REPLICATED = ['ReplicaSet', 'StatefulSet'];
 
-export function termsFor(pod: Pod, { scope, settings, progress, forcedAt }: DrainContext): Terms {
+export function policyFor(pod: Pod, settings: DrainSettings): DrainPolicy | undefined {
   const owner = ownerKindOf(pod) ?? '';
-  const policy = settings.policies.find(
+  return settings.policies.find(
     ({ namespace, podSelector, ownerKinds }) =>
       matchesGlob(namespace, pod.metadata.namespace ?? '') &&
       selects(podSelector, pod.metadata.labels) &&
       (ownerKinds.length === 0 || ownerKinds.some((kind) => kind.toLowerCase() === owner.toLowerCase())),
   );
+}
+
+export function termsFor(pod: Pod, { scope, settings, progress, forcedAt }: DrainContext): Terms {
+  const owner = ownerKindOf(pod) ?? '';
+  const policy = policyFor(pod, settings);
   const replaceable = hasController(pod) && neverFinishes(pod);
   const evictable = REPLICATED.includes(owner) || (replaceable && !hasEmptyDir(pod));
   const asked = scope.evictAll ? 'Immediate' : (policy?.mode ?? (evictable ? 'Immediate' : 'AllowCompletion'));
