@@ -7,6 +7,7 @@ import { RestoreGuard } from '../activities/restore-guard.js';
 import { explainTemporalError, type TemporalTarget } from '../config/temporal.js';
 import { BreakerHandle } from '../contract/breaker-handle.js';
 import { NodeEventSource } from '../ingest/node-event-source.js';
+import { OptOutLog } from '../nvsentinel/compare/opt-out-log.js';
 import type { Kube } from '../platform/kube/api.js';
 import { openKube, ownNamespace } from '../platform/kube/kubeconfig.js';
 import { watchNodes } from '../platform/kube/node-cache.js';
@@ -73,6 +74,7 @@ export class RepairWorker {
       rules: () => policy().nodeEvents,
       accept: (events, lane) => intake.accept(events, lane),
     });
+    const optOutLog = new OptOutLog(store.db);
 
     const loops = [
       restores.run(signal),
@@ -82,6 +84,12 @@ export class RepairWorker {
       // Others act on Node conditions, so those of a restored database are not published.
       repeat('node mirror', 200, signal, async () => restores.isStandingStill || projectNodes(context)),
       repeat('opt-outs', 1000, signal, () => optOuts.look(Date.now())),
+      repeat(
+        'opt-out log',
+        1000,
+        signal,
+        async () => nodes.fresh && policy().nvsentinel.store && optOutLog.look(nodes.objects, policy(), Date.now()),
+      ),
       repeat('breaker mirror', 1000, signal, () => projectBreaker(context)),
       repeat('Karpenter deadlines', 2000, signal, karpenterDeadlines(context)),
       repeat('validation mirror', 5000, signal, validationProjection(context)),
