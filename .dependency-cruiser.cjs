@@ -15,8 +15,9 @@ const mayImport = {
   server: [...base, 'ingest'],
   worker: product,
   client: ['core', 'contract', 'platform'],
-  tools: [...product, 'worker', 'client'],
-  cli: [...product, 'worker', 'client', 'tools'],
+  agent: ['core', 'client'],
+  tools: [...product, 'worker', 'client', 'agent'],
+  cli: [...product, 'worker', 'client', 'agent', 'tools'],
 };
 const folders = Object.keys(mayImport);
 const anyOf = (names) => `^(${names.join('|')})/`;
@@ -39,6 +40,7 @@ module.exports = {
     forbid('kube-has-no-store', '^platform/kube/', { path: '^platform/store/' }),
     forbid('store-has-no-kube', '^platform/store/', { path: '^platform/kube/' }),
     forbid('client-loads-no-worker', '^client/', { path: '@temporalio/(worker|core-bridge)', reachable: true }),
+    forbid('agent-only-sends', '^agent/', { path: '^client/', pathNot: '^client/send\\.ts$' }),
     forbid('cli-loads-lazily', '^cli/', {
       path: anyOf(folders.filter((folder) => !['cli', 'core', 'contract'].includes(folder))),
       pathNot: '^platform/package-root\\.ts$',

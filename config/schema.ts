@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Policy } from '../core/policy.js';
 import { flag, positiveDuration, section } from './fields.js';
 import { selector } from './labels.js';
+import { agent } from './sections/agent.js';
 import { auth } from './sections/auth.js';
 import { kubernetes, listen, log, mongodb, temporal } from './sections/connections.js';
 import { drain } from './sections/drain.js';
@@ -24,6 +25,7 @@ const sections = {
   sweep: sweep.prefault({}).describe('The periodic look that makes up for lost wake-ups and workflows.'),
   dryRun: flag.prefault(false).describe('Records what would be done, and changes nothing in the cluster.'),
   enforceSelector: selector.prefault('').describe('Nodes outside it get a dry run.'),
+  agent: agent.prefault({}).describe('The monitor on each node.'),
   quarantine: quarantine.prefault({}).describe('Which faults take a node out of service.'),
   conditions: conditions.prefault([]).describe('Node conditions that count as faults.'),
   nodeEvents: nodeEvents.prefault([]).describe('Kubernetes Events about Nodes that count as faults.'),

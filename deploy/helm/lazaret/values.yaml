@@ -40,7 +40,34 @@ worker:
     requests: { cpu: 250m, memory: 512Mi }
     limits: { memory: 2Gi }
 
-# For all pods. Keep them off the nodes that Lazaret repairs, if you can.
+# Finds faults on each node; see docs/agent.md. Its settings are in config.agent.
+agent:
+  enabled: false
+  # Where it sends. Empty for this release's Service.
+  url: ''
+  # With config.auth.tls: a Secret whose key ca.crt holds the certificates to trust.
+  caSecret: ''
+  # Where on the host the NVIDIA driver may be: the GPU Operator's place, then the host's own. With [], the host's
+  # root is not mounted, and GPUs are watched through the kernel log alone.
+  driverRoots: [/run/nvidia/driver, /]
+  # On the host. It must outlast a reboot.
+  stateDir: /var/lib/lazaret
+  # Takes the place of NVSentinel's connector for its monitors.
+  relay:
+    enabled: false
+    socket: /var/run/nvsentinel/nvsentinel.sock
+  extraArgs: []
+  # The limit leaves room for nvidia-smi.
+  resources:
+    requests: { cpu: 10m, memory: 96Mi }
+    limits: { memory: 512Mi }
+  nodeSelector: { kubernetes.io/os: linux }
+  # It must also run on a node that is quarantined, to report its recovery.
+  tolerations: [{ operator: Exists }]
+  affinity: {}
+  priorityClassName: ''
+
+# For all pods but the agent's. Keep them off the nodes that Lazaret repairs, if you can.
 nodeSelector: {}
 tolerations: []
 affinity: {}

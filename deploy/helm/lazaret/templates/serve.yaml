@@ -1,5 +1,7 @@
 {{- $scheme := include "lazaret.scheme" . | upper }}
 {{- $readAtStart := pick .Values.config "listen" "auth" "temporal" "mongodb" "kubernetes" "nvsentinel" }}
+{{- /* The agent's account is added to `auth`. */}}
+{{- if .Values.agent.enabled }}{{ $_ := set $readAtStart "trustsAgent" true }}{{ end }}
 {{- range $role := list "ingest" "worker" }}
 {{- $component := list $ $role }}
 {{- $values := get $.Values $role }}

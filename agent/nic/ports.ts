@@ -1,0 +1,67 @@
+import { join } from 'node:path';
+import { matchesGlob } from '../../core/selector.js';
+import { namesIn, targetOf, valueIn } from '../sysfs.js';
+
+/** An InfiniBand or RoCE port as sysfs shows it. A value that could not be read is undefined. */
+export interface Port {
+  device: string;
+  number: string;
+  /** The card's PCI address and model. */
+  pci?: string;
+  model?: string;
+  isEthernet: boolean;
+  /** Such as `4: ACTIVE` and `5: LinkUp`. */
+  state?: string;
+  physical?: string;
+  counters: Record<string, number>;
+}
+
+const [MINUTE, HOUR] = [60_000, 3_600_000];
+
+/** A counter is a finding if it rises by more than `limit` within `window`. */
+export const COUNTERS = {
+  link_downed: { folder: 'counters', limit: 2, window: 30 * MINUTE },
+  local_link_integrity_errors: { folder: 'counters', limit: 2, window: HOUR },
+  excessive_buffer_overrun_errors: { folder: 'counters', limit: 2, window: HOUR },
+  symbol_error: { folder: 'counters', limit: 120, window: HOUR },
+  link_error_recovery: { folder: 'counters', limit: 5, window: MINUTE },
+  port_rcv_errors: { folder: 'counters', limit: 600, window: MINUTE },
+  port_xmit_discards: { folder: 'counters', limit: 6000, window: MINUTE },
+  local_ack_timeout_err: { folder: 'hw_counters', limit: 60, window: MINUTE },
+  roce_slow_restart: { folder: 'hw_counters', limit: 600, window: MINUTE },
+};
+
+export async function readPorts(sysfs: string, ignored: string[]): Promise<Port[]> {
+  const root = join(sysfs, 'class/infiniband');
+  const ports: Port[] = [];
+  for (const device of await namesIn(root)) {
+    // Virtual functions come and go with pods.
+    if (isIgnored(device, ignored) || (await namesIn(root, device, 'device/physfn')).length > 0) continue;
+    const card = {
+      device,
+      pci: await targetOf(root, device, 'device'),
+      model: await valueIn(root, device, 'board_id'),
+    };
+    for (const number of await namesIn(root, device, 'ports')) {
+      ports.push({ ...card, number, ...(await readPort(join(root, device, 'ports', number))) });
+    }
+  }
+  return ports;
+}
+
+export function isIgnored(device: string, ignored: string[]): boolean {
+  return ignored.some((glob) => matchesGlob(glob, device));
+}
+
+async function readPort(folder: string): Promise<Omit<Port, 'device' | 'number'>> {
+  const state = await valueIn(folder, 'state');
+  const physical = await valueIn(folder, 'phys_state');
+  const isEthernet = (await valueIn(folder, 'link_layer')) === 'Ethernet';
+  const counters: Port['counters'] = {};
+  for (const [name, counter] of Object.entries(COUNTERS)) {
+    // One that the port lacks reads `N/A (no PMA)`.
+    const value = await valueIn(folder, counter.folder, name);
+    if (value && /^\d+$/.test(value)) counters[name] = Number(value);
+  }
+  return { state, physical, isEthernet, counters };
+}
