@@ -37,9 +37,21 @@ export function readBytes(file: string): Buffer {
 
 /** The file's content as plain data. Undefined if it holds only blanks and comments. */
 export function parseDocument(file: string, bytes: Buffer): unknown {
+  return parsing(file, bytes, (text) => {
+    const contents = /\.toml$/i.test(file) ? [parseToml(file, text)] : parseYaml(file, text, true);
+    if (contents.length > 1) throw new Error('holds several YAML documents; merge them into one');
+    return plainCopy(contents[0]);
+  });
+}
+
+/** As Helm and Kubernetes read YAML: there may be several documents, and of two equal keys the later counts. */
+export function parseTheirYaml(file: string, bytes: Buffer): unknown[] {
+  return parsing(file, bytes, (text) => parseYaml(file, text, false).map(plainCopy));
+}
+
+function parsing<T>(file: string, bytes: Buffer, parse: (text: string) => T): T {
   try {
-    const text = decodeText(bytes).replace(/\r\n?/g, '\n');
-    return plainCopy(/\.toml$/i.test(file) ? parseToml(file, text) : parseYaml(file, text));
+    return parse(decodeText(bytes).replace(/\r\n?/g, '\n'));
   } catch (error) {
     throw error instanceof ConfigError ? error : new ConfigError(`${file}: ${messageOf(error)}`);
   }
@@ -63,13 +75,13 @@ function parseToml(file: string, text: string): unknown {
   }
 }
 
-function parseYaml(file: string, text: string): unknown {
+function parseYaml(file: string, text: string, keysOnce: boolean): unknown[] {
   const lineCounter = new LineCounter();
   // The library's own search for duplicate keys takes quadratic time.
   const options = { merge: true, uniqueKeys: false, logLevel: 'error' } as const;
   const documents = [...new Composer(options).compose(syntaxOf(text, lineCounter))];
 
-  const problems = documents.flatMap(problemsOf);
+  const problems = documents.flatMap((document) => problemsOf(document, keysOnce));
   if (problems.length > 0) {
     const lines = problems.map(({ offset, cause }) => {
       const { line, col } = lineCounter.linePos(offset);
@@ -78,11 +90,9 @@ function parseYaml(file: string, text: string): unknown {
     throw syntaxError(file, text, [...new Set(lines)]);
   }
 
-  const contents = documents
+  return documents
     .map((document): unknown => document.toJS({ maxAliasCount: FILE_LIMITS.aliases }))
     .filter((content) => content !== null);
-  if (contents.length > 1) throw new Error('holds several YAML documents; merge them into one');
-  return contents[0];
 }
 
 /** Gives up as soon as the text is too deep, long before the library would run out of stack. */
@@ -97,7 +107,7 @@ function* syntaxOf(text: string, lineCounter: LineCounter): Generator<CST.Token>
   yield* parser.end();
 }
 
-function problemsOf(document: Document.Parsed): { offset: number; cause: string }[] {
+function problemsOf(document: Document.Parsed, keysOnce: boolean): { offset: number; cause: string }[] {
   const problems = [...document.errors, ...document.warnings].map(({ code, pos, message }) => ({
     offset: pos[0],
     cause: code === 'TAG_RESOLVE_FAILED' ? `${message}; put quotes around text that starts with !` : message,
@@ -116,7 +126,7 @@ function problemsOf(document: Document.Parsed): { offset: number; cause: string 
         const name = isScalar(key) ? String(key.value) : undefined;
         if (name === undefined)
           problems.push({ offset, cause: 'a key must be text; put quotes around a {{ variable }}' });
-        else if (seen.has(name)) problems.push({ offset, cause: `the key ${quote(name)} is given twice` });
+        else if (keysOnce && seen.has(name)) problems.push({ offset, cause: `the key ${quote(name)} is given twice` });
         else seen.add(name);
       }
     },

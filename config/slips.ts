@@ -47,7 +47,7 @@ function slipsInValues(value: unknown, path: KeyPath, enabled: boolean): Slip[] 
     return mistakes.map((mistake) => ({ path, cause: effect + mistake, neverMatches: neverMatches && enabled }));
   }
   // A template's own variables are checked when it is read, and a connection string may hold a password.
-  if (path.at(-1) === 'template' || path.at(-1) === 'uri') return [];
+  if (['template', 'goTemplate', 'uri'].includes(String(path.at(-1)))) return [];
   if (typeof value === 'string') return unfilledPlaceholders(value, path);
   if (Array.isArray(value)) return value.flatMap((item, index) => slipsInValues(item, [...path, index], enabled));
   if (!isMapping(value)) return [];

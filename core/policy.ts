@@ -147,8 +147,14 @@ export interface Endpoint {
 
 export type Manifest = { apiVersion: string; kind: string; [field: string]: unknown };
 
+/** One of NVSentinel's templates, and those of its inputs that are settings. */
+export interface GoTemplate {
+  text: string;
+  inputs: Record<string, string | string[]>;
+}
+
 export interface ProviderSettings {
-  resource: { template: Manifest; success: StatusCheck[]; failure: StatusCheck[] };
+  resource: { template: Manifest; goTemplate?: GoTemplate; success: StatusCheck[]; failure: StatusCheck[] };
   karpenter: { force: boolean };
   template: { templateRef: { apiVersion: string; kind: string; name: string; namespace?: string } };
   job: { template: Manifest };
@@ -161,7 +167,7 @@ export type ProviderName = keyof ProviderSettings;
 
 /** Work that a provider does for us. */
 export type Task<P extends ProviderName = ProviderName> = {
-  [Name in P]: { provider: Name; timeout: number } & ProviderSettings[Name];
+  [Name in P]: { provider: Name; timeout: number; impactedEntityScope?: string } & ProviderSettings[Name];
 }[P];
 
 /** From weakest to strongest. A `gpu-reset` drains only its GPUs, and a `reboot` changes the boot ID. */

@@ -1,4 +1,7 @@
+import { manifestFor } from '../../config/go-template/manifest.js';
+import { TemplateError } from '../../config/go-template/syntax.js';
 import type { Resource } from '../../core/kubernetes.js';
+import { resetsNamedGpus } from '../../core/repair/devices.js';
 import { hasBegun, type Observation } from '../../core/repair/lifecycle.js';
 import { fillTemplate } from '../../core/template.js';
 import { listSome } from '../../core/text.js';
@@ -25,10 +28,12 @@ export const resource: Provider<'resource'> = {
   async send(request, tools) {
     const path = pathOf(await homeOf(request, tools));
     try {
+      if (missesItsDevice(request)) return { state: 'unfit', why: 'its template gives a reset that names no GPU' };
       if (request.effect === 'gpu-reset') await checkGpusSurvive(request, tools);
       await tools.kube.createOnce(path, bodyOf(request), { query: STRICT, signal: tools.signal });
       return undefined;
     } catch (error) {
+      if (error instanceof TemplateError) return { state: 'refused', why: `its template fails: ${error.message}` };
       if (!(error instanceof KubeError)) throw error;
       if (error.reason === 'AlreadyExists') return undefined;
       const meaning = controllerOf(request)?.readRefusal?.(error, request) ?? unfitFor(error, request);
@@ -98,8 +103,17 @@ function controllerOf({ task: { template } }: ResourceRequest): KnownController 
 }
 
 function bodyOf(request: ResourceRequest): object {
-  const manifest = fillTemplate(request.task.template, request.values);
+  const manifest = manifestFor(request.task, request.values);
   return { ...manifest, metadata: metadataFor(request, manifest.metadata as TemplateMetadata | undefined) };
+}
+
+/** A Go template may leave the device out by a condition of its own, and a reset would then take every GPU. */
+function missesItsDevice(request: ResourceRequest): boolean {
+  const { task, values } = request;
+  const devices = [...values.gpuUuids, ...values.pciBusIds];
+  if (!task.goTemplate || devices.length === 0 || !resetsNamedGpus(task)) return false;
+  const written = JSON.stringify(manifestFor(task, values).spec ?? {});
+  return !devices.some((device) => written.includes(device));
 }
 
 async function dryRun(request: ResourceRequest, tools: Tools): Promise<Resource> {

@@ -39,7 +39,7 @@ function call(
 ): Promise<string> {
   // Receivers drop a message whose ID they have seen, which is right only for a request.
   const messageId = type === 'request' ? name : `${name}-${randomUUID()}`;
-  return callWebhook(task, { ...values, type, id: name }, signal, messageId);
+  return callWebhook(task, { ...values, lookups: undefined, event: undefined, type, id: name }, signal, messageId);
 }
 
 /** Only the receiver's own word makes a request absent. A 404 may come from any proxy on the way. */

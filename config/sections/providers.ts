@@ -6,7 +6,19 @@ import { TEMPLATE_VARIABLES, unknownVariables } from '../../core/template.js';
 import { isMapping } from '../../platform/mapping.js';
 import type { SecretSource } from '../../platform/secrets.js';
 import { quote, suggest } from '../errors.js';
-import { choice, flag, readWith, section, spelledAs, text, textThat, withoutNulls, type Field } from '../fields.js';
+import {
+  anyText,
+  choice,
+  flag,
+  readWith,
+  section,
+  spelledAs,
+  text,
+  textThat,
+  withoutNulls,
+  type Field,
+} from '../fields.js';
+import { checkGoTemplate } from '../go-template/manifest.js';
 import { objectName } from '../labels.js';
 
 const apiVersion = textThat((value) => /^([a-z0-9.-]+\/)?[a-z0-9]+$/.test(value), 'an API version, such as batch/v1');
@@ -25,6 +37,14 @@ const jobManifest = z.looseObject({
   spec: z.looseObject({
     template: z.looseObject({ spec: z.looseObject({ containers: z.array(z.looseObject({})).min(1) }) }),
   }),
+});
+
+const goTemplate = section({
+  text: text.superRefine(readWith(checkGoTemplate)).describe("In the language of Go's text/template."),
+  inputs: z
+    .record(text, z.union([anyText, z.array(anyText)]))
+    .prefault({})
+    .describe('Inputs that are settings, such as Tests.'),
 });
 
 const statusCheck = section({
@@ -65,6 +85,7 @@ export const providerKeys = {
   resource: {
     provider: z.literal('resource').prefault('resource'),
     template: z.looseObject({ apiVersion, kind }).superRefine(checkVariables).describe('The object to create.'),
+    goTemplate: goTemplate.optional().describe("One of NVSentinel's templates, which gives the rest of the object."),
     success: z.array(statusCheck).min(1).describe('It has succeeded when one of these holds.'),
     failure: z.array(statusCheck).prefault([]).describe('It has failed when one of these holds.'),
   },

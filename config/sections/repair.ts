@@ -34,10 +34,17 @@ function task(defaultTimeout: string, ...others: 'validator'[]): Field<Task> {
   ]);
 }
 
-function actionKeys(defaultEffect: Effect): { timeout: Field<number>; effect: Field<Effect> } {
+function actionKeys(defaultEffect: Effect): {
+  timeout: Field<number>;
+  effect: Field<Effect>;
+  impactedEntityScope: z.ZodOptional<Field<string>>;
+} {
   return {
     timeout: timeout('30m'),
     effect: choice(EFFECTS).prefault(defaultEffect).describe('What the action does to the node.'),
+    impactedEntityScope: text
+      .optional()
+      .describe('The type of entity that a fault must name, or the action is skipped.'),
   };
 }
 

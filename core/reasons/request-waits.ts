@@ -18,6 +18,7 @@ type Until = { until: number };
 
 export interface DeadEnd {
   unrepairable?: { faults: string; asked: string };
+  unfit?: { faults: string; action: string; needs: string[] };
   exhausted?: { faults: string };
   unproven?: { faults: string; action: string };
   /** The last request, unless it succeeded. */
@@ -124,12 +125,13 @@ export const REQUEST_WAITS = {
     ),
   'node-down': ({ action, until }: { action: string } & Until, node) =>
     says('remediating', `the node to be Ready, until ${timeText(until)}; then ${action}`, releaseCommand(node)),
-  'dead-end'({ unrepairable, exhausted, unproven, last }: DeadEnd, node) {
+  'dead-end'({ unrepairable, unfit, exhausted, unproven, last }: DeadEnd, node) {
     const how = last
       ? ` (${last.action} ${last.ran ? 'failed' : 'was skipped'}: ${last.why ?? 'no reason given'})`
       : '';
     const reasons = [
       unrepairable && `no repair is configured for ${unrepairable.asked}, which ${unrepairable.faults} asks for`,
+      unfit && `${unfit.action} needs a ${unfit.needs.join(' or ')}, which ${unfit.faults} does not name`,
       exhausted && `every repair for ${exhausted.faults} has been tried${how}`,
       unproven && `${unproven.action} is next for ${unproven.faults}, but nothing proves the machine at fault${how}`,
     ];

@@ -1,8 +1,9 @@
-import { actionAskedBy, entityValues } from '../event.js';
+import { actionAskedBy, entityValues, type HealthEvent } from '../event.js';
 import { bootIdOf, isReady, type Node } from '../kubernetes.js';
 import type { Ledger } from '../ledger.js';
+import type { Task } from '../policy.js';
 import type { OpenSituation } from '../situation.js';
-import type { TemplateValues } from '../template.js';
+import { lookupsIn, type TemplateValues } from '../template.js';
 import { clip, digest } from '../text.js';
 import { episodeRequests, lastRepair } from './episode-requests.js';
 import { isAttempt, type ProviderRequest, type RequestPlan } from './request.js';
@@ -34,6 +35,7 @@ export function intend(
   const name = requestName(node, number, controls.restore?.noticedAt);
   const values: TemplateValues = {
     ...faultValues(ledger, plan),
+    ...namedValues(current, plan),
     ...where,
     name,
     node: node.metadata.name,
@@ -62,7 +64,7 @@ export function intend(
 function faultValues(ledger: Ledger, plan: RequestPlan): FaultValues {
   const repair = plan.purpose === 'verify' && lastRepair(ledger);
   if (repair) return repair.values;
-  const events = ledger.faults.filter((fault) => plan.faultIds.includes(fault.id)).map((fault) => fault.event);
+  const events = eventsOf(ledger, plan);
   const distinct = (texts: string[]): string[] =>
     [...new Set(texts)]
       .sort()
@@ -76,10 +78,43 @@ function faultValues(ledger: Ledger, plan: RequestPlan): FaultValues {
     message: clip(first?.message ?? '', 1024),
     recommendedAction: clip(first ? actionAskedBy(first) : '', 256),
     errorCodes: distinct(events.flatMap((event) => event.errorCode)),
-    // An empty list means every GPU, which is right when a fault names none.
+    // An empty list means every GPU, as when a person asks for a reset.
     gpuUuids: gpuUuids.every((uuids) => uuids.length > 0) ? distinct(gpuUuids.flat()) : [],
     pciBusIds: distinct(events.flatMap((event) => entityValues(event, 'PCI'))),
   };
+}
+
+/** What the task's template asks for by name. A repair also keeps the metadata that its verification will ask for. */
+function namedValues(
+  { ledger, node, policy }: OpenSituation,
+  plan: RequestPlan,
+): Pick<TemplateValues, 'lookups' | 'event'> {
+  const { task, purpose } = plan;
+  const tasks: (Task | undefined)[] = [task, purpose === 'repair' ? policy.recovery.verify : undefined];
+  const before = purpose === 'verify' ? lastRepair(ledger)?.values : undefined;
+  const [event] = eventsOf(ledger, plan);
+  const sources = { labels: node.metadata.labels ?? {}, metadata: event?.metadata ?? {} };
+  const found = lookupsIn(tasks.map((one) => one && 'template' in one && one.template)).map(
+    ({ variable, source, key }) => {
+      const earlier = source === 'metadata' ? before?.lookups?.[variable] : undefined;
+      return [
+        variable,
+        earlier ?? (Object.hasOwn(sources[source], key) ? clip(sources[source][key] ?? '', 1024) : ''),
+      ] as const;
+    },
+  );
+  const wantsEvent = tasks.some((one) => one?.provider === 'resource' && one.goTemplate);
+  return {
+    ...(found.length > 0 && { lookups: Object.fromEntries(found) }),
+    ...(wantsEvent && event && { event: before?.event ?? JSON.stringify(event) }),
+  };
+}
+
+/** The one whose ladder is being climbed comes first. */
+function eventsOf(ledger: Ledger, { faultIds, ladder }: RequestPlan): HealthEvent[] {
+  const leads = (event: HealthEvent): number => Number(actionAskedBy(event) === ladder);
+  const events = ledger.faults.filter((fault) => faultIds.includes(fault.id)).map((fault) => fault.event);
+  return events.sort((a, b) => leads(b) - leads(a));
 }
 
 /** Valid as a resource name and as a label value for any node name. After a restore numbers come again, and names do not. */

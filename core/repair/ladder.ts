@@ -3,6 +3,7 @@ import { isOwn } from '../faults/own-faults.js';
 import type { Node } from '../kubernetes.js';
 import { lastSeen, type Fault, type Ledger } from '../ledger.js';
 import { EFFECTS, type Action, type Effect, type Policy } from '../policy.js';
+import { deviceOf, deviceTypesOf, fits, wasForAnotherDevice } from './devices.js';
 import { provenFrom } from './evidence.js';
 import { isAttempt, isSkipped, type ProviderRequest, type RequestPlan } from './request.js';
 
@@ -20,6 +21,8 @@ export interface RepairChoice {
   unrepairable: Fault[];
   /** Faults whose ladder is used up. */
   exhausted: Fault[];
+  /** Faults with a rung that is passed over, since it needs an entity of one of these types and they name none. */
+  unfit: { fault: Fault; action: string; needs: string[] }[];
   /** Faults whose next rung is a replacement that nothing justifies, at least until `provenAt`. */
   unproven: { fault: Fault; next: Rung; provenAt: number }[];
 }
@@ -28,10 +31,12 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
   const climbs = faults.map((fault) => {
     const ladder = ladderFor(fault, policy);
     const tried = triedAgainst(fault, ledger, policy, now);
-    const height = climb(ladder, tried);
-    const [below, next, last] = [ladder[height - 1], ladder[height], tried.at(-1)];
+    const usable = ladder.filter(({ action }) => fits(action, fault));
+    const next = usable[climb(usable, tried)];
+    const [below, last] = [next && ladder[ladder.indexOf(next) - 1], tried.at(-1)];
     const escalates = next?.action.effect === 'replace' && below && below.action.effect !== 'replace';
-    return { fault, ladder, next, provenAt: escalates && last ? provenFrom(fault, last, ledger, node, policy) : 0 };
+    const provenAt = escalates ? (last ? provenFrom(fault, last, ledger, node, policy) : Infinity) : 0;
+    return { fault, ladder, next, provenAt, skipped: ladder.find((rung) => !usable.includes(rung)) };
   });
   const unfinished = climbs.flatMap(({ fault, next, provenAt }) => (next ? [{ fault, next, provenAt }] : []));
   const open = unfinished.filter(({ provenAt }) => provenAt <= now);
@@ -39,7 +44,10 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
     isOwn(fault, 'RepairRequested') ? EFFECTS.length : strength(next.action.effect);
   const [chosen] = open.sort((a, b) => rank(b) - rank(a));
   const served = open.filter(
-    ({ next }) => chosen && spends({ action: chosen.next.name, effect: chosen.next.action.effect }, next),
+    ({ fault, next }) =>
+      chosen &&
+      spends({ action: chosen.next.name, effect: chosen.next.action.effect }, next) &&
+      deviceOf(chosen.next.action, fault.event) === deviceOf(chosen.next.action, chosen.fault.event),
   );
   const byPerson = served.find(({ fault }) => isOwn(fault, 'RepairRequested'))?.fault;
   return {
@@ -55,6 +63,9 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
     served: served.map(({ fault }) => fault),
     unrepairable: climbs.filter(({ ladder }) => ladder.length === 0).map(({ fault }) => fault),
     exhausted: climbs.filter(({ ladder, next }) => ladder.length > 0 && !next).map(({ fault }) => fault),
+    unfit: climbs.flatMap(({ fault, skipped }) =>
+      skipped ? [{ fault, action: skipped.name, needs: deviceTypesOf(skipped.action) }] : [],
+    ),
     unproven: unfinished.filter(({ provenAt }) => provenAt > now),
   };
 }
@@ -93,6 +104,7 @@ function triedAgainst(fault: Fault, ledger: Ledger, policy: Policy, now: number)
   return ledger.orders.filter((request) => {
     if (request.number <= ledger.attemptsResetAt || request.values.nodeUid !== ledger.machine?.uid) return false;
     if (isOwn(fault, 'RepairRequested') && request.request !== lastSeen(fault)) return false;
+    if (wasForAnotherDevice(request, fault.event)) return false;
     const thisEpisode = request.episode === ledger.episode?.number;
     const wasForIt = request.faultIds.includes(fault.id);
     if (isSkipped(request)) return thisEpisode && wasForIt;

@@ -1,6 +1,7 @@
 import { scopeOf } from '../drain/progress.js';
 import { actionAskedBy } from '../event.js';
 import { nameFaults } from '../faults/describe.js';
+import { isOwn } from '../faults/own-faults.js';
 import { isReady } from '../kubernetes.js';
 import type { DeadEnd } from '../reasons/request-waits.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
@@ -72,12 +73,19 @@ function deadEnd(current: OpenSituation, choice: RepairChoice): Step {
   return { ...draining, reason: draining.reason ? { code: 'alongside', main, meanwhile: draining.reason } : main };
 }
 
-function describeDeadEnd({ ledger }: OpenSituation, { unrepairable, exhausted, unproven }: RepairChoice): DeadEnd {
+function describeDeadEnd(
+  { ledger }: OpenSituation,
+  { unrepairable, exhausted, unproven, unfit }: RepairChoice,
+): DeadEnd {
   const last = episodeRequests(ledger).findLast((request) => isAttempt(request) || isSkipped(request));
   const asked = clip(printable([...new Set(unrepairable.map(({ event }) => actionAskedBy(event)))].join(', ')), 100);
+  // Lazaret's own faults never name a device, and there is nothing that a monitor could do about that.
+  const lacking = unfit.find(({ fault }) => !isOwn(fault));
+  const untried = lacking && !last && exhausted.every((fault) => unfit.some((one) => one.fault === fault));
   return {
+    unfit: lacking && { faults: nameFaults([lacking.fault]), action: lacking.action, needs: lacking.needs },
     unrepairable: unrepairable[0] && { faults: nameFaults(unrepairable), asked },
-    exhausted: exhausted[0] && { faults: nameFaults(exhausted) },
+    exhausted: exhausted.length === 0 || untried ? undefined : { faults: nameFaults(exhausted) },
     unproven: unproven[0] && { faults: nameFaults(unproven.map(({ fault }) => fault)), action: unproven[0].next.name },
     last: last && last.state !== 'succeeded' ? { action: last.action, ran: isAttempt(last), why: last.why } : undefined,
   };

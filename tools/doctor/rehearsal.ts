@@ -1,7 +1,9 @@
 import { providerFor } from '../../activities/providers/index.js';
+import { SAMPLE_VALUES } from '../../config/go-template/inputs.js';
 import { bootIdOf, type Node } from '../../core/kubernetes.js';
 import type { Policy, Task } from '../../core/policy.js';
 import type { ProviderRequest } from '../../core/repair/request.js';
+import { lookupsIn } from '../../core/template.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { KubeError } from '../../platform/kube/errors.js';
 import { fail, ok, warn, type Verdict } from './finding.js';
@@ -60,6 +62,10 @@ function sampleRequest(task: Task, namespace: string, node: Node | undefined): P
     createdAt: Date.now(),
     wasReady: true,
     values: {
+      ...SAMPLE_VALUES,
+      lookups: Object.fromEntries(
+        lookupsIn(task).map(({ variable, key }) => [variable, node?.metadata.labels?.[key] ?? 'sample']),
+      ),
       name: NAME,
       namespace,
       node: node?.metadata.name ?? '',
@@ -67,15 +73,7 @@ function sampleRequest(task: Task, namespace: string, node: Node | undefined): P
       providerId: node?.spec.providerID ?? '',
       bootId: node ? bootIdOf(node) : '',
       action: NAME,
-      attempt: '1',
       agent: NAME,
-      checkName: 'GpuXidError',
-      message: 'a dry run',
-      recommendedAction: 'RESTART_VM',
-      errorCodes: ['79'],
-      gpuUuids: ['GPU-00000000-0000-0000-0000-000000000000'],
-      pciBusIds: ['0000:00:00.0'],
-      pods: ['default/example'],
     },
   };
 }

@@ -66,7 +66,7 @@ describe('a request in flight', () => {
   test('that times out is followed by no other until it is gone', () => {
     const story = new Story(policyOf({ remediation: { ladders: { RESTART_VM: ['gpu-reset', 'reboot'] } } }));
     story
-      .fault()
+      .fault({ entitiesImpacted: [{ entityType: 'GPU_UUID', entityValue: 'GPU-0' }] })
       .intend()
       .hear('running')
       .wait(30 * MINUTE)

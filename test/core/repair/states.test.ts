@@ -227,7 +227,7 @@ test('a termination that was signalled and withdrawn is followed until the Node 
 test('what a failed request has left behind is deleted before the next rung', () => {
   const story = new Story(policyOf({ remediation: { ladders: { RESTART_VM: ['gpu-reset', 'reboot'] } } }));
   story
-    .fault()
+    .fault({ entitiesImpacted: [{ entityType: 'GPU_UUID', entityValue: 'GPU-0' }] })
     .intend()
     .hear('failed', { leftover: true })
     .hear('running')
