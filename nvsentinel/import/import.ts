@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { ConfigError, formatPath } from '../../config/errors.js';
-import { flag, text } from '../../config/fields.js';
-import { NVSENTINEL_AUDIENCE } from '../../config/sections/auth.js';
+import { flag } from '../../config/fields.js';
 import { slipsIn } from '../../config/slips.js';
 import { validate } from '../../config/validate.js';
 import { mappingAt, type Mapping } from '../../platform/mapping.js';
-import { importDrainer } from './drainer.js';
+import { importAuth, noteConnectors } from './connectors.js';
+import { importDrainer, partialTypes, partlyDrained } from './drainer.js';
 import { Findings } from './findings.js';
 import { importQuarantine } from './quarantine.js';
 import { importRemediation } from './remediation.js';
@@ -23,27 +23,12 @@ const SWITCHES: Record<Module, string> = {
   'fault-remediation': 'faultRemediation',
 };
 
-const CLUSTER_WIDE_MONITORS = [
-  'csp-health-monitor',
-  'kubernetes-object-monitor',
-  'nvcre-certification-monitor',
-  'slurm-drain-monitor',
-  'health-events-analyzer',
-  'lifecycle-manager',
-];
-
 const moduleSwitch = z.looseObject({ enabled: flag.optional() }).optional();
 
 const GLOBAL = {
   dryRun: flag.prefault(false),
   partialDrainEnabled: flag.optional(),
-  platformConnectorAuth: z
-    .looseObject({
-      enabled: flag.prefault(true),
-      audience: text.prefault(NVSENTINEL_AUDIENCE),
-      crossNodeServiceAccounts: z.array(text).prefault([]),
-    })
-    .optional(),
+  partialRemediationEntityTypes: partialTypes.optional(),
   switches: z.record(z.string(), moduleSwitch),
 };
 
@@ -54,9 +39,15 @@ export function importNvsentinel(files: string[], ignored: string[] = []): Impor
   const sources = new Sources(files);
   const findings = new Findings(ignored);
   const global = readGlobal(sources.global, findings);
-  const quarantine = importQuarantine(sources.modules['fault-quarantine'] ?? {}, findings);
-  const { config: drainer, partialDrain } = importDrainer(sources, findings);
-  const remediation = importRemediation(sources, global?.partialDrainEnabled ?? partialDrain, findings);
+  const quarantine = importQuarantine(sources, findings);
+  const { config: drainer, partial } = importDrainer(sources, findings);
+  const sparing = partlyDrained(
+    global?.partialDrainEnabled ?? partial?.enabled,
+    global?.partialRemediationEntityTypes ?? partial?.types,
+    findings,
+  );
+  const remediation = importRemediation(sources, sparing, findings);
+  const auth = importAuth(sources, findings);
   sources.checkAllWereUsed();
   if (!global || findings.problems.length > 0) throw new ConfigError(findings.problems);
 
@@ -68,11 +59,12 @@ export function importNvsentinel(files: string[], ignored: string[] = []): Impor
     ...sections,
     drain: { enabled: drains, ...mappingAt(sections, 'drain') },
     remediation: { enabled: drains && repairs, ...mappingAt(sections, 'remediation') },
-    auth: importAuth(global, findings),
+    auth,
     nvsentinel: { metrics: true },
   };
   noteConnectors(sources, findings);
-  if (!sources.umbrella && !written.dryRun) {
+  for (const note of sources.notes) findings.differ(note);
+  if (!sources.umbrella && !sources.hasWorkloads && !written.dryRun) {
     findings.differ(
       "dryRun: NVSentinel keeps dry run and its breaker's switch outside config.toml. Check that both are right here.",
     );
@@ -87,22 +79,24 @@ export function importNvsentinel(files: string[], ignored: string[] = []): Impor
 
 /** The rest of `global` is about other components. */
 function readGlobal(written: Mapping, findings: Findings): Global | undefined {
-  const { dryRun, partialDrainEnabled, platformConnectorAuth } = written;
+  const { dryRun, partialDrainEnabled, partialRemediationEntityTypes } = written;
   const switches = Object.values(SWITCHES).map(
     (key) => [key, written[key] ?? written[`${key}Module`] ?? undefined] as const,
   );
   return findings.read('global', GLOBAL, {
     dryRun,
     partialDrainEnabled,
-    platformConnectorAuth,
+    partialRemediationEntityTypes,
     switches: Object.fromEntries(switches),
   });
 }
 
 /** The umbrella chart has every module off. Values with no switch at all must be only a part of the whole. */
-function isRunning(module: Module, { switches }: Global, { umbrella, modules }: Sources, findings: Findings): boolean {
+function isRunning(module: Module, { switches }: Global, sources: Sources, findings: Findings): boolean {
+  const { umbrella, modules, hasWorkloads } = sources;
   const hasSwitches = Object.values(switches).some((entry) => entry?.enabled !== undefined);
-  const running = switches[SWITCHES[module]]?.enabled ?? (!umbrella || (!hasSwitches && module in modules));
+  const running =
+    switches[SWITCHES[module]]?.enabled ?? ((!umbrella && !hasWorkloads) || (!hasSwitches && module in modules));
   if (!running) {
     const consequence = module === 'fault-quarantine' ? 'dryRun is set' : 'its work is switched off';
     findings.differ(`${module} is not enabled (global.${SWITCHES[module]}.enabled), so ${consequence}.`);
@@ -112,24 +106,4 @@ function isRunning(module: Module, { switches }: Global, { umbrella, modules }: 
     );
   }
   return running;
-}
-
-function importAuth({ platformConnectorAuth: auth }: Global, findings: Findings): Mapping | undefined {
-  if (!auth?.enabled) return undefined;
-  const anyNode = [...CLUSTER_WIDE_MONITORS.map((name) => `nvsentinel/${name}`), ...auth.crossNodeServiceAccounts];
-  findings.differ(
-    "auth: It is always enforced. Monitors are taken to run in the namespace nvsentinel, and a node's own monitor may not use force.",
-  );
-  return { mode: 'token', serviceAccounts: { audiences: [auth.audience, 'lazaret'], anyNode, force: anyNode } };
-}
-
-function noteConnectors({ umbrella = {}, global }: Sources, findings: Findings): void {
-  if (/OverrideTransformer/i.test(JSON.stringify(umbrella.platformConnector ?? ''))) {
-    findings.differ(
-      "platformConnector: Its overrides apply to events that Lazaret reads from NVSentinel's store, and not to those sent to Lazaret directly.",
-    );
-  }
-  if (/^postgres/i.test(JSON.stringify(mappingAt(global, 'datastore').provider ?? '').slice(1))) {
-    findings.differ('global.datastore: Lazaret cannot follow PostgreSQL. Send it the events by gRPC.');
-  }
 }

@@ -1,8 +1,11 @@
 import { z } from 'zod';
 import { anyText, flag, numeric, text } from '../../config/fields.js';
 import { OPT_OUT_LABELS } from '../../config/sections/quarantine.js';
+import type { Label } from '../../core/policy.js';
 import type { Mapping } from '../../platform/mapping.js';
-import { freeName, switchable, theirSection, type Findings } from './findings.js';
+import { freeName, theirSection, type Findings } from './findings.js';
+import type { Sources } from './sources.js';
+import { importValidation, validation } from './validation.js';
 
 const MODULE = 'fault-quarantine';
 const OLD_LIMIT_RULE = 'maxpercentageofnodestocordon';
@@ -34,7 +37,7 @@ const SETTINGS = {
   dryRun: flag.optional(),
   labelPrefix: anyText.optional(),
   gpuNodeLabel,
-  skipNodeLabels: z.array(label).prefault([]),
+  skipNodeLabels: z.array(label).optional(),
   circuitBreaker: theirSection({
     enabled: flag.prefault(true),
     percentage: bound.prefault(50),
@@ -62,25 +65,17 @@ const SETTINGS = {
       }),
     )
     .prefault(DEFAULT_RULE_SETS),
-  validation: switchable(
-    z.looseObject({
-      enabled: flag.prefault(false),
-      apiGroup: text.prefault('nvsentinel.nvidia.com'),
-      version: text.prefault('v1alpha1'),
-      kind: text.prefault('ValidationRequest'),
-      ruleSets: z
-        .array(z.looseObject({ enabled: flag.prefault(true), tests: z.array(text) }))
-        .prefault([{ tests: ['dcgm-diag-test'] }]),
-    }),
-  ).prefault({}),
+  validation,
 };
 
 type Settings = z.output<z.ZodObject<typeof SETTINGS>>;
 
-export function importQuarantine(written: Mapping, findings: Findings): Mapping {
-  const settings = findings.read(MODULE, SETTINGS, written);
+export function importQuarantine(sources: Sources, findings: Findings): Mapping {
+  const written = sources.modules[MODULE] ?? {};
+  // To Helm, null removes the chart's own.
+  const settings = findings.read(MODULE, SETTINGS, written.ruleSets === null ? { ...written, ruleSets: [] } : written);
   if (!settings) return {};
-  const { labelPrefix, skipNodeLabels, circuitBreaker, dryRun } = settings;
+  const { labelPrefix, circuitBreaker, dryRun } = settings;
   const { enabled, percentage, maxNodes, duration, maxCordonedNodes, maxCordonedPercentage } = circuitBreaker;
   const nodeSelector = circuitBreaker.gpuNodeLabel ?? settings.gpuNodeLabel ?? 'nvidia.com/gpu.present=true';
   const { ruleSets, percentages } = importRuleSets(settings, findings);
@@ -106,17 +101,17 @@ export function importQuarantine(written: Mapping, findings: Findings): Mapping 
     );
   findings.differ('quarantine: Marks follow the faults that count now, and an opt-out label also stops a release.');
 
-  const optOuts = [...OPT_OUT_LABELS, ...skipNodeLabels];
+  const skipNodeLabels = importOptOuts(settings, written.ruleSets === undefined, findings);
   return {
     dryRun,
-    quarantine: { labelPrefix, ...(skipNodeLabels.length > 0 && { skipNodeLabels: optOuts }), ruleSets },
+    quarantine: { labelPrefix, skipNodeLabels, ruleSets },
     breaker: { enabled, percentage: percentage || 100, maxNodes, duration, nodeSelector },
     budgets: [...new Set(caps)].map((cap) => ({
       name: `at most ${cap} cordoned`,
       selector: nodeSelector,
       maxQuarantined: cap,
     })),
-    recovery: importValidation(settings.validation, findings),
+    recovery: importValidation(settings.validation, sources, findings),
   };
 }
 
@@ -155,28 +150,27 @@ function importRuleSets(settings: Settings, findings: Findings): { ruleSets: Map
   return { ruleSets, percentages };
 }
 
-function importValidation(
-  { enabled, apiGroup, version, kind, ruleSets }: Settings['validation'],
+/**
+ * Their two opt-out labels are rules on the Node. Here a rule that ceases to match releases its node, so a label that any
+ * rule names stays an opt-out, which keeps the node as it is.
+ */
+function importOptOuts(
+  { skipNodeLabels: given, ruleSets }: Settings,
+  byDefault: boolean,
   findings: Findings,
-): Mapping | undefined {
-  if (!enabled) return undefined;
-  if (kind !== 'ValidationRequest') {
-    findings.block(
-      `${MODULE}.validation`,
-      `only the kind ValidationRequest is known; write recovery.verify for ${kind}`,
-    );
-    return undefined;
+): Label[] | undefined {
+  const [own, ...theirs] = OPT_OUT_LABELS;
+  const inUse = ruleSets.filter(({ enabled }) => enabled);
+  const setsNaming = ({ key }: Label): number =>
+    inUse.filter(({ match }) => byDefault || JSON.stringify(match).includes(key)).length;
+  const isGiven = ({ key, value }: Label): boolean => !!given?.some((one) => one.key === key && one.value === value);
+  const kept = theirs.filter((label) => !isGiven(label) && (!given || setsNaming(label) > 0));
+  for (const label of kept.filter((one) => given ?? setsNaming(one) < inUse.length)) {
+    const why = given
+      ? 'is not in your list, but rule sets look for it, so it stays an opt-out'
+      : 'opts a node out of all rule sets, though some of yours do not look for it';
+    findings.differ(`quarantine.skipNodeLabels: ${label.key}=${label.value} ${why}.`);
   }
-  const tests = [...new Set(ruleSets.flatMap((set) => (set.enabled ? set.tests : [])))];
-  findings.differ(
-    'recovery.verify: Every whole-node repair is followed by the tests of all validation rule sets, in a plain request and not by your template. A node that recovers with no repair is not tested.',
-  );
-  return {
-    verifyGpuReset: false,
-    verify: {
-      template: { apiVersion: `${apiGroup}/${version}`, kind, spec: { nodes: [{ name: '{{ node }}' }], tests } },
-      success: [{ phase: 'Succeeded' }],
-      failure: [{ phase: 'Failed' }],
-    },
-  };
+  findings.differ(`quarantine.skipNodeLabels: ${own?.key}=${own?.value} opts a node out too.`);
+  return given && [...OPT_OUT_LABELS.filter((label) => label === own || kept.includes(label)), ...given];
 }

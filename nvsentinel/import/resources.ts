@@ -1,91 +1,125 @@
-/** Turns one of their Go templates into one of our resource templates. */
-import { parseDocument } from '../../config/document.js';
-import { RECOMMENDED_ACTIONS } from '../../core/event.js';
-import type { Manifest } from '../../core/policy.js';
-import { isMapping, mappingAt } from '../../platform/mapping.js';
-import { later, MARKER, renderGoTemplate, type Inputs, type Value } from './go-template.js';
+/** Carries one of their Go templates over: as one of ours where that says the same, and else as it is. */
+import { actionOf, SAMPLE_VALUES, settingsOf } from '../../config/go-template/inputs.js';
+import { checkGoTemplate, mapTexts, render, sealedObject } from '../../config/go-template/manifest.js';
+import { TemplateError } from '../../config/go-template/syntax.js';
+import { Seals, Struct } from '../../config/go-template/values.js';
+import { RECOMMENDED_ACTIONS, type HealthEvent } from '../../core/event.js';
+import type { GoTemplate, Manifest, Task } from '../../core/policy.js';
+import { isMapping, mappingAt, type Mapping } from '../../platform/mapping.js';
 
 export interface Target {
   apiGroup: string;
   version: string;
   kind: string;
   namespace?: string;
-  /** The recommended or custom action that the resource is for. A drain is for any. */
+  /** The recommended or custom action that the resource is for. A drain or a validation is for any. */
   action?: string;
   impactedEntityScope?: string;
+  tests?: string[];
+}
+
+export interface Converted {
+  template: Manifest;
+  goTemplate?: GoTemplate;
 }
 
 const ENTITY_LISTS = new Map([
   ['GPU_UUID', 'gpuUuids'],
   ['PCI', 'pciBusIds'],
 ]);
-const LISTS = ['errorCodes', ...ENTITY_LISTS.values()];
-const VARIABLE = new RegExp(`${MARKER}([a-zA-Z]+)${MARKER}`, 'g');
 
 /** Throws with the reason if the result would not be the same resource. */
-export function convertTemplate(template: string, target: Target): Manifest {
-  const text = renderGoTemplate(template.replace(/\r\n?/g, '\n'), inputsFor(target));
-  const manifest = parseDocument('what it gives', Buffer.from(text));
-  if (!isMapping(manifest) || typeof manifest.apiVersion !== 'string' || typeof manifest.kind !== 'string') {
-    throw new Error('it gives no resource with an apiVersion and a kind');
+export function convertTemplate(written: string, target: Target): Converted {
+  const text = written.replace(/\r\n?/g, '\n');
+  checkGoTemplate(text);
+  const task = taskFor(text, target);
+  const sample = render(task, { ...SAMPLE_VALUES, ...(target.action && { recommendedAction: target.action }) });
+  const { apiVersion = task.template.apiVersion, kind = target.kind } = sample;
+  if (typeof apiVersion !== 'string' || typeof kind !== 'string') throw new Error('its apiVersion or kind is no text');
+  const { name, namespace = target.namespace } = mappingAt(sample, 'metadata');
+  if (target.action && name === SAMPLE_VALUES.node) {
+    throw new Error(
+      'it is named after the node, so its controller may depend on that name, and Lazaret chooses its own; a medik8s remediator takes provider: template',
+    );
   }
-  const { name, labels, annotations, namespace = target.namespace } = mappingAt(manifest, 'metadata');
-  if (typeof name === 'string' && !name.includes(later('name'))) {
-    throw new Error('its name has no event ID, so its controller may depend on that name, and Lazaret chooses its own');
+
+  const head = { apiVersion, kind, ...(!!namespace && { metadata: { namespace } }) };
+  const plain = plainTemplate(task, target);
+  if (plain) {
+    const { metadata, ...rest } = plain;
+    const { labels, annotations } = mappingAt(plain, 'metadata');
+    const kept = Object.entries({ namespace, labels, annotations }).filter(([, value]) => value);
+    return { template: { ...head, ...(kept.length > 0 && { metadata: Object.fromEntries(kept) }), ...rest } };
   }
-  const { apiVersion, kind, metadata, ...rest } = manifest;
-  const kept = Object.entries({ namespace, labels, annotations }).filter(([, value]) => value);
-  return withVariables({
-    apiVersion,
-    kind,
-    ...(kept.length > 0 && { metadata: Object.fromEntries(kept) }),
-    ...rest,
-  }) as Manifest;
+  const implied = settingsOf({ template: head });
+  const inputs = Object.entries(task.goTemplate?.inputs ?? {}).filter(
+    ([input, value]) => text.includes(`.${input}`) && value !== implied[input],
+  );
+  return { template: head, goTemplate: { text: withoutLicence(text), inputs: Object.fromEntries(inputs) } };
 }
 
-function inputsFor({ apiGroup, version, kind, namespace = '', action, impactedEntityScope = '' }: Target): Inputs {
-  const entities = ENTITY_LISTS.get(impactedEntityScope.toUpperCase());
+/** So that Lazaret reads no variables into text that is not its own. */
+export function withBracesKept(text: string): string {
+  return text.replace(/\{\{[^{}]*\}\}/g, '\\$&');
+}
+
+function taskFor(text: string, target: Target): Task<'resource'> {
+  const { apiGroup, version, kind, namespace = '', tests = [], impactedEntityScope } = target;
+  const inputs = { ApiGroup: apiGroup, Version: version, Kind: kind, Namespace: namespace, Tests: tests };
+  const template = { apiVersion: [apiGroup, version].filter(Boolean).join('/'), kind };
+  const goTemplate = { text, inputs };
+  return { provider: 'resource', template, goTemplate, impactedEntityScope, timeout: 0, success: [], failure: [] };
+}
+
+/** Runs it with our variables for inputs. Undefined if it needs others, or looks into one. */
+function plainTemplate(task: Task<'resource'>, { action, impactedEntityScope = '' }: Target): Mapping | undefined {
+  const seals = new Seals();
+  const [node, name] = [seals.later('node'), seals.later('name')];
+  const list = ENTITY_LISTS.get(impactedEntityScope.toUpperCase());
+  const device = seals.later('');
   const isCustom = action !== undefined && !Object.hasOwn(RECOMMENDED_ACTIONS, action);
-  const recommended = isCustom ? 'CUSTOM' : (action as keyof typeof RECOMMENDED_ACTIONS | undefined);
-  const inputs: Record<string, Value | undefined> = {
-    ApiGroup: apiGroup,
-    Version: version,
-    Kind: kind,
-    Namespace: namespace,
-    NodeName: later('node'),
-    HealthEventID: later('name'),
-    EventID: later('name'),
-    TraceID: '',
-    SpanID: '',
-    RecommendedAction: recommended && RECOMMENDED_ACTIONS[recommended],
-    'RecommendedAction.String': recommended,
-    RecommendedActionName: action,
-    ImpactedEntityScopeValue: impactedEntityScope === '' ? '' : entities && later(entities),
-    'HealthEvent.Id': later('name'),
-    'HealthEvent.NodeName': later('node'),
-    'HealthEvent.Agent': later('agent'),
-    'HealthEvent.CheckName': later('checkName'),
-    'HealthEvent.Message': later('message'),
-    'HealthEvent.ErrorCode': [later('errorCodes')],
-    'HealthEvent.IsHealthy': false,
-    'HealthEvent.RecommendedAction.String': recommended ?? later('recommendedAction'),
-    'HealthEvent.CustomRecommendedAction': isCustom ? action : action && '',
+  const asked = action && {
+    RecommendedAction: actionOf(isCustom ? 'CUSTOM' : (action as HealthEvent['recommendedAction'])),
   };
-  return new Map(Object.entries(inputs).flatMap(([name, value]) => (value === undefined ? [] : [[`.${name}`, value]])));
+  const inputs = new Struct({
+    ...settingsOf(task),
+    ...asked,
+    ...(action && { RecommendedActionName: action }),
+    NodeName: node,
+    HealthEventID: name,
+    EventID: name,
+    SessionID: name,
+    ImpactedEntityScopeValue: impactedEntityScope && device,
+    HealthEvent: new Struct({
+      ...asked,
+      ...(action && { CustomRecommendedAction: isCustom ? action : '' }),
+      Id: name,
+      NodeName: node,
+      Agent: seals.later('agent'),
+      CheckName: seals.later('checkName'),
+      Message: seals.later('message'),
+    }),
+  });
+
+  const spell = (variable: string, inQuotes: boolean): string => {
+    if (variable === '' || inQuotes) throw new TemplateError('our templates cannot say this');
+    return `{{ ${variable} }}`;
+  };
+  // A list of the one device becomes that of all the faults' devices.
+  const convert = (value: unknown): unknown => {
+    if (Array.isArray(value))
+      return list && value.length === 1 && value[0] === device ? `{{ ${list} }}` : value.map(convert);
+    if (!isMapping(value)) return mapTexts(value, (text) => seals.open(withBracesKept(text), spell));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [seals.open(key), convert(item)]));
+  };
+  try {
+    return convert(sealedObject(task.goTemplate?.text ?? '', inputs, seals)) as Mapping;
+  } catch (error) {
+    if (error instanceof TemplateError) return undefined;
+    throw error;
+  }
 }
 
-function withVariables(value: unknown): unknown {
-  if (Array.isArray(value)) {
-    const list = value.length === 1 ? LISTS.find((name) => value[0] === later(name)) : undefined;
-    return list ? `{{ ${list} }}` : value.map(withVariables);
-  }
-  if (isMapping(value)) {
-    if (Object.keys(value).some((key) => key.includes(MARKER))) throw new Error('it has a variable in a key');
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withVariables(item)]));
-  }
-  if (typeof value !== 'string') return value;
-  if (LISTS.some((name) => value.includes(later(name)))) {
-    throw new Error('it has room for one device or error code, and a repair here may be for several; make that a list');
-  }
-  return value.replace(/\{\{[^{}]*\}\}/g, '\\$&').replace(VARIABLE, '{{ $1 }}');
+function withoutLicence(text: string): string {
+  return text.replace(/^# Copyright[^{\n]*\n(#[^{\n]*\n)*\s*\n/, '');
 }

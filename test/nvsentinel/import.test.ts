@@ -42,6 +42,7 @@ describe("the umbrella chart's values", () => {
       COMPONENT_RESET: thrice('gpu-reset'),
       RESTART_VM: thrice('reboot'),
       RESTART_BM: thrice('reboot'),
+      REPLACE_VM: thrice('replace'),
     });
     expect(loaded.remediation.actions['gpu-reset']).toMatchObject({
       effect: 'gpu-reset',
@@ -192,9 +193,10 @@ describe('what cannot be carried over', () => {
 
   it.each([
     ['node-drainer.systemNamespaces', { systemNamespaces: '^team-[0-9]+$' }],
-    ['node-drainer.drainGPUPods', { drainGPUPods: true }],
+    ['node-drainer.drainGPUPods', { drainGPUPods: true, userNamespaces: [{ name: '*', mode: 'Immediate' }] }],
     ['node-drainer.customDrain', { customDrain: { enabled: true } }],
     ['node-drainer.neverEvict', { userNamespaces: [], neverEvict: ['db'] }],
+    ['fault-quarantine.circuitBreaker.maxNode', { circuitBreaker: { maxNode: 3 } }],
     ['fault-quarantine.validation', { validation: { enabled: true, kind: 'BurnIn' } }],
     ['fault-remediation.actions.rma', { maintenance: { actions: { rma: custom } } }],
   ])('stops the import at %s, unless it is ignored by name', (key, values) => {

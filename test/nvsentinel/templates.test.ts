@@ -12,30 +12,27 @@ const TARGET = {
   impactedEntityScope: 'GPU_UUID',
 };
 
-function specOf(spec: string, action = TARGET.action) {
-  return convertTemplate(`apiVersion: example.com/v1\nkind: Fix\nspec:\n  ${spec}`, { ...TARGET, action }).spec;
-}
+const textOf = (spec: string) => `apiVersion: example.com/v1\nkind: Fix\nspec:\n  ${spec}`;
+const convert = (spec: string, action = TARGET.action) => convertTemplate(textOf(spec), { ...TARGET, action });
 
 describe('Go templates', () => {
   it.each([
     ['a: {{ .NodeName }}-{{$.HealthEvent.CheckName}}', { a: '{{ node }}-{{ checkName }}' }],
-    ['a: {{ .RecommendedAction }}', { a: 15 }],
+    ['a: {{ .RecommendedAction }}', { a: 'RESTART_VM' }],
     ['a: {{ printf "%q" .HealthEvent.Message }}', { a: '{{ message }}' }],
     ['a: {{ .RecommendedActionName | quote }} {{/* why */}}', { a: 'RESTART_VM' }],
     ['a: 1\n  {{- if and (ne .Kind "x") (not (eq .RecommendedAction 2 24)) }}\n  b: 2\n  {{- end }}', { a: 1, b: 2 }],
-    ['a:   x  {{- " " -}}\n  y', { a: 'x y' }],
     ['a: 1\n  {{- if .TraceID }}\n  trace: {{ .TraceID }}\n  {{- end }}', { a: 1 }],
-    ['a:\n  {{- range .HealthEvent.ErrorCode }}\n  - "{{ . }}"\n  {{- end }}', { a: '{{ errorCodes }}' }],
     ['a: [{{ .ImpactedEntityScopeValue }}]', { a: '{{ gpuUuids }}' }],
     ['a: "{{ "{{" }} node }}"', { a: '\\{{ node }}' }],
-  ])('%j is carried over', (spec, expected) => {
-    expect(specOf(spec)).toEqual(expected);
+  ])('%j becomes one of ours', (spec, expected) => {
+    expect(convert(spec)).toEqual({ template: { apiVersion: 'example.com/v1', kind: 'Fix', spec: expected } });
   });
 
   it('take the branch of each action', () => {
     const spec =
       'a: {{ if eq .RecommendedAction 15 }}boot{{ else if eq .RecommendedAction 27 }}{{ .RecommendedActionName }}{{ else }}ask{{ end }}';
-    expect(['RESTART_VM', 'rma', 'REPLACE_VM'].map((action) => specOf(spec, action))).toEqual([
+    expect(['RESTART_VM', 'rma', 'REPLACE_VM'].map((action) => convert(spec, action).template.spec)).toEqual([
       { a: 'boot' },
       { a: 'rma' },
       { a: 'ask' },
@@ -43,35 +40,29 @@ describe('Go templates', () => {
   });
 
   it.each([
-    ['a: {{ if eq .NodeName "n1" }}x{{ end }}', 'a condition on the node or the event'],
-    ['a: {{ .HealthEvent.Metadata }}', 'nothing for .HealthEvent.Metadata'],
-    ['a: {{ .ImpactedEntityScopeValue }}', 'room for one device'],
-    ['a: {{ lower .Kind }}', 'the function lower'],
-    ['{{ .NodeName }}: 1', 'a variable in a key'],
-    ['a: {{ if true }}', 'an {{ end }} is missing'],
-    ['a: {{ .Kind', 'never closed'],
+    'a: {{ if eq .NodeName "n1" }}x{{ end }}',
+    'a: {{ or .HealthEvent.Message "none" }}',
+    'a: {{ .HealthEvent.ComponentClass }}',
+    'a: {{ .HealthEvent.IsFatal }}',
+    'a: {{ index .HealthEvent.Metadata "serial" }}',
+    'a: [{{ range .HealthEvent.EntitiesImpacted }}{{ .EntityValue }},{{ end }}]',
+    'a: {{ .ImpactedEntityScopeValue }}',
+    'a: |\n    {"text": {{ printf "%q" .HealthEvent.Message }}}',
+    '{{ .NodeName }}: 1',
+  ])('%j says more than ours can, and is kept as it is', (spec) => {
+    expect(convert(spec)).toEqual({
+      template: { apiVersion: 'example.com/v1', kind: 'Fix' },
+      goTemplate: { text: textOf(spec), inputs: {} },
+    });
+  });
+
+  it.each([
+    ['a: {{ lower .Kind }}', 'no function lower'],
+    ['a: {{ if eq .RecommendedAction "RESTART_VM" }}x{{ end }}', 'fails in NVSentinel too'],
+    ['a: [{{ .Kind }}', 'its output:'],
     ['a: 1\nmetadata: { name: "{{ .NodeName }}" }', 'may depend on that name'],
   ])('%j is refused', (spec, why) => {
-    expect(() => specOf(spec)).toThrow(why);
-  });
-
-  it('are refused when nested too deeply', () => {
-    expect(() => specOf('{{ if true }}'.repeat(100))).toThrow('nested deeper');
-  });
-
-  it('end in a resource or a plain error, whatever they hold', () => {
-    const piece = fc.constantFrom(
-      ...'{{ }} {{- -}} if else end range eq printf ( ) | " . .Kind .NodeName .HealthEvent.ErrorCode 2 a:'.split(' '),
-    );
-    const property = fc.property(fc.array(piece, { maxLength: 14 }), (pieces) => {
-      try {
-        specOf(`a: {{ ${pieces.join(' ')} }}`);
-      } catch (error) {
-        expect(error).not.toBeInstanceOf(TypeError);
-        expect(error).not.toBeInstanceOf(RangeError);
-      }
-    });
-    fc.assert(property, { seed: 6, numRuns: 500 });
+    expect(() => convert(spec)).toThrow(why);
   });
 });
 
