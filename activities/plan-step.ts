@@ -4,8 +4,7 @@ import { horizon, observe } from '../core/observe.js';
 import type { Situation, Snapshot } from '../core/situation.js';
 import { nextStep } from '../core/steps/next-step.js';
 import type { ExplainedStep } from '../core/steps/step.js';
-import { readSnapshot } from '../platform/snapshot.js';
-import { foldPending } from '../platform/store/fold-pending.js';
+import { catchUp, readSnapshot } from '../platform/snapshot.js';
 import type { SaveOptions, Stored } from '../platform/store/ledgers.js';
 import type { Store } from '../platform/store/store.js';
 import type { NodeContext } from './context.js';
@@ -25,7 +24,7 @@ export async function planStep(ctx: NodeContext): Promise<PlannedStep> {
 
 /** For steps that cannot be undone: events that are acknowledged but not yet folded count too. */
 export async function planStepAfterFolding(ctx: NodeContext): Promise<PlannedStep> {
-  await foldPending(ctx.store, ctx.node, ctx.policy());
+  await catchUp(ctx, ctx.policy());
   return planStep(ctx);
 }
 

@@ -1,7 +1,7 @@
 /** The step from valid settings to the `Config` that the product reads. */
 import { RECOMMENDED_ACTIONS } from '../core/event.js';
 import { spelledAs } from './fields.js';
-import { compileRuleSet, conditionRuleSet, type OnRuleError } from './rules.js';
+import { compileOverride, compileRuleSet, conditionRuleSet, type OnRuleError } from './rules.js';
 import type { Config, Settings } from './schema.js';
 
 export const RECOMMENDED = Object.keys(RECOMMENDED_ACTIONS).filter((name) => name !== 'CUSTOM');
@@ -21,6 +21,7 @@ export function compile(settings: Settings, onRuleError?: OnRuleError): Omit<Con
   return {
     ...settings,
     conditions,
+    overrides: settings.overrides.map((override) => compileOverride(override, onRuleError)),
     quarantine: { ...settings.quarantine, ruleSets: [...ruleSets, ...conditions.map(conditionRuleSet)] },
   };
 }

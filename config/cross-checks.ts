@@ -1,3 +1,4 @@
+import { ladderNames } from '../core/repair/pools.js';
 import type { Severity } from '../core/sources/severity.js';
 import { actionNamed, RECOMMENDED } from './compile.js';
 import { quote, suggest, type KeyPath, type Problem } from './errors.js';
@@ -25,6 +26,10 @@ export const CROSS_CHECKS: CrossCheck[] = [
     needs: ['nodeEvents', 'remediation'],
     problems: ({ nodeEvents, remediation }) => unknownLadders(nodeEvents, ['nodeEvents'], remediation),
   },
+  {
+    needs: ['overrides', 'remediation'],
+    problems: ({ overrides, remediation }) => unknownLadders(overrides, ['overrides'], remediation),
+  },
   { needs: ['quarantine'], problems: labelsThatOptOut },
 ];
 
@@ -41,9 +46,7 @@ function repairWithoutDrain({ drain, remediation }: Settings): Problem[] {
 }
 
 function unknownConditionActions({ conditions, remediation }: Settings): Problem[] {
-  const known = [
-    ...new Set([...Object.keys(remediation.actions), ...Object.keys(remediation.ladders), ...RECOMMENDED]),
-  ];
+  const known = [...new Set([...Object.keys(remediation.actions), ...ladderNames(remediation), ...RECOMMENDED])];
   return conditions.flatMap(({ action }, index) => {
     if (known.includes(actionNamed(action, remediation))) return [];
     const cause = `${quote(action)} is not a recommended action, a ladder or an action; ${suggest(action, known)}`;
@@ -53,10 +56,10 @@ function unknownConditionActions({ conditions, remediation }: Settings): Problem
 
 /** These faults are reports like a monitor's, and so can name a ladder but no single action. */
 function unknownLadders(entries: Severity[], path: KeyPath, remediation: Settings['remediation']): Problem[] {
-  const known = [...new Set([...RECOMMENDED, ...Object.keys(remediation.ladders)])].filter((name) => name !== 'CUSTOM');
+  const known = [...new Set([...RECOMMENDED, ...ladderNames(remediation)])].filter((name) => name !== 'CUSTOM');
   return entries.flatMap(({ recommendedAction: asked }, index) => {
     if (asked === undefined || known.includes(asked)) return [];
-    const hint = asked in remediation.actions ? `put that action in a ladder, and name that` : suggest(asked, known);
+    const hint = asked in remediation.actions ? 'put that action in a ladder, and name that' : suggest(asked, known);
     const cause = `${quote(asked)} is not a recommended action or a ladder; ${hint}`;
     return [{ path: [...path, index, 'recommendedAction'], cause }];
   });

@@ -1,6 +1,6 @@
 import { isOwnAgent, OWN_AGENTS, type HealthEvent } from '../core/event.js';
 import type { Node } from '../core/kubernetes.js';
-import type { ConditionPolicy, RuleSet, Verdict } from '../core/policy.js';
+import type { ConditionPolicy, Override, RuleSet, Verdict } from '../core/policy.js';
 import { clip } from '../core/text.js';
 import { Predicate } from './cel/predicate.js';
 import { eventAsCel, nodeAsCel } from './cel/variables.js';
@@ -13,6 +13,7 @@ export interface Rule {
 }
 
 export type WrittenRuleSet = Omit<RuleSet, 'evaluate'> & { match: { all: Rule[]; any: Rule[] } };
+export type WrittenOverride = Omit<Override, 'evaluate' | 'readsNode'> & { when: Predicate };
 
 export function compileRule(kind: Rule['kind'], expression: string): Rule {
   return { kind, expression: new Predicate(expression, [kind === 'Node' ? 'node' : 'event']) };
@@ -25,19 +26,43 @@ export function compileRuleSet({ match, ...settings }: WrittenRuleSet, onRuleErr
     }
     const judge = ({ kind, expression }: Rule): Verdict => {
       const values = kind === 'Node' ? node && { node: nodeAsCel(node) } : { event: eventAsCel(event) };
-      if (!values) return { result: 'unknown', why: `depends on the Node: ${expression.shown}` };
-      const outcome = expression.test(values);
-      if (typeof outcome === 'boolean')
-        return { result: outcome ? 'match' : 'no-match', why: `${expression.shown} is ${outcome}` };
-      const why = `${expression.shown} failed: ${clip(outcome.message, 300)}`;
-      onRuleError?.(settings.name, why);
-      return { result: 'no-match', why };
+      return verdictOf(expression, values, (why) => onRuleError?.(settings.name, why));
     };
     // Either block fires the set.
     const alternatives = [match.all, ...match.any.map((rule) => [rule])].filter((rules) => rules.length > 0);
     return combine(alternatives, 'match', (rules) => combine(rules, 'no-match', judge));
   }
   return { ...settings, evaluate };
+}
+
+export function compileOverride({ when, ...settings }: WrittenOverride, onRuleError?: OnRuleError): Override {
+  const readsNode = when.review.uses.includes('node');
+  function evaluate(event: HealthEvent, node: Node | undefined): Verdict {
+    const ofNode = readsNode ? node && { node: nodeAsCel(node) } : {};
+    const values = ofNode && { ...ofNode, event: eventAsCel(event) };
+    return verdictOf(when, values, (why) => onRuleError?.(overrideName(settings), why));
+  }
+  return { ...settings, readsNode, evaluate };
+}
+
+/** What it is called where rule sets are named too. */
+export function overrideName({ name }: Pick<Override, 'name'>): string {
+  return `override ${name}`;
+}
+
+/** With no values, it is the Node that is missing. An expression that fails does not match. */
+function verdictOf(
+  expression: Predicate,
+  values: Parameters<Predicate['test']>[0] | undefined,
+  onError: (why: string) => void,
+): Verdict {
+  if (!values) return { result: 'unknown', why: `depends on the Node: ${expression.shown}` };
+  const outcome = expression.test(values);
+  if (typeof outcome === 'boolean')
+    return { result: outcome ? 'match' : 'no-match', why: `${expression.shown} is ${outcome}` };
+  const why = `${expression.shown} failed: ${clip(outcome.message, 300)}`;
+  onError(why);
+  return { result: 'no-match', why };
 }
 
 /** Three-valued "or" if a match is decisive, and "and" if a no-match is. */

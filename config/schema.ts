@@ -10,7 +10,7 @@ import { breaker, budgets, maintenanceWindow } from './sections/limits.js';
 import { karpenter, notifications, nvsentinel } from './sections/neighbours.js';
 import { conditions, quarantine } from './sections/quarantine.js';
 import { recovery, remediation } from './sections/repair.js';
-import { alertmanager, nodeEvents } from './sections/sources.js';
+import { alertmanager, nodeEvents, overrides } from './sections/sources.js';
 import { validation } from './sections/validation.js';
 
 const sweep = section({ interval: positiveDuration.prefault('1m').describe('The time between sweeps.') });
@@ -30,6 +30,7 @@ const sections = {
   conditions: conditions.prefault([]).describe('Node conditions that count as faults.'),
   nodeEvents: nodeEvents.prefault([]).describe('Kubernetes Events about Nodes that count as faults.'),
   alertmanager: alertmanager.prefault({}).describe('Alerts that count as faults.'),
+  overrides: overrides.prefault([]).describe("Change a report's severity or action. The first that matches applies."),
   breaker: breaker.prefault({}).describe('Stops a wave of quarantines until a person resets it.'),
   budgets: budgets
     .prefault([{ name: 'fleet', maxDisrupting: '10%', maxUnhealthy: '20%' }])

@@ -1,8 +1,8 @@
 /** Settings that are valid, but cannot do what they were written for. They load, with a warning. */
 import { RECOMMENDED_ACTIONS } from '../core/event.js';
 import type { DrainPolicy } from '../core/policy.js';
+import { ladderNames } from '../core/repair/pools.js';
 import { includesTerms, matchesGlob } from '../core/selector.js';
-import type { Severity } from '../core/sources/severity.js';
 import { isMapping } from '../platform/mapping.js';
 import { Predicate } from './cel/predicate.js';
 import { RECOMMENDED } from './compile.js';
@@ -33,9 +33,9 @@ export function slipsIn(settings: Settings): Slip[] {
     ...misspeltConditions(settings),
     ...misspeltLadders(settings),
     ...settings.drain.policies.flatMap(idlePolicy),
-    ...unsaidSeverities(settings.nodeEvents, ['nodeEvents']),
-    ...unsaidSeverities(settings.alertmanager.rules, ['alertmanager', 'rules']),
-    ...shadowedAlertRules(settings),
+    ...shadowed(settings.alertmanager.rules, ({ match }) => match, ['alertmanager', 'rules'], 'alerts'),
+    ...shadowed(settings.remediation.pools, ({ selector }) => selector, ['remediation', 'pools'], 'nodes'),
+    ...shadowedOverrides(settings),
   ];
 }
 
@@ -88,33 +88,45 @@ function misspeltConditions({ conditions }: Settings): Slip[] {
   });
 }
 
-function misspeltLadders({ remediation, conditions, validation }: Settings): Slip[] {
+function misspeltLadders(settings: Settings): Slip[] {
+  const { remediation, conditions, validation, overrides, nodeEvents, alertmanager } = settings;
   const { action } = validation.events;
-  const askedFor = conditions.map((condition) => condition.action);
-  const ladders = Object.keys(remediation.ladders).flatMap((name): Slip[] => {
-    const path = ['remediation', 'ladders', name];
+  const askedFor = [
+    ...conditions.map((condition) => condition.action),
+    ...[...overrides, ...nodeEvents, ...alertmanager.rules].map(({ recommendedAction }) => recommendedAction),
+  ];
+  const written = [
+    ...Object.keys(remediation.ladders).map((name) => ({ name, path: ['remediation', 'ladders', name] })),
+    ...remediation.pools.flatMap((pool, index) =>
+      Object.keys(pool.ladders).map((name) => ({ name, path: ['remediation', 'pools', index, 'ladders', name] })),
+    ),
+  ];
+  const ladders = written.flatMap(({ name, path }): Slip[] => {
     if (name === 'CUSTOM') return [{ path, cause: 'name the ladder after the customRecommendedAction that it is for' }];
     const meant = !askedFor.includes(name) && name !== action && slipFrom(name, RECOMMENDED);
     return meant ? [{ path, cause: `is used only for a custom action of that name; did you mean ${meant}?` }] : [];
   });
-  const isKnown = action.toUpperCase() in RECOMMENDED_ACTIONS || action in remediation.ladders;
-  const meant = !isKnown && slipFrom(action, [...RECOMMENDED, ...Object.keys(remediation.ladders)]);
+  const isKnown = action.toUpperCase() in RECOMMENDED_ACTIONS || ladderNames(remediation).includes(action);
+  const meant = !isKnown && slipFrom(action, [...RECOMMENDED, ...ladderNames(remediation)]);
   const cause = `${quote(action)} has no ladder; did you mean ${meant}?`;
   return meant ? [...ladders, { path: ['validation', 'events', 'action'], cause }] : ladders;
 }
 
-function unsaidSeverities(entries: Severity[], path: KeyPath): Slip[] {
-  const cause = 'asks for a repair, but is not fatal, and so cordons nothing by default; did you mean isFatal: true?';
-  return entries.flatMap(({ isFatal, recommendedAction = 'NONE' }, index) =>
-    isFatal === undefined && recommendedAction !== 'NONE' ? [{ path: [...path, index], cause }] : [],
-  );
+/** For a list in which the first entry applies whose selector fits. */
+function shadowed<Entry>(entries: Entry[], selectorOf: (entry: Entry) => string, path: string[], what: string): Slip[] {
+  const selectors = entries.map(selectorOf);
+  return selectors.flatMap((selector, index) => {
+    const before = selectors.slice(0, index).findIndex((earlier) => includesTerms(selector, earlier));
+    const cause = `never applies, since ${path.at(-1)}[${before}] takes all its ${what}; put it before that one`;
+    return before >= 0 ? [{ path: [...path, index], cause }] : [];
+  });
 }
 
-function shadowedAlertRules({ alertmanager: { rules } }: Settings): Slip[] {
-  return rules.flatMap(({ match }, index) => {
-    const before = rules.slice(0, index).findIndex((earlier) => includesTerms(match, earlier.match));
-    const cause = `never applies, since rules[${before}] takes all its alerts; put it before that one`;
-    return before >= 0 ? [{ path: ['alertmanager', 'rules', index], cause }] : [];
+function shadowedOverrides({ overrides }: Settings): Slip[] {
+  return overrides.flatMap(({ when }, index) => {
+    const before = overrides.slice(0, index).find((earlier) => ['true', when.shown].includes(earlier.when.shown));
+    const cause = `never applies, since ${quote(before?.name)} takes all its events, and only the first match applies`;
+    return before && !when.shown.endsWith('...') ? [{ path: ['overrides', index], cause }] : [];
   });
 }
 

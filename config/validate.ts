@@ -24,6 +24,8 @@ function problemsOf(issue: z.core.$ZodIssue, parent: KeyPath): Problem[] {
   if (issue.code === 'unrecognized_keys') return issue.message.split('\n').map((cause) => ({ path, cause }));
   if (issue.code !== 'invalid_union' || issue.errors.length === 0) return [{ path, cause: issue.message }];
 
+  if (issue.input === undefined) return [{ path, cause: 'is required' }];
+
   // Of several forms, the user meant the one whose type fits.
   const meant = issue.errors.find(
     (issues) => !issues.some(({ code, path }) => code === 'invalid_type' && path.length === 0),

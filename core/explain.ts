@@ -8,19 +8,34 @@ import { rankLabels, rankTaints } from './marks/wanted.js';
 import type { Policy, RuleSet, Verdict } from './policy.js';
 import { explainWait } from './reasons/waits.js';
 import { ladderFor } from './repair/ladder.js';
+import { poolOf } from './repair/pools.js';
+import { applyOverrides, needsNode } from './sources/overrides.js';
 import { stampAt } from './stamp.js';
 import { reasonToStandAside } from './steps/stand-aside.js';
 
 export interface EventExplanation {
   node: string;
   event: string;
+  /** Up to the first that matches. The rule sets see the event as that has left it. */
+  overrides: (Verdict & { name: string })[];
   ruleSets: (Verdict & { name: string })[];
   /** What would happen, in sentences. */
   outcome: string[];
 }
 
 /** What the config makes of one event on a node with no other fault. Without the Node, some rules cannot be decided. */
-export function explainEvent(event: HealthEvent, node: Node | undefined, policy: Policy): EventExplanation {
+export function explainEvent(sent: HealthEvent, node: Node | undefined, policy: Policy): EventExplanation {
+  const overriding = applyOverrides(sent, node, policy.overrides);
+  const { outcome, ...explanation } = explainAsFolded(overriding.event, node, policy);
+  const doubt = needsNode(overriding) ? ['Supposing that no override on the Node matches (--live checks them):'] : [];
+  return { ...explanation, overrides: overriding.verdicts, outcome: [...doubt, ...outcome] };
+}
+
+function explainAsFolded(
+  event: HealthEvent,
+  node: Node | undefined,
+  policy: Policy,
+): Omit<EventExplanation, 'overrides'> {
   const subject = {
     node: event.nodeName,
     event: event.isHealthy ? `healthy: ${nameFault(event)}` : describeFault(event),
@@ -74,16 +89,23 @@ function consequences(event: HealthEvent, ruleSets: RuleSet[], policy: Policy, t
       clashes ? `It would not get ${mark}, which it has with another value.` : [],
     ),
     ...waits.map((ruleSet) => `The rule set "${ruleSet.name}" acts only after ${formatDuration(ruleSet.for)}.`),
-    cordon ? treatment(event, policy) : 'With no cordon, it would be neither drained nor repaired.',
+    cordon ? treatment(event, policy, theirs) : 'With no cordon, it would be neither drained nor repaired.',
   ];
 }
 
-function treatment(event: HealthEvent, policy: Policy): string {
+function treatment(event: HealthEvent, policy: Policy, node?: Node): string {
   const drain = policy.drain.enabled && !event.drainOverrides?.skip ? 'It would be drained' : 'It would not be drained';
   if (!policy.remediation.enabled) return `${drain}. Repairs are switched off.`;
-  const rungs = ladderFor({ event }, policy).map(({ name }) => name);
-  if (rungs.length === 0) return `${drain}. ${actionAskedBy(event)} has no ladder, so it would need a person.`;
-  return `${drain}. Its ladder is: ${rungs.join(', then ')}.`;
+  const rungs = ladderFor({ event }, policy, node).map(({ name }) => name);
+  const where = whereLadderHolds(policy, node);
+  if (rungs.length === 0) return `${drain}. ${actionAskedBy(event)} has no ladder${where}, so it would need a person.`;
+  return `${drain}. Its ladder${where} is: ${rungs.join(', then ')}.`;
+}
+
+function whereLadderHolds({ remediation }: Policy, node?: Node): string {
+  const pool = poolOf(node, remediation);
+  if (pool) return ` in the pool "${pool.selector}"`;
+  return !node && remediation.pools.length > 0 ? ' outside the pools (--live checks them)' : '';
 }
 
 function restraint(node: Node | undefined, policy: Policy): string[] {

@@ -44,10 +44,17 @@ export function describeDeadline(deadline: KarpenterDeadline): string {
   return `may delete the node from ${timeText(deadline.at)} (${why})`;
 }
 
-/** From a condition's start until its ladder has been tried, or has come to a replacement. */
-export function timeToRepair(entry: ConditionPolicy, { drain, remediation, recovery }: Policy): number {
-  const { ladders, actions, backoff } = remediation;
-  const rungs = (ladders[entry.action] ?? [entry.action]).flatMap((name) => actions[name] ?? []);
+/** From a condition's start until its ladder has been tried, or has come to a replacement, in the slowest pool. */
+export function timeToRepair(entry: ConditionPolicy, policy: Policy): number {
+  const { ladders, pools } = policy.remediation;
+  const ofFleet = ladders[entry.action] ?? [entry.action];
+  const ofPools = pools.map((pool) => pool.ladders[entry.action] ?? ofFleet);
+  return Math.max(...[ofFleet, ...ofPools].map((ladder) => timeToClimb(ladder, entry, policy)));
+}
+
+function timeToClimb(ladder: string[], entry: ConditionPolicy, { drain, remediation, recovery }: Policy): number {
+  const { actions, backoff } = remediation;
+  const rungs = ladder.flatMap((name) => actions[name] ?? []);
   const replacement = rungs.findIndex(({ effect }) => effect === 'replace');
   const tried = replacement === -1 ? rungs : rungs.slice(0, replacement);
   const draining = Math.max(drain.timeout ?? 0, ...drain.policies.map(({ timeout = 0 }) => timeout));

@@ -1,5 +1,6 @@
 import type { HealthEvent } from './event.js';
 import type { Node, StatusCheck, Taint } from './kubernetes.js';
+import type { Severity } from './sources/severity.js';
 import type { ValidationSettings } from './validation.js';
 
 /**
@@ -16,6 +17,7 @@ export interface Policy {
     /** The enabled ones, followed by one for each entry of `conditions`. */
     ruleSets: RuleSet[];
   };
+  overrides: Override[];
   conditions: ConditionPolicy[];
   breaker: BreakerSettings;
   budgets: Budget[];
@@ -24,8 +26,8 @@ export interface Policy {
   remediation: {
     enabled: boolean;
     actions: Record<string, Action>;
-    /** By recommended action or custom action name. */
-    ladders: Record<string, string[]>;
+    ladders: Ladders;
+    pools: { selector: string; ladders: Ladders }[];
     attemptWindow: number;
     /** The wait after a failed attempt. */
     backoff: number;
@@ -46,6 +48,9 @@ export interface Policy {
   karpenter: { repairTolerations: RepairToleration[] };
 }
 
+/** The names of actions, by recommended action or custom action name. */
+export type Ladders = Record<string, string[]>;
+
 export interface Label {
   key: string;
   value: string;
@@ -61,6 +66,10 @@ export interface RuleSet {
   label?: Label;
   /** Without a Node, a result that depends on one is `unknown`. */
   evaluate(event: HealthEvent, node: Node | undefined): Verdict;
+}
+
+export interface Override extends Severity, Pick<RuleSet, 'name' | 'evaluate'> {
+  readsNode: boolean;
 }
 
 export interface Verdict {

@@ -1,7 +1,7 @@
 import type { HealthEvent, IncomingEvent } from '../core/event.js';
 import type { Policy } from '../core/policy.js';
 import { checkFormat } from '../platform/store/documents.js';
-import { foldArrivals } from '../platform/store/fold-pending.js';
+import { foldArrivals, type FindNode } from '../platform/store/fold-pending.js';
 import { eventsOf, type JournalEntry } from '../platform/store/journal.js';
 import type { Store } from '../platform/store/store.js';
 import type { OwedSignal } from '../platform/store/wakes.js';
@@ -27,7 +27,7 @@ export class Dispatcher {
   private readonly report = failureLog('fold');
   private readonly inHand = new Map<JournalEntry['_id'], Promise<void>>();
   private readonly turns = new NodeTurns(async (node, events, options) => {
-    const owed = await foldArrivals(this.store, node, events, this.policy(), options);
+    const owed = await foldArrivals(this.store, node, events, this.policy(), { ...options, findNode: this.findNode });
     if (owed?.wake.awaitsPass) this.outlets.askForPass();
     else if (owed) this.outlets.signal(owed);
   });
@@ -38,6 +38,7 @@ export class Dispatcher {
     private readonly store: Store,
     private readonly outlets: Outlets,
     private readonly policy: () => Policy,
+    private readonly findNode: FindNode,
   ) {}
 
   /**

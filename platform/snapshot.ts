@@ -3,6 +3,7 @@ import type { Policy } from '../core/policy.js';
 import type { Snapshot } from '../core/situation.js';
 import type { Kube } from './kube/api.js';
 import { nodePath } from './kube/paths.js';
+import { foldPending } from './store/fold-pending.js';
 import type { Stored } from './store/ledgers.js';
 import type { Store } from './store/store.js';
 
@@ -11,6 +12,11 @@ interface Source {
   kube: Kube;
   node: string;
   signal?: AbortSignal;
+}
+
+/** Brings the ledger up to date with every event that has been acknowledged. */
+export function catchUp({ store, kube, node, signal }: Source, policy: Policy): Promise<void> {
+  return foldPending(store, node, policy, (name) => kube.find<Node>(nodePath(name), { signal }));
 }
 
 /** The ledger is read first, so the Node is never older than a fault in it. */

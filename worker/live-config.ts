@@ -1,4 +1,5 @@
 import { loadConfig } from '../config/load.js';
+import { overrideName } from '../config/rules.js';
 import type { Config } from '../config/schema.js';
 import { watchConfig, type ConfigWatcher } from '../config/watch.js';
 import { canonical } from '../core/text.js';
@@ -41,11 +42,12 @@ export class LiveConfig {
   }
 
   private takeEffect(): void {
-    const { quarantine, remediation, log: logging, warnings } = this.current;
+    const { quarantine, overrides, remediation, log: logging, warnings } = this.current;
     log.level = logging.level;
     for (const { text } of warnings) log.warn(text);
     // Alerts use `increase`, which misses the first count of a series that was not there before.
     for (const { name } of quarantine.ruleSets) metrics.ruleErrors.inc({ rule_set: name }, 0);
+    for (const override of overrides) metrics.ruleErrors.inc({ rule_set: overrideName(override) }, 0);
     for (const action of Object.keys(remediation.actions))
       metrics.orders.inc({ purpose: 'repair', action, result: 'failed' }, 0);
   }

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { explainTemporalError, temporalClient, temporalTarget } from '../config/temporal.js';
 import { BreakerHandle } from '../contract/breaker-handle.js';
 import { Dispatcher, type Outlets } from '../ingest/dispatcher.js';
+import { NodeLookup } from '../ingest/node-lookup.js';
 import { repeat } from '../platform/repeat.js';
 import { Store } from '../platform/store/store.js';
 import { failureLog } from '../platform/telemetry/failure-log.js';
@@ -37,7 +38,13 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
   const signaller = new Signaller(store, temporal, taskQueue, reporter('signals'));
   const pass = new PassCaller(new BreakerHandle(temporal, taskQueue), store, reporter('protection'));
   const outlets: Outlets = { signal: (owed) => signaller.send(owed), askForPass: () => pass.ask() };
-  const dispatcher = new Dispatcher(store, outlets, () => config.current);
+  const nodes = new NodeLookup(settings.kubernetes.kubeconfig);
+  const dispatcher = new Dispatcher(
+    store,
+    outlets,
+    () => config.current,
+    (name) => nodes.find(name),
+  );
   const checkReady = async (): Promise<void> => {
     await store.ping();
     if (role === 'worker' && !repairs?.polling) throw new Error('not polling Temporal yet');
@@ -72,6 +79,6 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
     config.stop();
     await Promise.allSettled([listeners.close(), ...loops]);
     await Promise.all([dispatcher.close(), signaller.close()]);
-    await Promise.allSettled([store.close(), temporal.connection.close()]);
+    await Promise.allSettled([store.close(), nodes.close(), temporal.connection.close()]);
   }
 }

@@ -8,7 +8,7 @@ import { print, warnOfSlips, type Line } from '../output.js';
 
 export default command(
   'explain',
-  'Say which rule sets match an event, why the others do not, and what would happen.',
+  'Say which overrides and rule sets match an event, why the others do not, and what would happen.',
   'config explain examples/fault.json --config lazaret.yaml',
 )
   .argument('<event>', 'a file of events; - for standard input')
@@ -33,8 +33,9 @@ async function readEvents(file: string): Promise<IncomingEvent[]> {
   }
 }
 
-function describe({ node, event, ruleSets, outcome }: EventExplanation): Line[] {
+function describe({ node, event, overrides, ruleSets, outcome }: EventExplanation): Line[] {
   const colours = { match: 'green', 'no-match': 'dim', unknown: 'yellow' } as const;
-  const verdicts = ruleSets.map(({ name, result, why }) => ['', { text: result, colour: colours[result] }, name, why]);
+  const rules = [...overrides.map((one) => ({ ...one, name: `override ${one.name}` })), ...ruleSets];
+  const verdicts = rules.map(({ name, result, why }) => ['', { text: result, colour: colours[result] }, name, why]);
   return ['', `${node}: ${event}`, ...verdicts, ...outcome];
 }

@@ -17,6 +17,8 @@ export interface Review {
   mistakes: string[];
   /** Whether those keep the expression from ever being true. */
   neverMatches: boolean;
+  /** The names that it reads. */
+  uses: string[];
 }
 
 const TYPE_NAMES = ['bool', 'bytes', 'double', 'int', 'list', 'map', 'null_type', 'string', 'type', 'uint'];
@@ -35,11 +37,13 @@ export function review(parsed: Parsed, variables: Scope): Review {
   const canMatch = outcomesOf(walk.condition(parsed.expr, variables)).includes(true);
   const certain = walk.mistakes.filter(({ mayBeMeant }) => !mayBeMeant);
   const told = canMatch || certain.length > 0 ? certain : walk.mistakes;
-  return { mistakes: [...new Set(told.map(({ cause }) => cause))], neverMatches: !canMatch && told.length > 0 };
+  const mistakes = [...new Set(told.map(({ cause }) => cause))];
+  return { mistakes, neverMatches: !canMatch && told.length > 0, uses: [...walk.uses] };
 }
 
 class Walk {
   readonly mistakes: Mistake[] = [];
+  readonly uses = new Set<string>();
 
   constructor(
     private readonly parsed: Parsed,
@@ -94,6 +98,7 @@ class Walk {
   }
 
   private named(name: string, scope: Scope): Shape {
+    this.uses.add(name);
     if (Object.hasOwn(scope, name)) return scope[name] ?? ANY;
     if (TYPE_NAMES.includes(name)) return { type: 'type' };
     // As in google.protobuf.Timestamp.

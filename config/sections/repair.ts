@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { RECOMMENDED_ACTIONS } from '../../core/event.js';
-import { EFFECTS, type Action, type Effect, type Task } from '../../core/policy.js';
+import { EFFECTS, type Action, type Effect, type Ladders, type Task } from '../../core/policy.js';
 import { isLabelValue } from '../../core/selector.js';
-import { quote, suggest } from '../errors.js';
+import { quote, suggest, type KeyPath } from '../errors.js';
 import {
   choice,
   duration,
@@ -16,6 +16,7 @@ import {
   withoutNulls,
   type Field,
 } from '../fields.js';
+import { selector } from '../labels.js';
 import { BUILT_IN_ACTIONS, BUILT_IN_LADDERS } from './built-in-actions.js';
 import { byProvider, checkSecret, providerKeys } from './providers.js';
 
@@ -86,27 +87,43 @@ const ladders = z
         if (name in written) throw new Error(`the ladder ${name} is given twice`);
         written[name] = steps;
       }
-      return lookupTable<string[]>({ ...structuredClone(BUILT_IN_LADDERS), ...written });
+      return written;
     }),
   );
+
+const pool = section({
+  selector: selector.describe('The nodes that it is for.'),
+  ladders: ladders.describe('These take the place of the ladders of the same name.'),
+});
 
 export const remediation = section({
   enabled: flag.prefault(true).describe('Whether drained nodes are repaired.'),
   actions: actions.prefault({}).describe('Repairs by name, beside the built-in reboot, gpu-reset and replace.'),
-  ladders: ladders.prefault({}).describe('For each recommended or custom action, the actions to try in order.'),
+  ladders: ladders
+    .transform((written) => lookupTable<string[]>({ ...structuredClone(BUILT_IN_LADDERS), ...written }))
+    .prefault({})
+    .describe('For each recommended or custom action, the actions to try in order.'),
+  pools: z
+    .array(pool)
+    .prefault([])
+    .describe('Other ladders for some nodes. The first pool that selects a node applies.'),
   attemptWindow: duration.prefault('24h').describe('How long attempts of earlier episodes count.'),
   backoff: duration.prefault('1m').describe('The wait after a failed attempt.'),
   replacementCooldown: duration.prefault('10m').describe('How long a replaced node counts as disrupted.'),
   collectLogs: task('10m').optional().describe('Runs before a repair.'),
 }).transform((settings, context) => {
   const known = Object.keys(settings.actions);
-  for (const [ladder, steps] of Object.entries(settings.ladders)) {
-    steps.forEach((step, index) => {
-      if (step in settings.actions) return;
-      const message = `there is no action ${quote(step)}; ${suggest(step, known)}`;
-      context.addIssue({ code: 'custom', path: ['ladders', ladder, index], message });
-    });
-  }
+  const checkActions = (table: Ladders, path: KeyPath): void => {
+    for (const [ladder, steps] of Object.entries(table)) {
+      steps.forEach((step, index) => {
+        if (step in settings.actions) return;
+        const message = `there is no action ${quote(step)}; ${suggest(step, known)}`;
+        context.addIssue({ code: 'custom', path: [...path, ladder, index], message });
+      });
+    }
+  };
+  checkActions(settings.ladders, ['ladders']);
+  settings.pools.forEach((one, index) => checkActions(one.ladders, ['pools', index, 'ladders']));
   return settings;
 });
 

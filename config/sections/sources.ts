@@ -1,7 +1,9 @@
-/** Faults that come from elsewhere than a monitor's health events. */
+/** Faults that come from elsewhere than a monitor's health events, and corrections of any source's. */
 import { z } from 'zod';
 import { RECOMMENDED_ACTIONS } from '../../core/event.js';
-import { choice, distinctList, duration, flag, section, spelledAs, text } from '../fields.js';
+import type { Severity } from '../../core/sources/severity.js';
+import { Predicate } from '../cel/predicate.js';
+import { choice, distinctList, duration, flag, readWith, section, spelledAs, text } from '../fields.js';
 import { selector } from '../labels.js';
 
 const severity = {
@@ -12,6 +14,11 @@ const severity = {
     .describe('A recommended action, or the name of a ladder.'),
 };
 
+/** Whoever names a repair wants it to happen. */
+function fatalIfAsking<Entry extends Severity>(entry: Entry): Entry {
+  return { ...entry, isFatal: entry.isFatal ?? (entry.recommendedAction ?? 'NONE') !== 'NONE' };
+}
+
 const alertRule = section({
   match: selector.prefault('').describe("A label selector over the alert's labels."),
   nodeLabel: text.prefault('node').describe("The alert's label that names the node."),
@@ -19,7 +26,7 @@ const alertRule = section({
   clearedBy: choice(['monitor', 'repair'])
     .prefault('monitor')
     .describe('Whether the fault ends when the alert resolves, or only with a repair.'),
-});
+}).transform(fatalIfAsking);
 
 export const alertmanager = section({
   rules: z.array(alertRule).prefault([]).describe('Which alerts are faults. The first rule that matches applies.'),
@@ -31,6 +38,20 @@ export const nodeEvents = distinctList(
     reason: text.describe("The Event's reason, which becomes the fault's check."),
     ...severity,
     healthyReason: text.optional().describe('An Event with this reason ends the fault, as a repair does.'),
-  }).refine(({ reason, healthyReason }) => reason !== healthyReason, 'reason and healthyReason must differ'),
+  }).refine(({ reason, healthyReason }) => reason !== healthyReason, 'reason and healthyReason must differ').transform(fatalIfAsking),
   ({ reason }) => reason,
+);
+
+export const overrides = distinctList(
+  section({
+    name: text.describe('Unique; shown with each fault that it has changed.'),
+    when: text
+      .transform(readWith((expression) => new Predicate(expression, ['event', 'node'])))
+      .describe('A CEL expression over event and node that gives true or false.'),
+    ...severity,
+  }).refine(
+    ({ isFatal, recommendedAction }) => isFatal !== undefined || recommendedAction !== undefined,
+    'does nothing; give it isFatal or recommendedAction',
+  ),
+  ({ name }) => name,
 );

@@ -1,11 +1,14 @@
 import { actionAskedBy, type HealthEvent } from '../event.js';
+import { OVERRIDDEN_BY } from '../sources/overrides.js';
 import { clip, listSome, printable } from '../text.js';
 import type { Findings } from './findings.js';
 
 /** As in `GpuXidError 79 on GPU 0 (gpu-health-monitor asks for RESTART_VM)`. */
 export function describeFault(event: HealthEvent): string {
   const asks = event.recommendedAction === 'NONE' ? '' : ` asks for ${actionAskedBy(event)}`;
-  return clip(printable(`${nameFault(event)} (${event.agent}${asks})`), 300);
+  const override = event.metadata[OVERRIDDEN_BY];
+  const changed = override ? `, with the override ${override}` : '';
+  return clip(printable(`${nameFault(event)} (${event.agent}${asks}${changed})`), 300);
 }
 
 export function nameFault(event: HealthEvent): string {

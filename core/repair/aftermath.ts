@@ -67,7 +67,7 @@ export function clearByRepair(ledger: Ledger, node: Node, findings: Findings, po
   );
   const dealtWith = findings.counting.filter(({ fault, ruleSets }) => {
     if (isOwn(fault) || firstSeen(fault) >= before) return false;
-    const [rung] = ladderFor(fault, policy);
+    const [rung] = ladderFor(fault, policy, node);
     const covered =
       repair.faultIds.includes(fault.id) || (repair.effect !== 'gpu-reset' && rung && spends(repair, rung));
     return covered && (isClearedByRepair(fault.event) || ruleSets.some((ruleSet) => ruleSet.clearedBy === 'repair'));

@@ -5,6 +5,7 @@ import { lastSeen, type Fault, type Ledger } from '../ledger.js';
 import { EFFECTS, type Action, type Effect, type Policy } from '../policy.js';
 import { deviceOf, deviceTypesOf, fits, wasForAnotherDevice } from './devices.js';
 import { provenFrom } from './evidence.js';
+import { laddersOn } from './pools.js';
 import { isAttempt, isSkipped, type ProviderRequest, type RequestPlan } from './request.js';
 
 export interface Rung {
@@ -29,7 +30,7 @@ export interface RepairChoice {
 
 export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, now: number, node: Node): RepairChoice {
   const climbs = faults.map((fault) => {
-    const ladder = ladderFor(fault, policy);
+    const ladder = ladderFor(fault, policy, node);
     const tried = triedAgainst(fault, ledger, policy, now);
     const usable = ladder.filter(({ action }) => fits(action, fault));
     const next = usable[climb(usable, tried)];
@@ -70,13 +71,14 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
   };
 }
 
-/** A monitor can only name a ladder. People and `conditions` may also name a single action. */
-export function ladderFor(fault: Pick<Fault, 'event'>, { remediation }: Policy): Rung[] {
+/** A monitor can only name a ladder. People and `conditions` may also name a single action. Pools need the Node. */
+export function ladderFor(fault: Pick<Fault, 'event'>, { remediation }: Policy, node: Node | undefined): Rung[] {
+  const ladders = laddersOn(node, remediation);
   const asked = actionAskedBy(fault.event);
   const trusted = isOwnAgent(fault.event.agent);
   // The config reads a ladder named `unknown` as UNKNOWN, so a custom action of that name must be read alike.
   const key = !trusted && asked.toUpperCase() in RECOMMENDED_ACTIONS ? asked.toUpperCase() : asked;
-  const names = (Object.hasOwn(remediation.ladders, key) && remediation.ladders[key]) || (trusted ? [asked] : []);
+  const names = (Object.hasOwn(ladders, key) && ladders[key]) || (trusted ? [asked] : []);
   return names.flatMap((name) => {
     const action = Object.hasOwn(remediation.actions, name) && remediation.actions[name];
     return action ? [{ name, action }] : [];

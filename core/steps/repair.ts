@@ -65,7 +65,7 @@ function deadEnd(current: OpenSituation, choice: RepairChoice): Step {
   if (unrepairable.length === 0 && lastRepair(current.ledger)) return park(main);
 
   const stopped = [...choice.exhausted, ...choice.unproven.map(({ fault }) => fault)];
-  const rungs = stopped.flatMap((fault) => ladderFor(fault, current.policy));
+  const rungs = stopped.flatMap((fault) => ladderFor(fault, current.policy, current.node));
   const onlyResets = rungs.length > 0 && rungs.every(({ action }) => action.effect === 'gpu-reset');
   const draining = drain(current, scopeOf(onlyResets ? 'gpu-reset' : undefined, stopped, unrepairable));
   if (!draining) return park(main);

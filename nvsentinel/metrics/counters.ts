@@ -100,7 +100,11 @@ function countEpisode(before: Ledger, after: Ledger, policy: Policy): void {
   const { node, faults, episode } = after;
   if (episode?.quarantinedAt && !before.episode?.quarantinedAt && faults.length > 0) {
     quarantine.timeToMark.observe((episode.quarantinedAt - millisecondsOf(earliest(faults.map(firstSeen)))) / 1000);
-    const unrepairable = faults.filter((fault) => ladderFor(fault, policy).length === 0);
+    // A ledger does not tell the node's pool, so only what no pool has a ladder for is counted.
+    const pooled = policy.remediation.pools.flatMap(({ ladders }) => Object.keys(ladders));
+    const unrepairable = faults.filter(
+      (fault) => ladderFor(fault, policy, undefined).length === 0 && !pooled.includes(actionAskedBy(fault.event)),
+    );
     for (const action of new Set(unrepairable.map(({ event }) => actionAskedBy(event)))) {
       if (action !== 'NONE' && policy.remediation.enabled) remediation.unsupported.inc({ action, node_name: node });
     }

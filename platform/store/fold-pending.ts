@@ -5,8 +5,11 @@ import { suspectSignatures } from '../../core/faults/findings.js';
 import { foldInSteps } from '../../core/faults/fold.js';
 import { droppedOnArrival } from '../../core/faults/history.js';
 import { rankUnder } from '../../core/faults/rank.js';
+import { sizeOfEvent } from '../../core/faults/size.js';
+import type { Node } from '../../core/kubernetes.js';
 import { firstSeen, type Ledger } from '../../core/ledger.js';
 import type { Policy } from '../../core/policy.js';
+import { applyOverrides, needsNode, type Overriding } from '../../core/sources/overrides.js';
 import { clip, listSome } from '../../core/text.js';
 import { breathe } from '../breathe.js';
 import { retryOnConflict } from './documents.js';
@@ -22,11 +25,16 @@ const OWN_SIGNAL_MS = 3000;
 const AWAIT_PASS_MS = 15_000;
 /** About so much is folded before other work gets a turn. */
 const SLICE_MICROSECONDS = 5000;
+/** What one override may take for an event, and for each of its characters. */
+const OVERRIDE_MICROSECONDS = { event: 30, character: 0.1 };
+
+/** Called only for an override that reads the Node. Undefined if there is none. */
+export type FindNode = (name: string) => Promise<Node | undefined>;
 
 /** Brings a ledger up to date with every acknowledged event. The dispatcher's own fold then changes nothing. */
-export async function foldPending(store: Store, node: string, policy: Policy): Promise<void> {
+export async function foldPending(store: Store, node: string, policy: Policy, findNode: FindNode): Promise<void> {
   const events = await store.journal.pendingFor(node);
-  if (events.length > 0) await foldEvents(store, node, events, policy);
+  if (events.length > 0) await foldEvents(store, node, events, policy, { findNode });
 }
 
 /** For the dispatcher, which marks the events as folded next, and sees to the signal that this returns. */
@@ -35,7 +43,7 @@ export function foldArrivals(
   node: string,
   events: HealthEvent[],
   policy: Policy,
-  options?: ReadOptions,
+  options: ReadOptions & { findNode: FindNode },
 ): Promise<OwedSignal | undefined> {
   return foldEvents(store, node, events, policy, {
     dueInMs: OWN_SIGNAL_MS,
@@ -45,13 +53,14 @@ export function foldArrivals(
 }
 
 /** Folds events into their node's ledger, durably, together with the signal that the workflow is owed for them. */
-function foldEvents(
+async function foldEvents(
   store: Store,
   node: string,
-  events: HealthEvent[],
+  sent: HealthEvent[],
   policy: Policy,
-  { dueInMs, confirm, ifSmall }: { dueInMs?: number; confirm?: boolean } & ReadOptions = {},
+  { dueInMs, confirm, ifSmall, findNode }: { dueInMs?: number; confirm?: boolean; findNode: FindNode } & ReadOptions,
 ): Promise<OwedSignal | undefined> {
+  const events = policy.overrides.length > 0 ? await overridden(sent, policy, () => findNode(node)) : sent;
   async function foldInto(before: Stored): Promise<OwedSignal | undefined> {
     const folded = await foldInSlices(before.ledger, events, policy);
     const { summary, fault } = changeIn(before.ledger, folded, policy);
@@ -65,7 +74,7 @@ function foldEvents(
         confirm,
         isRepeat: !summary && sameValue(outlineOf(before.ledger), outlineOf(ledger)),
       });
-    const { wake, revision } = await (summary ? inFoldSpan({ events, fault, ongoing }, save) : save());
+    const { wake, revision } = await (summary ? inFoldSpan({ events: sent, fault, ongoing }, save) : save());
     if (confirm)
       store.history.addSoon(droppedOnArrival(ledger, events).map((one) => ({ node, at: Date.now(), ...one })));
     return wake && { node, revision, wake };
@@ -73,8 +82,30 @@ function foldEvents(
   return retryOnConflict(() => store.ledgers.read(node, { ifSmall }).then(foldInto));
 }
 
-async function foldInSlices(ledger: Ledger, events: HealthEvent[], { quarantine }: Policy): Promise<Ledger> {
-  const steps = foldInSteps(ledger, events, quarantine.serialEntityTypes, rankUnder(quarantine.ruleSets));
+async function overridden(
+  events: HealthEvent[],
+  { overrides }: Policy,
+  findNode: () => Promise<Node | undefined>,
+): Promise<HealthEvent[]> {
+  function* overrideEach(node: Node | undefined): Generator<number, Overriding[]> {
+    const results: Overriding[] = [];
+    for (const event of events) {
+      results.push(applyOverrides(event, node, overrides));
+      yield overrides.length * (OVERRIDE_MICROSECONDS.event + OVERRIDE_MICROSECONDS.character * sizeOfEvent(event));
+    }
+    return results;
+  }
+  const byEvents = await inSlices(overrideEach(undefined));
+  const node = byEvents.some(needsNode) ? await findNode() : undefined;
+  return (node ? await inSlices(overrideEach(node)) : byEvents).map(({ event }) => event);
+}
+
+function foldInSlices(ledger: Ledger, events: HealthEvent[], { quarantine }: Policy): Promise<Ledger> {
+  return inSlices(foldInSteps(ledger, events, quarantine.serialEntityTypes, rankUnder(quarantine.ruleSets)));
+}
+
+/** The steps yield what each has cost, in microseconds. */
+async function inSlices<Result>(steps: Generator<number, Result>): Promise<Result> {
   for (let spent = 0; ;) {
     const step = steps.next();
     if (step.done) return step.value;

@@ -14,16 +14,40 @@ test.for([
   ['alertmanager: { rules: [{ recommendedAction: reboot }] }', /rules\[0\].* put that action in a ladder/],
   ['alertmanager: { rules: [{ recommendedAction: custom }] }', /"CUSTOM" is not a recommended action or a ladder/],
   [`alertmanager: { rules: [{ match: 'severity=~"a|b"' }] }`, /rules\[0\]\.match: .* is not a valid label value/],
+  ['overrides: [{ name: a, when: "true" }]', /overrides\[0\]: does nothing/],
+  ['overrides: [{ name: a, when: "pod.ready", isFatal: false }]', /when: uses pod, but .* sees only event and node/],
+  ['overrides: [{ name: a, when: "true", recommendedAction: NOEN }]', /did you mean NONE\?/],
+  ['remediation: { pools: [{ selector: a, ladders: { X: [rebot] } }] }', /pools\[0\]\.ladders\.X\[0\]: .* reboot\?/],
+  ['remediation: { pools: [{ ladders: {} }] }', /pools\[0\]\.selector: is required/],
 ] as const)('refuses %s', ([yaml, error]) => {
   expect(refusalOf(() => parseConfig(parse(yaml)))).toMatch(error);
 });
 
 test.for([
-  ['nodeEvents: [{ reason: A, recommendedAction: RESTART_VM }]', /did you mean isFatal: true\?/],
   ['alertmanager: { rules: [{ match: a=b }, { match: "c in (d,e), a=b" }] }', /rules\[1\]: never applies/],
   ['alertmanager: { rules: [{}, { match: a=b }] }', /rules\[1\]: never applies/],
+  ['overrides: [{ name: a, when: event.isFatl, isFatal: false }]', /overrides\[0\]\.when: can never match/],
+  [
+    'overrides: [{ name: a, when: "true", isFatal: false }, { name: b, when: event.isFatal, isFatal: true }]',
+    /overrides\[1\]: never applies/,
+  ],
+  ['remediation: { pools: [{ selector: a, ladders: { RESTART_MB: [] } }] }', /pools\[0\].* did you mean RESTART_BM/],
+  [
+    'remediation: { pools: [{ selector: a, ladders: {} }, { selector: "a,b", ladders: {} }] }',
+    /pools\[1\]: never applies/,
+  ],
 ] as const)('warns of %s', ([yaml, warning]) => {
   expect(parseConfig(parse(yaml)).warnings).toMatchObject([{ text: expect.stringMatching(warning) }]);
+});
+
+test('an alert or an Event that asks for a repair is fatal, unless it says otherwise', () => {
+  const severities = [{}, { recommendedAction: 'RESTART_VM' }, { recommendedAction: 'RESTART_VM', isFatal: false }];
+  const { alertmanager, nodeEvents } = parseConfig({
+    alertmanager: { rules: severities },
+    nodeEvents: severities.map((severity, reason) => ({ ...severity, reason })),
+  });
+  const expected = [{ isFatal: false }, { isFatal: true }, { isFatal: false }];
+  expect([alertmanager.rules, nodeEvents]).toMatchObject([expected, expected]);
 });
 
 const promtool = systemProgram('promtool');

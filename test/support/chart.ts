@@ -35,6 +35,7 @@ const EVERY_PROVIDER = {
 /** Settings for which the chart grants more. */
 export const EVERY_SOURCE = {
   nodeEvents: [{ reason: 'KernelOops' }],
+  overrides: [{ name: 'lab', when: "'lab' in node.metadata.labels", isFatal: false }],
 };
 
 export async function helm(args: string[], values: object = {}) {

@@ -23,6 +23,7 @@ export async function examineSelectors(kube: Kube, policy: Policy): Promise<Find
     selecting('enforceSelector', policy.enforceSelector),
     selecting('drain.external', policy.drain.external?.nodeSelector),
     ...policy.maintenanceWindows.map(({ selector }, index) => selecting(`maintenanceWindows[${index}]`, selector)),
+    ...policy.remediation.pools.map(({ selector }, index) => selecting(`remediation.pools[${index}]`, selector)),
     ...policy.budgets.flatMap(({ name, selector, topologyKey = '' }) => [
       selecting(`budget ${name}`, selector),
       { check: `budget ${name}`, selector: topologyKey, trouble: `no node has the label ${topologyKey}` },

@@ -3,6 +3,7 @@ import type { Config } from '../../config/schema.js';
 import { reviewsTokens } from '../../config/sections/auth.js';
 import { BUILT_IN_ACTIONS } from '../../config/sections/built-in-actions.js';
 import type { Endpoint, Task } from '../../core/policy.js';
+import { everyLadder } from '../../core/repair/pools.js';
 import { NODE_EVENTS_NAMESPACE } from '../../core/sources/node-events.js';
 import { MIRROR_MAP } from '../../platform/kube/counter-mirror.js';
 import { RESET_NAME } from '../../validator/summary.js';
@@ -35,12 +36,14 @@ const TO_TELL_VOLUMES_APART: Permission[] = [
   { verbs: ['get'], resource: 'persistentvolumeclaims' },
   { verbs: ['get'], resource: 'persistentvolumes' },
 ];
+const TO_READ_NODES = { verbs: ['get', 'list', 'watch'], resource: 'nodes' };
 const TO_READ_NODE_EVENTS = { verbs: ['list', 'watch'], resource: 'events', namespace: NODE_EVENTS_NAMESPACE };
 
 export function permissionsNeeded(config: Config, role: Role, namespace: string): Permission[] {
   const reviews = { verbs: ['create'], group: 'authentication.k8s.io', resource: 'tokenreviews' };
   const forSenders = reviewsTokens(config.auth) ? [reviews] : [];
-  if (role === 'ingest') return forSenders;
+  const forOverrides = config.overrides.some(({ readsNode }) => readsNode) ? [TO_READ_NODES] : [];
+  if (role === 'ingest') return [...forSenders, ...forOverrides];
   const { enabled, notice, volumeTimeout } = config.drain;
   return [
     ...forSenders,
@@ -89,7 +92,8 @@ export function webhooksInUse(config: Config, role: Role): [string, Endpoint][] 
 /** A built-in action that no ladder or condition names is left out, since few clusters have all of their kinds. */
 export function tasksInUse({ remediation, conditions, recovery, drain }: Config, role: Role): [string, Task][] {
   if (role === 'ingest') return [];
-  const named = new Set([...Object.values(remediation.ladders).flat(), ...conditions.map(({ action }) => action)]);
+  const rungs = everyLadder(remediation).flatMap(([, names]) => names);
+  const named = new Set([...rungs, ...conditions.map(({ action }) => action)]);
   const actions = Object.entries(remediation.actions).filter(
     ([name]) => named.has(name) || !Object.hasOwn(BUILT_IN_ACTIONS, name),
   );

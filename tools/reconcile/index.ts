@@ -15,9 +15,8 @@ import { readMarks } from '../../nvsentinel/handover/annotations.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { ownNamespace } from '../../platform/kube/kubeconfig.js';
 import { nodePath } from '../../platform/kube/paths.js';
-import { readSnapshot } from '../../platform/snapshot.js';
+import { catchUp, readSnapshot } from '../../platform/snapshot.js';
 import { retryOnConflict } from '../../platform/store/documents.js';
-import { foldPending } from '../../platform/store/fold-pending.js';
 import { Restores } from '../../platform/store/restores.js';
 import type { Store } from '../../platform/store/store.js';
 import { findRequests } from './found-requests.js';
@@ -113,8 +112,8 @@ export class Reconciler {
   }
 
   private async mend(name: string, survey: Survey, { by, at }: Signature): Promise<Reconciled> {
-    const { store } = this;
-    await foldPending(store, name, this.config);
+    const { store, kube } = this;
+    await catchUp({ store, kube, node: name }, this.config);
     const { ledger, verdict } = await retryOnConflict(async () => {
       const { save, reconciled } = await this.plan(name, survey);
       await save();

@@ -42,13 +42,15 @@ export function caveats(policy: Policy, fleet: Map<string, StringMap>): string[]
       return [`No node has the label that budget ${name} groups by; add --group ${topologyKey}=SIZE.`];
     return selectsNone(selector) ? [`Budget ${name} selects no node; add --label or --group for ${selector}.`] : [];
   });
-  const windows = policy.maintenanceWindows
-    .filter(({ selector }) => selectsNone(selector))
-    .map(({ selector }) => `A maintenance window selects no node; add --label or --group for ${selector}.`);
+  const idle = (what: string, entries: { selector: string }[]): string[] =>
+    entries
+      .filter(({ selector }) => selectsNone(selector))
+      .map(({ selector }) => `${what} selects no node; add --label or --group for ${selector}.`);
   const rehearses = policy.dryRun || policy.enforceSelector !== '';
   return [
     ...budgets,
-    ...windows,
+    ...idle('A maintenance window', policy.maintenanceWindows),
+    ...idle('A pool', policy.remediation.pools),
     ...(rehearses ? ['dryRun and enforceSelector are ignored: every node is acted on.'] : []),
   ];
 }

@@ -36,6 +36,21 @@ const together = (count: number, hours: number) =>
   Array.from({ length: count }, (_, index): Fault => [`n${index}`, 0, hours]);
 
 describe('one node', () => {
+  test('gets what the overrides make of its faults, and the ladders of its pool', async () => {
+    const settings = {
+      overrides: [{ name: 'fans', when: "event.checkName == 'Fan' && 'spot' in node.metadata.labels", isFatal: false }],
+      remediation: { pools: [{ selector: 'spot', ladders: { RESTART_BM: ['replace'] } }] },
+    };
+    const faults: Fault[] = [
+      ['n1', 0, 10, 'Fan'],
+      ['n2', 0, 10],
+    ];
+    const { result } = await simulate(faults, settings, { labels: { spot: 'true' } });
+    expect([result.cordons, result.repairsByAction]).toEqual([1, { replace: 1 }]);
+    const { result: unlabelled } = await simulate(faults, settings);
+    expect(unlabelled).toMatchObject({ cordons: 2, caveats: [expect.stringMatching(/^A pool selects no node/)] });
+  });
+
   test('is out for as long as a fault that no repair ends, and needs a person once the ladder is used up', async () => {
     const { result } = await simulate([['n1', 0, 10]]);
     // Each of the two reboots takes half an hour, and so does the wait for a healthy event after it.

@@ -7,6 +7,7 @@ import type { Node } from '../../../core/kubernetes.js';
 import type { PermitRequest } from '../../../core/limits/breaker-state.js';
 import type { Policy } from '../../../core/policy.js';
 import { slim, type CachedNode, type NodeCache } from '../../../platform/kube/node-cache.js';
+import { nodePath } from '../../../platform/kube/paths.js';
 import { foldArrivals } from '../../../platform/store/fold-pending.js';
 import type { WakeReason } from '../../../platform/store/wakes.js';
 import { log } from '../../../platform/telemetry/log.js';
@@ -98,8 +99,9 @@ export class World implements NodeHost {
       const pending = this.database.pendingFor(node);
       if (pending.size === 0) return;
       const link = this.network.connect(node);
-      const folded = await this.attempt(async ({ store }) => {
-        const owed = await foldArrivals(store, node, [...pending.values()], this.policy);
+      const folded = await this.attempt(async ({ store, kube }) => {
+        const findNode = (name: string): Promise<Node | undefined> => kube.find<Node>(nodePath(name));
+        const owed = await foldArrivals(store, node, [...pending.values()], this.policy, { findNode });
         if (owed?.wake.awaitsPass && this.hasPass) this.pass.ask();
         await link.write(() => this.database.markFolded(node, [...pending.keys()]));
       }, link);

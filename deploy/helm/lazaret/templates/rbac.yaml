@@ -10,7 +10,7 @@ rules:
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
   {{- if .Values.config.overrides }}
   # An override may go by the Node that an event is about.
-  - { apiGroups: [''], resources: [nodes], verbs: [list, watch] }
+  - { apiGroups: [''], resources: [nodes], verbs: [get, list, watch] }
   {{- end }}
 ---
 {{ include "lazaret.account" (list . "worker") }}
