@@ -1,24 +1,16 @@
-# Debian and not Alpine: Temporal's native worker needs glibc.
-ARG BASE=node:20-bookworm-slim
+# scripts/image/assemble says what goes into the image. `npm run image` builds the same one with no container engine.
+ARG BUILDER=mambaorg/micromamba:debian12-slim
 
-FROM ${BASE} AS build
+FROM ${BUILDER} AS build
+USER root
 WORKDIR /source
 COPY . .
-# The build also bundles the workflows. The image gets exactly the files of the npm package.
-RUN npm run build \
-  && npm pack --ignore-scripts \
-  && tar -xzf lazaret-*.tgz \
-  && npm prune --omit=dev --ignore-scripts \
-  && mv node_modules package/
+RUN apt-get update && scripts/image/assemble /image
 
-FROM ${BASE}
-# The native worker reads the system's certificates, as for Temporal Cloud.
-RUN apt-get update \
-  && apt-get install --yes --no-install-recommends ca-certificates \
-  && rm -rf /var/lib/apt/lists/*
-COPY --from=build /source/package /opt/lazaret
-RUN chmod 755 /opt/lazaret/dist/cli/main.js && ln -s /opt/lazaret/dist/cli/main.js /usr/local/bin/lazaret
-ENV NODE_ENV=production
+# scripts/image/build.js reads this stage too.
+FROM scratch
+COPY --from=build /image /
+ENV PATH=/usr/local/bin:/usr/bin NODE_ENV=production
 # A number, so that Kubernetes can tell that it is not root.
 USER 1000:1000
 EXPOSE 8080 50051
