@@ -37,6 +37,7 @@ export default defineConfig({
         test: {
           name: 'node',
           include: ['test/node/*.test.ts'],
+          maxWorkers: 1,
           // On a busy host, an emulated boot takes minutes.
           testTimeout: 1_800_000,
           hookTimeout: 1_800_000,

@@ -1,7 +1,8 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { vi } from 'vitest';
+import { parse } from 'yaml';
 import { isReady } from '../../core/kubernetes.js';
 import { startServers } from '../../tools/sandbox/servers/index.js';
 import { startRig } from '../support/rig.js';
@@ -13,7 +14,7 @@ import { startKubeletTunnel } from './kubelet-tunnel.js';
 export const PATIENCE = { timeout: 600_000, interval: 500 };
 
 /** A control plane with one real node that is Ready, and nothing simulated. The test starts `serve`. */
-export async function startRealCluster(onClose: (cleanup: () => unknown) => void) {
+export async function startRealCluster(onClose: (cleanup: () => unknown) => void, archive?: string) {
   // A test worker outlives a runner that is killed, and would keep the guest running.
   process.once('disconnect', () => process.kill(process.pid));
   const image = await findGuestImage(console.error);
@@ -27,7 +28,8 @@ export async function startRealCluster(onClose: (cleanup: () => unknown) => void
   // It deletes every Node, so it comes before the guest.
   const rig = await startRig({}, { servers, simulate: false, serve: false });
   onClose(rig.close);
-  const guest = await startGuest(image, servers, tunnel.port);
+  const { listen } = parse(await readFile(rig.configFile, 'utf8'));
+  const guest = await startGuest(image, servers, { kubeletPort: tunnel.port, ingest: listen.http, archive });
   onClose(guest.close);
   const bmc = await startBmc(guest, dir);
   onClose(bmc.close);

@@ -10,20 +10,31 @@ import { describeExit, LOOPBACK, supervise, type Endpoints } from '../../tools/s
 export const NODE = 'guest';
 /** The API server as the guest sees it. */
 const API_SERVER = '10.0.2.100:6443';
+/** Lazaret's ingest as the guest sees it. */
+export const INGEST = { host: '10.0.2.101', port: 8080 };
 // With no udev, a login prompt would wait for its device in vain.
 const KERNEL_FLAGS = 'console=ttyS0 rw net.ifnames=0 mitigations=off systemd.mask=serial-getty@ttyS0.service';
 
+export interface Wiring {
+  kubeletPort: number;
+  /** Where ingest listens on the host. */
+  ingest: string;
+  /** Container images, which the guest imports at its first boot. */
+  archive?: string;
+}
+
 export type Guest = Awaited<ReturnType<typeof startGuest>>;
 
-/** Powers on a machine whose kubelet joins `servers`, and listens on `kubeletPort`. The image stays as it is. */
-export async function startGuest(image: string, servers: Endpoints, kubeletPort: number) {
+/** Powers on a machine whose kubelet joins `servers`. The image stays as it is. */
+export async function startGuest(image: string, servers: Endpoints, { kubeletPort, ingest, archive }: Wiring) {
   const { dir } = servers;
   await writeFile(join(dir, 'kubelet.kubeconfig'), await kubeletConfig(servers.kubeconfig), { mode: 0o600 });
   await writeFile(join(dir, 'console.log'), '');
   const network = [
-    // The guest reaches nothing but the API server.
+    // The guest reaches nothing but the API server and ingest.
     'user,id=net,restrict=on',
     `guestfwd=tcp:${API_SERVER}-cmd:socat - TCP:${new URL(servers.apiServerUrl).host}`,
+    `guestfwd=tcp:${INGEST.host}:${INGEST.port}-cmd:socat - TCP:${ingest}`,
     `hostfwd=tcp:${LOOPBACK}:${kubeletPort}-:10250`,
   ];
   const flags = {
@@ -42,6 +53,7 @@ export async function startGuest(image: string, servers: Endpoints, kubeletPort:
     qmp: 'unix:monitor.sock,server=on,wait=off',
   };
   const args = ['-nodefaults', ...Object.entries(flags).flatMap(([flag, value]) => [`-${flag}`, value])];
+  if (archive) args.push('-drive', `file=${archive},format=raw,if=virtio,readonly=on`);
   const qemu = supervise('qemu-system-x86_64', args, { logFile: join(dir, 'logs/qemu.log'), cwd: dir });
   const monitor = (...commands: string[]) => tellMonitor(join(dir, 'monitor.sock'), commands);
   const consoleLines = () => stripVTControlCharacters(readFileSync(join(dir, 'console.log'), 'utf8')).split(/\r*\n/);

@@ -22,6 +22,8 @@ export interface ServeOptions {
   wait?: boolean;
   /** The folder of another release, which is built. */
   release?: string;
+  /** What to run in place of this release's `lazaret`, such as its image. */
+  command?: string[];
 }
 
 export interface Serve extends Supervised {
@@ -67,11 +69,11 @@ export class Lazaret {
     await rename(`${this.configFile}.new`, this.configFile);
   }
 
-  async startServe({ role = 'all', env, wait = true, release }: ServeOptions = {}): Promise<Serve> {
+  async startServe({ role = 'all', env, wait = true, release, command }: ServeOptions = {}): Promise<Serve> {
     const number = ++this.started;
     const listen = number === 1 ? this.wiring.listen : await freeListeners();
-    const main = release ? mainOf(release) : MAIN;
-    const child = supervise(process.execPath, [main, 'serve', '--config', this.configFile, '--role', role], {
+    const [program = '', ...start] = command ?? [process.execPath, release ? mainOf(release) : MAIN];
+    const child = supervise(program, [...start, 'serve', '--config', this.configFile, '--role', role], {
       logFile: join(this.dir, `serve-${number}.log`),
       env: {
         ...CLEAN_ENV,
