@@ -38,7 +38,9 @@ export const nodeEvents = distinctList(
     reason: text.describe("The Event's reason, which becomes the fault's check."),
     ...severity,
     healthyReason: text.optional().describe('An Event with this reason ends the fault, as a repair does.'),
-  }).refine(({ reason, healthyReason }) => reason !== healthyReason, 'reason and healthyReason must differ').transform(fatalIfAsking),
+  })
+    .refine(({ reason, healthyReason }) => reason !== healthyReason, 'reason and healthyReason must differ')
+    .transform(fatalIfAsking),
   ({ reason }) => reason,
 );
 

@@ -12,8 +12,9 @@ import { listSome, messageOf, plural } from '../../core/text.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { nodePath, pathOf } from '../../platform/kube/paths.js';
 import { patchNode } from '../../platform/patch-node.js';
-import { catchUp, readSnapshot } from '../../platform/snapshot.js';
+import { readSnapshot } from '../../platform/snapshot.js';
 import { retryOnConflict } from '../../platform/store/documents.js';
+import { foldPending } from '../../platform/store/fold-pending.js';
 import type { Stored } from '../../platform/store/ledgers.js';
 import type { Store } from '../../platform/store/store.js';
 import { adopt, type Adoption } from './adopt.js';
@@ -134,7 +135,7 @@ export class Handover {
 
   private async read(name: string): Promise<{ stored: Stored; snapshot: Snapshot }> {
     const { store, kube, policy } = this;
-    await catchUp({ store, kube, node: name }, policy);
+    await foldPending(store, name, policy);
     return readSnapshot({ store, kube, node: name }, policy);
   }
 

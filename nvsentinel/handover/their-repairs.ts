@@ -1,7 +1,6 @@
 import { MAX_RUNGS } from '../../config/sections/repair.js';
 import { meets, type Node, type Resource } from '../../core/kubernetes.js';
 import type { Action, Policy, Task } from '../../core/policy.js';
-import { laddersOn } from '../../core/repair/pools.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
 import { KubeError } from '../../platform/kube/errors.js';
@@ -38,7 +37,7 @@ export function repairsOf(node: Node, requests: Requests[], { remediation }: Pol
   const noted = readRepairs(node);
   const fromNotes = noted.flatMap((note) => {
     const ladder = note.actionName || 'RESTART_VM';
-    const rungs = laddersOn(node, remediation)[ladder] ?? [];
+    const rungs = remediation.ladders[ladder] ?? [];
     const likeliestFirst = [...rungs.flatMap((rung) => requests.filter(({ action }) => action === rung)), ...requests];
     const candidates = likeliestFirst.filter(({ task }) => !note.kind || task.template.kind === note.kind);
     const latest = present(candidates, ladder, ({ metadata }) => metadata.name === note.name)[0];

@@ -16,7 +16,6 @@ const CLUSTER_WIDE_MONITORS = [
 ];
 
 const TRANSFORMERS = {
-  OverrideTransformer: 'overrides',
   MetadataAugmentor: 'node metadata',
   Deduplicator: 'deduplication',
 };

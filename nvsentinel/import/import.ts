@@ -7,6 +7,7 @@ import { mappingAt, type Mapping } from '../../platform/mapping.js';
 import { importAuth, noteConnectors } from './connectors.js';
 import { importDrainer, partialTypes, partlyDrained } from './drainer.js';
 import { Findings } from './findings.js';
+import { importOverrides } from './overrides.js';
 import { importQuarantine } from './quarantine.js';
 import { importRemediation } from './remediation.js';
 import { Sources, type Module } from './sources.js';
@@ -47,6 +48,7 @@ export function importNvsentinel(files: string[], ignored: string[] = []): Impor
     findings,
   );
   const remediation = importRemediation(sources, sparing, findings);
+  const overrides = importOverrides(sources, findings);
   const auth = importAuth(sources, findings);
   sources.checkAllWereUsed();
   if (!global || findings.problems.length > 0) throw new ConfigError(findings.problems);
@@ -59,6 +61,7 @@ export function importNvsentinel(files: string[], ignored: string[] = []): Impor
     ...sections,
     drain: { enabled: drains, ...mappingAt(sections, 'drain') },
     remediation: { enabled: drains && repairs, ...mappingAt(sections, 'remediation') },
+    overrides,
     auth,
     nvsentinel: { metrics: true },
   };

@@ -25,7 +25,9 @@ const megabytes = (bytes) => `${Math.round(bytes / 1e6)} MB`;
 
 /** How a container is started, as the Dockerfile's last stage says. */
 function runtimeConfig() {
-  const stage = readFileSync(inCheckout('Dockerfile'), 'utf8').split(/^FROM /m).at(-1);
+  const stage = readFileSync(inCheckout('Dockerfile'), 'utf8')
+    .split(/^FROM /m)
+    .at(-1);
   const wordsOf = (instruction) => new RegExp(`^${instruction} (.+)$`, 'm').exec(stage)[1];
   const ports = wordsOf('EXPOSE').split(' ');
   return {
@@ -53,7 +55,9 @@ function writeLayout(layout, root, tag) {
   };
   const addJson = (type, value) => addBlob(`${type}.v1+json`, JSON.stringify(value));
 
-  const tars = LAYERS.map((files) => execFileSync('tar', ['-cC', root, ...PLAIN_TAR, ...files], { maxBuffer: Infinity }));
+  const tars = LAYERS.map((files) =>
+    execFileSync('tar', ['-cC', root, ...PLAIN_TAR, ...files], { maxBuffer: Infinity }),
+  );
   const layers = tars.map((tar) => addBlob('layer.v1.tar+gzip', gzipSync(tar)));
   const rootfs = { type: 'layers', diff_ids: tars.map(digestOf) };
   const config = addJson('config', { ...PLATFORM, config: runtimeConfig(), rootfs });

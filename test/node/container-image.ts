@@ -19,10 +19,12 @@ exec unshare --map-user="\${user%:*}" --map-group="\${user#*:}" --root="$root" /
 /** Builds Lazaret's image in `dir`, unless TEST_IMAGE names an archive that `npm run image` has made. */
 export async function findContainerImage(dir: string) {
   const archive = process.env.TEST_IMAGE ?? join(dir, 'lazaret.oci.tar');
-  if (!process.env.TEST_IMAGE) await run(process.execPath, [join(packageRoot(), 'scripts/image/build.js'), '--output', archive]);
+  if (!process.env.TEST_IMAGE)
+    await run(process.execPath, [join(packageRoot(), 'scripts/image/build.js'), '--output', archive]);
 
   const [layout, root] = [join(dir, 'layout'), join(dir, 'root')];
-  const unpack = (file: string, to: string) => mkdir(to, { recursive: true }).then(() => run('tar', ['-xf', file, '-C', to]));
+  const unpack = (file: string, to: string) =>
+    mkdir(to, { recursive: true }).then(() => run('tar', ['-xf', file, '-C', to]));
   const pathOf = ({ digest }: { digest: string }) => join(layout, 'blobs', ...digest.split(':'));
   const read = async (file: string) => JSON.parse(await readFile(file, 'utf8'));
   await unpack(archive, layout);
