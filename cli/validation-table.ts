@@ -32,9 +32,17 @@ function wordFor({ result, warning }: Pick<Finding, 'result' | 'warning'>): stri
   return result === 'not-applicable' ? 'n/a' : result;
 }
 
+/** What a check means for the verdict: trouble that is not critical is a warning. */
+function countsAs({ result, findings }: Row): string {
+  const critical = findings.filter((finding) => finding.critical).map(wordFor);
+  const blocking = ['fail', 'unknown'].find((word) => critical.includes(word));
+  const isTroubled = findings.some((finding) => ['fail', 'unknown', 'warning'].includes(wordFor(finding)));
+  return blocking ?? (isTroubled ? 'warning' : result);
+}
+
 function banner({ verdict, role, node, checks }: Report): Cell {
   const subject = node ? `The node ${node}` : `This ${role} cluster`;
-  const count = (standing: Row['countsAs']): number => checks.filter(({ countsAs }) => countsAs === standing).length;
+  const count = (word: string): number => checks.filter((row) => countsAs(row) === word).length;
   const tally =
     `${count('fail')} failed, ${count('unknown')} unknown, ${plural(count('warning'), 'warning')}, ` +
     `${count('pass')} passed and ${count('not-applicable')} not applicable, of ${plural(checks.length, 'check')}`;

@@ -36,6 +36,9 @@ export interface Signature {
   reason: string;
 }
 
+/** The pause that `handback` leaves on, so that Lazaret starts no repair before it is removed. */
+export const HANDBACK_PAUSE = 'handback';
+
 export interface Pause extends Signature {
   name: string;
   selector: string;

@@ -62,6 +62,8 @@ export interface HealthEvent {
   sentAs?: Stamp;
   /** Our own: when it was stored. */
   receivedAt?: Stamp;
+  /** Our own: `id` is that of a document in NVSentinel's store. */
+  inTheirStore?: true;
 }
 
 /** An event as it arrives. The journal stamps it if its sender did not. */
@@ -105,7 +107,7 @@ export function entityValues(event: HealthEvent, type: string): string[] {
 }
 
 /** The event as NVSentinel's annotations and rules have it: enums as numbers, the stamp in two parts. */
-export function toWire({ sentAs, receivedAt, ...event }: HealthEvent): Record<string, unknown> {
+export function toWire({ sentAs, receivedAt, inTheirStore, ...event }: HealthEvent): Record<string, unknown> {
   return {
     ...event,
     recommendedAction: RECOMMENDED_ACTIONS[event.recommendedAction],

@@ -3,6 +3,7 @@ import { actionAskedBy, isRecordOnly, type HealthEvent } from './event.js';
 import { describeFault, nameFault } from './faults/describe.js';
 import type { Node } from './kubernetes.js';
 import { labelClashes, taintClashes } from './marks/clashes.js';
+import { withoutPoolLabels } from './marks/pool.js';
 import { withoutMarks } from './marks/record.js';
 import { rankLabels, rankTaints } from './marks/wanted.js';
 import type { Policy, RuleSet, Verdict } from './policy.js';
@@ -55,7 +56,7 @@ function explainAsFolded(
   const theirs = node && withoutMarks(node);
   const judged = policy.quarantine.ruleSets.map((ruleSet) => ({
     ruleSet,
-    verdict: ruleSet.evaluate(event, theirs),
+    verdict: ruleSet.evaluate(event, theirs && withoutPoolLabels(theirs)),
   }));
   const having = (...results: Verdict['result'][]): RuleSet[] =>
     judged.filter(({ verdict }) => results.includes(verdict.result)).map(({ ruleSet }) => ruleSet);

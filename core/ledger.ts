@@ -23,6 +23,8 @@ export interface Ledger {
   hold?: Hold;
   episode?: Episode;
   lastEpisode?: { number: number; outcome: Outcome; endedAt: number };
+  /** When it was last handed back to NVSentinel. */
+  handedBackAt?: number;
   replaced?: { uid: string; at: number };
   orders: ProviderRequest[];
   ordersPlaced: number;

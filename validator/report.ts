@@ -7,8 +7,6 @@ export interface Row {
   name: CheckName;
   result: Result;
   critical: boolean;
-  /** What it means for the verdict: trouble that is not critical is a warning. */
-  countsAs: Result | 'warning';
   findings: (Finding & { critical: boolean })[];
 }
 
@@ -23,9 +21,7 @@ export interface Report {
 
 export function rowOf(name: CheckName, critical: boolean, found: Finding[]): Row {
   const findings = found.map((finding) => ({ critical, ...finding }));
-  const [result, blocking] = [worstOf(findings), blockers([{ findings }])];
-  const otherwise = findings.some(needsALook) ? 'warning' : result;
-  return { name, result, critical, countsAs: blocking.length > 0 ? worstOf(blocking) : otherwise, findings };
+  return { name, result: worstOf(findings), critical, findings };
 }
 
 export function verdictOf(checks: Row[]): Verdict {
@@ -34,7 +30,7 @@ export function verdictOf(checks: Row[]): Verdict {
 }
 
 /** The findings that make the verdict `not-ready`. */
-export function blockers(checks: Pick<Row, 'findings'>[]): Finding[] {
+export function blockers(checks: Row[]): Finding[] {
   return checks.flatMap(({ findings }) => findings.filter((finding) => finding.critical && isBad(finding)));
 }
 

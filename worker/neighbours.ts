@@ -52,17 +52,13 @@ function notify(notifier: Notifier, leader: LeaderLease): Loop {
   };
 }
 
-async function follow(settings: TheirStoreSettings, intake: Intake, { store, config }: Neighbourhood): Promise<Loop> {
+async function follow(settings: TheirStoreSettings, intake: Intake, { store }: Neighbourhood): Promise<Loop> {
   const theirs = openTheirStore(settings);
   const bookmarks = new Bookmarks(store.db);
   // Once the process is ready, no event of theirs is too early for us.
   await bookmarks.open(theirs.events.namespace);
-  const follower = new Follower(theirs.events, bookmarks, {
-    // Their connectors have checked each sender already.
-    accept: (events) => intake.accept(events, "NVSentinel's store"),
-    // Otherwise the cancellations are our own.
-    heedsCancellations: () => !settings.writeStatus || config().dryRun,
-  });
+  // Their connectors have checked each sender already.
+  const follower = new Follower(theirs.events, bookmarks, (events) => intake.accept(events, "NVSentinel's store"));
   return (signal) =>
     repeat('NVSentinel store', 1000, signal, () => follower.follow(signal)).finally(() => theirs.close());
 }

@@ -10,6 +10,7 @@ import {
   type Ledger,
   type Variant,
 } from '../ledger.js';
+import { withoutPoolLabels } from '../marks/pool.js';
 import type { Policy, RuleSet } from '../policy.js';
 import { lastRepair } from '../repair/episode-requests.js';
 import { earliest, latest, millisecondsOf, NEVER, type Stamp } from '../stamp.js';
@@ -40,10 +41,11 @@ export function applyRules(ledger: Ledger, node: Node, policy: Policy, controls:
     activeSilences(controls, now).some((silence) => silences(silence, event, node.metadata.labels));
   const faults = ledger.faults.filter((fault) => !silenced(fault));
   const findings: Findings = { counting: [], cordoning: [], streaks: [] };
+  const judged = withoutPoolLabels(node);
   const matured = new Map<RuleSet, Set<Fault>>();
 
   for (const ruleSet of policy.quarantine.ruleSets) {
-    const matching = matchesOf(ruleSet, faults, node);
+    const matching = matchesOf(ruleSet, faults, judged);
     if (matching.size > 0 && ruleSet.for > 0) {
       const streak = extendStreak(ledger.episode, ruleSet, matching);
       const until = millisecondsOf(streak.since) + ruleSet.for;

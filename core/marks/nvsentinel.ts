@@ -6,7 +6,8 @@ import { firstSeen, type Fault, type Ledger } from '../ledger.js';
 import type { Phase } from '../phases.js';
 import { lastRepair } from '../repair/episode-requests.js';
 import { clip } from '../text.js';
-import { isMarked } from './record.js';
+import { isInPool } from './pool.js';
+import { filterMap, isMarked, withoutMarks } from './record.js';
 
 /** Keys that NVSentinel's janitor and its users' dashboards read. */
 export const NVSENTINEL = {
@@ -23,7 +24,37 @@ export const NVSENTINEL = {
 const MAX_EVENTS_CHARS = 16_000;
 
 export function isHeldByNvsentinel(node: Node): boolean {
-  return !isMarked(node) && node.metadata.annotations?.[NVSENTINEL.events] !== undefined;
+  return !isMarked(node) && showsTheirQuarantine(node);
+}
+
+/** In the pool their modules run, and a forced event makes them quarantine a node over our marks. */
+export function isLeftToNvsentinel(node: Node): boolean {
+  return isHeldByNvsentinel(node) || (isInPool(node) && showsTheirQuarantine(withoutMarks(node)));
+}
+
+/** To them, an empty list is no quarantine, unless its release was cut short. */
+function showsTheirQuarantine({ metadata: { annotations = {} } }: Node): boolean {
+  const events = annotations[NVSENTINEL.events];
+  const hasMarks = [NVSENTINEL.cordoned, NVSENTINEL.taints, NVSENTINEL.labels].some((key) => key in annotations);
+  return events !== undefined && (hasMarks || !['', '[]'].includes(events.trim()));
+}
+
+/** The Node without what an earlier quarantine of theirs has left under the keys of these labels. */
+export function withoutTheirLeftovers(node: Node, wanted: StringMap): Node {
+  const { labels = {}, annotations = {} } = node.metadata;
+  if (showsTheirQuarantine(node)) return node;
+  const cordonKeys = Object.keys(wanted).filter((key) => /cordon-(by|reason|timestamp)$/.test(key));
+  const wasTheirs =
+    NVSENTINEL.uncordoned in annotations ||
+    NVSENTINEL.untainted in annotations ||
+    cordonKeys.some((key) => labels[key] === 'NVSentinel');
+  const stale = wasTheirs ? [NVSENTINEL.stateLabel, ...cordonKeys] : [];
+  const metadata = {
+    ...node.metadata,
+    labels: filterMap(labels, (key) => !stale.includes(key)),
+    annotations: filterMap(annotations, (key) => key !== NVSENTINEL.events),
+  };
+  return { ...node, metadata };
 }
 
 /** As many of the faults as fit, in the spelling of NVSentinel's annotation. */
@@ -31,7 +62,9 @@ export function eventsAnnotation(faults: Fault[]): string {
   const entries: string[] = [];
   let chars = 0;
   for (const fault of faults) {
-    const event = { ...fault.event, message: clip(fault.event.message, 256), metadata: {} };
+    // Their drainer looks each ID up in their store, and waits for ever for one that is not there.
+    const id = fault.event.inTheirStore ? fault.event.id : '';
+    const event = { ...fault.event, id, message: clip(fault.event.message, 256), metadata: {} };
     const fields = Object.entries(toWire({ ...event, generatedTimestamp: firstSeen(fault) }));
     const entry = JSON.stringify(Object.fromEntries(fields.filter(([, value]) => !isZero(value))));
     if (chars + entry.length > MAX_EVENTS_CHARS) continue;

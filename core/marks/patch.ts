@@ -2,7 +2,7 @@ import type { Node, StringMap, Taint } from '../kubernetes.js';
 import type { Fault, MissingMarks } from '../ledger.js';
 import { canonical, digest } from '../text.js';
 import { clashesOn, isTaintTaken } from './clashes.js';
-import { eventsAnnotation, NVSENTINEL } from './nvsentinel.js';
+import { eventsAnnotation, NVSENTINEL, withoutTheirLeftovers } from './nvsentinel.js';
 import {
   filterMap,
   hasTaint,
@@ -28,7 +28,7 @@ export interface NodePatch {
 
 /** The patch that leaves exactly these marks of ours on the Node, or undefined if it has them. */
 export function markPatch(node: Node, marks: Marks): NodePatch | undefined {
-  const theirs = withoutMarks(node);
+  const theirs = isMarked(node) ? withoutMarks(node) : withoutTheirLeftovers(node, marks.labels);
   const theirTaints = theirs.spec.taints ?? [];
   const free = (map: StringMap | undefined) => (key: string) => !Object.hasOwn(map ?? {}, key);
   const taints = marks.taints.filter((ours) => !isTaintTaken(theirs, ours));
@@ -95,7 +95,7 @@ export function requotePatch(node: Node, faults: Fault[]): NodePatch | undefined
   if (quoted.length === 0 || quoted.length < record.faults.length || value === current) return undefined;
   const digests = { ...record.annotations, [key]: digest(value) };
   const annotations = { [key]: value, [RECORD_ANNOTATION]: canonical({ ...record, annotations: digests }) };
-  return { metadata: { resourceVersion: node.metadata.resourceVersion, labels: {}, annotations }, spec: {} };
+  return annotationsPatch(node, annotations);
 }
 
 /** The patch that takes one of our annotations off, or undefined if it is not there or not ours. */
@@ -105,7 +105,15 @@ export function unlistPatch(node: Node, key: string): NodePatch | undefined {
   if (!record || value === undefined || !ownsAnnotation(record, key, value)) return undefined;
   const kept = filterMap(record.annotations, (other) => other !== key);
   const annotations = { [key]: null, [RECORD_ANNOTATION]: canonical({ ...record, annotations: kept }) };
-  return { metadata: { resourceVersion: node.metadata.resourceVersion, labels: {}, annotations }, spec: {} };
+  return annotationsPatch(node, annotations);
+}
+
+export function annotationsPatch({ metadata: { resourceVersion } }: Node, annotations: MapPatch): NodePatch {
+  return { metadata: { resourceVersion, labels: {}, annotations }, spec: {} };
+}
+
+export function withLabels(patch: NodePatch, labels: MapPatch): NodePatch {
+  return { ...patch, metadata: { ...patch.metadata, labels: { ...patch.metadata.labels, ...labels } } };
 }
 
 interface Target {

@@ -9,6 +9,7 @@ import { latest, type Stamp } from '../stamp.js';
 import { digest } from '../text.js';
 import { taintClashes } from './clashes.js';
 import { cordonLabels, eventsAnnotation, NVSENTINEL, taintsAnnotation } from './nvsentinel.js';
+import { isInPool } from './pool.js';
 import { filterMap, hasTaint, ownsAnnotation, withoutMarks } from './record.js';
 
 export interface Marks {
@@ -48,6 +49,18 @@ export function wantedMarks(current: OpenSituation, keep: boolean): Marks {
   const listedTaints = taints.filter((taint) => !taintClashes(theirs, taint));
   const listedLabels = labels.filter(({ key }) => !Object.hasOwn(theirs.metadata.labels ?? {}, key));
 
+  const forNvsentinel = {
+    // Their lifecycle-manager tests no node that has this annotation.
+    ...(counting.length > 0 && {
+      [NVSENTINEL.events]:
+        (unchanged && ourAnnotations[NVSENTINEL.events]) || eventsAnnotation(counting.map(({ fault }) => fault)),
+    }),
+    ...(listedTaints.length > 0 && { [NVSENTINEL.taints]: taintsAnnotation(listedTaints, theirTaint) }),
+    ...(listedLabels.length > 0 && { [NVSENTINEL.labels]: JSON.stringify(listedLabels) }),
+    ...(cordon && { [NVSENTINEL.cordoned]: 'True' }),
+    ...(cordon && theirs.spec.unschedulable && { [NVSENTINEL.cordonPreExisting]: 'True' }),
+  };
+
   return {
     episode: episode.number,
     faults: counting.map(({ fault }) => fault.id),
@@ -62,15 +75,8 @@ export function wantedMarks(current: OpenSituation, keep: boolean): Marks {
       [NVSENTINEL.stateLabel]: record?.labels[NVSENTINEL.stateLabel] ?? 'quarantined',
     },
     annotations: {
-      // NVSentinel's lifecycle-manager tests no node that has this annotation.
-      ...(counting.length > 0 && {
-        [NVSENTINEL.events]:
-          (unchanged && ourAnnotations[NVSENTINEL.events]) || eventsAnnotation(counting.map(({ fault }) => fault)),
-      }),
-      ...(listedTaints.length > 0 && { [NVSENTINEL.taints]: taintsAnnotation(listedTaints, theirTaint) }),
-      ...(listedLabels.length > 0 && { [NVSENTINEL.labels]: JSON.stringify(listedLabels) }),
-      ...(cordon && { [NVSENTINEL.cordoned]: 'True' }),
-      ...(cordon && theirs.spec.unschedulable && { [NVSENTINEL.cordonPreExisting]: 'True' }),
+      // Where their fault-quarantine runs, it would release a node that has these, even in mid-reboot.
+      ...(!isInPool(node) && forNvsentinel),
       ...(cordon && isKarpenterNode(node) && KARPENTER_HANDS_OFF),
     },
   };

@@ -16,6 +16,8 @@ export interface Intentions {
   cause: string;
 }
 
+type Would = Intentions | 'verify' | 'release';
+
 export const NODE_WAITS = {
   unseen: () => says('pending', 'a worker to look at it'),
   'rule-set-waits': ({ ruleSet, until }: { ruleSet: string } & Until) =>
@@ -53,7 +55,7 @@ export const NODE_WAITS = {
 
   'opted-out': ({ key, value }: { key: string; value: string }, node) =>
     says('opted-out', `the label ${key}=${value} to go`, `kubectl label node ${node} ${key}-`),
-  'dry-run': ({ enforceSelector, would }: { enforceSelector?: string; would?: Intentions | 'release' }) =>
+  'dry-run': ({ enforceSelector, would }: { enforceSelector?: string; would?: Would }) =>
     says(
       'held',
       `dry run to end${because(would && `would ${describeIntentions(would)}`)}`,
@@ -65,6 +67,18 @@ export const NODE_WAITS = {
       'NVSentinel, which has quarantined this node',
       'let it finish',
       'stop its modules and run lazaret adopt',
+    ),
+  'forced-on-nvsentinel': () =>
+    says(
+      'needs-attention',
+      'NVSentinel, which acts on a forced event whichever system has the node',
+      'see that its fault-quarantine runs',
+      'stop its modules and run lazaret adopt',
+    ),
+  'half-adopted': ({ key, value }: { key: string; value: string }, node) =>
+    asksPerson(
+      `NVSentinel would act on this node too, since it lacks the label ${key}=${value}`,
+      `lazaret adopt ${node}`,
     ),
   'unreadable-record': ({ annotation }: { annotation: string }, node) =>
     asksPerson(
@@ -102,8 +116,8 @@ export const NODE_WAITS = {
     says('verifying', `${describeShortfall(lacking)}, until ${timeText(until)}`, releaseCommand(node)),
 } satisfies Record<string, (parameters: never, node: string) => Words>;
 
-function describeIntentions(would: Intentions | 'release'): string {
-  return would === 'release' ? 'release the node' : `${would.acts.join(', ') || 'annotate'} for ${would.cause}`;
+function describeIntentions(would: Would): string {
+  return typeof would === 'string' ? `${would} the node` : `${would.acts.join(', ') || 'annotate'} for ${would.cause}`;
 }
 
 export function cordonedAgain(node: string): string {

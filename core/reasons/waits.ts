@@ -13,6 +13,8 @@ export type WaitReason =
   | ReasonOf<typeof WORDING>
   /** A person is needed whatever else goes on. */
   | { code: 'alongside'; main: WaitReason; meanwhile: WaitReason }
+  /** In dry run, a node whose next step is to wait. */
+  | { code: 'would-wait'; dryRun: WaitReason; next: WaitReason }
   | { code: 'failing'; step: string; error: string; lasting: boolean; before: WaitReason }
   /** A status of version 1, which stored only its words. */
   | { code: 'worded'; words: Words };
@@ -42,6 +44,11 @@ export function wordsFor(node: string, reason: WaitReason): Words {
     case 'alongside': {
       const [main, also] = [wordsFor(node, reason.main), wordsFor(node, reason.meanwhile)];
       return { ...main, waitingFor: [...main.waitingFor, ...after('meanwhile', also)], place: also.place };
+    }
+    case 'would-wait': {
+      const dryRun = wordsFor(node, reason.dryRun);
+      const link = `${dryRun.waitingFor.join('; ')}: would wait for`;
+      return { ...dryRun, waitingFor: after(link, wordsFor(node, reason.next)) };
     }
     case 'failing': {
       // It comes first, since a table shows only the start.

@@ -33,7 +33,9 @@ export function deviceOf(task: Repair, event: HealthEvent): string | undefined {
     .find(Boolean);
 }
 
-export function wasForAnotherDevice({ task, values }: ProviderRequest, event: HealthEvent): boolean {
+export function wasForAnotherDevice({ task, values, onlyGpus }: ProviderRequest, event: HealthEvent): boolean {
+  const gpus = entityValues(event, 'GPU_UUID');
+  if (onlyGpus && gpus.length > 0) return !gpus.some((uuid) => onlyGpus.includes(uuid));
   const device = deviceOf(task, event);
   return !!device && !!values.event && deviceOf(task, JSON.parse(values.event) as HealthEvent) !== device;
 }

@@ -86,6 +86,8 @@ export interface ProviderRequest extends RequestPlan {
   bootedAt?: number;
   /** The last change of the Ready condition that was seen under the old boot ID. */
   oldBootChangedAt?: number;
+  /** An adopted reset is an attempt on these GPUs alone, as it was for NVSentinel. */
+  onlyGpus?: string[];
   wasReady: boolean;
   /** Until then a request that got no answer may still land. */
   leaseUntil?: number;

@@ -1,10 +1,12 @@
 import { release } from '../../core/commands.js';
-import { entityValues, type HealthEvent } from '../../core/event.js';
+import { entityValues, isRecordOnly, type HealthEvent } from '../../core/event.js';
+import { describeFault } from '../../core/faults/describe.js';
 import { fold } from '../../core/faults/fold.js';
 import { conditionOf, isReady, type Node, type Taint } from '../../core/kubernetes.js';
-import { emptyLedger, firstSeen, withEpisode, type Ledger } from '../../core/ledger.js';
+import { emptyLedger, firstSeen, withEpisode, type Fault, type Ledger } from '../../core/ledger.js';
 import { NVSENTINEL } from '../../core/marks/nvsentinel.js';
-import { unmarkPatch, type NodePatch } from '../../core/marks/patch.js';
+import { annotationsPatch, unmarkPatch, type NodePatch } from '../../core/marks/patch.js';
+import { isInPool } from '../../core/marks/pool.js';
 import {
   filterMap,
   hasTaint,
@@ -46,8 +48,10 @@ export interface TheirRepair {
   action: string;
   task: Action;
   ladder: string;
-  /** The resource's spec as JSON, if it is still there. */
-  spec?: string;
+  /** The GPUs that a reset was for. None means all. */
+  gpuUuids: string[];
+  /** Whether its resource is still there. */
+  exists: boolean;
   finished: boolean;
 }
 
@@ -71,22 +75,46 @@ export function adopt(snapshot: Snapshot & { node: Node }, theirs: TheirQuaranti
 
   const onlyRehearsed = node.metadata.annotations?.[DRY_RUN_ANNOTATION] !== undefined;
   if (onlyRehearsed || overrideOf(marked)) {
-    const patch = unmarkPatch(marked, missingMarks(marked)) ?? recordPatch(node, null);
+    const patch = unmarkPatch(marked, missingMarks(marked)) ?? annotationsPatch(node, { [RECORD_ANNOTATION]: null });
     return { ledger: onlyRehearsed ? ledger : release(ledger, stillFaulty(ledger)), patch, result: 'cleaned' };
   }
 
   const current = openSituation(observe({ ...snapshot, ledger, node: marked }));
   if (!current || current.episode.ending) throw new Error('an earlier episode is still ending; try again');
-  const { counting, cordoning } = current.findings;
-  if (stillFaulty(current.ledger).length > 0 && (record.cordon ? cordoning : counting).length === 0) {
-    throw new Error('no rule set quarantines for its faults now, so it would be released; see lazaret config explain');
-  }
+  refuseWhatWouldBeReleased(current, theirs.events, stillFaulty(current.ledger));
   const opened = withEpisode(current.ledger, { orphaned: undefined });
   return {
     ledger: theirs.repairs.reduce((ledger, repair) => withRepair({ ...current, ledger }, repair), opened),
-    patch: recordPatch(node, canonical({ ...record, faults: counting.map(({ fault }) => fault.id) })),
+    patch: takeOverPatch(node, { ...record, faults: current.findings.counting.map(({ fault }) => fault.id) }),
     result: 'adopted',
   };
+}
+
+/** Only a healthy event or a person may be the reason that one of their faults does not count. */
+function refuseWhatWouldBeReleased(current: OpenSituation, events: HealthEvent[], standing: Fault[]): void {
+  const { ledger, record, findings } = current;
+  const refuse = (event: HealthEvent, why: string): never => {
+    throw new Error(`${describeFault(event)} ${why}, so it would be released`);
+  };
+  for (const event of events) {
+    if (isRecordOnly(event)) {
+      const cause = event.quarantineOverrides?.skip ? 'quarantineOverrides.skip' : event.processingStrategy;
+      refuse(event, `has ${cause}, for which Lazaret quarantines no node`);
+    }
+    if (event.generatedTimestamp < ledger.floor) refuse(event, 'is stamped before the Node was created');
+  }
+  const isUncordoned = record?.cordon && findings.cordoning.length === 0;
+  const ignored = standing.find((one) => isUncordoned || !findings.counting.some(({ fault }) => fault.id === one.id));
+  if (ignored) refuse(ignored.event, 'is silenced, or no rule set quarantines for it (see lazaret config explain)');
+}
+
+/** In the pool their annotations go at once, since their fault-quarantine would act on them. */
+function takeOverPatch(node: Node, record: MarkRecord): NodePatch {
+  if (!isInPool(node)) return annotationsPatch(node, { [RECORD_ANNOTATION]: canonical(record) });
+  return annotationsPatch(node, {
+    ...Object.fromEntries(Object.keys(record.annotations).map((key) => [key, null])),
+    [RECORD_ANNOTATION]: canonical({ ...record, annotations: {} }),
+  });
 }
 
 function recordOf({ metadata, spec }: Node, theirs: TheirQuarantine, policy: Policy, episode: number): MarkRecord {
@@ -125,19 +153,16 @@ function withRecord(node: Node, record: MarkRecord): Node {
   return { ...node, metadata: { ...node.metadata, annotations } };
 }
 
-function recordPatch({ metadata: { resourceVersion } }: Node, record: string | null): NodePatch {
-  return { metadata: { resourceVersion, labels: {}, annotations: { [RECORD_ANNOTATION]: record } }, spec: {} };
-}
-
 /** A resource that is still there counts as running, whatever it says. The workflow reads its verdict as for our own. */
 function withRepair(current: OpenSituation, repair: TheirRepair): Ledger {
   const { ledger, node, findings, now } = current;
-  const { name, createdAt, action, task, ladder, spec } = repair;
+  const { name, createdAt, action, task, ladder, exists } = repair;
+  const onlyGpus = task.effect === 'gpu-reset' && repair.gpuUuids.length > 0 ? repair.gpuUuids : undefined;
   if (ledger.orders.some((request) => request.name === name)) return ledger;
 
   const served = findings.cordoning.filter(({ fault }) => {
-    const onItsGpus = entityValues(fault.event, 'GPU_UUID').every((uuid) => spec?.includes(uuid));
-    return millisecondsOf(firstSeen(fault)) < createdAt + 1000 && (task.effect !== 'gpu-reset' || onItsGpus);
+    const onItsGpus = !onlyGpus || entityValues(fault.event, 'GPU_UUID').some((uuid) => onlyGpus.includes(uuid));
+    return millisecondsOf(firstSeen(fault)) < createdAt + 1000 && onItsGpus;
   });
   const plan = {
     purpose: 'repair',
@@ -155,10 +180,16 @@ function withRepair(current: OpenSituation, repair: TheirRepair): Ledger {
     ...intent,
     name,
     // The boot that it was to end is not known if that has happened.
-    values: { ...intent.values, name, bootId: hasBooted ? 'unknown' : intent.values.bootId },
+    values: {
+      ...intent.values,
+      name,
+      gpuUuids: onlyGpus ?? intent.values.gpuUuids,
+      bootId: hasBooted ? 'unknown' : intent.values.bootId,
+    },
+    ...(onlyGpus && { onlyGpus }),
     state: 'running',
     wasReady: true,
     leaseUntil: undefined,
   };
-  return withRequest(ledger, spec ? request : finish(request, 'failed', { code: 'tried-by-nvsentinel' }, now));
+  return withRequest(ledger, exists ? request : finish(request, 'failed', { code: 'tried-by-nvsentinel' }, now));
 }

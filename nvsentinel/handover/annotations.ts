@@ -13,6 +13,8 @@ import { REPAIRS_ANNOTATION, type TheirQuarantine } from './adopt.js';
 
 /** The latest request of one equivalence group. */
 export interface NotedRepair {
+  /** A reset's ends in the UUID of its GPU. */
+  group: string;
   name: string;
   createdAt: number;
   /** The recommended action that it was for. The oldest releases do not say. */
@@ -20,6 +22,8 @@ export interface NotedRepair {
   kind: string;
   attempts: number;
 }
+
+const DOCUMENT_ID = /^[0-9a-f]{24}$/;
 
 const readTaint = objectWith(['key', 'value', 'effect', 'preExisting']);
 const readState = objectWith(['equivalenceGroups']);
@@ -32,7 +36,8 @@ export function readMarks(node: Node, now: number): Omit<TheirQuarantine, 'repai
       .filter(isFromMonitor)
       .map((written, index): HealthEvent => {
         const event = parseWireEvent(written, index, node.metadata.name);
-        return { ...event, generatedTimestamp: earliest([event.generatedTimestamp ?? stampAt(now), stampAt(now)]) };
+        const generatedTimestamp = earliest([event.generatedTimestamp ?? stampAt(now), stampAt(now)]);
+        return { ...event, generatedTimestamp, ...(DOCUMENT_ID.test(event.id) && { inTheirStore: true }) };
       }),
   );
   return {
@@ -50,6 +55,7 @@ export function readRepairs(node: Node): NotedRepair[] {
       const fields = readGroup(written, group);
       const createdAt = readStamp(fields.createdAt, 'createdAt');
       return {
+        group,
         name: readName(fields.maintenanceCR, 'maintenanceCR'),
         createdAt: createdAt ? millisecondsOf(createdAt) : 0,
         actionName: readName(fields.actionName, 'actionName'),

@@ -3,21 +3,24 @@ import { timeText } from '../../core/duration.js';
 import type { Node } from '../../core/kubernetes.js';
 import type { Ledger } from '../../core/ledger.js';
 import { isReported } from '../../core/marks/conditions.js';
-import { eventsAnnotation, NVSENTINEL } from '../../core/marks/nvsentinel.js';
-import { unmarkPatch, type NodePatch } from '../../core/marks/patch.js';
+import { eventsAnnotation, isLeftToNvsentinel, NVSENTINEL } from '../../core/marks/nvsentinel.js';
+import { annotationsPatch, unmarkPatch, withLabels, type NodePatch } from '../../core/marks/patch.js';
+import { isInPool, THEIR_OPT_OUT, withoutPoolLabels } from '../../core/marks/pool.js';
 import {
+  filterMap,
   missingMarks,
   overrideOf,
   ownsAnnotation,
   RECORD_ANNOTATION,
   type MarkRecord,
 } from '../../core/marks/record.js';
+import { wantedMarks } from '../../core/marks/wanted.js';
 import { observe } from '../../core/observe.js';
 import { episodeRequests, lastRepair } from '../../core/repair/episode-requests.js';
 import { isInFlight, lingers } from '../../core/repair/request.js';
 import type { OpenSituation, Snapshot } from '../../core/situation.js';
 import { nextStep, openSituation } from '../../core/steps/next-step.js';
-import { reasonToStandAside } from '../../core/steps/stand-aside.js';
+import { optOutOf } from '../../core/steps/stand-aside.js';
 import { REPAIRS_ANNOTATION } from './adopt.js';
 
 export interface Handback {
@@ -30,12 +33,14 @@ export interface Handback {
   change?: (ledger: Ledger) => Ledger;
 }
 
+/** What is safe does not depend on whether Lazaret has been put in dry run for the switch. */
+export function asEnforced(snapshot: Snapshot): Snapshot {
+  return { ...snapshot, policy: { ...snapshot.policy, dryRun: false, enforceSelector: '' } };
+}
+
 /** How a marked node stops being ours. With `releaseFaulty`, its faults are no reason to keep it out of service. */
 export function handBack(snapshot: Snapshot, releaseFaulty: boolean): Handback {
-  // What is safe does not depend on whether Lazaret has been put in dry run for the switch.
-  const current = openSituation(
-    observe({ ...snapshot, policy: { ...snapshot.policy, dryRun: false, enforceSelector: '' } }),
-  );
+  const current = openSituation(observe(asEnforced(snapshot)));
   if (!current?.record) return { result: 'busy', why: `a person: its annotation ${RECORD_ANNOTATION} cannot be read` };
   const { node, ledger, policy, record, findings } = current;
 
@@ -45,8 +50,10 @@ export function handBack(snapshot: Snapshot, releaseFaulty: boolean): Handback {
   if (request) return { result: 'busy', why: `${request.action} ${request.name} to finish` };
 
   const keptBy = ledger.hold
-    ? `on hold for ticket ${ledger.hold.ticket}`
-    : reasonToStandAside(node, policy) && 'opted out';
+    ? `on hold for ticket ${ledger.hold.ticket}, and opted out of NVSentinel until you remove the label ${THEIR_OPT_OUT.key}`
+    : isLeftToNvsentinel(node)
+      ? 'NVSentinel has quarantined it too'
+      : optOutOf(node, policy) && 'opted out';
   const step = nextStep(current);
   if (!keptBy && overrideOf(node))
     return { result: 'released', why: 'taken back', patch: unmarkPatch(node, missingMarks(node)) };
@@ -70,17 +77,27 @@ export function handBack(snapshot: Snapshot, releaseFaulty: boolean): Handback {
   return { result: 'left', why, settling, patch: leavePatch(current, record) };
 }
 
-/** Their annotations are on the Node all along. They become NVSentinel's when our record goes. */
-function leavePatch({ node, ledger, findings }: OpenSituation, record: MarkRecord): NodePatch {
-  const annotations = {
-    ...Object.fromEntries(unknownToThem(node, record).map((key) => [key, null])),
-    [RECORD_ANNOTATION]: null,
+/** The marks become NVSentinel's when our record goes. Nodes of the pool get their annotations only now. */
+function leavePatch(current: OpenSituation, record: MarkRecord): NodePatch {
+  const { node, ledger, findings } = current;
+  const { annotations: wanted } = wantedMarks({ ...current, node: withoutPoolLabels(node) }, !!record.cordon);
+  const theirKeys: string[] = Object.values(NVSENTINEL);
+  const ours = {
+    ...(isInPool(node) && filterMap(wanted, (key) => theirKeys.includes(key))),
     [NVSENTINEL.events]: eventsAnnotation(findings.counting.map(({ fault }) => fault)),
     ...repairsAnnotation(ledger),
-    // They know no holds, but leave a cordon that they take for someone else's.
-    ...(ledger.hold && { [NVSENTINEL.cordonPreExisting]: 'True' }),
   };
-  return { metadata: { resourceVersion: node.metadata.resourceVersion, labels: {}, annotations }, spec: {} };
+  // Over our marks, they have taken our cordon for someone else's, and would leave it.
+  const shared = record.cordon === 'ours' && { [NVSENTINEL.cordonPreExisting]: null };
+  const patch = annotationsPatch(node, {
+    ...Object.fromEntries(unknownToThem(node, record).map((key) => [key, null])),
+    ...(isLeftToNvsentinel(node) ? shared : ours),
+    [RECORD_ANNOTATION]: null,
+  });
+  if (!ledger.hold) return patch;
+  // They know no holds. But they leave a cordon that they take for someone else's, and repair no opted-out node.
+  patch.metadata.annotations[NVSENTINEL.cordonPreExisting] = 'True';
+  return withLabels(patch, { [THEIR_OPT_OUT.key]: THEIR_OPT_OUT.value });
 }
 
 /** They would never remove these. */

@@ -1,12 +1,15 @@
 import { MAX_RUNGS } from '../../config/sections/repair.js';
+import { sameValue } from '../../core/equality.js';
+import { actionAskedBy, type HealthEvent } from '../../core/event.js';
 import { meets, type Node, type Resource } from '../../core/kubernetes.js';
 import type { Action, Policy, Task } from '../../core/policy.js';
+import { millisecondsOf } from '../../core/stamp.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
 import { KubeError } from '../../platform/kube/errors.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import type { TheirRepair } from './adopt.js';
-import { readRepairs, type NotedRepair } from './annotations.js';
+import { readMarks, readRepairs, type NotedRepair } from './annotations.js';
 
 type ResourceAction = Action & Task<'resource'>;
 
@@ -31,37 +34,68 @@ export async function listRequests(kube: Kube, { remediation }: Policy): Promise
   return (await Promise.all(lists)).flat();
 }
 
-/** The repairs that they have tried on the node. Throws if one may be running where we cannot see it. */
-export function repairsOf(node: Node, requests: Requests[], { remediation }: Policy, now: number): TheirRepair[] {
-  if (!remediation.enabled) return [];
+/** The repairs that they have tried in this quarantine. Throws if one may be running where we cannot see it. */
+export function repairsOf(node: Node, requests: Requests[], policy: Policy, now: number): TheirRepair[] {
+  const { enabled, ladders, attemptWindow } = policy.remediation;
+  if (!enabled) return [];
+  const { events } = readMarks(node, now);
   const noted = readRepairs(node);
-  const fromNotes = noted.flatMap((note) => {
+  const likeliestFirst = (ladder: string): Requests[] => [
+    ...(ladders[ladder] ?? []).flatMap((rung) => requests.filter(({ action }) => action === rung)),
+    ...requests,
+  ];
+
+  const latest = noted.map((note) => {
     const ladder = note.actionName || 'RESTART_VM';
-    const rungs = remediation.ladders[ladder] ?? [];
-    const likeliestFirst = [...rungs.flatMap((rung) => requests.filter(({ action }) => action === rung)), ...requests];
-    const candidates = likeliestFirst.filter(({ task }) => !note.kind || task.template.kind === note.kind);
-    const latest = present(candidates, ladder, ({ metadata }) => metadata.name === note.name)[0];
-    const last =
-      latest ??
-      vanished(
-        note,
-        ladder,
-        candidates.find(({ action }) => rungs.includes(action)),
-        now,
-      );
-    const earlier = Array.from({ length: Math.min(note.attempts, MAX_RUNGS) - 1 }, (_, index) => ({
-      ...last,
-      name: `${last.name}-earlier-${index + 1}`,
-      spec: undefined,
+    const candidates = likeliestFirst(ladder).filter(({ task }) => !note.kind || task.template.kind === note.kind);
+    const onLadder = candidates.find(({ action }) => ladders[ladder]?.includes(action));
+    const [found] = present(candidates, ladder, ({ metadata }) => metadata.name === note.name);
+    return { note, repair: found ?? vanished(note, ladder, onLadder, now) };
+  });
+
+  // Their note has only the last of each group, and they may have been stopped before they wrote it.
+  const isForNode = ({ metadata, spec }: Resource): boolean =>
+    spec?.nodeName === node.metadata.name || metadata.ownerReferences?.[0]?.uid === node.metadata.uid;
+  const asked = [...latest.map(({ repair }) => repair.ladder), ...events.map(actionAskedBy)];
+  const found = [
+    ...asked.flatMap((ladder) => {
+      const rungs = requests.filter(({ action }) => ladders[ladder]?.includes(action));
+      return present(rungs, ladder, isForNode);
+    }),
+    ...present(likeliestFirst('RESTART_VM'), 'RESTART_VM', isForNode),
+  ];
+  const since = Math.max(quarantinedAt(node, events, policy) - attemptWindow, bornAt(node));
+  const all = [
+    ...latest.map(({ repair }) => repair),
+    ...found.filter(({ finished, createdAt }) => !finished || createdAt >= since),
+  ].filter(({ name }, index, list) => list.findIndex((other) => other.name === name) === index);
+
+  const deleted = latest.flatMap(({ note, repair }) => {
+    const known = all.filter(
+      ({ action, gpuUuids }) => action === repair.action && sameValue(gpuUuids, repair.gpuUuids),
+    );
+    return Array.from({ length: Math.min(note.attempts, MAX_RUNGS) - known.length }, (_, index) => ({
+      ...repair,
+      name: `${repair.name}-earlier-${index + 1}`,
+      createdAt: Math.min(...known.map(({ createdAt }) => createdAt)),
+      exists: false,
+      finished: true,
     }));
-    return [...earlier, last];
   });
-  // They create the resource first and note it after, and may have been stopped in between.
-  const unnoted = present(requests, 'RESTART_VM', ({ metadata, spec }) => {
-    const isForNode = spec?.nodeName === node.metadata.name || metadata.ownerReferences?.[0]?.uid === node.metadata.uid;
-    return isForNode && !noted.some(({ name }) => name === metadata.name);
-  });
-  return [...fromNotes, ...unnoted.filter(({ finished }) => !finished)].sort((a, b) => a.createdAt - b.createdAt);
+  return [...deleted, ...all].sort((a, b) => a.createdAt - b.createdAt || Number(b.finished) - Number(a.finished));
+}
+
+/** The event that began it may have cleared since, and they set no label on a node that was cordoned already. */
+function quarantinedAt({ metadata }: Node, events: HealthEvent[], { quarantine }: Policy): number {
+  const label = metadata.labels?.[`${quarantine.labelPrefix}cordon-timestamp`] ?? '';
+  const cordonedAt = Date.parse(label.replace(/-(\d\d)-(\d\d)Z$/, ':$1:$2Z'));
+  const stamps = events.map(({ generatedTimestamp }) => millisecondsOf(generatedTimestamp));
+  // The creation time of a resource is cut to the second.
+  return Math.floor((cordonedAt || Math.min(...stamps)) / 1000) * 1000;
+}
+
+function bornAt({ metadata }: Node): number {
+  return Date.parse(metadata.creationTimestamp);
 }
 
 function present(requests: Requests[], ladder: string, wanted: (resource: Resource) => boolean): TheirRepair[] {
@@ -69,17 +103,23 @@ function present(requests: Requests[], ladder: string, wanted: (resource: Resour
     resources.filter(wanted).map((resource) => {
       const { name, namespace, creationTimestamp } = resource.metadata;
       const { apiVersion, kind } = task.template;
+      const { selector } = (resource.spec ?? {}) as { selector?: { uuids?: string[] } };
       return {
         name,
         createdAt: Date.parse(creationTimestamp),
         action,
         task: { ...task, template: { apiVersion, kind, metadata: { namespace } } },
         ladder,
-        spec: JSON.stringify(resource.spec ?? {}),
+        gpuUuids: selector?.uuids ?? gpusNamedIn(JSON.stringify(resource.spec ?? {})),
+        exists: true,
         finished: hasFinished(resource, task),
       };
     }),
   );
+}
+
+function gpusNamedIn(text: string): string[] {
+  return text.match(/\bGPU-[\w-]+/g) ?? [];
 }
 
 function vanished(note: NotedRepair, ladder: string, ours: Requests | undefined, now: number): TheirRepair {
@@ -90,7 +130,16 @@ function vanished(note: NotedRepair, ladder: string, ours: Requests | undefined,
   if (note.name && now < note.createdAt + task.timeout) {
     throw new Error(`its repair ${name} may be running, but is no ${task.template.kind}; add an action for its kind`);
   }
-  return { name, createdAt: note.createdAt, action, task, ladder, finished: true };
+  return {
+    name,
+    createdAt: note.createdAt,
+    action,
+    task,
+    ladder,
+    gpuUuids: gpusNamedIn(note.group),
+    exists: false,
+    finished: true,
+  };
 }
 
 function hasFinished(resource: Resource, { success, failure }: ResourceAction): boolean {

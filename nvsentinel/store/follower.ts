@@ -7,10 +7,7 @@ import { metrics } from '../../platform/telemetry/metrics.js';
 import type { Bookmark, Bookmarks } from './bookkeeping.js';
 import { cancellationOf, eventIn, QUARANTINE_STATUS, type TheirEvent } from './their-store.js';
 
-export interface Sink {
-  accept(events: IncomingEvent[]): Promise<unknown>;
-  heedsCancellations(): boolean;
-}
+export type Sink = (events: IncomingEvent[]) => Promise<unknown>;
 
 const PAGE_SIZE = 1000;
 const SAVE_WHEN_IDLE_MS = 5000;
@@ -36,8 +33,14 @@ export class Follower {
     private readonly sink: Sink,
   ) {}
 
+  /** Returns once all that their collection had at the call has been taken in. */
+  async readToEnd(): Promise<void> {
+    const stop = new AbortController();
+    while (!stop.signal.aborted) await this.follow(stop.signal, () => stop.abort());
+  }
+
   /** Follows from the bookmark until the signal aborts or something fails. The next call takes up from there. */
-  async follow(signal: AbortSignal): Promise<void> {
+  async follow(signal: AbortSignal, onIdle?: () => void): Promise<void> {
     const bookmark = await this.bookmarks.open(this.source.namespace);
     metrics.sourceReached.set({ source: 'nvsentinel' }, bookmark.reachedAt.getTime() / 1000);
     const stream = this.source.watch([{ $match: OF_INTEREST }], {
@@ -50,9 +53,10 @@ export class Follower {
       // The stream is open before the query runs, so nothing falls between the two.
       let changes = await nextPage(stream);
       await this.catchUp(bookmark, signal);
-      for (let savedAt = 0; !signal.aborted; changes = await nextPage(stream)) {
+      for (let savedAt = 0; !signal.aborted; changes = signal.aborted ? [] : await nextPage(stream)) {
         await this.take(changes.flatMap((change) => ('fullDocument' in change && change.fullDocument) || []));
         const last = changes.at(-1);
+        if (!last) onIdle?.();
         if (!last && Date.now() - savedAt < SAVE_WHEN_IDLE_MS) continue;
         savedAt = Date.now();
         const reachedAt = new Date(last?.clusterTime ? last.clusterTime.t * 1000 : savedAt);
@@ -90,8 +94,9 @@ export class Follower {
     const events = documents.flatMap((document) => {
       try {
         const event = eventIn(document);
-        const cancelled = document.healtheventstatus?.nodequarantined === 'Cancelled' && !event.isHealthy;
-        return cancelled && this.sink.heedsCancellations() ? [event, cancellationOf(event)] : [event];
+        const { healtheventstatus: status, lazaret: note } = document;
+        const byPerson = status?.nodequarantined === 'Cancelled' && !event.isHealthy && !note?.cancelled;
+        return [...(note?.passedOn ? [] : [event]), ...(byPerson ? [cancellationOf(event)] : [])];
       } catch (error) {
         // It would never get better, and must not stop the ones behind it.
         metrics.events.inc({ result: 'unreadable' });
@@ -99,7 +104,7 @@ export class Follower {
         return [];
       }
     });
-    if (events.length > 0) await this.sink.accept(events);
+    if (events.length > 0) await this.sink(events);
   }
 }
 

@@ -11,7 +11,14 @@ export interface TheirEvent {
   _id: ObjectId;
   createdAt?: Date;
   healthevent?: Record<string, unknown>;
-  healtheventstatus?: { nodequarantined?: string | null };
+  healtheventstatus?: {
+    nodequarantined?: string | null;
+    userpodsevictionstatus?: { status?: string } | null;
+    faultremediated?: unknown;
+    lastremediationtimestamp?: { seconds: unknown; nanos?: number } | null;
+  };
+  /** Our own notes, which their modules ignore. */
+  lazaret?: { passedOn?: boolean; cancelled?: boolean };
 }
 
 export const QUARANTINE_STATUS = 'healtheventstatus.nodequarantined';
@@ -43,7 +50,7 @@ export function openTheirStore({ uri, database, collection }: TheirStoreSettings
 export function eventIn({ _id, createdAt, healthevent }: TheirEvent): IncomingEvent {
   const event = parseWireEvent(healthevent, 0);
   const arrival = createdAt instanceof Date ? stampAt(createdAt.getTime()) : undefined;
-  return { ...event, id: String(_id), generatedTimestamp: event.generatedTimestamp ?? arrival };
+  return { ...event, id: String(_id), inTheirStore: true, generatedTimestamp: event.generatedTimestamp ?? arrival };
 }
 
 /** They cancel a fault when a person takes its node back. Kept, it would cordon the node again after the switch. */

@@ -20,13 +20,12 @@ function followerOf(name: string) {
   const sink = {
     full: false,
     refusals: 0,
-    heedsCancellations: () => true,
     async accept(events: IncomingEvent[]) {
       if (sink.full && ++sink.refusals) throw new Error('the journal is full');
       taken.push(...events);
     },
   };
-  const follower = new Follower(source as never, new Bookmarks(ours), sink);
+  const follower = new Follower(source as never, new Bookmarks(ours), sink.accept);
   const bookmark = () => ours.collection('bookmarks').findOne();
 
   async function runUntil(what: string, done: () => unknown) {

@@ -1,14 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { requestRepair } from '../../core/commands.js';
-import { toWire, type HealthEvent } from '../../core/event.js';
-import { fold } from '../../core/faults/fold.js';
-import type { Node, Resource } from '../../core/kubernetes.js';
+import { toWire } from '../../core/event.js';
+import type { Node } from '../../core/kubernetes.js';
 import { chooseRepair } from '../../core/repair/ladder.js';
 import type { Snapshot } from '../../core/situation.js';
-import { adopt } from '../../nvsentinel/handover/adopt.js';
-import { readMarks } from '../../nvsentinel/handover/annotations.js';
 import { handBack } from '../../nvsentinel/handover/handback.js';
-import { repairsOf, type Requests } from '../../nvsentinel/handover/their-repairs.js';
 import {
   at,
   decide,
@@ -19,54 +15,14 @@ import {
   ledgerOf,
   NOW,
   patched,
+  permitted,
   policyOf,
   settleMarks,
 } from '../core/support.js';
+import { adopted, noted, reboot, recovered, theirNode } from './their-nodes.js';
 
 const OURS = { key: 'ecc', value: 'true', effect: 'NoSchedule' };
 const FOUND = { key: 'old', effect: 'NoSchedule' };
-
-function theirNode(
-  annotations: Record<string, unknown> = {},
-  spec: Node['spec'] = { unschedulable: true },
-  event: HealthEvent = fault(),
-) {
-  const all = { quarantineHealthEvent: [toWire(event)], quarantineHealthEventIsCordoned: 'True', ...annotations };
-  const texts = Object.entries(all).map(([key, value]) => [
-    key,
-    typeof value === 'string' ? value : JSON.stringify(value),
-  ]);
-  return gpuNode({
-    annotations: Object.fromEntries(texts),
-    labels: { 'k8saas.nvidia.com/cordon-by': 'NVSentinel' },
-    spec,
-  });
-}
-
-const noted = (fields: object = {}) => ({
-  latestFaultRemediationState: {
-    equivalenceGroups: {
-      restart: { maintenanceCR: 'theirs', createdAt: at(-30), actionName: 'RESTART_VM', ...fields },
-    },
-  },
-});
-
-const reboot = (creationTimestamp = at(-30), status = {}) =>
-  ({ metadata: { name: 'theirs', creationTimestamp }, spec: { nodeName: 'n1' }, status }) as Resource;
-
-/** The facts after the node has been adopted. */
-function adopted(node: Node, resources: Resource[] = [], fields: Partial<Snapshot> = {}) {
-  const snapshot = snapshotOf({ ledger: ledgerOf(), node, ...fields });
-  const requests = [{ action: 'reboot', task: snapshot.policy.remediation.actions.reboot, resources }] as Requests[];
-  const { ledger, patch, result } = adopt(
-    { ...snapshot, node },
-    { ...readMarks(node, NOW), repairs: repairsOf(node, requests, snapshot.policy, NOW) },
-  );
-  return { ...snapshot, ledger, node: patched(node, patch), result };
-}
-
-const recovered = (snapshot: Snapshot) =>
-  settleMarks({ ...snapshot, ledger: fold(snapshot.ledger, [healthy()], []) }).node as Node;
 
 describe('adopt', () => {
   it.each([
@@ -152,6 +108,13 @@ describe('adopt', () => {
     [theirNode(noted()), 'may be running'],
     [theirNode(noted({ kind: 'PowerCycle' })), 'cannot be followed'],
     [theirNode({}, undefined, fault({ isFatal: false })), 'would be released'],
+    [
+      theirNode({}, undefined, fault({ quarantineOverrides: { skip: true, force: false } })),
+      'quarantineOverrides.skip',
+    ],
+    [theirNode({}, undefined, fault({ processingStrategy: 'STORE_ONLY' })), 'STORE_ONLY'],
+    [theirNode({}, undefined, fault({ generatedTimestamp: at(-200_000) })), 'before the Node was created'],
+    [theirNode({ quarantineHealthEvent: [fault(), fault({ checkName: 'Mild', isFatal: false })].map(toWire) }), 'Mild'],
     [theirNode({ quarantineHealthEvent: '[{' }), 'quarantineHealthEvent cannot be read'],
     [theirNode({ latestFaultRemediationState: [] }), 'latestFaultRemediationState cannot be read'],
   ])('refuses what would not be safe (%#)', (node, why) => {
@@ -219,5 +182,17 @@ describe('handback', () => {
       true,
     ]);
     expect(after(onHold, false).metadata.annotations).toHaveProperty('quarantineHealthEventCordonPreExisting', 'True');
+    expect(after(onHold, false).metadata.labels).toHaveProperty(['k8saas.nvidia.com/ManagedByNVSentinel'], 'false');
+  });
+
+  it('lists only the IDs that their store has', () => {
+    const [theirs, lookalike] = ['a', 'b'].map((digit) => digit.repeat(24));
+    const events = [{ id: 'ticket-42' }, { id: lookalike }, { id: theirs, inTheirStore: true as const }];
+    const ledger = ledgerOf(...events.map((fields, index) => fault({ ...fields, errorCode: [`${index}`] })));
+    const marked = settleMarks(permitted(decide(snapshotOf({ ledger }))));
+    for (const node of [marked.node as Node, after(marked, false)]) {
+      const listed = JSON.parse(node.metadata.annotations?.quarantineHealthEvent ?? '');
+      expect([listed.length, listed.flatMap(({ id }) => id ?? [])]).toEqual([3, [theirs]]);
+    }
   });
 });

@@ -13,6 +13,7 @@ import { examineSelectors } from './config.js';
 import { check, fail, ok, warn, type Finding, type Verdict } from './finding.js';
 import { examineKarpenter } from './karpenter.js';
 import { kindsFor, permissionsNeeded, tasksInUse, type KindNeed, type Permission } from './needs.js';
+import { examineNvsentinel } from './nvsentinel.js';
 import { nodeToRehearseOn, rehearse, type Stage } from './rehearsal.js';
 import { refuseIfOld } from './versions.js';
 
@@ -42,9 +43,10 @@ export async function examineCluster(config: Config, role: Role, account?: strin
     const stage = { kube, policy: config, namespace, node: await nodeToRehearseOn(kube) };
     const tasks = tasksInUse(config, role).map(([owner, task]) => examineTask(owner, task, stage, account));
     const karpenter = role === 'ingest' ? [] : examineKarpenter(kube, config);
+    const nvsentinel = role === 'ingest' ? [] : examineNvsentinel(kube, config);
     const restore = role === 'ingest' ? [] : check('restore', () => judgeRestore(kube, config, namespace));
     const selectors = examineSelectors(kube, config);
-    return [server, ...(await Promise.all([restore, selectors, ...access, ...tasks, karpenter])).flat()];
+    return [server, ...(await Promise.all([restore, selectors, ...access, ...tasks, karpenter, nvsentinel])).flat()];
   } finally {
     kube?.close();
   }
