@@ -53,6 +53,7 @@ const DRIVERS_WORD: CodeKey[] = ['xid-154', 'recovery_action'];
 export function rate(finding: Finding, overrides: Overrides): Rated {
   const { key, reads, named } = finding;
   if (named && !DRIVERS_WORD.includes(key)) return { ...finding, action: named };
+  if (!named && DRIVERS_WORD.includes(key)) return finding;
   const { isFatal, recommendedAction } = overrides[key] ?? {};
   const asked = recommendedAction ?? named ?? reads ?? lookUp(key).action ?? 'NONE';
   if (!(isFatal ?? asked !== 'NONE')) return finding;

@@ -6,7 +6,8 @@ export class Lines {
   private rest = '';
 
   add(piece: string): string[] {
-    const lines = (this.rest + piece).split(/\r\n?|\n/);
+    // A carriage return at the end may be half of a line break.
+    const lines = (this.rest + piece).split(/\r?\n|\r(?!$)/);
     const parts = lines.some((line) => line.length > MAX_LINE) ? lines.flatMap(inParts) : lines;
     this.rest = parts.pop() ?? '';
     return parts;

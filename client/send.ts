@@ -46,14 +46,12 @@ export async function sendEvents(
   events: EventInput[] | Uint8Array,
   { token, ca, retryFor = 60_000 }: SendOptions = {},
 ): Promise<Receipt> {
-  if (token && !/^[\x21-\x7e]+$/.test(token))
-    throw new SendError('the token must be one word of ASCII characters', 401);
   const body = Array.isArray(events) ? JSON.stringify(events) : events;
-  const headers = { ...keyFor(events), ...(token && { authorization: `Bearer ${token}` }) };
+  const headers = { ...keyFor(events), ...bearer(token) };
   const giveUpAt = Date.now() + retryFor;
   for (let pause = 100; ; pause = Math.min(2 * pause, SLOWEST_RETRY_MS)) {
     try {
-      return await post(eventsUrl(url), { headers, ca }, body);
+      return await post(endpoint(url, 'events'), { headers, ca }, body);
     } catch (error) {
       const passing = error instanceof SendError && ((error.status ?? 500) >= 500 || error.status === 429);
       if (!passing || Date.now() + pause > giveUpAt) throw error;
@@ -62,10 +60,23 @@ export async function sendEvents(
   }
 }
 
-/** People give the server's address, or that of the endpoint itself. */
-function eventsUrl(written: string): URL {
+/** Tells Lazaret that the node's agent is alive. */
+export async function sendHeartbeat(url: string, node: string, { token, ca }: SendOptions = {}): Promise<void> {
+  const target = endpoint(url, `agents/${node}`);
+  const { status, reply } = await exchange(target, { method: 'PUT', headers: bearer(token), ca }, '');
+  if (status !== 204) throw new SendError(reply?.error ?? `${target.origin} answered ${status}`, status);
+}
+
+function bearer(token: string | undefined): Record<string, string> {
+  if (token && !/^[\x21-\x7e]+$/.test(token))
+    throw new SendError('the token must be one word of ASCII characters', 401);
+  return token ? { authorization: `Bearer ${token}` } : {};
+}
+
+/** People give the server's address, or that of the endpoint for events. */
+function endpoint(written: string, path: string): URL {
   const url = new URL(written);
-  url.pathname = url.pathname.replace(/(\/v1\/events)?\/?$/, '/v1/events');
+  url.pathname = url.pathname.replace(/(\/v1\/events)?\/?$/, `/v1/${path}`);
   return url;
 }
 
@@ -76,9 +87,7 @@ function keyFor(events: EventInput[] | Uint8Array): Record<string, string> {
 }
 
 async function post(url: URL, options: https.RequestOptions, body: string | Uint8Array): Promise<Receipt> {
-  const { status = 0, reply } = await exchange(url, options, body).catch((error: NodeJS.ErrnoException) => {
-    throw new SendError(`cannot reach Lazaret at ${url.origin}: ${error.message || error.code}`);
-  });
+  const { status = 0, reply } = await exchange(url, { ...options, method: 'POST' }, body);
   if (status === 202 && reply) return reply;
   if (status === 404 || status < 400) {
     throw new SendError(
@@ -99,9 +108,11 @@ async function exchange(
   const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
     const transport = url.protocol === 'https:' ? https : http;
     transport
-      .request(url, { ...options, method: 'POST', signal }, resolve)
+      .request(url, { ...options, signal }, resolve)
       .on('error', reject)
       .end(body);
+  }).catch((error: NodeJS.ErrnoException) => {
+    throw new SendError(`cannot reach Lazaret at ${url.origin}: ${error.message || error.code}`);
   });
   return { status: response.statusCode, reply: (await json(response).catch(() => undefined)) as Receipt | undefined };
 }

@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { HEARD_WITHIN_MS } from '../core/detection/settings.js';
 import { EMPTY_STATE, utilization } from '../core/limits/breaker-state.js';
 import { GATES } from '../core/limits/gates.js';
 import { breakerView, type BreakerView } from '../core/limits/summary.js';
@@ -17,15 +18,21 @@ const report = failureLog('metrics');
 
 /** Reads the gauges from MongoDB. If that fails they are left out, so that an old value cannot outvote other replicas. */
 export async function refreshGauges(store: Store): Promise<void> {
-  const reading = Promise.all([openNodes(store.ledgers), oldestUnhandled(store), readBreaker(store)]);
+  const reading = Promise.all([
+    openNodes(store.ledgers),
+    oldestUnhandled(store),
+    readBreaker(store),
+    store.agents.count(Date.now() - HEARD_WITHIN_MS),
+  ]);
   const state = await Promise.race([reading, deadline()]).catch(report);
   hide(Object.values(gauges));
   metrics.storeUp.set(state ? 1 : 0);
   if (!state) return;
-  const [nodesShown, unhandledSince, breaker] = state;
+  const [nodesShown, unhandledSince, breaker, agents] = state;
   showNodes(nodesShown);
   gauges.backlogAge.set(secondsSince(unhandledSince));
   showBreaker(breaker);
+  for (const [name, count] of Object.entries(agents)) gauges.agents.set({ state: name }, count);
 }
 
 async function deadline(): Promise<never> {

@@ -9,6 +9,7 @@ import { Authenticator } from './auth/authenticator.js';
 import { Certificate } from './auth/certificate.js';
 import { ConnectionLimit } from './connection-limit.js';
 import { receiveAlerts } from './events/alerts.js';
+import { routeHeartbeats } from './events/heartbeats.js';
 import { receiveEvents, routeEvents } from './events/http.js';
 import type { Intake } from './events/intake.js';
 import { GrpcServer } from './grpc-server.js';
@@ -59,6 +60,7 @@ export class Listeners {
         '/v1/events': receiveEvents(intake),
         '/v1/alertmanager': receiveAlerts(intake, alertSettings ?? (() => config.alertmanager)),
       });
+      routeHeartbeats(this.http, store.agents, authenticator);
       const wanted = addresses.socket ? [addresses.grpc, addresses.socket] : [addresses.grpc];
       this.grpc = wanted.map((address) => new GrpcServer(address, intake, authenticator, certificate));
       for (const server of this.grpc) {

@@ -7,6 +7,7 @@ import { RestoreGuard } from '../activities/restore-guard.js';
 import { explainTemporalError, type TemporalTarget } from '../config/temporal.js';
 import { BreakerHandle } from '../contract/breaker-handle.js';
 import { NodeEventSource } from '../ingest/node-event-source.js';
+import { SilentAgents } from '../ingest/silent-agents.js';
 import { OptOutLog } from '../nvsentinel/compare/opt-out-log.js';
 import type { Kube } from '../platform/kube/api.js';
 import { openKube, ownNamespace } from '../platform/kube/kubeconfig.js';
@@ -74,12 +75,19 @@ export class RepairWorker {
       rules: () => policy().nodeEvents,
       accept: (events, lane) => intake.accept(events, lane),
     });
+    const silentAgents = new SilentAgents({
+      agents: store.agents,
+      nodes,
+      settings: () => policy().agent.heartbeat,
+      accept: (events, lane) => intake.accept(events, lane),
+    });
     const optOutLog = new OptOutLog(store.db);
 
     const loops = [
       restores.run(signal),
       repeat('node changes', 25, signal, async () => (await nodeChanges.flush()) && signaller.sendDue()),
       repeat('node events', 250, signal, () => nodeEvents.work()),
+      repeat('silent agents', 10_000, signal, () => silentAgents.look(Date.now())),
       repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
       // Others act on Node conditions, so those of a restored database are not published.
       repeat('node mirror', 200, signal, async () => restores.isStandingStill || projectNodes(context)),

@@ -36,7 +36,7 @@ export interface GpuState {
   isLost?: true;
 }
 
-const NO_VALUE = /^$|N\/A|Unknown|Not Supported|deprecated|Insufficient|Not Found|ERR!|requires reset|is lost/i;
+const NO_VALUE = /^$|N\/A|Unknown|Not Supported|deprecated|Permissions|Not Found|ERR!|requires reset|is lost/i;
 /** Long lists, and in the first two text that a workload has chosen. */
 const UNREAD = /^((accounted_)?processes|supported_clocks|mig_devices)/;
 const ADDRESS = /^[\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.[0-7]$/i;

@@ -36,6 +36,7 @@ export class Scanner {
   private readonly readers = new Map<string | undefined, KernelReader>();
   private readonly text = new TextOutput((gpu) => this.addGpu(gpu));
   private readonly csv = new CsvOutput((gpu) => this.addGpu(gpu));
+  private lastHost?: string;
   private xml?: XmlOutput;
   private hasBrokenXml = false;
 
@@ -77,7 +78,9 @@ export class Scanner {
   }
 
   private readLog(line: string): void {
-    const { text, isKernels, host, time } = readSavedLine(line);
+    // journalctl indents a message's later lines, and names no host on them.
+    const { text, isKernels, host = /^\s/.test(line) ? this.lastHost : undefined, time } = readSavedLine(line);
+    this.lastHost = host;
     const counts = isKernels || this.settings.drills;
     const reader = counts ? this.readerOf(host) : new KernelReader();
     const finding = reader.read(text, this.totals.lines);
@@ -86,11 +89,10 @@ export class Scanner {
     else this.totals.fromUserSpace++;
   }
 
-  /** journalctl names no host on a message's later lines, so those go to the reader that was used last. */
   private readerOf(host: string | undefined): KernelReader {
     const reader = this.readers.get(host) ?? new KernelReader();
     if (this.readers.size >= MAX_HOSTS) this.readers.clear();
-    this.readers.set(host, reader).set(undefined, reader);
+    if (!this.readers.has(host)) this.readers.set(structuredClone(host), reader);
     return reader;
   }
 

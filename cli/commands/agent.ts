@@ -79,13 +79,17 @@ function printing({ once, output }: Options, seen: EventInput[]): Outlet {
 }
 
 async function sending(options: Options, node: string, seen: EventInput[]): Promise<Outlet> {
-  const { sendEvents } = await import('../../client/send.js');
+  const { sendEvents, sendHeartbeat } = await import('../../client/send.js');
   await receiverFor(options);
   return {
     async deliver(events) {
       const { url, ...credentials } = await receiverFor(options);
       await sendEvents(url, events, { ...credentials, retryFor: options.once ? 3000 : 0 });
       if (options.once) seen.push(...events);
+    },
+    async heartbeat() {
+      const { url, ...credentials } = await receiverFor(options);
+      await sendHeartbeat(url, node, credentials);
     },
   };
 }

@@ -48,9 +48,9 @@ const codes = z.preprocess(withoutNulls, z.record(text, override)).transform(
   }),
 );
 
-const silence = section({
-  after: duration
-    .refine((length) => length >= 2 * HEARTBEAT_MS, `must be at least ${formatDuration(2 * HEARTBEAT_MS)}`)
+const heartbeat = section({
+  timeout: duration
+    .refine((length) => length >= 4 * HEARTBEAT_MS, `must be at least ${formatDuration(4 * HEARTBEAT_MS)}`)
     .prefault('5m')
     .describe("How long a Ready node's agent may go unheard."),
   selector: selector.optional().describe('The nodes that must have an agent. Unset, those that have had one.'),
@@ -75,5 +75,5 @@ export const agent = section({
   })
     .prefault({})
     .describe('The state of InfiniBand and RoCE ports, from sysfs.'),
-  silence: silence.prefault({}).describe('What serve makes of an agent that it no longer hears.'),
+  heartbeat: heartbeat.prefault({}).describe('What serve makes of an agent that it no longer hears.'),
 });

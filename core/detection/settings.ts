@@ -2,6 +2,8 @@
 export const NODE_AGENT = 'lazaret-agent';
 
 export const HEARTBEAT_MS = 30_000;
+/** An agent counts as heard until it has missed two heartbeats. */
+export const HEARD_WITHIN_MS = 2.5 * HEARTBEAT_MS;
 
 /** A change to one row of the table of codes. */
 export interface CodeOverride {

@@ -1,6 +1,7 @@
 import { MongoClient, type Db } from 'mongodb';
 import { messageOf } from '../../core/text.js';
 import { AbsentNodes } from './absent-nodes.js';
+import { Agents } from './agents.js';
 import { FleetState } from './fleet-state.js';
 import { History } from './history.js';
 import { Journal } from './journal.js';
@@ -22,6 +23,7 @@ export class Store {
   readonly wakes: Wakes;
   readonly traces: NodeTraces;
   readonly absent: AbsentNodes;
+  readonly agents: Agents;
   readonly fleet: FleetState;
   readonly history: History;
 
@@ -37,6 +39,7 @@ export class Store {
     this.wakes = new Wakes(this.ledgers.documents);
     this.traces = new NodeTraces(this.ledgers.documents);
     this.absent = new AbsentNodes(this.ledgers.documents);
+    this.agents = new Agents(db);
     this.fleet = new FleetState(db);
   }
 

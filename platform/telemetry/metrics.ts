@@ -83,4 +83,5 @@ export const stateGauges = {
   waiters: gauge('permit_waiters', 'Nodes that wait for a permit.', 'gate'),
   pauses: gauge('pauses', 'Pauses that are on.'),
   silences: gauge('silences', 'Silences that are on.'),
+  agents: gauge('agents', 'Node agents that are heard, and that have gone silent.', 'state'),
 };

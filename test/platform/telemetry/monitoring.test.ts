@@ -97,6 +97,7 @@ describe.skipIf(!promtool)('promtool', () => {
       LazaretConfigRefused: ['lazaret_config_reloads_total{result="refused",', '0x40', '0x20 1x20'],
       LazaretRuleErrors: ['lazaret_rule_errors_total{', '3x40', '3+1x40'],
       LazaretSourceStalled: ['lazaret_source_reached_timestamp_seconds{', '0+60x40', '0x40'],
+      LazaretAgentsSilent: ['lazaret_agents{state="silent",', '0x40', '1x40'],
       LazaretNotificationsFailing: ['lazaret_notifications_total{result="failed",', '0x20 9x20', '0+1x40'],
       LazaretValidationFailing: ['lazaret_validation_last_run_timestamp_seconds{', '0x40', '100x40'],
     };

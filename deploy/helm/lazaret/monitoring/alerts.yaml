@@ -122,6 +122,14 @@ groups:
           summary: 'Events from {{ $labels.source }} have not been read for {{ $value | humanizeDuration }}.'
           runbook: docs/monitoring.md#lazaretsourcestalled
 
+      - alert: LazaretAgentsSilent
+        expr: max without (instance, pod) (lazaret_agents{state="silent"}) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The agent has gone silent on {{ $value }} nodes, whose faults now go unseen.'
+          runbook: docs/monitoring.md#lazaretagentssilent
+
       - alert: LazaretNotificationsFailing
         expr: sum without (instance, pod) (rate(lazaret_notifications_total{result="failed"}[10m])) > 0
         for: 15m
