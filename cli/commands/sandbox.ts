@@ -23,22 +23,24 @@ export default command('sandbox', 'Run Lazaret on local servers and a simulated 
     const { withSandbox } = await import('../../tools/sandbox/start.js');
     const { addFleet, BUSY_NODE, FLEET } = await import('../../tools/sandbox/fleet.js');
     const { showRepair } = await import('../../tools/sandbox/tour.js');
+    const { startNodeAgent } = await import('../../tools/sandbox/node-agent.js');
     const { guideTo } = await import('../../tools/sandbox/guide.js');
 
     const say = (line: string): void => (options.output === 'json' ? console.error : console.log)(render([line]));
     const story: Happening[] = [];
     function tell(happening: Happening): void {
       story.push(happening);
-      say(`${happening.seconds.toFixed(1).padStart(6)} s  ${happening.source}  ${happening.text}`);
+      say(`${happening.seconds.toFixed(1).padStart(6)} s  ${happening.source.padEnd(7)}  ${happening.text}`);
     }
 
     let shown = false;
     await withSandbox({ log: console.error, stop }, async (sandbox, ended) => {
-      const { kube, send, programs, ...addresses } = sandbox;
+      const { kube, send, atEnd, programs, ...addresses } = sandbox;
       await addFleet(kube, ended);
+      const kernelLog = await startNodeAgent(sandbox, BUSY_NODE);
       say(`${FLEET.length} GPU nodes run a Deployment under a PodDisruptionBudget, and a batch job.`);
-      say(`A GPU of ${BUSY_NODE} now falls off the bus.`);
-      await showRepair(sandbox, tell, ended);
+      say(`A GPU of ${BUSY_NODE} now falls off the bus, and the agent there reads it in the kernel's log.`);
+      await showRepair(sandbox, kernelLog, tell, ended);
       shown = true;
       if (options.once) return print(options, { story }, [`${BUSY_NODE} is back in service.`]);
 

@@ -61,6 +61,7 @@ describe('lazaret sandbox', () => {
   test('tells the way of a node from its fault to its release', () => {
     const steps = ['gpu-1 is cordoned', 'is evicted', 'finishes its work', 'goes down', 'new boot ID', 'released'];
     expect(parent.output.stdout).toMatch(new RegExp(steps.join('.*'), 's'));
+    expect(parent.output.stdout).toMatch(/kernel +NVRM: Xid .*fault: SysLogsXIDError 79 .*lazaret-agent.*clear: /s);
     expect(parent.output.stdout).toMatch(/draining: .*remediating: /s);
   });
 

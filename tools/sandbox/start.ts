@@ -3,10 +3,12 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { sendEvents, type EventInput } from '../../client/send.js';
+import { NODE_AGENT } from '../../core/detection/settings.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { openKube } from '../../platform/kube/kubeconfig.js';
 import { Store } from '../../platform/store/store.js';
 import { startCluster } from './cluster/index.js';
+import { BUSY_NODE } from './fleet.js';
 import { createFolder, removeFolder } from './folder.js';
 import {
   answersOk,
@@ -27,6 +29,8 @@ export interface Sandbox extends Endpoints {
   url: string;
   kube: Kube;
   send: (events: object[]) => Promise<void>;
+  /** Has the work done before the servers stop. */
+  atEnd: (cleanup: () => unknown) => void;
 }
 
 export interface SandboxOptions {
@@ -70,16 +74,21 @@ export async function withSandbox(
     cleanups.push(() => serve.kill());
 
     const send = async (events: object[]): Promise<void> =>
-      void (await sendEvents(url, events as EventInput[], { retryFor: 0 }));
+      void (events.length > 0 && (await sendEvents(url, events as EventInput[], { retryFor: 0 })));
     const clusterLog = (line: string): void => appendFileSync(join(dir, 'logs/hardware.log'), `${line}\n`);
-    const cluster = await startCluster({ kube, sendEvents: send, log: clusterLog });
+    const cluster = await startCluster({
+      kube,
+      sendEvents: (events) => send(events.filter((event) => !isRealAgents(event))),
+      log: clusterLog,
+    });
     cleanups.push(cluster.stop);
     await untilReady('lazaret serve', serve, () => answersOk(`${url}/readyz`));
     await untilActing(serve, servers.mongoUri);
     log('lazaret serve is ready');
 
     const serveEnded = new AbortController();
-    const using = use({ ...servers, configFile, url, kube, send }, AbortSignal.any([stop, serveEnded.signal]));
+    const atEnd = (cleanup: () => unknown): void => void cleanups.push(cleanup);
+    const using = use({ ...servers, configFile, url, kube, send, atEnd }, AbortSignal.any([stop, serveEnded.signal]));
     void serve.exited.then(() => serveEnded.abort());
     await using.catch((error: unknown) => {
       if (serve.running) throw error;
@@ -94,6 +103,11 @@ export async function withSandbox(
   } finally {
     for (const cleanup of cleanups.reverse()) await cleanup();
   }
+}
+
+/** The stand-in for a monitor speaks for any agent whose fault it finds on a Node. Where the real one runs, it must not. */
+function isRealAgents({ agent, nodeName }: Partial<EventInput>): boolean {
+  return agent === NODE_AGENT && nodeName === BUSY_NODE;
 }
 
 /** `/readyz` only says that events are stored. The breaker's first books show that workflows run too. */

@@ -5,18 +5,19 @@ import type { Outcome } from '../../core/phases.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { nodePath, podPath } from '../../platform/kube/paths.js';
 import { Watch } from '../../platform/kube/watch.js';
-import { gpuFault } from './cluster/index.js';
 import { BUSY_NODE, finishTraining, NAMESPACE } from './fleet.js';
+import type { KernelLog } from './node-agent.js';
 import type { Sandbox } from './start.js';
 
 export interface Happening {
-  /** Since the fault was sent. */
+  /** Since the kernel logged the fault. */
   seconds: number;
-  /** `lazaret` is an entry of the node's history, and `cluster` is seen through a watch. */
-  source: 'lazaret' | 'cluster';
+  /** `lazaret` is an entry of the node's history, `cluster` is seen through a watch, and `kernel` is the node's log. */
+  source: 'lazaret' | 'cluster' | 'kernel';
   text: string;
 }
 
+const XID = 'NVRM: Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.';
 const POLL_MS = 100;
 /** History is written a moment after the fact, so lines are held back for this long to be told in order. */
 const LAG_MS = 300;
@@ -24,7 +25,12 @@ const TRAINING_MS = 3000;
 const TIMEOUT_MS = 120_000;
 
 /** Breaks a GPU of the busy node, and tells what happens until the node is back in service. */
-export async function showRepair(sandbox: Sandbox, tell: (line: Happening) => void, stop: AbortSignal): Promise<void> {
+export async function showRepair(
+  sandbox: Sandbox,
+  log: KernelLog,
+  tell: (line: Happening) => void,
+  stop: AbortSignal,
+): Promise<void> {
   const story = new Story(tell);
   const lazaret = await connect({ mongodb: { uri: sandbox.mongoUri }, by: 'sandbox' });
   const watches: { stop(): void }[] = [];
@@ -32,7 +38,8 @@ export async function showRepair(sandbox: Sandbox, tell: (line: Happening) => vo
     watches.push(await narrate(sandbox.kube, nodePath(), describeNode, story));
     watches.push(await narrate(sandbox.kube, podPath(NAMESPACE), describePod, story));
     story.begin();
-    await sandbox.send([gpuFault(BUSY_NODE)]);
+    log(XID);
+    story.add(Date.now(), 'kernel', XID);
     const outcome = await follow(sandbox.kube, lazaret.nodes, story, stop);
     story.tellUntil(Infinity);
     if (outcome !== 'released') throw new Error(`the episode of ${BUSY_NODE} ended as ${outcome}`);
