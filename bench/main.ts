@@ -5,13 +5,14 @@ import { whyNotAtHand } from './contenders/nvsentinel.js';
 import { report, type Figures } from './lab/figures.js';
 import { BARE, DIRECT, NVSENTINEL, ROWS, type Rival } from './versus/entries.js';
 import { versus } from './versus/index.js';
+import { agent } from './workloads/agent.js';
 import { drain } from './workloads/drain.js';
 import { episode } from './workloads/episode.js';
 import { flood } from './workloads/flood.js';
 import { growth } from './workloads/growth.js';
 import { ingest } from './workloads/ingest.js';
 
-const WORKLOADS = { drain, ingest, flood, growth, episode };
+const WORKLOADS = { drain, ingest, flood, growth, episode, agent };
 
 interface Options {
   runs: number;

@@ -6,24 +6,29 @@ import type { Figures } from './figures.js';
 const MS_PER_TICK = 10;
 const CHILDREN = `/proc/self/task/${process.pid}/children`;
 
-/** Processor time in milliseconds. */
-function cpuSoFar() {
-  return byProgram((pid) => {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    const [user = 0, system = 0] = stat
-      .slice(stat.lastIndexOf(')') + 2)
-      .split(' ')
-      .slice(11, 13)
-      .map(Number);
-    return (user + system) * MS_PER_TICK;
-  });
+/** A process's processor time in milliseconds, without that of its children. */
+export function cpuOf(pid: string | number) {
+  const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+  const [user = 0, system = 0] = stat
+    .slice(stat.lastIndexOf(')') + 2)
+    .split(' ')
+    .slice(11, 13)
+    .map(Number);
+  return (user + system) * MS_PER_TICK;
+}
+
+export function peakMegabytesOf(pid: string | number) {
+  return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
 }
 
 /** Starts counting. The function that it returns gives each program's processor time since then, per unit of work. */
 export function countCpu() {
-  const before = cpuSoFar();
+  const before = byProgram(cpuOf);
   return (units: number) => {
-    const used = Object.entries(cpuSoFar()).map(([program, ms]) => [program, (ms - (before[program] ?? 0)) / units]);
+    const used = Object.entries(byProgram(cpuOf)).map(([program, ms]) => [
+      program,
+      (ms - (before[program] ?? 0)) / units,
+    ]);
     return withTotal(Object.fromEntries(used));
   };
 }
@@ -39,9 +44,7 @@ export async function untilQuiet() {
 }
 
 export function peakResidentMegabytes() {
-  return byProgram(
-    (pid) => (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6,
-  );
+  return byProgram(peakMegabytesOf);
 }
 
 export function withTotal(used: Figures) {
