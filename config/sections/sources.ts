@@ -39,9 +39,9 @@ export const nodeEvents = distinctList(
     ...severity,
     healthyReason: text.optional().describe('An Event with this reason ends the fault, as a repair does.'),
   })
-    .refine(({ reason, healthyReason }) => reason !== healthyReason, 'reason and healthyReason must differ')
+    .refine(({ reason, healthyReason }) => reason.toLowerCase() !== healthyReason?.toLowerCase(), 'reason and healthyReason must differ')
     .transform(fatalIfAsking),
-  ({ reason }) => reason,
+  ({ reason }) => reason.toLowerCase(),
 );
 
 export const overrides = distinctList(

@@ -59,8 +59,9 @@ export function eventsForNodeEvent(source: NodeEvent, rules: NodeEventRule[]): H
       generatedTimestamp: stampAt(Math.max(0, Date.parse(happenedAt ?? metadata.creationTimestamp) || 0)),
       ...fields,
     });
+  const hasReason = (written?: string): boolean => written?.toLowerCase() === reason.toLowerCase();
   return rules.flatMap((rule) => {
-    if (rule.reason === reason) return eventOf(rule, fieldsFor(rule));
-    return rule.healthyReason === reason ? eventOf(rule, { isHealthy: true }) : [];
+    if (hasReason(rule.reason)) return eventOf(rule, fieldsFor(rule));
+    return hasReason(rule.healthyReason) ? eventOf(rule, { isHealthy: true }) : [];
   });
 }

@@ -14,7 +14,8 @@ import { readStamp } from './stamp.js';
 import { BadField, isUnset, mustBe, readName, readText } from './values.js';
 
 /** In one alert, and around the alerts. Nothing else runs while they are parsed. */
-const MAX_VALUES = 10_000;
+const MAX_VALUES = 2000;
+const MAX_ALERT_CHARS = 2 ** 20;
 
 export type AlertReading = { event: IncomingEvent } | { skipped: 'unmatched' } | { skipped: 'invalid'; why: string };
 
@@ -54,6 +55,7 @@ function* readEach(text: string, items: Span[], settings: AlertSettings, now: nu
     if (items.length === 1 && written.trim() === '') return;
     try {
       if (values > MAX_VALUES) throw new BadField('', `has more than ${MAX_VALUES} values`);
+      if (written.length > MAX_ALERT_CHARS) throw new BadField('', 'is larger than 1 MiB');
       yield readingOf(
         parseFrom(written, () => lineAt(text, start)),
         settings,

@@ -9,7 +9,7 @@ import { refusalOf, saved } from './support.js';
 
 test.for([
   ['nodeEvents: [{ reason: A, recommendedAction: RESTART_MV }]', /nodeEvents\[0\].* did you mean RESTART_VM\?/],
-  ['nodeEvents: [{ reason: A }, { reason: A }]', /"A" is used twice/],
+  ['nodeEvents: [{ reason: A }, { reason: a }]', /"a" is used twice/],
   ['nodeEvents: [{ reason: A, healthyReason: A }]', /must differ/],
   ['alertmanager: { rules: [{ recommendedAction: reboot }] }', /rules\[0\].* put that action in a ladder/],
   ['alertmanager: { rules: [{ recommendedAction: custom }] }', /"CUSTOM" is not a recommended action or a ladder/],

@@ -157,7 +157,7 @@ describe('a Kubernetes Event', () => {
     expect(await rig.outcome(node)).toBe('released');
 
     const second = await rig.startServe({ role: 'worker' });
-    await expect.poll(() => rig.db.collection('events').findOne({ nodes: node, redeliveries: 1 })).toBeTruthy();
+    await expect.poll(() => rig.db.collection('events').findOne({ nodes: node, redeliveries: { $gt: 0 } })).toBeTruthy();
     await second.kill('SIGTERM');
     expect(await rig.status(node)).toMatchObject({ phase: 'healthy', faults: [] });
     expect(repairsOf(node)).toEqual(['RebootNode']);

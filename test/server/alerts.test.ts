@@ -49,14 +49,15 @@ test('skips each alert that it cannot take, says why, and takes the rest of the 
     { ...alert(), startsAt: 'yesterday' },
     null,
     alert(many(100, 'x'.repeat(1000))),
-    alert(many(11_000, '')),
+    alert(many(2100, '')),
     alert({ node: 'other' }),
     alert({ severity: 'info', node: '' }),
     { ...alert({ node: 'n2' }), annotations: { description: 'x'.repeat(1_000_000) } },
+    { ...alert(), annotations: { description: 'x'.repeat(2_000_000) } },
     alertOf({ node: 'n3' }, 1000, 2000),
   ];
   expect(await post(notificationOf(alerts, { truncatedAlerts: 7 }))).toEqual({
-    ...{ status: 202, accepted: 2, repeats: 0, unmatched: 1, invalid: 8, forbidden: 1, truncated: 7 },
+    ...{ status: 202, accepted: 2, repeats: 0, unmatched: 1, invalid: 9, forbidden: 1, truncated: 7 },
     problems: [
       'Alertmanager has left out 7 alerts; set max_alerts to 0',
       'alerts[0].labels.node of DiskFailing is missing; see nodeLabel',
@@ -66,7 +67,7 @@ test('skips each alert that it cannot take, says why, and takes the rest of the 
       expect.stringMatching(/^alerts\[4\]\.startsAt must be an RFC 3339 time/),
       'alerts[5] must be an object, not null',
       'alerts[6].labels are larger than 64 KiB',
-      'alerts[7] has more than 10000 values',
+      'alerts[7] has more than 2000 values',
       'the token am may speak only for n*, not for other',
     ],
   });

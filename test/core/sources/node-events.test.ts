@@ -15,7 +15,7 @@ test.for([
   [{ firstTimestamp: at(1), lastTimestamp: at(2), eventTime: null, count: 2 }, 2],
   [{ lastTimestamp: null, eventTime: at(1), series: { count: 2, lastObservedTime: at(3) } }, 3],
   [{ firstTimestamp: null, lastTimestamp: null, eventTime: at(1) }, 1],
-  [{}, 0],
+  [{ reason: 'KernelOOPS' }, 0],
 ] as const)('an Event is dated by its latest occurrence: %j', ([fields, seconds]) => {
   expect(eventsOf(fields)).toMatchObject([{ checkName: 'KernelOops', isFatal: true, generatedTimestamp: at(seconds) }]);
 });
