@@ -161,6 +161,7 @@ export class Agent {
 
   /** Takes another monitor's events. Resolves to whether they are safe: on disk, or with Lazaret. */
   private async keep(events: EventInput[]): Promise<boolean> {
+    if (!this.spool.hasRoomFor(events)) return false;
     for (const event of events) this.add(event);
     const isSaved = await this.file?.save();
     return isSaved === true || !events.some((event) => this.spool.has(event));

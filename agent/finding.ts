@@ -22,6 +22,8 @@ export interface Finding {
   reads?: string;
   /** The recovery action that the driver names, which outranks the table and the config's changes to it. */
   named?: string;
+  /** In place of the table's, where the state may well be a passing one. */
+  lasting?: number;
 }
 
 /** A finding with the table's verdict. It is fatal if it has an action. */
@@ -60,8 +62,8 @@ export function rate(finding: Finding, overrides: Overrides): Rated {
   return { ...finding, action: asked === 'NONE' ? (recommendedAction ?? PERSON) : asked };
 }
 
-export function mustLast({ key }: Finding, overrides: Overrides): number {
-  return overrides[key]?.for ?? lookUp(key).lasting ?? 0;
+export function mustLast({ key, lasting }: Finding, overrides: Overrides): number {
+  return overrides[key]?.for ?? lasting ?? lookUp(key).lasting ?? 0;
 }
 
 export function checkOf({ key, check }: Finding): string {

@@ -21,7 +21,7 @@ import { KernelReader, OF_INTEREST } from './kernel/reader.js';
 import type { KernelRecord } from './kernel/record.js';
 import type { Memory } from './memory.js';
 import { forgetCounters, observePorts } from './nic/observe.js';
-import type { Port } from './nic/ports.js';
+import type { PortLook } from './nic/ports.js';
 import { startOver, track } from './standing.js';
 
 export interface Machine {
@@ -113,8 +113,8 @@ export class Monitor {
     return this.judge(observations, now);
   }
 
-  judgePorts(ports: Port[], now: number): number {
-    return this.judge(observePorts(ports, this.memory.ports, this.settings.ports.ignore, now), now);
+  judgePorts(look: PortLook, now: number): number {
+    return this.judge(observePorts(look, this.memory.ports, this.settings.ports.ignore, now), now);
   }
 
   private judge(observations: Observation[], now: number): number {

@@ -22,8 +22,8 @@ type WireEvent = Omit<Partial<EventInput>, 'generatedTimestamp'> & {
   generatedTimestamp?: { seconds?: number; nanos?: number };
 };
 
-/** Half of what the spool holds. */
-const MAX_MESSAGE_BYTES = 2 ** 20;
+/** As JSON, it still fits into the relay's share of the spool. */
+const MAX_MESSAGE_BYTES = 256 * 1024;
 const END_OF_9999 = 253_402_300_799;
 
 /** `keep` resolves to whether the events are safe. Returns the function that ends the relay. */
@@ -39,7 +39,7 @@ export async function serveRelay(
     if (refusal) return answer(refusal);
     const key = metadata.get('idempotency-key')[0]?.toString() ?? randomUUID();
     const events = sent.map((event, index) => fromWire(event, node, `${key}#${index}`, arrival));
-    const unsafe = { code: status.UNAVAILABLE, details: 'the events can be neither sent nor written to disk just now' };
+    const unsafe = { code: status.UNAVAILABLE, details: 'Lazaret is away, and the agent cannot keep the events' };
     void keep(events).then((isSafe) => answer(isSafe ? null : unsafe, {}));
   };
 

@@ -7,7 +7,7 @@ import type { Kmsg } from './kernel/kmsg.js';
 import type { KernelRecord } from './kernel/record.js';
 import type { Memory } from './memory.js';
 import type { Monitor } from './monitor.js';
-import { readPorts } from './nic/ports.js';
+import { lookAtPorts } from './nic/ports.js';
 
 /** What the agent waits for nvidia-smi at a boot, so that the first report tells the whole story. */
 const PATIENCE_MS = 3000;
@@ -74,7 +74,8 @@ export class Sources {
   }
 
   async lookAtPorts(): Promise<number> {
-    return this.monitor.judgePorts(await readPorts(this.inputs.sysfs, this.settings.ports.ignore), Date.now());
+    const known = Object.values(this.memory.ports).flatMap(({ pci }) => pci ?? []);
+    return this.monitor.judgePorts(await lookAtPorts(this.inputs.sysfs, this.settings.ports.ignore, known), Date.now());
   }
 
   private beginLook(): NonNullable<Sources['look']> {

@@ -26,6 +26,12 @@ export class Spool {
     return this.sizes.has(event);
   }
 
+  /** Other monitors may fill half of it. They can try again, and the kernel cannot. */
+  hasRoomFor(events: EventInput[]): boolean {
+    const bytes = this.bytes + Buffer.byteLength(JSON.stringify(events));
+    return this.length + events.length <= this.limits.events / 2 && bytes <= this.limits.bytes / 2;
+  }
+
   add(event: EventInput): void {
     const size = Buffer.byteLength(JSON.stringify(event));
     this.sizes.set(event, size);

@@ -13,7 +13,8 @@ export interface State {
 }
 
 const FORMAT = 1;
-const PAUSE_MS = 250;
+/** The pause after a write grows with its size, so that a full spool does not keep the disk busy. */
+const BYTES_PER_MS = 5000;
 
 /** A disk that fails or hangs is among the faults to report, so nothing that the agent finds waits for this. */
 export class StateFile {
@@ -21,6 +22,7 @@ export class StateFile {
   private last: Promise<unknown> = Promise.resolve();
   private next?: Promise<boolean>;
   private written = '';
+  private size = 0;
 
   constructor(
     folder: string,
@@ -58,13 +60,14 @@ export class StateFile {
         },
       );
     });
-    this.last = saved.then(() => sleep(PAUSE_MS));
+    this.last = saved.then(() => sleep(this.size / BYTES_PER_MS));
     return (this.next = saved);
   }
 
   private async write(): Promise<void> {
     const state = JSON.stringify(this.current());
     const checksum = digest(state);
+    this.size = state.length;
     if (checksum === this.written) return;
     await mkdir(dirname(this.path), { recursive: true, mode: 0o700 });
     const draft = await open(`${this.path}.new`, 'w', 0o600);

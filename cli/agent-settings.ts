@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { AGENT_DEFAULTS, type AgentSettings } from '../core/detection/settings.js';
-import { UsageError, type CommonOptions } from './command.js';
+import type { CommonOptions } from './command.js';
 import { namedConfigFile } from './connections.js';
 
 const READER = fileURLToPath(new URL('print-agent-settings.js', import.meta.url));
@@ -17,7 +17,7 @@ export async function agentSettings(options: CommonOptions & { drills?: boolean 
 function read(file: string | undefined): Promise<AgentSettings> {
   return new Promise((resolve, reject) => {
     execFile(process.execPath, [READER, ...(file === undefined ? [] : [file])], (error, output, complaint) => {
-      if (error) reject(new UsageError(complaint.trim() || error.message));
+      if (error) reject(Object.assign(new Error(complaint.trim() || error.message), { name: 'ConfigError' }));
       else resolve(JSON.parse(output) as AgentSettings);
     });
   });

@@ -6,7 +6,7 @@ import { includesTerms, matchesGlob } from '../core/selector.js';
 import { isMapping } from '../platform/mapping.js';
 import { Predicate } from './cel/predicate.js';
 import { RECOMMENDED } from './compile.js';
-import { quote, slipFrom, type KeyPath, type Problem } from './errors.js';
+import { quote, slipFrom, suggest, type KeyPath, type Problem } from './errors.js';
 import type { Settings } from './schema.js';
 
 export interface Slip extends Problem {
@@ -32,6 +32,7 @@ export function slipsIn(settings: Settings): Slip[] {
     ...idleRuleSets(settings),
     ...misspeltConditions(settings),
     ...misspeltLadders(settings),
+    ...agentsUnknownLadders(settings),
     ...settings.drain.policies.flatMap(idlePolicy),
     ...shadowed(settings.alertmanager.rules, ({ match }) => match, ['alertmanager', 'rules'], 'alerts'),
     ...shadowed(settings.remediation.pools, ({ selector }) => selector, ['remediation', 'pools'], 'nodes'),
@@ -94,6 +95,7 @@ function misspeltLadders(settings: Settings): Slip[] {
   const askedFor = [
     ...conditions.map((condition) => condition.action),
     ...[...overrides, ...nodeEvents, ...alertmanager.rules].map(({ recommendedAction }) => recommendedAction),
+    ...askedByAgent(settings).map(({ name }) => name),
   ];
   const written = [
     ...Object.keys(remediation.ladders).map((name) => ({ name, path: ['remediation', 'ladders', name] })),
@@ -110,6 +112,22 @@ function misspeltLadders(settings: Settings): Slip[] {
   const meant = !isKnown && slipFrom(action, [...RECOMMENDED, ...ladderNames(remediation)]);
   const cause = `${quote(action)} has no ladder; did you mean ${meant}?`;
   return meant ? [...ladders, { path: ['validation', 'events', 'action'], cause }] : ladders;
+}
+
+/** No error, since the agent may be given its own section alone, without the ladders. */
+function agentsUnknownLadders(settings: Settings): Slip[] {
+  const known = [...new Set([...RECOMMENDED, ...ladderNames(settings.remediation)])];
+  return askedByAgent(settings).flatMap(({ name, path }) =>
+    known.includes(name) ? [] : [{ path, cause: `${quote(name)} has no ladder; ${suggest(name, known)}` }],
+  );
+}
+
+function askedByAgent({ agent }: Settings): { name: string; path: KeyPath }[] {
+  const entries = Object.entries(agent.codes).map(([key, code]) => [code, ['agent', 'codes', key]] as const);
+  return [...entries, [agent.heartbeat, ['agent', 'heartbeat']] as const].flatMap(
+    ([{ recommendedAction: name }, path]) =>
+      name === undefined ? [] : [{ name, path: [...path, 'recommendedAction'] }],
+  );
 }
 
 /** For a list in which the first entry applies whose selector fits. */

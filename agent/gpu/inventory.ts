@@ -8,6 +8,9 @@ import type { GpuState, Links } from './smi-output.js';
 /** By address. It outlasts reboots, or a GPU that does not come back would count as never there. */
 export type KnownGpus = Record<string, GpuIdentity & { links?: number }>;
 
+/** A GPU that is being reset stays on the bus, and is not listed meanwhile. */
+const RESET_MS = 120_000;
+
 /** Also brings `known` up to date. */
 export function observeGpus(look: GpuLook, known: KnownGpus, expected: number): Observation[] {
   const { outcome, problem, gpus, unreachable, bus } = look;
@@ -24,13 +27,14 @@ export function observeGpus(look: GpuLook, known: KnownGpus, expected: number): 
     text: '',
   }));
   const count = `nvidia-smi lists ${present.length} of ${expected} GPUs`;
+  const lasting = onBus.length >= expected ? RESET_MS : undefined;
   const isCounted = expected > 0 && outcome === 'answered';
   return [
     hung,
     ...(hung.bad ? [] : [{ key: 'nvidia_smi_failed' as const, bad: outcome !== 'answered', text: problem }]),
     ...gone,
     ...presence(look, present, known),
-    ...(isCounted ? [{ key: 'gpu_count_low' as const, bad: present.length < expected, text: count }] : []),
+    ...(isCounted ? [{ key: 'gpu_count_low' as const, bad: present.length < expected, text: count, lasting }] : []),
     ...present.flatMap((gpu) => [...observeGpu(gpu), ...observeLinks(gpu, present, look.links, known)]),
   ];
 }
@@ -57,8 +61,8 @@ function presence({ outcome, bus, unreachable, gpus }: GpuLook, present: GpuStat
   const lost = [...unreachable, ...gpus.filter(({ isLost }) => isLost).map(({ address }) => address)];
   const all = new Set([...listed, ...lost, ...Object.keys(known), ...(bus?.keys() ?? [])]);
   return [...all].flatMap((gpu): Observation[] => {
-    const missing = (text: string, reads?: string): Observation[] => [
-      { key: 'gpu_missing', gpu, bad: true, text, reads },
+    const missing = (text: string, more?: Partial<Observation>): Observation[] => [
+      { key: 'gpu_missing', gpu, bad: true, text, ...more },
     ];
     const use = bus?.get(gpu);
     if (lost.includes(gpu)) return missing('nvidia-smi cannot reach the GPU');
@@ -66,7 +70,10 @@ function presence({ outcome, bus, unreachable, gpus }: GpuLook, present: GpuStat
     if (!use && (bus || outcome === 'no-devices')) return missing('the GPU is no longer on the bus');
     if (outcome !== 'answered') return [];
     // One that was never listed may be hidden from the agent, or too old for the driver. No reboot mends that.
-    return missing('nvidia-smi does not list the GPU', known[gpu] ? undefined : PERSON);
+    return missing('nvidia-smi does not list the GPU', {
+      reads: known[gpu] ? undefined : PERSON,
+      lasting: use && RESET_MS,
+    });
   });
 }
 

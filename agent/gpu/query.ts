@@ -1,5 +1,6 @@
 import { formatDuration } from '../../core/duration.js';
 import { Lines } from '../lines.js';
+import { namesIn } from '../sysfs.js';
 import { Bus, type BusGpus } from './bus.js';
 import { NvidiaSmi, type Ending, type SmiOptions } from './nvidia-smi.js';
 import { readLinks, unreachableIn, XmlOutput, type GpuState, type Links } from './smi-output.js';
@@ -24,7 +25,7 @@ export class GpuQuery {
 
   constructor(
     private readonly options: SmiOptions,
-    sysfs: string,
+    private readonly sysfs: string,
   ) {
     this.smi = new NvidiaSmi(options);
     this.bus = new Bus(sysfs);
@@ -32,6 +33,11 @@ export class GpuQuery {
 
   /** It asks for XML, since one field that a driver does not know fails a whole `--query-gpu`. */
   async look(): Promise<GpuLook> {
+    // As root, the host's nvidia-smi would load a driver that someone has unloaded.
+    if (this.options.roots.length > 0 && (await namesIn(this.sysfs, 'module/nvidia')).length === 0) {
+      const problem = 'the NVIDIA driver is not loaded';
+      return { outcome: 'absent', problem, gpus: [], unreachable: [], links: new Map(), bus: await this.bus.gpus() };
+    }
     const gpus: GpuState[] = [];
     const complaints: string[] = [];
     const xml = new XmlOutput((gpu) => gpus.push(gpu));

@@ -1,7 +1,7 @@
 import type { NamedCode } from '../../core/detection/codes.js';
 import { formatDuration } from '../../core/duration.js';
 import { entity, type Observation } from '../finding.js';
-import { COUNTERS, isIgnored, type Port } from './ports.js';
+import { COUNTERS, isIgnored, type Port, type PortLook } from './ports.js';
 
 type Place = Pick<Port, 'device' | 'number' | 'isEthernet'>;
 
@@ -16,8 +16,9 @@ interface Watched {
 interface KnownPort extends Place {
   pci?: string;
   wasUp?: true;
+  /** Undefined until it has been up in this boot. */
   isUp?: boolean;
-  /** How often it was seen to go down, for a port that has no such counter. */
+  /** How often it was seen to go down. */
   downs?: number;
   counters: Record<string, Watched>;
 }
@@ -27,16 +28,27 @@ export type KnownPorts = Record<string, KnownPort>;
 
 /** Rises that are closer than this share of the window are booked as one. */
 const GRAIN = 1 / 30;
+/** What a port is given after a boot, or while its driver is being replaced. */
+const COMING_UP_MS = 5 * 60_000;
 
 /** Also brings `known` up to date. */
-export function observePorts(ports: Port[], known: KnownPorts, ignored: string[], now: number): Observation[] {
+export function observePorts(
+  { ports, cards }: PortLook,
+  known: KnownPorts,
+  ignored: string[],
+  now: number,
+): Observation[] {
   const names = new Set(ports.map(nameOf));
   const newcomers = ports.filter((port) => !known[nameOf(port)]);
   const absent = Object.values(known).filter((port) => !names.has(nameOf(port)));
-  const ofAbsent = absent.flatMap((port) => {
+  const ofAbsent = absent.flatMap((port): Observation[] => {
     const isRenamed = newcomers.some(({ pci, number }) => pci && pci === port.pci && number === port.number);
     if (port.wasUp && !isRenamed && !isIgnored(port.device, ignored)) {
-      return [about(port, 'port_missing', true, `${port.device} is no longer in sysfs`)];
+      const card = cards.get(port.pci ?? '');
+      // A card that has a driver and shows no port is in a pod's namespace, or in a virtual machine.
+      if (card === 'driven') return [];
+      const missing = about(port, 'port_missing', true, `${port.device} is no longer in sysfs`);
+      return [{ ...missing, lasting: card || port.isUp === undefined ? COMING_UP_MS : undefined }];
     }
     delete known[nameOf(port)];
     const keys = ['port_missing', 'port_down', 'port_not_active', 'port_unused', ...Object.keys(COUNTERS).map(keyOf)];
@@ -64,20 +76,23 @@ function observeState(port: Port, memory: KnownPort, all: Port[]): Observation[]
   if (!port.state) return [];
   const isUp = isActive(port);
   if (memory.isUp && !isUp) memory.downs = (memory.downs ?? 0) + 1;
-  Object.assign(memory, { isUp }, isUp && { wasUp: true });
+  if (isUp || memory.isUp) Object.assign(memory, { isUp, wasUp: true });
+  const lasting = memory.isUp === undefined ? COMING_UP_MS : undefined;
   const text = `${port.device} port ${port.number} is ${[port.state, port.physical].filter(Boolean).join(', ')}`;
   const peers = all.filter(({ model, isEthernet }) => model === port.model && isEthernet === port.isEthernet);
   const isOdd = !memory.wasUp && peers.filter(isActive).length > peers.length / 2;
   const hasLink = !/DOWN/i.test(port.state);
   return [
     about(port, 'port_unused', isOdd, text),
-    ...(isUp || (memory.wasUp && !hasLink) ? [about(port, 'port_down', !isUp, text)] : []),
+    ...(isUp || (memory.wasUp && !hasLink) ? [{ ...about(port, 'port_down', !isUp, text), lasting }] : []),
     ...(isUp || (memory.wasUp && hasLink) ? [about(port, 'port_not_active', !isUp, text)] : []),
   ];
 }
 
 function observeCounters(port: Port, memory: KnownPort, now: number): Observation[] {
-  const values: Port['counters'] = { link_downed: memory.downs ?? 0, ...port.counters };
+  // An Ethernet port also counts the times that it was switched off, as for each pod that is given it.
+  const downs = (port.isEthernet ? undefined : port.counters.link_downed) ?? memory.downs ?? 0;
+  const values: Port['counters'] = { ...port.counters, link_downed: downs };
   return Object.entries(COUNTERS).flatMap(([name, { limit, window }]) => {
     const value = values[name];
     if (value === undefined) return [];

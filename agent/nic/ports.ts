@@ -16,6 +16,13 @@ export interface Port {
   counters: Record<string, number>;
 }
 
+export interface PortLook {
+  ports: Port[];
+  /** Of the cards that were asked about, those that are on the bus. */
+  cards: Map<string, 'driven' | 'driverless'>;
+}
+
+const IFF_UP = 1;
 const [MINUTE, HOUR] = [60_000, 3_600_000];
 
 /** A counter is a finding if it rises by more than `limit` within `window`. */
@@ -31,7 +38,18 @@ export const COUNTERS = {
   roce_slow_restart: { folder: 'hw_counters', limit: 600, window: MINUTE },
 };
 
-export async function readPorts(sysfs: string, ignored: string[]): Promise<Port[]> {
+/** `known` are the PCI addresses of the cards that the machine has had. */
+export async function lookAtPorts(sysfs: string, ignored: string[], known: string[]): Promise<PortLook> {
+  const ports = await readPorts(sysfs, ignored);
+  const cards: PortLook['cards'] = new Map();
+  for (const address of known.filter((pci) => !ports.some((port) => port.pci === pci))) {
+    const files = await namesIn(sysfs, 'bus/pci/devices', address);
+    if (files.length > 0) cards.set(address, files.includes('driver') ? 'driven' : 'driverless');
+  }
+  return { ports, cards };
+}
+
+async function readPorts(sysfs: string, ignored: string[]): Promise<Port[]> {
   const root = join(sysfs, 'class/infiniband');
   const ports: Port[] = [];
   for (const device of await namesIn(root)) {
@@ -43,7 +61,10 @@ export async function readPorts(sysfs: string, ignored: string[]): Promise<Port[
       model: await valueIn(root, device, 'board_id'),
     };
     for (const number of await namesIn(root, device, 'ports')) {
-      ports.push({ ...card, number, ...(await readPort(join(root, device, 'ports', number))) });
+      const port = { ...card, number, ...(await readPort(join(root, device, 'ports', number))) };
+      const isOff =
+        port.isEthernet && /DOWN/.test(port.state ?? '') && (await isSwitchedOff(join(root, device, 'device')));
+      ports.push(isOff ? { ...port, state: undefined } : port);
     }
   }
   return ports;
@@ -64,4 +85,13 @@ async function readPort(folder: string): Promise<Omit<Port, 'device' | 'number'>
     if (value && /^\d+$/.test(value)) counters[name] = Number(value);
   }
   return { state, physical, isEthernet, counters };
+}
+
+/** Whether the card's interfaces are all down by order, or in a pod's namespace. Its link then tells nothing. */
+async function isSwitchedOff(card: string): Promise<boolean> {
+  if (!(await namesIn(card)).includes('net')) return false;
+  for (const name of await namesIn(card, 'net')) {
+    if (Number((await valueIn(card, 'net', name, 'flags')) ?? IFF_UP) & IFF_UP) return false;
+  }
+  return true;
 }

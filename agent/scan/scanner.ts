@@ -31,7 +31,7 @@ const SMI_FAILURE = /^(NVIDIA-SMI has failed|Failed to initialize NVML|No device
 
 /** Reads a saved log, nvidia-smi's output or a mix of them, as in a bug report. Its memory is bounded. */
 export class Scanner {
-  readonly totals = { lines: 0, gpus: 0, fromUserSpace: 0, leftOut: 0, boots: 0 };
+  readonly totals = { lines: 0, gpus: 0, fromUserSpace: 0, leftOut: 0, boots: 0, tables: 0 };
   private readonly found = { fatal: new Map<string, Found>(), others: new Map<string, Found>() };
   private readonly readers = new Map<string | undefined, KernelReader>();
   private readonly text = new TextOutput((gpu) => this.addGpu(gpu));
@@ -55,6 +55,7 @@ export class Scanner {
     const gpu = unreachableIn(line);
     if (gpu) this.add({ key: 'gpu_missing', gpu, text: line });
     else if (SMI_FAILURE.test(line)) this.add({ key: 'nvidia_smi_failed', text: line });
+    else if (line.startsWith('| NVIDIA-SMI ')) this.totals.tables++;
     else if (BOOT.test(line)) this.totals.boots++;
   }
 

@@ -46,6 +46,11 @@ export default command(
     if (totals.leftOut > 0) {
       console.error(`warning: there are too many different faults; left out ${plural(totals.leftOut, 'line')}`);
     }
+    if (totals.tables > 0 && totals.gpus === 0) {
+      console.error(
+        "warning: nvidia-smi's table shows too little of a GPU's state; scan the output of nvidia-smi -q -x",
+      );
+    }
     if (isCutOff) throw new UsageError(`the XML in ${inputName(file)} is cut off, so some GPUs were not read`);
   });
 

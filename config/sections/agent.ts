@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { CODE_NAMES } from '../../core/detection/codes.js';
+import { CODE_NAMES, lookUp, type CodeKey } from '../../core/detection/codes.js';
 import { AGENT_DEFAULTS, HEARTBEAT_MS, type CodeOverride } from '../../core/detection/settings.js';
 import { formatDuration } from '../../core/duration.js';
 import { RECOMMENDED_ACTIONS } from '../../core/event.js';
@@ -28,11 +28,11 @@ const override = section({
 });
 
 /** `Xid 79` and `xid_079` are `xid-79`. */
-function keyOf(written: string): string {
+function keyOf(written: string): CodeKey {
   const [, family, number] = /^(s?xid)[-_ ]?(\d{1,9})$/.exec(written.trim().toLowerCase()) ?? [];
-  if (family) return `${family}-${Number(number)}`;
+  if (family) return `${family as 'xid' | 'sxid'}-${Number(number)}`;
   const name = String(spelledAs(CODE_NAMES, written));
-  if (CODE_NAMES.includes(name)) return name;
+  if (CODE_NAMES.includes(name)) return name as CodeKey;
   const hint = /^\d+$/.test(name) ? `write xid-${name} or sxid-${name}` : suggest(name, CODE_NAMES);
   throw new Error(`there is no code ${quote(written)}; ${hint}`);
 }
@@ -41,8 +41,12 @@ const codes = z.preprocess(withoutNulls, z.record(text, override)).transform(
   readWith((entries) => {
     const byKey: Record<string, CodeOverride> = {};
     for (const [written, entry] of Object.entries(entries)) {
-      if (keyOf(written) in byKey) throw new Error(`${keyOf(written)} is given twice`);
-      byKey[keyOf(written)] = entry;
+      const key = keyOf(written);
+      if (key in byKey) throw new Error(`${key} is given twice`);
+      if (entry.for !== undefined && lookUp(key).check.startsWith('SysLogs')) {
+        throw new Error(`${key} is a line of the log, which cannot last; for is for states`);
+      }
+      byKey[key] = entry;
     }
     return byKey;
   }),

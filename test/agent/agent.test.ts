@@ -161,6 +161,27 @@ describe.concurrent('the agent', () => {
       .toEqual(['mild port_down mlx5_0 1', 'mild symbol_error mlx5_0 1', 'fatal port_down mlx5_0 1 CONTACT_SUPPORT']);
   });
 
+  test('takes a RoCE port that was switched off for no fault, and one that lost its link for one', async (context) => {
+    const { machine, once, faults } = setUp(context);
+    const settings = { ...AGENT_DEFAULTS, codes: { port_down: { for: 0 } } };
+    for (const state of ['4: ACTIVE', '1: DOWN']) {
+      for (const [device, flags] of Object.entries({ off: '0x1002', on: '0x1003' })) {
+        machine.hasPort(device, { state, link_layer: 'Ethernet' });
+        machine.write(`sys/class/infiniband/${device}/device/net/eth0/flags`, flags);
+      }
+      await once({ settings });
+    }
+    context.expect(faults()).toEqual(['fatal port_down on 1 CONTACT_SUPPORT']);
+  });
+
+  test("does not run the host's nvidia-smi while the driver is not loaded", async (context) => {
+    const { machine, once } = setUp(context);
+    machine.hasGpus([gpuXml()]);
+    machine.hasOnBus(`${GPU}.0`, '');
+    const faults = (await once({ driverRoots: ['/'] })).filter(({ isHealthy }) => !isHealthy);
+    context.expect(faults).toMatchObject([{ isFatal: false, message: 'the NVIDIA driver is not loaded' }]);
+  });
+
   test("relays other monitors' events for its node, from a socket that is its owner's alone", async (context) => {
     const { expect } = context;
     const { machine, receiver, agent, start } = setUp(context);
@@ -224,6 +245,13 @@ describe('the spool', () => {
     expect(spool.list().slice(0, 2)).toEqual(kept);
     expect(spool.list()).toContainEqual(event('48', { isFatal: true, id: '99' }));
     expect(dropped + spool.length).toBe(202);
+  });
+
+  test('keeps half of its room from other monitors', ({ expect }) => {
+    const spool = new Spool(() => undefined, { events: 4, bytes: 1000 });
+    spool.add(event('1'));
+    const offers = [[event('2')], [event('2'), event('3')], [event('2', { message: 'x'.repeat(400) })]];
+    expect(offers.map((events) => spool.hasRoomFor(events))).toEqual([true, false, false]);
   });
 
   test('is not held up by an event that Lazaret refuses, and loses nothing when the agent is refused', async ({

@@ -255,6 +255,11 @@ describe("the config's changes to the table", () => {
     expect(under({ 'xid-79': { recommendedAction: 'power-cycle' } }, xid(79))).toBe(`fatal 79 ${GPU} power-cycle`);
   });
 
+  test('get a warning for an action that has no ladder', () => {
+    const { warnings } = parseConfig({ agent: { codes: { 'xid-79': { recommendedAction: 'RESTART_MB' } } } });
+    expect(warnings).toMatchObject([{ text: expect.stringContaining('has no ladder; did you mean RESTART_BM?') }]);
+  });
+
   test("give way to the driver's word, unless they are about that word", () => {
     const contained = xid(94, 'pid=7, Contained: SM (0x1). RST: No, D-RST: Yes');
     expect(under({ 'xid-94': { isFatal: false } }, contained)).toBe(`fatal 94 ${GPU} COMPONENT_RESET`);
@@ -266,6 +271,7 @@ describe("the config's changes to the table", () => {
 
   test.for([
     [{ port_dwn: {} }, 'did you mean port_down?'],
+    [{ 'xid-79': { for: '1m' } }, 'cannot last'],
     [{ 79: {} }, 'write xid-79 or sxid-79'],
     [{ 'xid-79': {}, XID79: {} }, 'xid-79 is given twice'],
   ] as const)('are refused if they name no code: %j', ([codes, cause]) => {

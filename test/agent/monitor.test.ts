@@ -3,7 +3,7 @@ import type { GpuLook } from '../../agent/gpu/query.js';
 import { readLinks, XmlOutput, type GpuState } from '../../agent/gpu/smi-output.js';
 import { emptyMemory, type Memory } from '../../agent/memory.js';
 import { Monitor } from '../../agent/monitor.js';
-import type { Port } from '../../agent/nic/ports.js';
+import type { Port, PortLook } from '../../agent/nic/ports.js';
 import type { EventInput } from '../../client/send.js';
 import { AGENT_DEFAULTS, type AgentSettings } from '../../core/detection/settings.js';
 import type { HealthEvent } from '../../core/event.js';
@@ -52,7 +52,8 @@ function watch(settings: Partial<AgentSettings> = {}) {
       node.wait(time);
       look();
     },
-    ports: (...ports: Port[]) => monitor.judgePorts(ports, now),
+    ports: (...ports: Port[]) => monitor.judgePorts({ ports, cards: node.cards }, now),
+    cards: new Map() as PortLook['cards'],
     faults() {
       const parsed = events.length > 0 ? parseEvents(Buffer.from(JSON.stringify(events))) : [];
       const { faults } = fold(emptyLedger('n1'), parsed as HealthEvent[], ['GPU_UUID']);
@@ -270,6 +271,13 @@ describe('the number of GPUs', () => {
     expect(node.faults()).toEqual([]);
   });
 
+  test('may be low for as long as a reset takes, while the GPU is on the bus', () => {
+    const node = watch();
+    node.look(both);
+    node.lasting(MINUTE, () => node.look([gpuXml()], { bus: bus({ [GPU]: 'ours', [OTHER]: 'ours' }) }));
+    expect(node.faults()).toEqual([`mild gpu_missing ${OTHER}`]);
+  });
+
   test('stays too low when the agent forgets what it was', () => {
     const node = watch();
     node.look(both);
@@ -282,7 +290,7 @@ describe('the number of GPUs', () => {
   test('is held against the bus and the config, and a machine with none is fine', () => {
     const settings = { gpus: { ...AGENT_DEFAULTS.gpus, expected: 2 } };
     const [short, plain] = [watch(settings), watch(settings)];
-    short.lasting(MINUTE, () => short.look([gpuXml()], { bus: bus({ [GPU]: 'ours', [OTHER]: 'ours' }) }));
+    short.lasting(2 * MINUTE, () => short.look([gpuXml()], { bus: bus({ [GPU]: 'ours', [OTHER]: 'ours' }) }));
     expect(short.faults()).toEqual([
       'fatal gpu_count_low CONTACT_SUPPORT',
       `fatal gpu_missing ${OTHER} CONTACT_SUPPORT`,
@@ -334,6 +342,17 @@ describe('a port', () => {
     node.lasting(MINUTE, () => node.ports(port('ibp26s0', { pci: 'a' })));
     expect(node.faults()).toEqual(['fatal port_missing b 1 CONTACT_SUPPORT']);
     expect(node.events.at(-1)?.checkName).toBe('EthernetStateCheck');
+  });
+
+  test('is given minutes after a boot and while its driver is away, and is not missed while a pod has it', () => {
+    const node = watch();
+    node.ports(port('a'), port('b'), port('c'));
+    node.reboot();
+    node.cards.set('b', 'driverless').set('c', 'driven');
+    node.lasting(4 * MINUTE, () => node.ports(port('a', DOWN)));
+    expect(node.faults()).toEqual(['mild port_down a 1', 'mild port_missing b 1']);
+    node.lasting(MINUTE, () => node.ports(port('a', DOWN)));
+    expect(node.faults()).toEqual(['fatal port_down a 1 CONTACT_SUPPORT', 'fatal port_missing b 1 CONTACT_SUPPORT']);
   });
 
   test('flaps if it goes down three times in half an hour, by its counter or by sight, and recovers when it is calm', () => {
