@@ -11,6 +11,10 @@ conditions:
   - { type: AcceleratedHardwareReady, status: 'False', for: 2m, action: replace }
   - { type: KernelReady, status: 'False', for: 5m, action: RESTART_VM }
 
+# Where the chart's agent runs, a Ready node on which it has gone silent is drained, and waits for a person.
+agent:
+  heartbeat: { isFatal: true, timeout: 15m }
+
 drain:
   timeout: 5m
   policies:

@@ -1,4 +1,4 @@
-{{- if .Values.agent.enabled }}
+{{- if (.Values.agent).enabled }}
 {{- $name := include "lazaret.name" . }}
 {{- $component := list . "agent" }}
 {{- $agent := .Values.agent }}
