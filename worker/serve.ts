@@ -69,7 +69,7 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
       ...neighbours.map((loop) => loop(signal)),
       listeners.maintain(services, signal),
       repeat('signals', SIGNAL_POLL_MS, signal, () => signaller.sendDue()),
-      repeat('backlog', BACKLOG_POLL_MS, signal, () => dispatcher.foldAbandoned()),
+      repeat('backlog', BACKLOG_POLL_MS, signal, async () => nodes.hasJustFailed || dispatcher.foldAbandoned()),
       repeat('claims', BACKLOG_POLL_MS, signal, () => dispatcher.renewClaims()),
       ...(repairs ? [repairs.run({ store, temporal, signaller, intake }, signal)] : []),
     ];

@@ -3,6 +3,7 @@ import { sameValue } from '../../core/equality.js';
 import { actionAskedBy, type HealthEvent } from '../../core/event.js';
 import { meets, type Node, type Resource } from '../../core/kubernetes.js';
 import type { Action, Policy, Task } from '../../core/policy.js';
+import { laddersOn } from '../../core/repair/pools.js';
 import { millisecondsOf } from '../../core/stamp.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
@@ -36,7 +37,8 @@ export async function listRequests(kube: Kube, { remediation }: Policy): Promise
 
 /** The repairs that they have tried in this quarantine. Throws if one may be running where we cannot see it. */
 export function repairsOf(node: Node, requests: Requests[], policy: Policy, now: number): TheirRepair[] {
-  const { enabled, ladders, attemptWindow } = policy.remediation;
+  const { enabled, attemptWindow } = policy.remediation;
+  const ladders = laddersOn(node, policy.remediation);
   if (!enabled) return [];
   const { events } = readMarks(node, now);
   const noted = readRepairs(node);

@@ -31,10 +31,8 @@ const OVERRIDE_MICROSECONDS = { event: 30, character: 0.1 };
 /** Called only for an override that reads the Node. Undefined if there is none. */
 export type FindNode = (name: string) => Promise<Node | undefined>;
 
-const NO_CLUSTER: FindNode = (name) => Promise.reject(new Error(`the events of ${name} are not folded yet; try again`));
-
 /** Brings a ledger up to date with every acknowledged event. The dispatcher's own fold then changes nothing. */
-export async function foldPending(store: Store, node: string, policy: Policy, findNode = NO_CLUSTER): Promise<void> {
+export async function foldPending(store: Store, node: string, policy: Policy, findNode: FindNode): Promise<void> {
   const events = await store.journal.pendingFor(node);
   if (events.length > 0) await foldEvents(store, node, events, policy, { findNode });
 }

@@ -157,7 +157,9 @@ describe('a Kubernetes Event', () => {
     expect(await rig.outcome(node)).toBe('released');
 
     const second = await rig.startServe({ role: 'worker' });
-    await expect.poll(() => rig.db.collection('events').findOne({ nodes: node, redeliveries: { $gt: 0 } })).toBeTruthy();
+    await expect
+      .poll(() => rig.db.collection('events').findOne({ nodes: node, redeliveries: { $gt: 0 } }))
+      .toBeTruthy();
     await second.kill('SIGTERM');
     expect(await rig.status(node)).toMatchObject({ phase: 'healthy', faults: [] });
     expect(repairsOf(node)).toEqual(['RebootNode']);
@@ -200,4 +202,13 @@ test("an override goes by the Node, the journal keeps what was sent, and a pool'
   });
   expect(await journalOf(lab)).toMatchObject([{ isFatal: true }]);
   await expect.poll(() => rig.db.collection('events').countDocuments({ pending: true })).toBe(0);
+});
+
+test('an ingest that cannot read the Node leaves the fault to another replica, and does not guess', async () => {
+  const blind = await rig.startServe({ role: 'ingest', env: { LAZARET_KUBERNETES_KUBECONFIG: join(rig.dir, 'none') } });
+  const lab = await newNode({ lab: '' });
+  const answer = await fetch(`${blind.url}/v1/events`, { method: 'POST', body: JSON.stringify(gpuFault(lab)) });
+  expect(answer.status).toBe(202);
+  await expect.poll(() => faultsOf(lab)).toMatchObject([{ isFatal: false }]);
+  expect(blind.logs()).toContain('an override needs the Node');
 });
