@@ -8,9 +8,9 @@ import {
 import type { ServerHttp2Stream } from 'node:http2';
 import { clip, messageOf } from '../../core/text.js';
 import { BadEvents } from '../../ingest/parse/limits.js';
-import { metrics } from '../../platform/telemetry/metrics.js';
 import { Refusal, type Sender } from '../auth/sender.js';
 import type { Intake } from './intake.js';
+import { noteRefusal } from './refusals.js';
 import type { Upload } from './upload.js';
 
 export type Identify = (authorization: string | undefined, address: string) => Promise<Sender>;
@@ -38,11 +38,12 @@ const UPLOAD = 'lazaret.upload';
 export function door(intake: Intake, identify: Identify): ServerInterceptor {
   return ({ path }, call) => {
     const { stream, incomingEncoding } = call as unknown as RawCall;
+    const address = call.getConnectionInfo().remoteAddress ?? '';
     const isProbe = path.startsWith(HEALTH);
 
     function turnAway(error: unknown): void {
       if (stream.closed) return;
-      call.sendStatus(statusFor(error));
+      call.sendStatus(statusFor(error, address));
       // The library would go on reading for as long as the caller sends.
       setImmediate(() => stream.close());
     }
@@ -50,7 +51,6 @@ export function door(intake: Intake, identify: Identify): ServerInterceptor {
     async function admit(metadata: Metadata): Promise<void> {
       // A few kilobytes would unpack to megabytes that have no room.
       if (incomingEncoding !== 'identity') throw new Refusal(400, 'the request is compressed; send it as it is');
-      const address = call.getConnectionInfo().remoteAddress ?? '';
       const upload = await intake.admit(address, async () =>
         isProbe ? PROBER : identify(header(metadata, 'authorization'), address),
       );
@@ -81,9 +81,9 @@ export function header(metadata: Metadata, name: string): string | undefined {
   return values.length > 0 ? values.join(', ') : undefined;
 }
 
-/** Counts the refusal too. */
-export function statusFor(error: unknown): Pick<StatusObject, 'code' | 'details'> {
+/** Counts and logs the refusal too. */
+export function statusFor(error: unknown, address: string | undefined): Pick<StatusObject, 'code' | 'details'> {
   const refused = error instanceof Refusal || error instanceof BadEvents ? error.status : 503;
-  metrics.refusedBatches.inc({ status: refused });
+  noteRefusal(refused, address, error);
   return { code: CODES[refused], details: clip(messageOf(error), 1000) };
 }

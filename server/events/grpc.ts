@@ -30,14 +30,15 @@ const eventType = definitions['datamodels.HealthEvent'] as MessageTypeDefinition
 
 /** `HealthEventOccurredV1`. The server must have the `door`. */
 export function serveEvents(server: Server, intake: Intake): void {
-  const handler: handleUnaryCall<Buffer, object> = ({ request, metadata }, answer) => {
+  const handler: handleUnaryCall<Buffer, object> = (call, answer) => {
+    const { request, metadata } = call;
     const upload = uploadOf(metadata);
     const store = (): Promise<Receipt> =>
       intake.store(upload, () => decode(request, upload.sender.ownNode), header(metadata, 'idempotency-key'));
     inRequestSpan(method.path.slice(1), upload, header(metadata, 'traceparent'), store).then(
       () => answer(null, {}),
       // The door answers for an upload that has lost its room.
-      (error: unknown) => upload.refused.aborted || answer(statusFor(error)),
+      (error: unknown) => upload.refused.aborted || answer(statusFor(error, call.getPeer().replace(/:\d+$/, ''))),
     );
   };
   server.register(method.path, handler, method.responseSerialize, (bytes) => bytes, 'unary');

@@ -3,10 +3,10 @@ import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { readEvents } from '../../ingest/parse/events.js';
 import { BadEvents, LIMITS, tooManyBytes } from '../../ingest/parse/limits.js';
 import { log } from '../../platform/telemetry/log.js';
-import { metrics } from '../../platform/telemetry/metrics.js';
 import type { Authenticator } from '../auth/authenticator.js';
 import { Refusal } from '../auth/sender.js';
 import type { Intake } from './intake.js';
+import { noteRefusal } from './refusals.js';
 import { inRequestSpan } from './request-span.js';
 import type { Upload } from './upload.js';
 
@@ -48,7 +48,7 @@ function refuseBatch(error: FastifyError, request: FastifyRequest, reply: Fastif
   // The rest of any other body is skipped, so that its sender gets to read the answer. This one may have no end.
   if (!request.raw.complete && request.headers['transfer-encoding']) reply.header('Connection', 'close');
   answerError(error, request, reply);
-  metrics.refusedBatches.inc({ status: reply.statusCode });
+  noteRefusal(reply.statusCode, request.ip, error);
 }
 
 function readBody(request: IncomingMessage, upload: Upload): Promise<Buffer[]> {
