@@ -70,7 +70,11 @@ export function importRemediation(sources: Sources, sparing: string[], findings:
       if (!forJanitor) continue;
       const { stem, settings } = importAction(scoped, converted, sparing.includes(ladder), findings);
       const ours = { ...settings, ...forJanitor };
-      const name = freeName(stem, (taken) => actions.has(taken) && canonical(actions.get(taken)) !== canonical(ours));
+      // Faults share one action's request, and this template makes another request for each action.
+      const own = converted.goTemplate?.text.includes('RecommendedAction')
+        ? `${stem.slice(0, 30)}-${nameOf(ladder)}`
+        : stem;
+      const name = freeName(own, (taken) => actions.has(taken) && canonical(actions.get(taken)) !== canonical(ours));
       actions.set(name, ours);
       if (ladder !== 'NONE') ladders.set(ladder, Array<string>(rungs).fill(name));
     } catch (error) {
@@ -99,6 +103,16 @@ export function importRemediation(sources: Sources, sparing: string[], findings:
       collectLogs: enabled ? importLogCollector(sources, timeout, findings) : undefined,
     },
   };
+}
+
+function nameOf(ladder: string): string {
+  return (
+    ladder
+      .slice(0, 28)
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join('-') ?? 'custom'
+  );
 }
 
 function importLogCollector(sources: Sources, timeout: string | undefined, findings: Findings): Mapping | undefined {

@@ -182,6 +182,16 @@ spec:
   });
 });
 
+it('one template that tells the action is an action for each, so that a replacement is never asked as a restart', () => {
+  const ask = { apiGroup: 'example.com', version: 'v1', kind: 'Ask', templateFileName: 'ask.yaml' };
+  const templates = {
+    'ask.yaml': 'spec: { fatal: {{ .HealthEvent.IsFatal }}, what: {{ .HealthEvent.RecommendedAction }} }',
+  };
+  const { ladders } = fromValues({ maintenance: { actions: { RESTART_VM: ask, REPLACE_VM: ask }, templates } }).loaded
+    .remediation;
+  expect([ladders.RESTART_VM?.[0], ladders.REPLACE_VM?.[0]]).toEqual(['ask-restart-vm', 'ask-replace-vm']);
+});
+
 it("a validation's template is given the tests", () => {
   const text =
     'metadata: { name: v-{{ .SessionID }}, labels: { team: ml } }\nspec: { tests: [{{ range .Tests }}{{ . }},{{ end }}] }';
