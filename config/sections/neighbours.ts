@@ -7,6 +7,14 @@ import { checkSecret, endpointKeys } from './providers.js';
 export const nvsentinel = section({
   store: section({
     uri: mongoUri.describe('The connection string of its replica set.'),
+    tls: section({
+      certFile: text.optional().describe('The client certificate, in PEM. It names the user, unless the URI does.'),
+      keyFile: text.optional().describe('Its private key, in PEM.'),
+      caFile: text.optional().describe("The authority of MongoDB's certificates, if it is no public one."),
+    })
+      .refine(({ certFile, keyFile }) => !certFile === !keyFile, 'needs both certFile and keyFile, or neither')
+      .optional()
+      .describe('Turns TLS on. The files are read again for each connection.'),
     database: databaseName.prefault('HealthEventsDatabase').describe('The name of the database.'),
     collection: text.prefault('HealthEvents').describe('The name of the collection.'),
     writeStatus: flag.prefault(false).describe('Whether healtheventstatus is written, which its other modules act on.'),

@@ -5,6 +5,7 @@ import { healthEvent, type IncomingEvent } from '../../core/event.js';
 import { nextStamp, stampAt } from '../../core/stamp.js';
 import { messageOf } from '../../core/text.js';
 import { parseWireEvent } from '../../ingest/parse/wire.js';
+import { renewingContext } from './certificates.js';
 
 /** A document of their `HealthEvents` collection. */
 export interface TheirEvent {
@@ -23,16 +24,22 @@ export interface TheirEvent {
 
 export const QUARANTINE_STATUS = 'healtheventstatus.nodequarantined';
 
+const RECONNECT_MS = 1000;
+
 export interface TheirStore {
   events: Collection<TheirEvent>;
   close(): Promise<void>;
 }
 
 /** Connects on first use, so that their outage cannot keep Lazaret from starting. */
-export function openTheirStore({ uri, database, collection }: TheirStoreSettings): TheirStore {
+export function openTheirStore({ uri, tls, database, collection }: TheirStoreSettings): TheirStore {
+  const secureContext = tls && renewingContext(tls);
+  const isTheUser = tls?.certFile && !/^[^/]+\/\/[^/]*@|[?&]authMechanism=/i.test(uri);
   try {
     const client = new MongoClient(uri, {
       appName: 'lazaret',
+      ...(secureContext && { tls: true, secureContext }),
+      ...(isTheUser && { authMechanism: 'MONGODB-X509', authSource: '$external' }),
       // A secondary that lags would hide events from a catch-up.
       readPreference: 'primary',
       maxPoolSize: 4,
@@ -40,10 +47,26 @@ export function openTheirStore({ uri, database, collection }: TheirStoreSettings
       connectTimeoutMS: 5000,
       socketTimeoutMS: 120_000,
     });
-    return { events: client.db(database).collection(collection), close: () => client.close() };
+    return { events: client.db(database).collection(collection), close: keepConnecting(client) };
   } catch (error) {
     throw new ConfigError(`nvsentinel.store.uri: ${messageOf(error)}`);
   }
+}
+
+/** The driver gives up for good if its first connection fails. Returns the way to close the client. */
+function keepConnecting(client: MongoClient): () => Promise<void> {
+  let isOpen = true;
+  let timer: NodeJS.Timeout | undefined;
+  const tryAgain = (): void => {
+    clearTimeout(timer);
+    if (isOpen) timer = setTimeout(() => void client.connect().catch(tryAgain), RECONNECT_MS);
+  };
+  client.on('topologyClosed', tryAgain);
+  return () => {
+    isOpen = false;
+    clearTimeout(timer);
+    return client.close();
+  };
 }
 
 /** Reading a document twice gives the same event, with the document's id, as their other modules expect. */

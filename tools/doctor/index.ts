@@ -4,7 +4,8 @@ import { examineCluster } from './cluster.js';
 import { examineConfig } from './config.js';
 import type { Finding } from './finding.js';
 import { examineSecrets } from './secrets.js';
-import { examineMongo, examineTemporal, examineTheirStore } from './servers.js';
+import { examineMongo, examineTemporal } from './servers.js';
+import { examineTheirStore } from './their-store.js';
 import { examineTracing } from './tracing.js';
 
 export type { Finding } from './finding.js';

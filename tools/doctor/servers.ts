@@ -1,11 +1,9 @@
 import { status as grpcStatus } from '@grpc/grpc-js';
 import { isGrpcServiceError, type Client } from '@temporalio/client';
 import type { Config } from '../../config/schema.js';
-import type { TheirStoreSettings } from '../../config/sections/neighbours.js';
 import { explainTemporalError, temporalClient, temporalTarget } from '../../config/temporal.js';
 import { PHASE_ATTRIBUTE, SINCE_ATTRIBUTE } from '../../contract/node.js';
 import { plural } from '../../core/text.js';
-import { openTheirStore } from '../../nvsentinel/store/their-store.js';
 import { DURABLE } from '../../platform/store/documents.js';
 import { Store } from '../../platform/store/store.js';
 import { check, fail, ok, warn, type Finding, type Verdict } from './finding.js';
@@ -25,20 +23,6 @@ export function examineMongo({ mongodb }: Config): Promise<Finding> {
       return ok(`database ${mongodb.database} can be read and written; ${plural(open.length, 'open node')}`);
     } finally {
       await store.close();
-    }
-  });
-}
-
-/** Opening a change stream takes both a replica set and the right to read it. */
-export function examineTheirStore(settings: TheirStoreSettings): Promise<Finding> {
-  return check("NVSentinel's store", async () => {
-    const theirs = openTheirStore(settings);
-    try {
-      await theirs.events.watch([], { maxAwaitTimeMS: 1 }).tryNext();
-      const { version } = await theirs.events.db.admin().buildInfo();
-      return refuseIfOld("NVSentinel's MongoDB", String(version)) ?? ok(`${theirs.events.namespace} can be followed`);
-    } finally {
-      await theirs.close();
     }
   });
 }

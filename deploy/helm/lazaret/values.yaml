@@ -21,6 +21,18 @@ connectionSecret: lazaret-connections
 # Secrets to mount, each at /etc/lazaret/secrets/<name>: certificates, webhook secrets and static tokens.
 mountSecrets: []
 
+# Follows the MongoDB that NVSentinel's chart makes; see docs/nvsentinel-setup.md.
+nvsentinel:
+  namespace: nvsentinel
+  store:
+    enabled: false
+    # bitnami, or percona if their mongodb-store.usePerconaOperator is true.
+    flavor: bitnami
+    # Their client certificate, with tls.crt, tls.key and ca.crt. Empty if their MongoDB has no TLS.
+    certificateSecret: mongo-app-client-cert-secret
+    # Adds to their network policies what Lazaret needs.
+    networkPolicy: true
+
 # Such as OTEL_EXPORTER_OTLP_ENDPOINT, which turns tracing on.
 extraEnv: []
 extraVolumes: []

@@ -32,6 +32,10 @@ volumes:
   - name: secret-{{ $index }}
     secret: { secretName: {{ quote $name }}, defaultMode: 0440 }
   {{- end }}
+  {{- with include "lazaret.theirSecretName" . }}
+  - name: nvsentinel
+    secret: { secretName: {{ quote . }}, defaultMode: 0440 }
+  {{- end }}
   {{- range .Values.extraVolumes }}
   - {{ toJson . }}
   {{- end }}
@@ -55,6 +59,9 @@ volumeMounts:
   - { name: config, mountPath: /etc/lazaret/config, readOnly: true }
   {{- range $index, $name := .Values.mountSecrets }}
   - { name: secret-{{ $index }}, mountPath: {{ printf "/etc/lazaret/secrets/%s" $name | quote }}, readOnly: true }
+  {{- end }}
+  {{- if include "lazaret.theirSecretName" . }}
+  - { name: nvsentinel, mountPath: /etc/lazaret/nvsentinel, readOnly: true }
   {{- end }}
   {{- range .Values.extraVolumeMounts }}
   - {{ toJson . }}

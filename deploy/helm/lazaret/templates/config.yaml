@@ -1,5 +1,9 @@
 {{- $listen := dict "http" "0.0.0.0:8080" "grpc" "0.0.0.0:50051" }}
 {{- $config := mergeOverwrite (deepCopy .Values.config) (dict "listen" $listen) }}
+{{- if .Values.nvsentinel.store.enabled }}
+{{- $theirs := dict "store" (include "lazaret.theirStore" . | fromYaml) }}
+{{- $_ := set $config "nvsentinel" (mergeOverwrite $theirs ($config.nvsentinel | default dict)) }}
+{{- end }}
 {{- if and .Values.agent.enabled (eq (dig "auth" "mode" "" $config | toString | lower) "token") }}
 {{- $accounts := $config.auth.serviceAccounts | default dict }}
 {{- $trusted := kindIs "slice" $accounts.ownNode | ternary $accounts.ownNode (list "nvsentinel/*") }}
