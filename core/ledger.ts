@@ -95,6 +95,8 @@ export interface Episode {
   /** The GPUs that the Node had when the episode opened, unhealthy ones included. */
   gpusBefore: number;
   quarantinedAt?: number;
+  /** The last boot that was seen while we only watched, and when it followed another. It dates NVSentinel's reboots. */
+  watchedBoot?: { id: string; since?: number };
   /** Only shown. No decision reads it. */
   karpenterDeadline?: KarpenterDeadline;
   /** Only shown too. */

@@ -1,7 +1,7 @@
 import { applyRules, NO_FINDINGS, type Findings } from './faults/findings.js';
 import { dismiss, raiseFloor } from './faults/fold.js';
 import { endConditions, foldConditions } from './faults/node-conditions.js';
-import { installedGpusOf, type Node } from './kubernetes.js';
+import { bootIdOf, installedGpusOf, type Node } from './kubernetes.js';
 import { lastSeen, withEpisode, type Ledger } from './ledger.js';
 import { mayBeStripped, noteWholeMarks } from './marks/admission.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
@@ -97,7 +97,8 @@ function openEpisode(ledger: Ledger, node: Node, findings: Findings, now: number
 }
 
 function noticeOverride(ledger: Ledger, node: Node, findings: Findings, policy: Policy, now: number): Ledger {
-  if (reasonToStandAside(node, policy)) return withEpisode(ledger, { stoodAside: true, drain: undefined });
+  if (reasonToStandAside(node, policy))
+    return withEpisode(watchBoot(ledger, node, now), { stoodAside: true, drain: undefined });
   if (!overrideOf(node)) {
     const whole = withEpisode(noteWholeMarks(ledger, node), { stoodAside: undefined, retaken: undefined });
     return node.spec.unschedulable ? noteCordon(whole) : whole;
@@ -110,6 +111,11 @@ function noticeOverride(ledger: Ledger, node: Node, findings: Findings, policy: 
   const record = recordOn(node);
   const known = ledger.faults.filter((fault) => standsFor(record, fault));
   return noteTakenBack(withEpisode({ ...dismiss(ledger, known), hold: undefined }, { ending: 'overridden' }), node);
+}
+
+function watchBoot(ledger: Ledger, node: Node, now: number): Ledger {
+  const [id, before] = [bootIdOf(node), ledger.episode?.watchedBoot];
+  return id === '' || id === before?.id ? ledger : withEpisode(ledger, { watchedBoot: { id, since: before && now } });
 }
 
 /** An override cannot end while its request may still land. A new fault does not wait for that. */

@@ -175,7 +175,9 @@ function withRepair(current: OpenSituation, repair: TheirRepair): Ledger {
   const timeout = task.timeout + Math.max(0, now - createdAt);
   const intent = intend(current, { ...plan, task: { ...task, timeout } }, { namespace: '', pods: [] }, createdAt);
   const backSince = Date.parse(conditionOf(node, 'Ready')?.lastTransitionTime ?? '');
-  const hasBooted = repair.finished || (isReady(node) && backSince > createdAt);
+  // A quick reboot leaves the Ready condition as it was.
+  const bootedAt = Math.max(isReady(node) ? backSince || 0 : 0, current.episode.watchedBoot?.since ?? 0);
+  const hasBooted = repair.finished || bootedAt > createdAt;
   const request: ProviderRequest = {
     ...intent,
     name,

@@ -5,8 +5,8 @@ import type { Resource } from '../../core/kubernetes.js';
 import { chooseRepair } from '../../core/repair/ladder.js';
 import { finish } from '../../core/repair/request.js';
 import type { Snapshot } from '../../core/situation.js';
-import { at, decide, entities, fault, healthy, NOW, policyOf, settleMarks } from '../core/support.js';
-import { adopted, noted, theirNode } from './their-nodes.js';
+import { at, decide, entities, fault, healthy, NOW, policyOf, settleMarks, snapshotOf } from '../core/support.js';
+import { adopted, noted, reboot, theirNode } from './their-nodes.js';
 
 const finished = (name: string, seconds: number, spec = {}) =>
   ({
@@ -64,6 +64,18 @@ describe('the repairs that they have finished', () => {
     const node = theirNode({ quarantineHealthEvent: [toWire(relapse)] });
     expect(choiceFor(followed(adopted(node, resources, { policy }))).plan?.action).toBe(next);
   });
+});
+
+it.each([
+  ['after', -10, 'unknown'],
+  ['before', -40, 'boot-2'],
+])('a boot that the shadow saw %s their request decides whether it is still to land', (_when, seconds, oldBoot) => {
+  const policy = policyOf({ dryRun: true });
+  const rebooted = theirNode(noted());
+  rebooted.status!.nodeInfo = { bootID: 'boot-2' };
+  const watched = decide(snapshotOf({ policy, node: theirNode(), now: NOW - 50_000 }));
+  const { ledger } = decide({ ...watched, node: rebooted, now: NOW + seconds * 1000 });
+  expect(adopted(rebooted, [reboot()], { policy, ledger }).ledger.orders).toMatchObject([{ values: { bootId: oldBoot } }]);
 });
 
 describe('in dry run, an adopted node says its true next step', () => {

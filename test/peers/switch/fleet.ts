@@ -25,6 +25,8 @@ const KINDS = {
 
 /** Their drainer looks again after up to two minutes, and the janitor after one. */
 const REPAIR_MS = 420_000;
+/** No machine has a new boot ID the moment that it is told to reboot. */
+const SHUTDOWN_MS = 5000;
 const MARKS = /^(lazaret\.dev\/|quarantineHealthEvent|k8saas\.nvidia\.com\/(cordon-|Managed))/;
 
 interface Member extends Kind {
@@ -42,7 +44,7 @@ export async function buildFleet({ rig, nvsentinel }: BesideNvsentinel, gaps: nu
   async function add(name: string, gap: number, kind: Kind, pool = 'a') {
     await rig.addNode(name);
     const node = await rig.patchNode(name, { metadata: { labels: { pool } } });
-    await rig.setKnobs(name, { 'after-repair': 'silent', 'reboot-delay-ms': kind.hangs ? 'never' : 0 });
+    await rig.setKnobs(name, { 'after-repair': 'silent', 'reboot-delay-ms': kind.hangs ? 'never' : SHUTDOWN_MS });
     const member = { ...kind, name, gap, bootId: bootIdOf(node), pod: kind.podEnds && (await rig.addPod(name)) };
     members.push(member);
     return member as Member;
@@ -97,7 +99,7 @@ export async function buildFleet({ rig, nvsentinel }: BesideNvsentinel, gaps: nu
     letRebootsGoOn: (gap: number) =>
       each(
         (one) => one.hangs && one.gap <= gap,
-        ({ name }) => rig.setKnobs(name, { 'reboot-delay-ms': 0 }),
+        ({ name }) => rig.setKnobs(name, { 'reboot-delay-ms': SHUTDOWN_MS }),
       ),
     /** A person holds a node in the middle of its drain, and then its pod ends. */
     async holdInMidDrain(isStopped: () => Promise<unknown>) {
