@@ -75,7 +75,9 @@ it.each([
   rebooted.status!.nodeInfo = { bootID: 'boot-2' };
   const watched = decide(snapshotOf({ policy, node: theirNode(), now: NOW - 50_000 }));
   const { ledger } = decide({ ...watched, node: rebooted, now: NOW + seconds * 1000 });
-  expect(adopted(rebooted, [reboot()], { policy, ledger }).ledger.orders).toMatchObject([{ values: { bootId: oldBoot } }]);
+  expect(adopted(rebooted, [reboot()], { policy, ledger }).ledger.orders).toMatchObject([
+    { values: { bootId: oldBoot } },
+  ]);
 });
 
 describe('in dry run, an adopted node says its true next step', () => {

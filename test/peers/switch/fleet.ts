@@ -1,6 +1,7 @@
 /** Nodes that fall into every state between any two steps of a switch, and what must become of each. */
 import { expect } from 'vitest';
 import { bootIdOf, type Pod } from '../../../core/kubernetes.js';
+import { readProgress } from '../../../nvsentinel/handover/modules.js';
 import { gpuFault, healthyFor, seenAgain, type SandboxEvent } from '../../../tools/sandbox/cluster/index.js';
 import { until } from '../../support/until.js';
 import type { BesideNvsentinel } from '../nvsentinel/stage.js';
@@ -71,6 +72,18 @@ export async function buildFleet({ rig, nvsentinel }: BesideNvsentinel, gaps: nu
     Promise.all(members.filter(wanted).map(work));
   const isCordoned = async (name: string) => (await rig.node(name)).spec.unschedulable === true;
 
+  async function theirWork() {
+    const { droppedBefore } = await readProgress(rig.kube, []);
+    const drain = 'healtheventstatus.userpodsevictionstatus.status';
+    const awaitsRepair = {
+      [drain]: { $in: ['Succeeded', 'AlreadyDrained'] },
+      'healtheventstatus.faultremediated': null,
+      'healthevent.ishealthy': false,
+    };
+    const unfinished = { $or: [{ [drain]: 'InProgress' }, awaitsRepair] };
+    return nvsentinel.events.findOne({ createdAt: { $gt: new Date(droppedBefore) }, ...unfinished });
+  }
+
   // Like their monitors, it says each thing once.
   const monitor = setInterval(() => {
     const requested = (member: Member) => !member.hasCleared && rig.repairs(member.name).length > 0;
@@ -129,7 +142,13 @@ export async function buildFleet({ rig, nvsentinel }: BesideNvsentinel, gaps: nu
         return { name, cordoned: false, marks: [], repairs: Number(clears === 'on reboot'), lostPod: false };
       });
       await expect.poll(() => Promise.all(others.map(stateOf)), { timeout: REPAIR_MS, interval: 2000 }).toEqual(wanted);
+
+      // A drain that nobody has cancelled would now go on to reboot a node in service.
+      await each((one) => one.podEnds === 'never' && one !== held, endPod);
+      await until('their modules to have no work left', async () => !(await theirWork()), REPAIR_MS);
       clearInterval(monitor);
+      const repairs = (name: string) => ({ name, repairs: rig.repairs(name).length });
+      expect(wanted).toMatchObject(others.map(({ name }) => repairs(name)));
       expect(await stateOf(held)).toMatchObject({ cordoned: true, repairs: 0 });
     },
   };
