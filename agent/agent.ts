@@ -30,7 +30,7 @@ export interface AgentOptions {
   warn: (problem: string) => void;
 }
 
-const LOG_POLL_MS = 40;
+const LOG_POLL_MS = 50;
 /** After a fatal line: soon enough to see what the driver asks for, and no storm of queries in a flood. */
 const FOLLOW_UP_MS = 2000;
 const RETRY_MS = { first: 100, slowest: 5000 };

@@ -7,9 +7,11 @@ import { manifest } from './manifest.js';
 const WRONG_USAGE = 2;
 
 /** Each file in `commands/` exports one. It loads what it needs only when it runs. */
-async function loadCommands(): Promise<Command[]> {
+async function loadCommands(named: string | undefined): Promise<Command[]> {
   const folder = new URL('commands/', import.meta.url);
-  const files = readdirSync(folder).filter((file) => file.endsWith('.js'));
+  const all = readdirSync(folder).filter((file) => file.endsWith('.js'));
+  // The others would take megabytes of the agent's memory.
+  const files = all.includes(`${named}.js`) ? [`${named}.js`] : all;
   const modules = files.map((file) => import(new URL(file, folder).href) as Promise<{ default: Command }>);
   return (await Promise.all(modules)).map((module) => module.default);
 }
@@ -41,7 +43,7 @@ function report(error: unknown): number {
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : report(error)));
 
 const program = new Command('lazaret').description(manifest.description).version(manifest.version);
-for (const command of await loadCommands()) program.addCommand(command);
+for (const command of await loadCommands(process.argv[2])) program.addCommand(command);
 throwInsteadOfExiting(program);
 const args = withOptionsLast(program, process.argv.slice(2));
 await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => (process.exitCode = report(error)));

@@ -40,6 +40,8 @@ const NO_VALUE = /^$|N\/A|Unknown|Not Supported|deprecated|Permissions|Not Found
 /** Long lists, and in the first two text that a workload has chosen. */
 const UNREAD = /^((accounted_)?processes|supported_clocks|mig_devices)/;
 const ADDRESS = /^[\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.[0-7]$/i;
+/** Most of the XML, and of no use here. */
+const CLOCK = /\s{0,20}<supported_graphics_clock>[^<]*<\/supported_graphics_clock>/g;
 const MAX_VALUES = 8;
 const MAX_DEPTH = 8;
 
@@ -93,7 +95,7 @@ export class XmlOutput {
   }
 
   write(piece: string): void {
-    this.parser.write(piece).flush();
+    this.parser.write(piece.replace(CLOCK, '')).flush();
   }
 }
 

@@ -30,8 +30,9 @@ export async function scan(pieces: AsyncIterable<Buffer> | Iterable<Buffer>, set
   let decode: ((piece: Buffer) => string) | undefined;
   for await (const piece of pieces) {
     decode ??= decoderFor(piece);
-    // A crash leaves runs of zeros in a log.
-    for (const line of lines.add(decode(piece).replace(/[\0\ufeff]/g, ''))) scanner.read(line);
+    // A crash leaves runs of zeros in a log, and a web page no-break spaces in what is copied from it.
+    const text = decode(piece).replace(/[\0\ufeff\xa0]/g, (found) => (found === '\xa0' ? ' ' : ''));
+    for (const line of lines.add(text)) scanner.read(line);
   }
   for (const line of lines.end()) scanner.read(line);
   return { ...scanner.end(), totals: scanner.totals };

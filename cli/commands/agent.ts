@@ -7,7 +7,7 @@ import { printable } from '../../core/text.js';
 import { packageRoot } from '../../platform/package-root.js';
 import { agentSettings } from '../agent-settings.js';
 import { command, nodeName, UsageError } from '../command.js';
-import { keepHeapSmall } from '../heap.js';
+import { forgoOptimising, keepHeapSmall } from '../footprint.js';
 import { print, render, toJson, type Cell } from '../output.js';
 import { receiverFor, type ReceiverOptions } from '../receiver.js';
 import { untilInterrupted } from '../terminal.js';
@@ -45,6 +45,7 @@ export default command(
   .action(async (options: Options) => {
     if (options.url === undefined && (options.tokenFile ?? options.caFile)) throw new UsageError('give --url too');
     keepHeapSmall();
+    forgoOptimising();
     const stop = options.once ? undefined : untilInterrupted();
     const { Agent } = await import('../../agent/agent.js');
     const node = options.node ?? nodeName(hostname());

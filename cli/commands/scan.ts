@@ -4,7 +4,7 @@ import type { EventInput } from '../../client/send.js';
 import { messageOf, plural } from '../../core/text.js';
 import { agentSettings } from '../agent-settings.js';
 import { command, nodeName, UsageError, type CommonOptions } from '../command.js';
-import { keepHeapSmall } from '../heap.js';
+import { keepHeapSmall } from '../footprint.js';
 import { inputName } from '../input.js';
 import { print, type Line } from '../output.js';
 
@@ -38,6 +38,7 @@ export default command(
     const events = findings.map((found) => eventOf(found, options.node));
     const paragraphs = events.flatMap((event, index) => paragraph(event, (findings[index]?.boot ?? 0) < totals.boots));
     print(options, events, [...paragraphs, summary(events, totals)]);
+    if (totals.lines === 0) console.error(`warning: ${inputName(file)} is empty; reading the kernel log may take root`);
     if (totals.fromUserSpace > 0) {
       console.error(
         `warning: ignored ${plural(totals.fromUserSpace, 'line')} that user space wrote; --drills counts them`,

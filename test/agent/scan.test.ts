@@ -196,7 +196,7 @@ describe('under fuzzing', () => {
     const saved = [
       Buffer.from(`\ufeff${whole.replaceAll('\n', '\r\n')}`),
       Buffer.from(`\ufeff${whole}`, 'utf16le'),
-      Buffer.from(`\0\0\0${whole}`),
+      Buffer.from(`\0\0\0${whole.replaceAll(' ', '\xa0')}`),
     ];
     await fc.assert(
       fc.asyncProperty(fc.constantFrom(...saved), fc.integer({ min: 3, max: 300 }), async (bytes, size) => {
