@@ -52,6 +52,8 @@ afterEach(async ({ task }) => {
 
 test("a line in the kernel log leads through one reboot to the node's release, with no other monitor", async () => {
   await expect.poll(agentPods).toMatchObject([{ status: { phase: 'Running' } }]);
+  // By its heartbeat, it has started and its token is good.
+  await expect.poll(() => rig.db.collection('agents').distinct('_id', { heardAt: { $gt: 0 } })).toEqual([NODE]);
   expect(await status()).toMatchObject({ phase: 'healthy', faults: [] });
   const [boots, bootId] = [guest.boots(), bootIdOf(await rig.node(NODE))];
 
