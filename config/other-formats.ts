@@ -7,6 +7,19 @@ const CHART_KEYS = [
   ...['service', 'monitoring', 'validate', 'rbac'],
 ];
 
+/** The chart and the config both have these sections. Only the chart's have these keys. */
+const CHART_ONLY: [section: string[], keys: string[]][] = [
+  [
+    ['agent'],
+    ['enabled', 'url', 'caSecret', 'driverRoots', 'stateDir', 'relay', 'extraArgs', 'resources', 'tolerations'],
+  ],
+  [['nvsentinel'], ['namespace']],
+  [
+    ['nvsentinel', 'store'],
+    ['enabled', 'flavor', 'certificateSecret', 'networkPolicy'],
+  ],
+];
+
 const NVSENTINEL_KEYS = [
   ...['global', 'fault-quarantine', 'node-drainer', 'fault-remediation', 'platformConnector'],
   ...['ruleSets', 'circuitBreaker', 'userNamespaces', 'podDrainPolicies', 'remediationActions', 'maintenanceResource'],
@@ -40,7 +53,11 @@ export function otherFormatOf(document: Mapping, ownKeys: string[]): string | un
 export function isChartValues(document: unknown): document is Mapping {
   if (!isMapping(document)) return false;
   const keys = Object.keys(document);
-  return 2 * keys.filter((key) => CHART_KEYS.includes(key)).length > keys.length;
+  const shared = CHART_ONLY.flatMap(([section, own]) => {
+    const written = section.reduce((mapping, key) => mappingAt(mapping, key), document);
+    return own.some((key) => key in written) ? section.slice(0, 1) : [];
+  });
+  return 2 * keys.filter((key) => [...CHART_KEYS, ...shared].includes(key)).length > keys.length;
 }
 
 /** The config that the chart makes of its values. */

@@ -61,7 +61,8 @@ quarantine:
 
   test("knows the chart's keys and defaults", () => {
     const values = parse(readFileSync('deploy/helm/lazaret/values.yaml', 'utf8'));
-    expect(Object.keys(values).filter((key) => !isChartValues({ [key]: {} }))).toEqual([]);
+    expect(Object.keys(values).filter((key) => !isChartValues({ [key]: values[key] }))).toEqual([]);
+    expect(isChartValues({ agent: { drills: true }, nvsentinel: { store: { uri: 'mongodb://db' } } })).toBe(false);
     expect(configOfChart({})).toEqual(configOfChart(values));
     expect(parseConfig(configOfChart(values)).dryRun).toBe(true);
   });

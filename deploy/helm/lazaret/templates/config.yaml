@@ -4,7 +4,7 @@
 {{- $theirs := dict "store" (include "lazaret.theirStore" . | fromYaml) }}
 {{- $_ := set $config "nvsentinel" (mergeOverwrite $theirs ($config.nvsentinel | default dict)) }}
 {{- end }}
-{{- if and .Values.agent.enabled (eq (dig "auth" "mode" "" $config | toString | lower) "token") }}
+{{- if and (.Values.agent).enabled (eq (dig "auth" "mode" "" $config | toString | lower) "token") }}
 {{- $accounts := $config.auth.serviceAccounts | default dict }}
 {{- $trusted := kindIs "slice" $accounts.ownNode | ternary $accounts.ownNode (list "nvsentinel/*") }}
 {{- $_ := set $accounts "ownNode" (append $trusted (printf "%s/%s-agent" .Release.Namespace (include "lazaret.name" .))) }}

@@ -1,7 +1,7 @@
 {{- $scheme := include "lazaret.scheme" . | upper }}
 {{- $readAtStart := pick .Values.config "listen" "auth" "temporal" "mongodb" "kubernetes" "nvsentinel" }}
 {{- /* The agent's account is added to `auth`. */}}
-{{- if .Values.agent.enabled }}{{ $_ := set $readAtStart "trustsAgent" true }}{{ end }}
+{{- if (.Values.agent).enabled }}{{ $_ := set $readAtStart "trustsAgent" true }}{{ end }}
 {{- if .Values.nvsentinel.store.enabled }}
 {{- $_ := set $readAtStart "theirStore" (include "lazaret.theirStore" .) }}
 {{- end }}
