@@ -1,7 +1,7 @@
 # docs/deployment.md explains these.
 
 image:
-  # No image is published: build the Dockerfile and push it to your registry.
+  # No image is published: build one, as docs/deployment.md says, and push it to your registry.
   repository: lazaret
   # Empty for the chart's appVersion.
   tag: ''
