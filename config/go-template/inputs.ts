@@ -15,7 +15,10 @@ import { timestampOf } from './time.js';
 import { Enum, GoMap, Struct, type Member, type Seals } from './values.js';
 
 export function inputsFor(task: Task<'resource'>, values: TemplateValues, seals: Seals): Struct {
-  const event = values.event ? (JSON.parse(values.event) as HealthEvent) : eventLike(values);
+  const reported = values.event ? (JSON.parse(values.event) as HealthEvent) : eventLike(values);
+  // A template that is for one action says that one, also when a person asks for it by another name.
+  const fixed = task.goTemplate?.inputs.RecommendedActionName;
+  const event = { ...reported, ...(typeof fixed === 'string' && askingFor(fixed)) };
   const name = seals.seal(values.name);
   const pods = values.pods.map((pod) => pod.split('/'));
   const podsIn = (namespace = ''): [string, string[]] => [
@@ -55,6 +58,12 @@ export function settingsOf({
   };
 }
 
+export function askingFor(action: string): Pick<HealthEvent, 'recommendedAction' | 'customRecommendedAction'> {
+  return Object.hasOwn(RECOMMENDED_ACTIONS, action)
+    ? { recommendedAction: action as HealthEvent['recommendedAction'], customRecommendedAction: '' }
+    : { recommendedAction: 'CUSTOM', customRecommendedAction: action };
+}
+
 export function actionOf(name: HealthEvent['recommendedAction']): Enum {
   return new Enum(name, RECOMMENDED_ACTIONS[name]);
 }
@@ -92,13 +101,11 @@ function eventStruct(event: HealthEvent, seals: Seals): Struct {
 /** For a request that kept no event, such as a rehearsal. */
 function eventLike(values: TemplateValues): HealthEvent {
   const { node, agent, checkName, message, recommendedAction: asked } = values;
-  const isCustom = !Object.hasOwn(RECOMMENDED_ACTIONS, asked);
   const entities = (entityType: string, ids: string[]): HealthEvent['entitiesImpacted'] =>
     ids.map((entityValue) => ({ entityType, entityValue }));
   return healthEvent({
     ...{ nodeName: node, agent, checkName, message, componentClass: 'GPU', isFatal: true },
-    recommendedAction: isCustom ? 'CUSTOM' : (asked as HealthEvent['recommendedAction']),
-    customRecommendedAction: isCustom ? asked : '',
+    ...askingFor(asked),
     errorCode: values.errorCodes,
     entitiesImpacted: [...entities('PCI', values.pciBusIds), ...entities('GPU_UUID', values.gpuUuids)],
     generatedTimestamp: stampAt(Date.now()),

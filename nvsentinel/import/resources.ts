@@ -1,9 +1,8 @@
 /** Carries one of their Go templates over: as one of ours where that says the same, and else as it is. */
-import { actionOf, SAMPLE_VALUES, settingsOf } from '../../config/go-template/inputs.js';
+import { actionOf, askingFor, SAMPLE_VALUES, settingsOf } from '../../config/go-template/inputs.js';
 import { checkGoTemplate, mapTexts, render, sealedObject } from '../../config/go-template/manifest.js';
 import { TemplateError } from '../../config/go-template/syntax.js';
 import { Seals, Struct } from '../../config/go-template/values.js';
-import { RECOMMENDED_ACTIONS, type HealthEvent } from '../../core/event.js';
 import type { GoTemplate, Manifest, Task } from '../../core/policy.js';
 import { isMapping, mappingAt, type Mapping } from '../../platform/mapping.js';
 
@@ -33,7 +32,7 @@ export function convertTemplate(written: string, target: Target): Converted {
   const text = written.replace(/\r\n?/g, '\n');
   checkGoTemplate(text);
   const task = taskFor(text, target);
-  const sample = render(task, { ...SAMPLE_VALUES, ...(target.action && { recommendedAction: target.action }) });
+  const sample = render(task, SAMPLE_VALUES);
   const { apiVersion = task.template.apiVersion, kind = target.kind } = sample;
   if (typeof apiVersion !== 'string' || typeof kind !== 'string') throw new Error('its apiVersion or kind is no text');
   const { name, namespace = target.namespace } = mappingAt(sample, 'metadata');
@@ -53,7 +52,8 @@ export function convertTemplate(written: string, target: Target): Converted {
   }
   const implied = settingsOf({ template: head });
   const inputs = Object.entries(task.goTemplate?.inputs ?? {}).filter(
-    ([input, value]) => text.includes(`.${input}`) && value !== implied[input],
+    ([input, value]) =>
+      text.includes(input === 'RecommendedActionName' ? 'RecommendedAction' : `.${input}`) && value !== implied[input],
   );
   return { template: head, goTemplate: { text: withoutLicence(text), inputs: Object.fromEntries(inputs) } };
 }
@@ -64,10 +64,10 @@ export function withBracesKept(text: string): string {
 }
 
 function taskFor(text: string, target: Target): Task<'resource'> {
-  const { apiGroup, version, kind, namespace = '', tests = [], impactedEntityScope } = target;
+  const { apiGroup, version, kind, namespace = '', tests = [], action, impactedEntityScope } = target;
   const inputs = { ApiGroup: apiGroup, Version: version, Kind: kind, Namespace: namespace, Tests: tests };
   const template = { apiVersion: [apiGroup, version].filter(Boolean).join('/'), kind };
-  const goTemplate = { text, inputs };
+  const goTemplate = { text, inputs: { ...inputs, ...(action && { RecommendedActionName: action }) } };
   return { provider: 'resource', template, goTemplate, impactedEntityScope, timeout: 0, success: [], failure: [] };
 }
 
@@ -77,14 +77,11 @@ function plainTemplate(task: Task<'resource'>, { action, impactedEntityScope = '
   const [node, name] = [seals.later('node'), seals.later('name')];
   const list = ENTITY_LISTS.get(impactedEntityScope.toUpperCase());
   const device = seals.later('');
-  const isCustom = action !== undefined && !Object.hasOwn(RECOMMENDED_ACTIONS, action);
-  const asked = action && {
-    RecommendedAction: actionOf(isCustom ? 'CUSTOM' : (action as HealthEvent['recommendedAction'])),
-  };
+  const { recommendedAction, customRecommendedAction } = askingFor(action ?? '');
+  const asked = action && { RecommendedAction: actionOf(recommendedAction) };
   const inputs = new Struct({
     ...settingsOf(task),
     ...asked,
-    ...(action && { RecommendedActionName: action }),
     NodeName: node,
     HealthEventID: name,
     EventID: name,
@@ -92,7 +89,7 @@ function plainTemplate(task: Task<'resource'>, { action, impactedEntityScope = '
     ImpactedEntityScopeValue: impactedEntityScope && device,
     HealthEvent: new Struct({
       ...asked,
-      ...(action && { CustomRecommendedAction: isCustom ? action : '' }),
+      ...(action && { CustomRecommendedAction: customRecommendedAction }),
       Id: name,
       NodeName: node,
       Agent: seals.later('agent'),

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
+import { SAMPLE_VALUES } from '../../config/go-template/inputs.js';
 import { manifestFor } from '../../config/go-template/manifest.js';
 import type { Task } from '../../core/policy.js';
 import { MINUTE, Story } from '../core/repair/story.js';
@@ -187,9 +188,14 @@ it('one template that tells the action is an action for each, so that a replacem
   const templates = {
     'ask.yaml': 'spec: { fatal: {{ .HealthEvent.IsFatal }}, what: {{ .HealthEvent.RecommendedAction }} }',
   };
-  const { ladders } = fromValues({ maintenance: { actions: { RESTART_VM: ask, REPLACE_VM: ask }, templates } }).loaded
-    .remediation;
+  const { ladders, actions } = fromValues({ maintenance: { actions: { RESTART_VM: ask, REPLACE_VM: ask }, templates } })
+    .loaded.remediation;
   expect([ladders.RESTART_VM?.[0], ladders.REPLACE_VM?.[0]]).toEqual(['ask-restart-vm', 'ask-replace-vm']);
+  const byHand = { ...SAMPLE_VALUES, recommendedAction: 'ask-replace-vm' };
+  expect(manifestFor(actions['ask-replace-vm'] as Task<'resource'>, byHand).spec).toEqual({
+    fatal: true,
+    what: 'REPLACE_VM',
+  });
 });
 
 it("a validation's template is given the tests", () => {
