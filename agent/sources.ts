@@ -44,8 +44,12 @@ export class Sources {
     if (isWhole) this.inputs.kmsg.readRest(take);
 
     const { seen } = this.beginLook();
-    if (!monitor.isNewBoot) return;
-    const needsState = isWhole || [...old.values()].some(({ finding }) => finding.gpu);
+    // A fault that has been mended since it was logged must go out with its clear, or the node would be drained for it.
+    const mayBeMended = Object.values(memory.logged).some(
+      ({ sequence, signs }) => sequence > known && signs.length > 0,
+    );
+    const needsState = isWhole || mayBeMended || [...old.values()].some(({ finding }) => finding.gpu);
+    if (!needsState && !monitor.isNewBoot) return;
     const state = await (needsState ? seen : Promise.race([seen, sleep(PATIENCE_MS, undefined, { ref: false })]));
     for (const { finding, record } of old.values()) {
       book(this.stillCounts(finding, state ?? []) ? finding : { ...finding, action: undefined }, record);

@@ -9,7 +9,7 @@ import { AGENT_DEFAULTS } from '../../core/detection/settings.js';
 import { packageRoot } from '../../platform/package-root.js';
 import { gpuFault } from '../../tools/sandbox/cluster/events.js';
 import { grpcSender } from '../support/grpc-sender.js';
-import { brief, fakeMachine, GPU, gpuXml, uuidOf, xid } from './support.js';
+import { brief, fakeMachine, GPU, gpuXml, recoveryLine, uuidOf, xid } from './support.js';
 
 const FALLEN = `fatal 79 ${GPU} RESTART_BM`;
 
@@ -93,6 +93,18 @@ describe.concurrent('the agent', () => {
       .toEqual([`mild 119 ${GPU}`, 'fatal 79 0000:5e:00 RESTART_BM', 'mild filesystem_read_only sdf']);
     context.expect(old?.entitiesImpacted?.[1]?.entityValue).toBe(uuidOf(GPU));
     context.expect(Date.now() - Date.parse(old!.generatedTimestamp!)).toBeGreaterThan(39 * 86_400_000);
+  });
+
+  test('sends a fault that was mended while it was away in one batch with its clear', async (context) => {
+    const { machine, receiver, once, start } = setUp(context);
+    machine.hasGpus([gpuXml()]);
+    await once();
+    receiver.batches = [];
+    machine.log(recoveryLine('0x1 (GPU Reset Required)'));
+    start();
+    await context.expect.poll(() => receiver.batches).not.toEqual([]);
+    const expected = [`fatal 154 ${GPU} COMPONENT_RESET`, `clear SysLogsXIDError ${GPU}`];
+    context.expect(receiver.batches[0]?.slice(0, 2).map(brief)).toEqual(expected);
   });
 
   test('keeps events on disk while Lazaret is away, through a reboot, in their order', async (context) => {
