@@ -7,6 +7,7 @@ export const DELIBERATE = {
   spelling: 'Lazaret reads entity types in any letter case, and version 0 as 1.',
   'one-report': "Lazaret goes by a fault's gravest and latest report, and NVSentinel acts on each.",
   'skip-override': 'NVSentinel does not heed quarantineOverrides.skip.',
+  'force-label': 'NVSentinel fails to cordon for a forced event whose metadata has no usable creator_id.',
   'older-than-node': 'Lazaret leaves out a fault that is stamped before its Node was created.',
   unreadable: 'Lazaret skips a document that is not a valid event.',
   'opt-out': 'With an opt-out label Lazaret does nothing at all, and it catches up when the label goes.',
@@ -16,7 +17,7 @@ export const DELIBERATE = {
   'first-marks': 'NVSentinel takes the cordon and taints from the first fault alone.',
   'taint-only': 'Lazaret drains and repairs only for a fault that cordons.',
   'drain-skip': 'Lazaret skips a drain only if all the faults that the repair is for ask for that.',
-  'no-gpu-uuid': 'NVSentinel gives up on a COMPONENT_RESET that names no GPU_UUID.',
+  'no-gpu-uuid': 'NVSentinel gives up on a COMPONENT_RESET that names no GPU_UUID, and on the drains behind it.',
   'drain-scope':
     'NVSentinel drains the first GPU that a COMPONENT_RESET names, and Lazaret all that its repair takes down.',
   'unmatched-pod': 'NVSentinel ignores a pod that none of its entries matches.',

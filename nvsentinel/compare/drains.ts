@@ -29,7 +29,7 @@ export function judgeOurDrain(sides: Sides): Mismatch | undefined {
   const reasons = wanting.map((counted): Verdict | undefined => {
     const origin = takenNow(counted, sides);
     if (!origin) return { cause: whyOnlyOurs(counted, shadow, setting) };
-    if (origin.drain === 'Failed') return { cause: gpusToReset(origin)?.length === 0 ? 'no-gpu-uuid' : undefined };
+    if (origin.drain === 'Failed') return { cause: origin.lacksGpu ? 'no-gpu-uuid' : undefined };
     if (origin.event?.drainOverrides?.skip) return { cause: 'one-report' };
     return origin.at < setting.settledAt && origin.status !== 'Cancelled' ? { cause: undefined } : undefined;
   });

@@ -78,6 +78,13 @@ export class Notes {
     if (at >= this.since && (isNew || event)) this.noted.add(difference);
   }
 
+  /** For when it turns out that they may have let go of the node at that time. */
+  retractKeeping(after: number): void {
+    for (const difference of this.noted) {
+      if (difference.nvsentinel === 'keep' && difference.at > after) this.noted.delete(difference);
+    }
+  }
+
   agree(bothHold = false): void {
     if (this.parting) this.parting.difference.stands = false;
     this.parting = undefined;

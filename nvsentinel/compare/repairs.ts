@@ -9,7 +9,6 @@ import type { Finding } from './causes.js';
 import type { TheirRequest } from './difference.js';
 import { faultsFrom, whyOnlyOurs } from './fault-causes.js';
 import type { Mismatch } from './notes.js';
-import { gpusToReset } from './report.js';
 import type { Shadow } from './shadow.js';
 import { takenNow, whyUntreated, type Sides, type Verdict } from './sides.js';
 import type { Reported, TheirQuarantine } from './their-quarantine.js';
@@ -137,11 +136,10 @@ function whyUnrepaired(counted: Counted, sides: Sides): Verdict | undefined {
   const { theirs, shadow, setting } = sides;
   const origin = takenNow(counted, sides);
   if (!origin) return { cause: whyOnlyOurs(counted, shadow, setting) };
-  const lacksUuid = gpusToReset(origin)?.length === 0;
-  if (origin.drain === 'Failed') return { cause: lacksUuid ? 'no-gpu-uuid' : undefined };
+  if (origin.drain === 'Failed') return { cause: origin.lacksGpu ? 'no-gpu-uuid' : undefined };
   if (origin.status === 'Cancelled') return undefined;
   if (hasOtherAction(origin) && !origin.remediated && !theirs.isRepaired) return { cause: 'overrides' };
-  if (origin.remediated === false) return { cause: lacksUuid ? 'no-gpu-uuid' : 'ladders' };
+  if (origin.remediated === false) return { cause: origin.lacksGpu ? 'no-gpu-uuid' : 'ladders' };
   const isOverdue = (origin.drainedAt ?? Infinity) + REQUEST_PATIENCE_MS < setting.settledAt;
   return origin.remediated === undefined && isOverdue && !theirs.isRepaired ? { cause: undefined } : undefined;
 }

@@ -1,5 +1,6 @@
 /** Plays one machine's events to both sides, in the order in which they were stored, and notes where they part. */
 import type { Node, Pod } from '../../core/kubernetes.js';
+import type { Fault } from '../../core/ledger.js';
 import { isHeldByNvsentinel } from '../../core/marks/nvsentinel.js';
 import type { Admission } from './breaker.js';
 import type { Setting, TheirRequest } from './difference.js';
@@ -10,7 +11,7 @@ import { judgeLostCordon, judgeMarks, marksEarnedBy } from './marks.js';
 import { Notes } from './notes.js';
 import type { OptOutChange } from './opt-out-log.js';
 import { judgeLateRepair, judgeNextRung, judgeOurRepair, judgeTheirRepair } from './repairs.js';
-import { subjectOf, wasDrainedFor, type Report } from './report.js';
+import { gpusToReset, subjectOf, wasDrainedFor, type Report } from './report.js';
 import { Shadow } from './shadow.js';
 import type { Sides } from './sides.js';
 import { TheirQuarantine, type Reported } from './their-quarantine.js';
@@ -118,7 +119,14 @@ export class Replay {
     const { event, status, at } = report;
     const meetsRules = event && !event.quarantineOverrides?.force && shadow.mayCount(event);
     if (meetsRules && machine.changeIfShown(at, status !== undefined)) this.awaitLabelChange();
-    const fault = { ...report, wasOptedOut: machine.isOptedOutForThem, unnamed: new Set(report.keys.entities) };
+    const isStuck = theirs?.isStuck(report, this.setting) ?? false;
+    const fault: Reported = {
+      ...report,
+      drain: isStuck ? 'Failed' : report.drain,
+      lacksGpu: isStuck || gpusToReset(report)?.length === 0,
+      wasOptedOut: machine.isOptedOutForThem,
+      unnamed: new Set(report.keys.entities),
+    };
     if (!status || !theirs) return fault;
 
     const request = this.setting.requests.get(report.id);
@@ -156,14 +164,20 @@ export class Replay {
     return report.isHealthy ? theirs.isTouchedBy(report) : event !== undefined && this.shadow.mayCount(event);
   }
 
-  /** A person who takes a node back dismisses its faults, in either system. */
+  /**
+   * A person who takes a node back dismisses its faults, in either system. Where their store does not say when that was,
+   * it may have been right after their last status.
+   */
   private cancel(at: number): void {
+    const { shadow } = this;
+    const heldUntil = this.theirs?.cancelledAt ?? this.lastTaken?.at ?? at;
+    const marked = shadow.holds ? shadow.findings.counting.map(({ fault }) => fault.id) : [];
+    const wasOnNode = (fault: Fault): boolean =>
+      shadow.originsOf(fault).some((origin) => origin.status ?? (marked.includes(fault.id) && origin.at <= heldUntil));
     this.theirs = undefined;
-    const marked = this.shadow.holds ? this.shadow.findings.counting.map(({ fault }) => fault.id) : [];
-    this.shadow.dismiss(
-      (fault) => marked.includes(fault.id) || this.shadow.originsOf(fault).some(({ status }) => status),
-    );
-    this.shadow.holds = false;
+    this.notes.retractKeeping(heldUntil);
+    shadow.dismiss(wasOnNode);
+    shadow.holds = false;
     this.notes.agree();
     this.judge(at);
   }

@@ -3,11 +3,13 @@ import type { HealthEvent } from '../../core/event.js';
 import { checkOf } from '../../core/faults/matching.js';
 import type { Finding } from './causes.js';
 import type { Setting, TheirRequest } from './difference.js';
-import { wasDrainedFor, type Keys, type Report } from './report.js';
+import { gpusToReset, wasDrainedFor, type Keys, type Report } from './report.js';
 
 /** An unhealthy event, and what has become of it on their side. */
 export interface Reported extends Report {
   wasOptedOut: boolean;
+  /** It is a reset that names no GPU, or its drain is stuck behind one. */
+  lacksGpu: boolean;
   /** Its entities that no healthy event which they took up has named since. */
   unnamed: Set<string>;
   /** Set if a healthy event named all of it, and they kept it all the same. */
@@ -67,6 +69,15 @@ export class TheirQuarantine {
     this.drainEndsAt = Math.min(this.drainEndsAt ?? Infinity, fault.drainedAt ?? Infinity);
     this.isStillDraining ||= fault.drain === 'InProgress';
     if (fault.drain === 'Succeeded') this.drains.set(nameOf(fault.keys) + fault.event?.recommendedAction, fault);
+  }
+
+  /** Before it drains for a later event, their drainer reads the listed ones, and stumbles over a reset that has failed. */
+  isStuck({ status, drain, at }: Report, { settledAt }: Setting): boolean {
+    const isWaiting = status === 'AlreadyQuarantined' && drain === 'InProgress' && at < settledAt;
+    return (
+      isWaiting &&
+      [...this.faults.values()].some((fault) => fault.drain === 'Failed' && gpusToReset(fault)?.length === 0)
+    );
   }
 
   lists({ keys }: Report): boolean {

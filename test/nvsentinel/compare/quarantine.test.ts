@@ -80,6 +80,15 @@ describe('what is no difference', () => {
       [],
       { handedBackAt: time(30) },
     ],
+    [
+      'an uncordon that left no status',
+      [
+        [0, fault(), QUARANTINED],
+        [60, healthy()],
+        [90, fault(), QUARANTINED],
+      ],
+      [],
+    ],
     ['annotations removed by hand', [[0, fault(), QUARANTINED]], [], { nodes: [gpuNode()] }],
     [
       'a quarantine from before the period',
@@ -262,6 +271,11 @@ describe('a deliberate difference', () => {
       'an event with no check',
       [[0, fault({ checkName: '' }), QUARANTINED]],
       ['quarantine / no quarantine: unreadable!'],
+    ],
+    [
+      'force with no creator',
+      [[0, fault({ quarantineOverrides: { force: true } })]],
+      ['no quarantine / quarantine: force-label!'],
     ],
     [
       'a clear right behind its fault',

@@ -202,6 +202,14 @@ describe('drains', () => {
       { settings: { remediation: {} } },
     ],
     [
+      'a reboot that hangs behind such a reset',
+      [
+        [0, reset(), { ...QUARANTINED, drain: 'Failed' }],
+        [9, reboot(OTHER), { ...ALREADY, drain: 'InProgress' }],
+      ],
+      ['no drain / drain: no-gpu-uuid', 'no repair / RebootNode: no-gpu-uuid'],
+    ],
+    [
       'one fault skips it and another does not',
       [
         [0, reboot(), { ...QUARANTINED, drain: 'InProgress' }],
