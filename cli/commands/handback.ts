@@ -39,21 +39,16 @@ async function run(handover: Handover, options: Options): Promise<void> {
     throw new UsageError(
       `--selector needs enforceSelector: ${POOL_SELECTOR}, or Lazaret would go on acting on those nodes`,
     );
-  const [{ awaitsHandback, handBackNodes, previewHandback }, { PassOn }, { Fleet }] = await Promise.all([
+  const [{ awaitsHandback, handBackNodes, previewHandback }, { setToStartAfresh }, { Fleet }] = await Promise.all([
     import('../../nvsentinel/handover/hand-back-nodes.js'),
-    import('../../nvsentinel/handover/pass-on.js'),
+    import('../../nvsentinel/handover/modules.js'),
     import('../../client/fleet.js'),
   ]);
   const ours = (): Promise<string[]> => handover.nodesWhere(awaitsHandback, scope);
-  async function withWhatTheyMissed(reports: Report[], preview: boolean): Promise<Report[]> {
-    if (releaseFaulty) return reports;
-    const passOn = await PassOn.prepare(handover, { selector: scope, timeout, preview });
-    const missed = await passOn.run(reports.map(({ node }) => node));
-    return [...new Map([...reports, ...missed].map((report) => [report.node, report])).values()];
-  }
 
   if (options.preview || !options.yes) {
-    const reports = await withWhatTheyMissed(await previewHandback(handover, await ours(), releaseFaulty), true);
+    const planned = await previewHandback(handover, await ours(), releaseFaulty);
+    const { reports } = await withWhatTheyMissed(handover, planned, { ...options, preview: true });
     const preview = reports.length > 0 ? reportTable(reports, 'WOULD BE') : ['Lazaret has marked no node.'];
     if (options.preview) return print(options, reports, preview);
     await confirm(preview, `Pause repairs and hand back ${plural(reports.length, 'node')}?`);
@@ -61,8 +56,9 @@ async function run(handover: Handover, options: Options): Promise<void> {
 
   const fleet = new Fleet(handover.store, operatorName(options));
   await fleet.pause(HANDBACK_PAUSE, 'the nodes are being handed back', scope);
+  await setToStartAfresh(handover.kube, handover.policy);
   const left = await handBackNodes(handover, await ours(), { releaseFaulty, timeout, onWait: progress() });
-  const reports = await withWhatTheyMissed(left, false);
+  const { reports, toStart } = await withWhatTheyMissed(handover, left, options);
   const count = (wanted: Report['result']): number => reports.filter(({ result }) => result === wanted).length;
   const [busy, stranded] = [count('busy'), count('stranded')];
   // Without their labels, the nodes are outside enforceSelector.
@@ -80,7 +76,24 @@ async function run(handover: Handover, options: Options): Promise<void> {
           `Repairs stay paused until lazaret resume ${HANDBACK_PAUSE}. New faults are quarantined unless dryRun is set.`,
         ]),
   ]);
+  if (toStart && (handover.policy.dryRun || sharesFleet))
+    throw new Error(`neither system would act on a new fault; ${toStart}`);
   if (busy + stranded > 0) process.exitCode = 1;
+}
+
+/** `toStart` is what a person must do before NVSentinel takes over. */
+async function withWhatTheyMissed(
+  handover: Handover,
+  reports: Report[],
+  options: Options,
+): Promise<{ reports: Report[]; toStart?: string }> {
+  const { release, selector = '', timeout = HOUR_MS, preview = false } = options;
+  if (release) return { reports };
+  const { PassOn } = await import('../../nvsentinel/handover/pass-on.js');
+  const passOn = await PassOn.prepare(handover, { selector, timeout, preview });
+  const missed = await passOn.run(reports.map(({ node }) => node));
+  const byNode = new Map([...reports, ...missed].map((report) => [report.node, report]));
+  return { reports: [...byNode.values()], toStart: passOn.toStart };
 }
 
 /** Says once what each node waits for. */

@@ -29,14 +29,18 @@ export async function findModules(kube: Kube): Promise<Module[]> {
   }));
 }
 
-/** Those that run, and would act on a node beside us. */
-export function rivalsAmong(modules: Module[], { drain, remediation }: Policy): Module[] {
+function replacedBy({ drain, remediation }: Policy): Module['name'][] {
   const isReplaced = {
     'fault-quarantine': true,
     'node-drainer': drain.enabled,
     'fault-remediation': remediation.enabled,
   };
-  return modules.filter(({ name, isUp }) => isUp && isReplaced[name]);
+  return MODULES.filter((name) => isReplaced[name]);
+}
+
+/** Those that run, and would act on a node beside us. */
+export function rivalsAmong(modules: Module[], policy: Policy): Module[] {
+  return modules.filter(({ name, isUp }) => isUp && replacedBy(policy).includes(name));
 }
 
 export function runningModule(modules: Module[], wanted: Module['name']): Module | undefined {
@@ -52,25 +56,37 @@ export async function readConfigMap(kube: Kube, namespace: string, name: string)
 }
 
 /** Left alone, a module goes on where it was stopped, and would repair again all that Lazaret has repaired since. */
-export async function startAfresh(kube: Kube, { name, namespace }: Module): Promise<void> {
+export async function setToStartAfresh(kube: Kube, policy: Policy): Promise<void> {
+  const modules = await findModules(kube);
+  const namespace = namespaceOf(modules);
+  // The ConfigMap outlives their Deployments. With neither, there is no NVSentinel; in dry run, they may run unseen.
+  if (modules.length === 0 && (policy.dryRun || !(await readConfigMap(kube, namespace, RESUME_CONTROL)))) return;
+  const stopped = replacedBy(policy).filter((name) => !runningModule(modules, name));
+  if (stopped.length === 0) return;
   await kube.createOnce(configMapPath(namespace), { metadata: { name: RESUME_CONTROL } });
-  await kube.patch(configMapPath(namespace, RESUME_CONTROL), { data: { [name]: 'CREATE' } });
+  await kube.patch(configMapPath(namespace, RESUME_CONTROL), {
+    data: Object.fromEntries(stopped.map((name) => [name, 'CREATE'])),
+  });
 }
 
 export interface Progress {
-  /** They have yet to begin following their store. */
+  /** They have yet to act on being set to start afresh. */
   starting: Module[];
   /** Their drainer and remediation have dropped the reports from before this. */
   droppedBefore: number;
 }
 
 export async function readProgress(kube: Kube, modules: Module[]): Promise<Progress> {
-  const control = (await readConfigMap(kube, modules[0]?.namespace ?? 'nvsentinel', RESUME_CONTROL)) ?? {};
+  const control = (await readConfigMap(kube, namespaceOf(modules), RESUME_CONTROL)) ?? {};
   const cutoffs = MODULES.map((name) => Date.parse(control[`${name}.coldStartAfter`] ?? '') || 0);
   return {
     starting: modules.filter(({ name, isUp }) => isUp && /^\s*CREAT/i.test(control[name] ?? '')),
     droppedBefore: Math.max(...cutoffs),
   };
+}
+
+function namespaceOf(modules: Module[]): string {
+  return modules[0]?.namespace ?? 'nvsentinel';
 }
 
 function configMapPath(namespace: string, name?: string): string {

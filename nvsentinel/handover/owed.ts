@@ -1,10 +1,13 @@
 /** What NVSentinel has missed about a node that is theirs again. Their monitors will not say it twice. */
-import { healthEvent, type HealthEvent } from '../../core/event.js';
+import type { Silence } from '../../core/controls.js';
+import { healthEvent, isRecordOnly, type HealthEvent } from '../../core/event.js';
+import { applyRules } from '../../core/faults/findings.js';
 import { checkOf } from '../../core/faults/matching.js';
 import type { Node } from '../../core/kubernetes.js';
-import { firstSeen, type Fault, type Ledger } from '../../core/ledger.js';
+import { firstSeen, lastSeen, type Fault, type Ledger } from '../../core/ledger.js';
 import { isReported } from '../../core/marks/conditions.js';
-import { isHeldByNvsentinel } from '../../core/marks/nvsentinel.js';
+import { isHeldByNvsentinel, NVSENTINEL } from '../../core/marks/nvsentinel.js';
+import { followsPool } from '../../core/marks/pool.js';
 import { isMarked } from '../../core/marks/record.js';
 import { observe } from '../../core/observe.js';
 import { episodeRequests } from '../../core/repair/episode-requests.js';
@@ -24,6 +27,7 @@ export interface Owed {
   clears: HealthEvent[];
   /** Lazaret has repaired the node for these. To pass them on would repeat that. */
   repaired: Fault[];
+  silenced: Fault[];
   /** Lazaret found these itself, and NVSentinel would never see them clear. */
   unknowable: Fault[];
 }
@@ -36,22 +40,38 @@ export interface TheirSide {
 }
 
 export function owedToThem(snapshot: Snapshot & { node: Node }, theirs: TheirSide): Owed {
-  const { node } = snapshot;
-  const { ledger, policy, findings } = observe(asEnforced(snapshot));
+  const { node, controls } = snapshot;
+  const { ledger, policy } = observe(asEnforced(snapshot));
   const isLeftAlone = isMarked(node) || ledger.hold || optOutOf(node, policy);
-  const counting = isLeftAlone ? [] : findings.counting.map(({ fault }) => fault);
-  const missed = counting.filter(
-    (fault) =>
-      isReported(fault) && !theirs.reports.some((one) => isTakenUp(one, theirs) && isReportOf(one, [fault], snapshot)),
+  // They know no `for`, and would not hear of the fault again when that has passed.
+  const ruleSets = policy.quarantine.ruleSets.map((ruleSet) => ({ ...ruleSet, for: 0 }));
+  const atOnce = { ...policy, quarantine: { ...policy.quarantine, ruleSets } };
+  const countingUnder = (silences: Silence[]): Fault[] =>
+    applyRules(ledger, node, atOnce, { ...controls, silences }, snapshot.now).counting.map(({ fault }) => fault);
+  const standing = isLeftAlone ? [] : countingUnder([]).filter((fault) => !isTakenBack(fault, ledger, node));
+
+  const missed = standing.filter(
+    (fault) => !theirs.reports.some((one) => isTakenUp(one, theirs) && isReportOf(one, [fault], snapshot)),
   );
+  const unsilenced = countingUnder(controls.silences);
+  const counting = missed.filter((fault) => unsilenced.includes(fault));
+  const repaired = counting.filter((fault) => isReported(fault) && wasRepaired(fault, ledger));
   const isHeld = isHeldByNvsentinel(node);
-  const repaired = missed.filter((fault) => isHeld && wasRepaired(fault, ledger));
   return {
-    faults: missed.filter((fault) => !repaired.includes(fault)),
-    clears: isHeld && !isLeftAlone ? missedClears({ ...snapshot, ledger }, counting) : [],
+    faults: counting.filter((fault) => isReported(fault) && !repaired.includes(fault)),
+    clears: isHeld && !isLeftAlone ? missedClears({ ...snapshot, ledger }, standing) : [],
     repaired,
+    silenced: missed.filter((fault) => !counting.includes(fault)),
     unknowable: isHeld ? [] : counting.filter((fault) => !isReported(fault)),
   };
+}
+
+/** A person has returned the node to service since we left it. They cancel no report that they have never had. */
+function isTakenBack(fault: Fault, { episode, handedBackAt = 0 }: Ledger, { metadata, spec }: Node): boolean {
+  const has = (key: string): boolean => metadata.annotations?.[key] !== undefined;
+  const isOverridden =
+    has(NVSENTINEL.uncordoned) || has(NVSENTINEL.untainted) || (has(NVSENTINEL.cordoned) && !spec.unschedulable);
+  return isOverridden && episode?.quarantinedAt !== undefined && millisecondsOf(lastSeen(fault)) <= handedBackAt;
 }
 
 function isTakenUp({ quarantine, isSettled, drain, createdAt }: TheirReport, theirs: TheirSide): boolean {
@@ -67,11 +87,11 @@ function wasRepaired(fault: Fault, ledger: Ledger): boolean {
 }
 
 function missedClears({ node, ledger, policy, now }: Snapshot & { node: Node }, counting: Fault[]): HealthEvent[] {
-  const listed = readMarks(node, now).events.filter(
-    ({ generatedTimestamp: at }) => millisecondsOf(at) <= (ledger.handedBackAt ?? 0),
-  );
-  return listed
-    .filter((event) => unclearedIn(event, ledger, policy).length === 0)
+  // Where the fleet is shared, their fault-quarantine has seen every event about the nodes that it kept.
+  const ourUntil = followsPool(policy.enforceSelector) ? (ledger.handedBackAt ?? 0) : Infinity;
+  return readMarks(node, now)
+    .events.filter(({ generatedTimestamp: at }) => at >= ledger.floor && millisecondsOf(at) <= ourUntil)
+    .filter((event) => !isRecordOnly(event) && unclearedIn(event, ledger, policy).length === 0)
     .filter((event) => !counting.some((fault) => wouldAlsoClear(event, fault.event)))
     .map(({ version, nodeName, agent, componentClass, checkName, errorCode, entitiesImpacted }) =>
       healthEvent({

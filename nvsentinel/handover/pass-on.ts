@@ -5,13 +5,15 @@ import type { Node } from '../../core/kubernetes.js';
 import { isHeldByNvsentinel } from '../../core/marks/nvsentinel.js';
 import { isMarked } from '../../core/marks/record.js';
 import { selects } from '../../core/selector.js';
+import { listSome } from '../../core/text.js';
 import { Dispatcher } from '../../ingest/dispatcher.js';
 import { Bookmarks, Sessions } from '../store/bookkeeping.js';
 import { Follower } from '../store/follower.js';
 import { TheirReports } from '../store/reports.js';
 import type { Handover, Outcome, Report } from './handover.js';
-import { findModules, nameModules, readProgress, runningModule, startAfresh, type Module } from './modules.js';
+import { findModules, nameModules, readProgress, rivalsAmong, runningModule, type Module } from './modules.js';
 import { owedToThem, type Owed, type TheirSide } from './owed.js';
+import { readRuleSets, ruleSetsThatReach } from './their-rules.js';
 
 export interface PassOnTerms {
   selector: string;
@@ -29,28 +31,29 @@ export class PassOn {
   private constructor(
     private readonly handover: Handover,
     private readonly terms: PassOnTerms,
-    private readonly theirs: Omit<TheirSide, 'reports'>,
-    /** What a person must do before they can be told. */
-    private readonly remedy: string | undefined,
+    private readonly modules: Module[],
+    private readonly droppedBefore: number,
+    /** What a person must do before their modules follow their store. */
+    readonly toStart: string | undefined,
   ) {}
 
   static async prepare(handover: Handover, terms: PassOnTerms): Promise<PassOn> {
-    const { kube, policy, theirStore } = handover;
+    const { kube, policy } = handover;
     const modules = await findModules(kube);
     const stopped = modules.filter(({ isUp }) => !isUp);
-    if (!terms.preview) for (const module of stopped) await startAfresh(kube, module);
-
-    const giveUpAt = Date.now() + (terms.preview ? 0 : Math.min(terms.timeout, PATIENCE_MS));
-    let progress = await readProgress(kube, modules);
-    while (progress.starting.length > 0 && stopped.length === 0 && Date.now() < giveUpAt) {
-      await sleep(POLL_MS);
-      progress = await readProgress(kube, modules);
+    const giveUpAt = Date.now() + (terms.preview || stopped.length > 0 ? 0 : Math.min(terms.timeout, PATIENCE_MS));
+    for (; ; await sleep(POLL_MS)) {
+      const { starting, droppedBefore } = await readProgress(kube, modules);
+      const absent = [...stopped, ...rivalsAmong(starting, policy)];
+      if (absent.length === 0 || Date.now() >= giveUpAt)
+        return new PassOn(handover, terms, modules, droppedBefore, awaitModules(modules, absent, policy.dryRun));
     }
-    const hasDrainer = modules.length === 0 || !!runningModule(modules, 'node-drainer');
-    const remedy =
-      awaitModules(modules, [...stopped, ...progress.starting], policy.dryRun) ??
-      (theirStore ? undefined : 'have its monitor report again, or set nvsentinel.store and run this again');
-    return new PassOn(handover, terms, { droppedBefore: progress.droppedBefore, hasDrainer }, remedy);
+  }
+
+  /** What a person must do before they can be told. */
+  private get remedy(): string | undefined {
+    const noStore = 'have its monitor report again, or set nvsentinel.store and run this again';
+    return this.toStart ?? (this.handover.theirStore ? undefined : noStore);
   }
 
   /** Reports on each node that they had missed something about. `left` are those that have just been left to them. */
@@ -84,12 +87,15 @@ export class PassOn {
     // Taken before the look, so that a request which they make for the fault after that covers our report too.
     const createdAt = await reports?.now();
     const { snapshot } = await handover.read(name);
-    const { node, ledger, policy } = snapshot;
-    const labels = node?.metadata.labels;
-    const wasOurs = ledger.handedBackAt !== undefined || selects(policy.enforceSelector, labels);
-    if (!node || isMarked(node) || !wasOurs || !selects(terms.selector, labels)) return {};
-    const found = (await reports?.about(name, ledger.faults)) ?? [];
-    const owed = owedToThem({ ...snapshot, node }, { ...this.theirs, reports: found });
+    const { node, ledger } = snapshot;
+    if (!node || isMarked(node) || !selects(terms.selector, node.metadata.labels)) return {};
+    if (ledger.hold) return { outcome: await this.judgeHeld(node) };
+    const theirs: TheirSide = {
+      reports: (await reports?.about(name, ledger.faults)) ?? [],
+      droppedBefore: this.droppedBefore,
+      hasDrainer: this.modules.length === 0 || !!runningModule(this.modules, 'node-drainer'),
+    };
+    const owed = owedToThem({ ...snapshot, node }, theirs);
     // Faults go first, or a clear would let the node back into service for a moment.
     const events = [...owed.faults.map(({ event }) => event), ...owed.clears];
 
@@ -109,7 +115,7 @@ export class PassOn {
     return { outcome: this.judge(node, owed), isWaiting: events.length > 0 };
   }
 
-  private judge(node: Node, { faults, clears, repaired, unknowable }: Owed): Outcome | undefined {
+  private judge(node: Node, { faults, clears, repaired, silenced, unknowable }: Owed): Outcome | undefined {
     const isHeld = isHeldByNvsentinel(node);
     if (unknowable.length > 0)
       return { result: 'stranded', why: `NVSentinel cannot learn of ${nameFaults(unknowable)}; cordon it by hand` };
@@ -117,16 +123,27 @@ export class PassOn {
       const what = faults.length > 0 ? nameFaults(faults) : 'its recovery';
       if (!this.remedy && this.terms.preview) return { result: 'left', why: `NVSentinel is told of ${what}` };
       const remedy = this.remedy ?? 'see the logs of its modules and their rule sets, and run this again';
-      const isSafe = isHeld && this.remedy !== undefined;
+      // Until the dry run, this is the first of two handbacks.
+      const isSafe = isHeld && this.toStart !== undefined && !this.handover.policy.dryRun;
       const state = isHeld ? 'it stays as it is' : 'it is in service';
       return { result: isSafe ? 'left' : 'stranded', why: `${state} until NVSentinel acts on ${what}: ${remedy}` };
     }
     if (repaired.length > 0)
       return { result: 'left', why: `repaired already for ${nameFaults(repaired)}; NVSentinel acts on a new report` };
+    if (silenced.length > 0)
+      return { result: 'left', why: `${nameFaults(silenced)} is silenced; NVSentinel acts on a new report` };
     if (!this.sent.has(node.metadata.name)) return undefined;
     return isHeld
       ? { result: 'left', why: 'NVSentinel has taken up what it had missed' }
       : { result: 'released', why: 'NVSentinel has released it' };
+  }
+
+  /** Only their rule sets read the opt-out label, and one of a user's own may not. */
+  private async judgeHeld(node: Node): Promise<Outcome | undefined> {
+    const quarantine = this.modules.find(({ name }) => name === 'fault-quarantine');
+    const reaching = quarantine ? ruleSetsThatReach(node, await readRuleSets(this.handover.kube, quarantine)) : [];
+    const why = `it is on hold, but NVSentinel would repair it at the next report; make these rule sets pass over it: ${listSome(reaching, 3)}`;
+    return reaching.length > 0 ? { result: 'stranded', why } : undefined;
   }
 
   private async readTheirStore(): Promise<void> {

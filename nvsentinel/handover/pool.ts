@@ -9,7 +9,7 @@ import {
   POOL_SELECTOR,
   THEIR_OPT_OUT,
 } from '../../core/marks/pool.js';
-import { optOutOf } from '../../core/steps/stand-aside.js';
+import { isManaged, optOutOf } from '../../core/steps/stand-aside.js';
 import { listSome } from '../../core/text.js';
 import { TheirReports, type TheirReport } from '../store/reports.js';
 import type { Handover } from './handover.js';
@@ -42,6 +42,8 @@ export async function openPool(handover: Handover, modules: () => Promise<Module
     async obstacleTo(node, labelled) {
       const optOut = optOutOf(node, policy);
       if (optOut) return `it is opted out by the label ${optOut.key}=${optOut.value}`;
+      if (!isManaged(labelled, policy))
+        return `Lazaret would not act on it either, because of ${policy.dryRun ? 'dryRun' : 'enforceSelector'}`;
       if (!isInPool(node) && node.metadata.labels?.[THEIR_OPT_OUT.key] === THEIR_OPT_OUT.value)
         return `it is opted out of NVSentinel by the label ${THEIR_OPT_OUT.key}, which a handback would remove`;
       const reaching = ruleSetsThatReach(labelled, ruleSets);

@@ -35,12 +35,15 @@ export class Follower {
 
   /** Returns once all that their collection had at the call has been taken in. */
   async readToEnd(): Promise<void> {
+    const { localTime } = await this.source.db.command({ hello: 1 });
     const stop = new AbortController();
-    while (!stop.signal.aborted) await this.follow(stop.signal, () => stop.abort());
+    // A busy collection is never idle.
+    const onPage = (reachedAt: number): void => void (reachedAt > (localTime as Date).getTime() && stop.abort());
+    while (!stop.signal.aborted) await this.follow(stop.signal, onPage);
   }
 
   /** Follows from the bookmark until the signal aborts or something fails. The next call takes up from there. */
-  async follow(signal: AbortSignal, onIdle?: () => void): Promise<void> {
+  async follow(signal: AbortSignal, onPage?: (reachedAt: number) => void): Promise<void> {
     const bookmark = await this.bookmarks.open(this.source.namespace);
     metrics.sourceReached.set({ source: 'nvsentinel' }, bookmark.reachedAt.getTime() / 1000);
     const stream = this.source.watch([{ $match: OF_INTEREST }], {
@@ -56,7 +59,7 @@ export class Follower {
       for (let savedAt = 0; !signal.aborted; changes = signal.aborted ? [] : await nextPage(stream)) {
         await this.take(changes.flatMap((change) => ('fullDocument' in change && change.fullDocument) || []));
         const last = changes.at(-1);
-        if (!last) onIdle?.();
+        onPage?.(last ? (last.clusterTime?.t ?? 0) * 1000 : Infinity);
         if (!last && Date.now() - savedAt < SAVE_WHEN_IDLE_MS) continue;
         savedAt = Date.now();
         const reachedAt = new Date(last?.clusterTime ? last.clusterTime.t * 1000 : savedAt);

@@ -44,6 +44,7 @@ function followerOf(name: string) {
     taken,
     runUntil,
     bookmark,
+    readToEnd: () => follower.readToEnd(),
     insert: (node: string, fields = {}) => source.insertOne({ ...theirDocument(gpuFault(node)), ...fields }),
     start: () => runUntil('a resume token', async () => (await bookmark())?.resumeToken),
     nodes: () => [...new Set(taken.map(({ nodeName }) => nodeName))],
@@ -71,6 +72,17 @@ test.concurrent(
     expect(follower.taken).toMatchObject([{ ...fault, id: String(document._id), generatedTimestamp }]);
   },
 );
+
+test.concurrent('it can read to the present, though their collection is never idle', async () => {
+  const follower = followerOf('busy');
+  await follower.start();
+  await follower.insert('last');
+  let isRead = false;
+  const reading = follower.readToEnd().finally(() => (isRead = true));
+  await until('the end', async () => (await follower.insert('chatty')) && isRead);
+  await reading;
+  expect(follower.nodes()).toContain('last');
+});
 
 test.concurrent('it goes on after the collection is dropped', async () => {
   const follower = followerOf('dropped');

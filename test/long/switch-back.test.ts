@@ -75,6 +75,12 @@ describe('one pool, while their modules keep the rest', () => {
     await modules.setConfigMap('fault-quarantine', { 'config.toml': HONOURS_OPT_OUT });
   });
 
+  test('nor one on which Lazaret would not act', async () => {
+    await rig.rewriteConfig(configWith({ ...POOL, dryRun: true }));
+    expect(await command('adopt', 'ours')).toMatchObject({ code: 1, ours: expect.stringMatching(/^skipped.*dryRun$/) });
+    await rig.rewriteConfig(configWith(POOL));
+  });
+
   test('they keep a node that they are draining, and the other pools', async () => {
     expect(await command('adopt', '--selector', 'pool=a')).toEqual({
       code: 1,
@@ -116,8 +122,25 @@ describe('one pool, while their modules keep the rest', () => {
 });
 
 describe('the whole fleet goes back', () => {
-  test('a node in mid-drain is named, and their modules are set to start afresh', async () => {
+  test('their modules are set to start afresh, also by a handback that passes nothing on', async () => {
     await reload(rig, configWith({}));
+    expect(await command('handback', '--release')).toEqual({ code: 0, stderr: '' });
+    expect(await modules.resumeControl()).toEqual(Object.fromEntries(MODULES.map((name) => [name, 'CREATE'])));
+    await rig.json('resume', 'handback');
+  });
+
+  test('a node on hold is named if their rules would repair it', async () => {
+    await rig.addNode('kept');
+    await rig.json('hold', 'kept', '--ticket', 'T-1');
+    await until('the cordon of kept', () => isCordoned('kept'));
+    await modules.setConfigMap('fault-quarantine', { 'config.toml': rules('true') });
+    expect(await command('handback')).toMatchObject({ code: 1, kept: expect.stringMatching(/^stranded.*: fatal$/) });
+    await modules.setConfigMap('fault-quarantine', { 'config.toml': HONOURS_OPT_OUT });
+    expect(await command('handback')).toEqual({ code: 0, stderr: '' });
+    await rig.json('resume', 'handback');
+  });
+
+  test('a node in mid-drain is named', async () => {
     for (const name of ['draining', 'recovering', 'gap']) await rig.addNode(name);
     for (const name of ['draining', 'recovering']) await rig.addPod(name);
     await rig.send(
@@ -130,7 +153,6 @@ describe('the whole fleet goes back', () => {
       code: 0,
       draining: expect.stringMatching(/^left: .*start nvsentinel\/fault-quarantine/),
     });
-    expect(await modules.resumeControl()).toEqual(Object.fromEntries(MODULES.map((name) => [name, 'CREATE'])));
     expect((await rig.node('draining')).metadata.annotations?.quarantineHealthEvent).not.toContain('ticket-42');
   });
 
@@ -141,7 +163,9 @@ describe('the whole fleet goes back', () => {
     await rig.reaches('gap', 'held');
     expect(await command('handback')).toMatchObject({
       code: 1,
+      stderr: expect.stringContaining('neither system would act on a new fault'),
       gap: expect.stringMatching(/^stranded: it is in service/),
+      draining: expect.stringMatching(/^stranded: it stays as it is/),
     });
     expect(await passedOn('gap')).toEqual([]);
   });

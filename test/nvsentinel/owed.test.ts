@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { requestRepair } from '../../core/commands.js';
 import { toWire, type HealthEvent } from '../../core/event.js';
+import { fold } from '../../core/faults/fold.js';
 import type { Node } from '../../core/kubernetes.js';
 import { finish } from '../../core/repair/request.js';
 import type { Snapshot } from '../../core/situation.js';
@@ -33,6 +34,13 @@ describe('a fault is passed on', () => {
     expect(owed({ node: theirNode() }, [report], droppedBefore).faults).toHaveLength(count);
   });
 
+  it('that is still waiting out the `for` of its rule set', () => {
+    const ruleSets = [
+      { name: 'slow', for: '1h', cordon: { shouldCordon: true }, match: { all: [{ kind: 'HealthEvent', expression: 'event.isFatal' }] } },
+    ];
+    expect(owed({ policy: policyOf({ quarantine: { ruleSets } }) }).faults).toHaveLength(1);
+  });
+
   it('though they have dealt with its last occurrence', () => {
     const earlier = reportOf('earlier', fault({ generatedTimestamp: at(-100) }), {
       quarantine: 'open',
@@ -47,7 +55,22 @@ describe('a fault is not passed on', () => {
   it('that has had its repair', () => {
     const { ledger } = adopted(theirNode(noted()), [reboot(at(-30), { completionTime: at(-20) })]);
     const orders = ledger.orders.map((request) => finish(request, 'succeeded', undefined, NOW));
-    expect(owed({ node: theirNode(), ledger: { ...ledger, orders } })).toMatchObject({ faults: [], repaired: [{}] });
+    for (const node of [theirNode(), gpuNode()])
+      expect(owed({ node, ledger: { ...ledger, orders } })).toMatchObject({ faults: [], repaired: [{}] });
+  });
+
+  it.each([
+    ['while they were stopped', theirNode({}, {})],
+    ['as they have noted', gpuNode({ annotations: { quarantinedNodeUncordonedManually: 'True' } })],
+  ])('whose node a person has uncordoned since, %s, unless it is reported again', (_when, node) => {
+    const ledger = { ...adopted(theirNode()).ledger, handedBackAt: NOW };
+    expect(owed({ node, ledger }).faults).toEqual([]);
+    expect(owed({ node, ledger: fold(ledger, [fault({ generatedTimestamp: at(1) })], []) }).faults).toHaveLength(1);
+  });
+
+  it('that is silenced, but it is named', () => {
+    const silences = [{ id: 's', selector: '', until: NOW + 1000, by: 'sam', at: NOW, reason: '' }];
+    expect(owed({ controls: { pauses: [], silences } })).toMatchObject({ faults: [], silenced: [{}] });
   });
 
   it.each([
@@ -66,9 +89,18 @@ describe('a fault is not passed on', () => {
 
 describe('a recovery in the gap', () => {
   const on = (devices: string) => fault({ entitiesImpacted: entities(devices) });
-  function clears(listed: HealthEvent[], events: HealthEvent[], handedBackAt: number | undefined) {
+  function clears(
+    listed: HealthEvent[],
+    events: HealthEvent[],
+    handedBackAt: number | undefined,
+    enforceSelector = '',
+  ) {
     const node = theirNode({ quarantineHealthEvent: listed.map(toWire) });
-    return owed({ node, ledger: { ...ledgerOf(...listed, ...events), handedBackAt } }).clears;
+    return owed({
+      node,
+      policy: policyOf({ enforceSelector }),
+      ledger: { ...ledgerOf(...listed, ...events), handedBackAt },
+    }).clears;
   }
 
   it('is passed on for the fault that has cleared', () => {
@@ -83,8 +115,14 @@ describe('a recovery in the gap', () => {
     expect(clears([fault()], [healthy(), fault({ generatedTimestamp: at(1) })], NOW)).toEqual([]);
   });
 
-  it('is not, for a quarantine that was theirs all along', () => {
-    expect(clears([fault()], [healthy()], undefined)).toEqual([]);
-    expect(clears([fault()], [healthy()], NOW - 120_000)).toEqual([]);
+  it('is passed on for a node that was never adopted, unless their modules have kept it all along', () => {
+    expect(clears([fault()], [healthy()], undefined)).toHaveLength(1);
+    for (const handedBackAt of [undefined, NOW - 120_000])
+      expect(clears([fault()], [healthy()], handedBackAt, 'lazaret.dev/adopted=true')).toEqual([]);
   });
+
+  it.each([{ quarantineOverrides: { skip: true, force: false } }, { generatedTimestamp: at(-200_000) }])(
+    'is not made up for a fault that Lazaret never took in: %j',
+    (fields) => expect(clears([fault(fields)], [], NOW)).toEqual([]),
+  );
 });

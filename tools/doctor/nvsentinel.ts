@@ -1,8 +1,12 @@
 /** Whether each node belongs to exactly one of the two systems. */
 import type { Config } from '../../config/schema.js';
-import { followsPool, POOL_SELECTOR } from '../../core/marks/pool.js';
+import type { Node } from '../../core/kubernetes.js';
+import { followsPool, isInPool, POOL_SELECTOR } from '../../core/marks/pool.js';
+import { isManaged, optOutOf } from '../../core/steps/stand-aside.js';
+import { plural } from '../../core/text.js';
 import { findModules, nameModules, rivalsAmong, runningModule } from '../../nvsentinel/handover/modules.js';
 import type { Kube } from '../../platform/kube/api.js';
+import { nodePath } from '../../platform/kube/paths.js';
 import { fail, ok, warn, type Finding, type Verdict } from './finding.js';
 
 export async function examineNvsentinel(kube: Kube, config: Config): Promise<Finding[]> {
@@ -13,7 +17,14 @@ export async function examineNvsentinel(kube: Kube, config: Config): Promise<Fin
   const rivals = rivalsAmong(modules, config);
   const theyQuarantine = runningModule(modules, 'fault-quarantine') !== undefined;
 
+  const pool = await kube.list<Node>(nodePath(), { query: { labelSelector: POOL_SELECTOR } });
+  const unprotected = pool.filter((node) => isInPool(node) && !optOutOf(node, config) && !isManaged(node, config));
+
   function judge(): Verdict {
+    if (unprotected.length > 0)
+      return fail(
+        `it passes over ${plural(unprotected.length, 'adopted node')} that dryRun or enforceSelector keeps Lazaret from too`,
+      );
     if (theyQuarantine && dryRun) return ok('its modules keep the fleet while Lazaret is in dry run');
     if (theyQuarantine && followsPool(enforceSelector))
       return ok(`its modules keep the nodes without ${POOL_SELECTOR}`);

@@ -115,11 +115,11 @@ export async function buildFleet({ rig, nvsentinel }: BesideNvsentinel, gaps: nu
         ({ name }) => rig.setKnobs(name, { 'reboot-delay-ms': SHUTDOWN_MS }),
       ),
     /** A person holds a node in the middle of its drain, and then its pod ends. */
-    async holdInMidDrain(isStopped: () => Promise<unknown>) {
+    async holdInMidDrain(isDraining: () => Promise<boolean>) {
       await report(held);
-      await until('a cordon of held', () => isCordoned(held.name));
+      await until('the drain of held', isDraining);
       await rig.json('hold', held.name, '--ticket', 'T-1');
-      await until('the drain of held to stop', isStopped);
+      await until('the drain of held to stop', async () => !(await isDraining()));
       await endPod(held);
     },
 

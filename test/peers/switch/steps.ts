@@ -76,19 +76,22 @@ async function startStage(mode: Mode) {
 export async function switchThereAndBack(mode: Mode, names: (keyof typeof STEPS)[]) {
   const stage = await startStage(mode);
   const fleet = await buildFleet(stage, names.length + 1, names.includes('adopt the pool'));
-  const isHeldDrainStopped = async () =>
-    mode === 'all three modules' ||
-    !(await stage.nvsentinel.events.findOne({
-      'healthevent.nodename': 'held',
-      'healtheventstatus.nodequarantined': /^(Already)?Quarantined$/,
-    }));
+  const theirDrain = {
+    'healthevent.nodename': 'held',
+    'healtheventstatus.nodequarantined': 'Quarantined',
+    'healtheventstatus.userpodsevictionstatus.status': 'InProgress',
+  };
+  const isHeldDraining = async () =>
+    mode === 'all three modules'
+      ? (await stage.rig.status('held')).phase === 'draining'
+      : (await stage.nvsentinel.events.countDocuments(theirDrain)) > 0;
 
   await fleet.enter(0);
   await fleet.actedOn(0);
   for (const [gap, name] of names.entries()) {
     const step: Step = STEPS[name];
     await Promise.all([step.take(stage), step.waits && fleet.letRebootsGoOn(gap)]);
-    if (step.thenHold) await fleet.holdInMidDrain(isHeldDrainStopped);
+    if (step.thenHold) await fleet.holdInMidDrain(isHeldDraining);
     await fleet.letRebootsGoOn(gap - 1);
     await fleet.enter(gap + 1);
     if (step.leavesRepairs) await fleet.actedOn(gap + 1);
