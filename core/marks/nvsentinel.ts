@@ -32,11 +32,8 @@ export function isLeftToNvsentinel(node: Node): boolean {
   return isHeldByNvsentinel(node) || (isInPool(node) && showsTheirQuarantine(withoutMarks(node)));
 }
 
-/** To them, an empty list is no quarantine, unless its release was cut short. */
-function showsTheirQuarantine({ metadata: { annotations = {} } }: Node): boolean {
-  const events = annotations[NVSENTINEL.events];
-  const hasMarks = [NVSENTINEL.cordoned, NVSENTINEL.taints, NVSENTINEL.labels].some((key) => key in annotations);
-  return events !== undefined && (hasMarks || !['', '[]'].includes(events.trim()));
+function showsTheirQuarantine({ metadata }: Node): boolean {
+  return metadata.annotations?.[NVSENTINEL.events] !== undefined;
 }
 
 /** The Node without what an earlier quarantine of theirs has left under the keys of these labels. */
@@ -49,12 +46,7 @@ export function withoutTheirLeftovers(node: Node, wanted: StringMap): Node {
     NVSENTINEL.untainted in annotations ||
     cordonKeys.some((key) => labels[key] === 'NVSentinel');
   const stale = wasTheirs ? [NVSENTINEL.stateLabel, ...cordonKeys] : [];
-  const metadata = {
-    ...node.metadata,
-    labels: filterMap(labels, (key) => !stale.includes(key)),
-    annotations: filterMap(annotations, (key) => key !== NVSENTINEL.events),
-  };
-  return { ...node, metadata };
+  return { ...node, metadata: { ...node.metadata, labels: filterMap(labels, (key) => !stale.includes(key)) } };
 }
 
 /** As many of the faults as fit, in the spelling of NVSentinel's annotation. */

@@ -35,7 +35,7 @@ export function slim(node: Node): CachedNode {
     [conditions.filter((condition) => !looksOwn(condition)).map(essence), bootIdOf(node), gpusOf(node)],
   ];
   const owner = isMarked(node) ? RECORD_ANNOTATION : isHeldByNvsentinel(node) && NVSENTINEL.events;
-  const annotations = owner ? { [owner]: 'left out' } : undefined;
+  const annotations = owner ? { [owner]: '' } : undefined;
   return {
     metadata: { name, uid, resourceVersion, creationTimestamp, labels, annotations },
     spec: {},

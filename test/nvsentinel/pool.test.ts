@@ -115,7 +115,7 @@ describe('what an earlier quarantine of theirs has left', () => {
 
   it.each([
     [labels, { quarantinedNodeUncordonedManually: 'True' }],
-    [labels, { quarantineHealthEvent: '[]' }],
+    [labels, {}],
     [{ ...labels, 'k8saas.nvidia.com/cordon-by': 'console-sam' }, { quarantinedNodeUntaintedManually: 'True' }],
   ])('is overwritten, and then removed (%#)', (labels, annotations) => {
     const snapshot = on(gpuNode({ labels, annotations }));
