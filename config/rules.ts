@@ -3,7 +3,7 @@ import type { Node } from '../core/kubernetes.js';
 import type { ConditionPolicy, Override, RuleSet, Verdict } from '../core/policy.js';
 import { clip } from '../core/text.js';
 import { Predicate } from './cel/predicate.js';
-import { eventAsCel, nodeAsCel } from './cel/variables.js';
+import { eventAsCel, nodeAsCel, SHAPES_OF_FAULTS } from './cel/variables.js';
 
 export type OnRuleError = (ruleSetName: string, message: string) => void;
 
@@ -16,7 +16,7 @@ export type WrittenRuleSet = Omit<RuleSet, 'evaluate'> & { match: { all: Rule[];
 export type WrittenOverride = Omit<Override, 'evaluate' | 'readsNode'> & { when: Predicate };
 
 export function compileRule(kind: Rule['kind'], expression: string): Rule {
-  return { kind, expression: new Predicate(expression, [kind === 'Node' ? 'node' : 'event']) };
+  return { kind, expression: new Predicate(expression, [kind === 'Node' ? 'node' : 'event'], SHAPES_OF_FAULTS) };
 }
 
 export function compileRuleSet({ match, ...settings }: WrittenRuleSet, onRuleError?: OnRuleError): RuleSet {

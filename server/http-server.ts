@@ -8,7 +8,7 @@ import type { Store } from '../platform/store/store.js';
 import { registry } from '../platform/telemetry/metrics.js';
 import type { Authenticator } from './auth/authenticator.js';
 import type { Certificate } from './auth/certificate.js';
-import { checkNode } from './auth/sender.js';
+import { checkNode, Refusal } from './auth/sender.js';
 import { BACKLOG } from './connection-limit.js';
 import { answerError } from './events/http.js';
 import { refreshGauges } from './gauges.js';
@@ -38,9 +38,11 @@ export function createHttpServer(
     ),
   );
   app.get('/metrics', async (_request, reply) => reply.type(registry.contentType).send(await scrape()));
-  app.get<{ Params: { name: string } }>('/v1/nodes/:name', async ({ params, headers, ip: address }) => {
+  app.get<{ Params: { name: string } }>('/v1/nodes/:name', async ({ params, headers, ip: address }, reply) => {
+    const hangUp = new AbortController();
+    reply.raw.once('close', () => hangUp.abort(new Refusal(400, 'the request was cut off')));
     checkNode(await authenticator.identify(headers.authorization, { address }), params.name);
-    return viewOf((await store.ledgers.read(params.name)).ledger, Date.now());
+    return viewOf((await store.ledgers.read(params.name, { onlooker: hangUp.signal })).ledger, Date.now());
   });
   return app;
 }

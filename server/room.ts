@@ -1,6 +1,6 @@
 /** One connection's or one request's part of a `Room`. */
 export interface Stay {
-  /** This very stay may be put out for it. */
+  /** This very stay may be put out for it. A negative amount gives room back. */
   grow(amount: number): void;
   /** From now on it cannot be put out. */
   pin(): void;

@@ -1,6 +1,7 @@
 /** Works out what an expression can give, from the shapes of its variables, and notes the mistakes on the way. */
 import { unparse, type parse } from '@bufbuild/cel';
 import { clip } from '../../core/text.js';
+import { contradiction } from './contradiction.js';
 import { entryOf, literalOf, neverEqual, type Mistake, type Operand } from './equality.js';
 import { fieldOf, unknownName } from './fields.js';
 import { environment, isOperator, resultOf, unknownFunction } from './functions.js';
@@ -126,7 +127,9 @@ class Walk {
     const both = [first, outcomesOf(this.condition(args[1], scope))];
     const some = (outcome: boolean): boolean => both.some((side) => side.includes(outcome));
     const every = (outcome: boolean): boolean => both.every((side) => side.includes(outcome));
-    return name === '_&&_' ? conditionThat(every(true), some(false)) : conditionThat(some(true), every(false));
+    if (name === '_||_') return conditionThat(some(true), every(false));
+    const cause = contradiction(args[0], args[1]);
+    return conditionThat(!this.note(cause ? { cause } : undefined) && every(true), some(false));
   }
 
   private call(call: Part<'callExpr'>, scope: Scope): Shape {

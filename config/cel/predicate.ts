@@ -14,10 +14,10 @@ export class Predicate {
   private readonly run: (values: Record<string, CelValue>) => unknown;
 
   /** Throws if the expression is not CEL, or names anything but these variables and known functions. */
-  constructor(expression: string, variables: Variable[]) {
+  constructor(expression: string, variables: Variable[], shapes = SHAPES) {
     const parsed = parseExpression(expression);
     this.shown = clip(expression.trim().replace(/\s+/g, ' '), 300);
-    this.review = review(parsed, Object.fromEntries(variables.map((name) => [name, SHAPES[name]])));
+    this.review = review(parsed, Object.fromEntries(variables.map((name) => [name, shapes[name]])));
     this.run = plan(environment, parsed.expr);
   }
 

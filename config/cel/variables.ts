@@ -77,6 +77,19 @@ const NODE: Shape = {
 
 export const SHAPES = { event: EVENT, node: NODE };
 
+/** As rule sets get them. */
+export const SHAPES_OF_FAULTS = {
+  ...SHAPES,
+  event: record({
+    ...EVENT.fields,
+    isHealthy: {
+      ...CONDITION,
+      outcomes: [false],
+      caveat: 'is never true here: a healthy event clears faults without a rule',
+    },
+  }),
+};
+
 export type Variable = keyof typeof SHAPES;
 
 /** The event as NVSentinel's rules see it: numbers are doubles, and what is unset is null. */

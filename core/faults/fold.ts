@@ -6,7 +6,7 @@ import { forgetSurplusClears, mergeClears } from './clears.js';
 import { FaultTable } from './fault-table.js';
 import { bearsOn, checkOf, clearedBefore, entitiesKey } from './matching.js';
 import { rankUnder, type Rank } from './rank.js';
-import { inSendersOrder } from './senders-order.js';
+import { SendersOrder } from './senders-order.js';
 import { remainderOf } from './variants.js';
 
 /** Work that can be paused. It yields about how many microseconds each step has taken. */
@@ -25,10 +25,12 @@ export function* foldInSteps(
   serialTypes: string[],
   rank: Rank = rankUnder([]),
 ): Steps<Ledger> {
-  const acted = inSendersOrder(
-    ledger,
-    events.filter((event) => !isRecordOnly(event)),
-  );
+  const order = new SendersOrder(ledger);
+  const acted: HealthEvent[] = [];
+  for (const event of events.filter((one) => !isRecordOnly(one))) {
+    acted.push(order.place(event));
+    yield REPORT_COST;
+  }
   const clears = acted.filter((event) => event.isHealthy).map(clearFrom);
   const reports = acted.filter((event) => !event.isHealthy);
   const cleared = yield* addClears(ledger, clears, serialTypes);

@@ -14,34 +14,45 @@ interface Reading {
   at: Stamp;
 }
 
-/** A reading that much further ahead is from before the clock was set, and must not mask what is reported now. */
+/**
+ * An event that arrives this much nearer to its stamp than a reading did is from a clock that has been set since. The
+ * reading must not mask it.
+ */
 const MAX_LEAD_RATIO = 20;
+/** For each check, the latest by the sender's clock. Within a batch, the journal has kept the order already. */
+const KEPT_READINGS = 64;
 const ELBOW_ROOM_NANOS = 1_000_000;
 
-export function inSendersOrder(ledger: Ledger, events: HealthEvent[]): HealthEvent[] {
-  if (!events.some(({ sentAs }) => sentAs)) return events;
-  const byCheck = new Map<string, (Reading & { lead: number })[]>();
-  const note = (check: string, sentAs: Stamp | undefined, at: Stamp): void => {
-    if (!sentAs) return;
-    const readings = byCheck.get(check) ?? [];
-    readings.push({ sentAs, at, lead: nanosBetween(at, sentAs) });
-    byCheck.set(check, readings);
-  };
-  for (const { check, sentAs, at } of ledger.clears) note(check, sentAs, at);
-  for (const fault of ledger.faults) {
-    for (const { event } of variantsOf(fault)) note(fault.check, event.sentAs, event.generatedTimestamp);
+export class SendersOrder {
+  private readonly byCheck = new Map<string, (Reading & { lead: number })[]>();
+
+  constructor({ clears, faults }: Ledger) {
+    for (const { check, sentAs, at } of clears) this.note(check, sentAs, at);
+    for (const fault of faults) {
+      for (const { event } of variantsOf(fault)) this.note(fault.check, event.sentAs, event.generatedTimestamp);
+    }
   }
 
-  return events.map((event) => {
-    const { sentAs, generatedTimestamp: at } = event;
-    if (!sentAs) return event;
+  place(event: HealthEvent): HealthEvent {
+    if (!event.sentAs && this.byCheck.size === 0) return event;
+    const { generatedTimestamp: at, sentAs = at, receivedAt = at } = event;
     const check = checkOf(event);
-    const maxLead = MAX_LEAD_RATIO * nanosBetween(at, sentAs);
-    const sameClock = (byCheck.get(check) ?? []).filter(({ lead }) => lead <= maxLead);
+    // One that comes late enough is no longer ahead, and has kept its stamp.
+    const offset = event.sentAs ? nanosBetween(at, sentAs) : nanosBetween(at, receivedAt);
+    const sameClock = (this.byCheck.get(check) ?? []).filter(({ lead }) => lead < MAX_LEAD_RATIO * offset);
     const generatedTimestamp = placeAmong(sameClock, { sentAs, at });
-    note(check, sentAs, generatedTimestamp);
-    return { ...event, generatedTimestamp };
-  });
+    if (!event.sentAs && generatedTimestamp >= at) return event;
+    this.note(check, sentAs, generatedTimestamp);
+    return { ...event, sentAs, generatedTimestamp };
+  }
+
+  private note(check: string, sentAs: Stamp | undefined, at: Stamp): void {
+    if (!sentAs) return;
+    const readings = this.byCheck.get(check) ?? [];
+    const place = readings.findLastIndex((reading) => reading.sentAs <= sentAs) + 1;
+    readings.splice(place, 0, { sentAs, at, lead: nanosBetween(at, sentAs) });
+    this.byCheck.set(check, readings.slice(-KEPT_READINGS));
+  }
 }
 
 /** As near to its own time as their order allows. */

@@ -38,16 +38,17 @@ export function recount(
   { breaker }: Policy,
   now: number,
 ): BreakerState {
-  const counted = new Set(state.window.map(({ node }) => node));
+  const counted = new Map(state.window.map(({ node, at }) => [node, at]));
   const entries = found.nodes.flatMap((node) => {
     const { name, labels } = node.metadata;
     const at = Math.min(now, millisecondsOf(recordOn(node)?.through ?? ''));
-    const counts = breaker.enabled && !Number.isNaN(at) && !counted.has(name);
+    const counts = breaker.enabled && at > (counted.get(name) ?? 0);
     return counts ? [{ node: name, selected: selects(breaker.nodeSelector, labels), at }] : [];
   });
   const permits = state.permits.filter(({ gate, replacedAt }) => gate !== 'disrupt' || replacedAt !== undefined);
   const trip = ownTrip(state) ?? found.stops.trip;
-  const cleared = { ...state, trip, permits, window: [...state.window, ...entries] };
+  const earlier = state.window.filter(({ node }) => !entries.some((entry) => entry.node === node));
+  const cleared = { ...state, trip, permits, window: [...earlier, ...entries] };
   return countAsDisrupting(cleared, found.ledgers.filter(mayBeDisrupted), now);
 }
 

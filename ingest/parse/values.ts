@@ -54,8 +54,9 @@ export function objectWith<const Name extends string>(names: readonly Name[]): R
   };
 }
 
-/** One wrong letter, or two that have changed places, or any two in a long name. `id` is near too many other words. */
+/** One wrong letter, or two that have changed places, or any two in a long name, or a lost `is`. `id` is near too many other words. */
 function isSlipOf(name: string, key: string): boolean {
+  if (name === `is${key}`) return true;
   if (name.length < 4 || Math.abs(name.length - key.length) > 2) return false;
   const letters = (word: string): string => [...word].sort().join('');
   const edits = distance(name, key);

@@ -8,6 +8,8 @@ export const LEDGER_BYTES = { $bsonSize: '$ledger' };
 export interface ReadOptions {
   /** Throws `LargeLedger` in place of reading a large one. */
   ifSmall?: boolean;
+  /** For someone who only looks. All of them together get one turn among the nodes, and none after hanging up. */
+  onlooker?: AbortSignal;
 }
 
 export class LargeLedger extends Error {
@@ -46,10 +48,15 @@ export class LedgerReads {
 
   constructor(private readonly documents: Collection<LedgerDocument>) {}
 
-  async find(node: string, { ifSmall }: ReadOptions = {}): Promise<LedgerDocument | null | undefined> {
+  async find(node: string, { ifSmall, onlooker }: ReadOptions = {}): Promise<LedgerDocument | null | undefined> {
     const found = await this.findIfSmall(node);
     if (!found || found.bytes <= MAX_SHARING_BYTES) return found;
     if (ifSmall) throw new LargeLedger(found.bytes);
-    return this.gate.run(node, found.bytes, () => this.documents.findOne({ _id: node }));
+    return this.gate.run(
+      onlooker ? '(onlookers)' : node,
+      found.bytes,
+      () => this.documents.findOne({ _id: node }),
+      onlooker,
+    );
   }
 }

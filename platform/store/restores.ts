@@ -9,10 +9,19 @@ const COUNTER_ID = '(counter)';
 /** For whatever goes through all the ledgers. */
 export const OF_NODES = { _id: { $ne: COUNTER_ID } };
 
+const AFTER = { ...DURABLE, returnDocument: 'after' } as const;
+
 interface CounterDocument extends Counter {
   _id: string;
   format: number;
   confirmations: number;
+}
+
+/** One for each ID that the counter has had. */
+interface TwinDocument extends Pick<Counter, 'count' | 'raisedAt'> {
+  _id: string;
+  format: number;
+  confirmations?: number;
 }
 
 export interface StoredRestore {
@@ -22,34 +31,43 @@ export interface StoredRestore {
 
 /** The counter by which a restore is noticed, and the note that one has been. */
 export class Restores {
-  /** It lies among the ledgers. A restore goes one collection at a time, and none may put them back unnoticed. */
+  /** A restore goes one collection at a time, and none may put the ledgers or the limits back unnoticed. */
   private readonly counters: Collection<CounterDocument>;
+  private readonly twins: Collection<TwinDocument>;
   private readonly notes: Collection<Versioned & StoredRestore>;
 
   constructor(db: Db) {
     this.counters = db.collection('ledgers');
+    this.twins = db.collection('fleet');
     this.notes = db.collection('fleet');
   }
 
   /** A primary that has been deposed, and has yet to learn of it, may answer with an old count. */
   async counter(): Promise<Counter | undefined> {
-    return (await this.counters.findOne({ _id: COUNTER_ID })) ?? undefined;
+    const counter = await this.counters.findOne({ _id: COUNTER_ID });
+    return counter ? lowerOf(counter, await this.twins.findOne(twinOf(counter))) : undefined;
   }
 
   /** Reads by a durable write, which only the true primary can finish. A database that has no counter gets one. */
   async confirmedCounter(): Promise<Counter> {
-    const update = { $inc: { confirmations: 1 }, $setOnInsert: { format: FORMAT, id: randomUUID(), count: 0 } };
-    const options = { ...DURABLE, upsert: true, returnDocument: 'after' } as const;
-    return orConflict(await this.counters.findOneAndUpdate({ _id: COUNTER_ID }, update, options));
+    const confirm = { $inc: { confirmations: 1 } };
+    const update = { ...confirm, $setOnInsert: { format: FORMAT, id: randomUUID(), count: 0 } };
+    const counter = orConflict(
+      await this.counters.findOneAndUpdate({ _id: COUNTER_ID }, update, { ...AFTER, upsert: true }),
+    );
+    return lowerOf(counter, await this.twins.findOneAndUpdate(twinOf(counter), confirm, AFTER));
   }
 
   /** Throws `Conflict` if the counter has gone back since it was read, or it could catch up with its mirror. */
   async raise({ id, count }: Counter, now: number): Promise<Counter> {
+    const unmoved = { count: { $gte: count } };
     const update = { $inc: { count: 1 }, $set: { raisedAt: now } };
-    const options = { ...DURABLE, returnDocument: 'after' } as const;
-    return orConflict(
-      await this.counters.findOneAndUpdate({ _id: COUNTER_ID, id, count: { $gte: count } }, update, options),
-    );
+    const raised = orConflict(await this.counters.findOneAndUpdate({ _id: COUNTER_ID, id, ...unmoved }, update, AFTER));
+    const follow = { $max: { count: raised.count }, $set: { format: FORMAT, raisedAt: now } };
+    const isFirst = count === 0;
+    const twin = { ...twinOf(raised), ...(!isFirst && unmoved) };
+    orConflict(await this.twins.findOneAndUpdate(twin, follow, { ...AFTER, upsert: isFirst }));
+    return raised;
   }
 
   async noted(): Promise<StoredRestore> {
@@ -68,7 +86,16 @@ export class Restores {
   }
 }
 
-function orConflict(counter: Counter | null): Counter {
+function twinOf({ id }: Counter): { _id: string } {
+  return { _id: `counter ${id}` };
+}
+
+function lowerOf(counter: Counter, twin: TwinDocument | null): Counter {
+  const { count = 0, raisedAt } = twin ?? {};
+  return count < counter.count ? { ...counter, count, raisedAt } : counter;
+}
+
+function orConflict<Found>(counter: Found | null): Found {
   if (!counter) throw new Conflict("the database's counter keeps being changed by others");
   return counter;
 }

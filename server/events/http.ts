@@ -13,6 +13,9 @@ import type { Upload } from './upload.js';
 /** Stores what has been posted, and gives the answer's body. `body` hands over the bytes, once. */
 export type Reception = (upload: Upload, body: () => Buffer, headers: IncomingHttpHeaders) => Promise<object>;
 
+/** Small pieces cost more memory than their bytes do. */
+const JOINED_AT_ONCE = 1024;
+
 /** `POST /v1/events`. */
 export function receiveEvents(intake: Intake): Reception {
   return (upload, body, headers) =>
@@ -56,9 +59,15 @@ function readBody(request: IncomingMessage, upload: Upload): Promise<Buffer[]> {
   if (request.destroyed) upload.abandon();
   upload.refused.throwIfAborted();
   const pieces: Buffer[] = [];
+  let loose = 0;
   const take = (piece: Buffer): void => {
     pieces.push(piece);
     upload.take(piece.length);
+    if (++loose === JOINED_AT_ONCE) {
+      pieces.push(Buffer.concat(pieces.splice(-JOINED_AT_ONCE)));
+      loose = 0;
+      upload.joined();
+    }
     if (upload.bytes > LIMITS.batchBytes) upload.refuse(tooManyBytes());
   };
   return new Promise((resolve, reject) => {

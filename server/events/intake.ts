@@ -60,6 +60,7 @@ export class Intake {
         throw new Refusal(400, 'Idempotency-Key must be given once, as 1 to 128 letters, digits or . _ : -');
       }
       const work = async (): Promise<Receipt> => {
+        upload.joined();
         stay.pin();
         const events = await collect(read());
         checkEvents(sender, events);

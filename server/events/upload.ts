@@ -13,6 +13,7 @@ const LEAST_MEAN_PIECE = 64;
 export class Upload {
   bytes = 0;
   private pieces = 0;
+  private joinedPieces = 0;
   private isHandedOver = false;
   private readonly refusal = new AbortController();
   private readonly stay: Stay;
@@ -40,6 +41,12 @@ export class Upload {
     this.bytes += bytes;
     if (++this.pieces <= FREE_PIECES + this.bytes / LEAST_MEAN_PIECE) return this.stay.grow(bytes + PIECE_BYTES);
     this.refuse(new Refusal(400, `the request comes in pieces of under ${LEAST_MEAN_PIECE} bytes; send larger ones`));
+  }
+
+  /** Gives back what the pieces so far have taken beside their bytes. */
+  joined(): void {
+    this.stay.grow((this.joinedPieces - this.pieces) * PIECE_BYTES);
+    this.joinedPieces = this.pieces;
   }
 
   finish(): void {

@@ -102,6 +102,11 @@ export const HOSTILE_SENDERS: Record<string, (target: Target) => Promise<void>> 
   },
   'full batches for one node': (target) =>
     posting(target, 8, json(times(20_000, () => fatal(target.ownNodes[0]!, { message: 'x'.repeat(700) })))),
+  'full batches for one node, from a clock that is ahead': (target) =>
+    posting(target, 4, () => {
+      const stamp = (n: number) => new Date(Date.now() + 3_600_000 + n).toISOString();
+      return json(times(20_000, (n) => fatal(target.ownNodes[0]!, { generatedTimestamp: stamp(n) })));
+    }),
   'events of 256 codes and 1,800 entities': (target) =>
     posting(target, 2, (round) =>
       json(

@@ -12,7 +12,7 @@ import { at, decide, fault, gpuNode, healthy, ledgerOf, NOW, policyOf, snapshotO
 function delivered(...batches: HealthEvent[][]) {
   return batches.reduce((ledger, batch, second) => {
     const stored = [...new EventKeys().issue(batch, undefined, new Date(NOW + second * 1000))];
-    const events = stored.map(({ event }) => event);
+    const events = stored.map(({ event }) => ({ ...event, receivedAt: at(second) }));
     return fold(fold(ledger, events, []), events, []);
   }, emptyLedger('n1'));
 }
@@ -22,6 +22,23 @@ describe('a sender whose clock is ahead', () => {
 
   test('has its clear outrank its older fault, in one batch or two', () => {
     expect([delivered([clear, older]).faults, delivered([clear], [older]).faults]).toEqual([[], []]);
+  });
+
+  test.each([1, 8, 10, 12, 600])('has that so, and the reverse, when the older comes %i s later', (seconds) => {
+    const late = (first: HealthEvent, second: HealthEvent) =>
+      delivered([first], ...Array(seconds - 1).fill([]), [second]).faults;
+    expect(late(clear, older)).toEqual([]);
+    expect(late(fault({ generatedTimestamp: at(10) }), healthy({ generatedTimestamp: at(9) }))).toHaveLength(1);
+  });
+
+  test('keeps its order through a long run of events', () => {
+    const events = Array.from({ length: 500 }, (_, index) =>
+      (index % 2 ? fault : healthy)({ generatedTimestamp: at(100 + index) }),
+    );
+    expect([delivered(events).faults.length, delivered(events.slice(0, -1), events.slice(-4, -2)).faults]).toEqual([
+      1,
+      [],
+    ]);
   });
 
   test('gets the result of its own order, however its events are delivered', () => {

@@ -90,6 +90,29 @@ test('a copy is restored under a running Lazaret, which stands still until a per
   await until('the same copy to be noticed again', async () => (await restoredGauge(rig)) === '1');
 });
 
+test('the pauses come back where the copy of the limits is restored well before that of the ledgers', async () => {
+  const rig = await start({});
+  await rig.json('pause', 'old', '--reason', 'from before the copy');
+  const copy = await copyOf(rig.db);
+  await rig.json('pause', 'power-work', '--reason', 'a new feed');
+  await until('the pause to be mirrored', async () =>
+    JSON.stringify((await rig.kube.find(MIRROR)) ?? '').includes('power-work'),
+  );
+
+  await restore(rig.db, new Map([...copy].filter(([name]) => name === 'fleet')));
+  await until('the restore to be noticed', async () => (await restoredGauge(rig)) === '1');
+  await restore(rig.db, new Map([...copy].filter(([name]) => name !== 'fleet')));
+  await rig.json('reconcile', '--yes');
+  expect((await rig.json('breaker', 'status')).pauses).toMatchObject([{ name: 'old' }, { name: 'power-work' }]);
+
+  await rig.serve.kill();
+  await rig.kube.remove(MIRROR);
+  expect(await rig.cli('reconcile')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('kubernetes.namespace'),
+  });
+});
+
 test('a database that comes back empty is reconciled while nothing runs', async () => {
   const rig = await start({});
   await rig.addNode('rebooting', { knobs: { repair: 'hang' } });

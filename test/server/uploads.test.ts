@@ -67,6 +67,21 @@ describe('over HTTP', () => {
     expect(intake.bytesHeld).toBeLessThan(MEBIBYTE);
   });
 
+  test('a large body in small pieces takes little more room than its bytes, and leaves room for others', async () => {
+    let store = () => undefined as void;
+    storing = new Promise((resolve) => (store = resolve));
+    const chunk = (text: string) => `${text.length.toString(16)}\r\n${text}\r\n`;
+    const socket = connect(Number(new URL(open.url).port), '127.0.0.1');
+    opened.push(socket);
+    socket.write('POST /v1/events HTTP/1.1\r\nHost: lazaret\r\nTransfer-Encoding: chunked\r\n\r\n');
+    socket.write(chunk(' '.repeat(64)).repeat(220_000) + chunk(JSON.stringify(fault())) + chunk(''));
+    await expect.poll(() => intake.bytesHeld, patiently).toBeGreaterThan(64 * 220_000);
+    expect(intake.bytesHeld).toBeLessThan(16 * MEBIBYTE);
+    const answers = [once(socket, 'data').then(String), open.post(fault())];
+    store();
+    expect(await Promise.all(answers)).toEqual([expect.stringMatching(/^HTTP\/1.1 202/), 202]);
+  });
+
   test('uploads that stall with the room full give way', async () => {
     const uploads = Array.from({ length: 6 }, () => open.stall(16 * MEBIBYTE, Buffer.alloc(15 * MEBIBYTE)));
     expect(await Promise.race(uploads.map(({ status }) => status))).toBe(503);

@@ -13,6 +13,7 @@ import type { FoundRequest } from '../../core/restore/requests.js';
 import { compareText } from '../../core/text.js';
 import { readMarks } from '../../nvsentinel/handover/annotations.js';
 import type { Kube } from '../../platform/kube/api.js';
+import { CounterMirror } from '../../platform/kube/counter-mirror.js';
 import { ownNamespace } from '../../platform/kube/kubeconfig.js';
 import { nodePath } from '../../platform/kube/paths.js';
 import { catchUp, readSnapshot } from '../../platform/snapshot.js';
@@ -57,7 +58,14 @@ export class Reconciler {
   }
 
   /** The restore that awaits this, if there is one. */
-  pending(): Promise<Restore | undefined> {
+  async pending(): Promise<Restore | undefined> {
+    const { kube, config, namespace } = this;
+    // Outside the cluster the namespace is a guess, and a wrong one hides both the restore and the running Jobs.
+    const isGuess = !config.kubernetes.namespace && !config.dryRun;
+    if (isGuess && Object.keys((await new CounterMirror(kube, namespace).read()).mirror).length === 0)
+      throw new Error(
+        `no worker has run in the namespace ${namespace}; set kubernetes.namespace to that of Lazaret's pods`,
+      );
     return this.guard.look();
   }
 

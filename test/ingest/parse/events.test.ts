@@ -197,6 +197,8 @@ describe('a field that is not known', () => {
   it.each<[object, string]>([
     [{ isFatal: false, isFatel: true }, 'events[0].isFatel is not a field; did you mean isFatal?'],
     [{ is_ftaal: true }, 'did you mean isFatal?'],
+    [{ fatal: true }, 'did you mean isFatal?'],
+    [{ Healthy: true }, 'did you mean isHealthy?'],
     [{ errorCodes: ['79'] }, 'did you mean errorCode?'],
     [{ recomendedActon: 'RESTART_VM' }, 'did you mean recommendedAction?'],
     [{ drainOverrides: { forse: true } }, 'events[0].drainOverrides.forse is not a field; did you mean force?'],
