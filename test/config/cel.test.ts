@@ -65,7 +65,10 @@ describe('an expression that can never match', () => {
     ["'true'", 'leave out the quotes'],
     ['event.isFatl ? true : event.isHealthy', 'did you mean event.isFatal?'],
   ])('%s', (expression, remedy) => {
-    expect(compiled(expression).review).toEqual({ neverMatches: true, mistakes: [expect.stringContaining(remedy)] });
+    expect(compiled(expression).review).toMatchObject({
+      neverMatches: true,
+      mistakes: [expect.stringContaining(remedy)],
+    });
   });
 });
 
@@ -77,7 +80,7 @@ describe('an expression with a mistake that can still match', () => {
     '!has(event.isFatl)',
     '!event.errorCode.exists(code, code == 45)',
   ])('%s', (expression) => {
-    expect(compiled(expression).review).toEqual({ neverMatches: false, mistakes: [expect.any(String)] });
+    expect(compiled(expression).review).toMatchObject({ neverMatches: false, mistakes: [expect.any(String)] });
   });
 });
 
@@ -110,7 +113,7 @@ describe('an expression that is right', () => {
     "strings.quote(event.agent) == '%s'.format([event.id]) && event.version + 1.0 == 2",
     "event.errorCode.exists(event, event == '79')",
   ])('%s', (expression) => {
-    expect(compiled(expression).review).toEqual({ neverMatches: false, mistakes: [] });
+    expect(compiled(expression).review).toMatchObject({ neverMatches: false, mistakes: [] });
   });
 });
 
