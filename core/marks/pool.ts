@@ -1,7 +1,7 @@
 /** The nodes that are Lazaret's while NVSentinel's modules keep the rest of the fleet. */
 import type { HealthEvent } from '../event.js';
 import type { Node, StringMap } from '../kubernetes.js';
-import { selects } from '../selector.js';
+import { isLabelValue, selects } from '../selector.js';
 import { filterMap } from './record.js';
 
 export const POOL_LABEL = 'lazaret.dev/adopted';
@@ -33,5 +33,10 @@ export function withoutPoolLabels(node: Node): Node {
 
 /** No rule keeps their fault-quarantine from acting on a forced event, so in the pool too that is theirs. */
 export function isForcedOnThem(event: HealthEvent, node: Node): boolean {
-  return isInPool(node) && !!event.inTheirStore && !!event.quarantineOverrides?.force;
+  return isInPool(node) && !!event.inTheirStore && !!event.quarantineOverrides?.force && !failsOnLabel(event);
+}
+
+/** They write this into the label `cordon-by` unchecked, and the API server then refuses the whole update. */
+export function failsOnLabel({ quarantineOverrides, agent, metadata }: HealthEvent): boolean {
+  return !!quarantineOverrides?.force && !isLabelValue(`${agent}-${metadata.creator_id ?? ''}`);
 }

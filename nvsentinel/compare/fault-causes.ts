@@ -1,7 +1,7 @@
 /** Why a fault counts for one system and not for the other. Each answer is checked against the node's own events. */
 import { isRecordOnly, type HealthEvent } from '../../core/event.js';
 import type { Counted } from '../../core/faults/findings.js';
-import { isLabelValue } from '../../core/selector.js';
+import { failsOnLabel } from '../../core/marks/pool.js';
 import type { Finding } from './causes.js';
 import type { Setting } from './difference.js';
 import type { Shadow } from './shadow.js';
@@ -51,9 +51,4 @@ export function whyOnlyOurs({ fault }: Counted, shadow: Shadow, setting: Setting
   if (origin.sent && !shadow.mayCount(origin.sent)) return 'overrides';
   if (origin.wasOptedOut) return 'opt-out';
   return isHalted(origin, setting) ? 'breaker' : undefined;
-}
-
-/** They write this into the label `cordon-by` unchecked, and the API server then refuses the whole update. */
-function failsOnLabel({ quarantineOverrides, agent, metadata }: HealthEvent): boolean {
-  return !!quarantineOverrides?.force && !isLabelValue(`${agent}-${metadata.creator_id ?? ''}`);
 }

@@ -11,6 +11,7 @@ export interface Target {
   grpcAddress: string;
   /** Real nodes that this sender reports on. */
   ownNodes: string[];
+  localAddress?: string;
 }
 
 const times = <T>(count: number, make: (index: number) => T) =>
@@ -36,8 +37,8 @@ async function crowd(callers: number, call: (round: number) => Promise<unknown>)
   );
 }
 
-function posting({ url }: Target, callers: number, bodyOf: Buffer | ((round: number) => Buffer), path = '/v1/events') {
-  const agent = new Agent({ keepAlive: true });
+function posting({ url, localAddress }: Target, callers: number, bodyOf: Buffer | ((round: number) => Buffer), path = '/v1/events') {
+  const agent = new Agent({ keepAlive: true, localAddress });
   return crowd(callers, async (round) => {
     const body = Buffer.isBuffer(bodyOf) ? bodyOf : bodyOf(round);
     const call = request(url + path, { method: body.length > 0 ? 'POST' : 'GET', agent }).on('error', () => undefined);
@@ -128,5 +129,6 @@ export const HOSTILE_SENDERS: Record<string, (target: Target) => Promise<void>> 
   },
   'batches of faults for 20,000 names that no Node has': (target) =>
     posting(target, 2, (round) => json(times(20_000, (n) => fatal(`ghost-${round}-${n}`)))),
-  'single faults for such names': (target) => posting(target, 500, (round) => json(fatal(`lone-ghost-${round}`))),
+  // These look just like the quiet sender's requests, so only an address can tell them apart.
+  'single faults for such names, from another address': (target) => posting({ ...target, localAddress: '127.0.0.2' }, 500, (round) => json(fatal(`lone-ghost-${round}`))),
 };

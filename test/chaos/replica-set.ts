@@ -9,6 +9,8 @@ import { eventually } from './patience.js';
 import { TcpProxy } from './tcp-proxy.js';
 
 const MEMBERS = ['a', 'b', 'c'];
+/** The sandbox's is so small that a few of the largest batches leave MongoDB stalled for minutes. */
+const CACHE_GB = 2;
 const SETTINGS = { electionTimeoutMillis: 3000, heartbeatIntervalMillis: 500 };
 
 interface Member {
@@ -35,7 +37,7 @@ export class ReplicaSet {
     const members = MEMBERS.map(async (name): Promise<Member> => {
       const [home, port] = [join(dir, `member-${name}`), await freePort()];
       await mkdir(join(home, 'logs'), { recursive: true });
-      const server = new Server(await mongodSpec(home, port, true), programs, home);
+      const server = new Server(await mongodSpec(home, port, true, CACHE_GB), programs, home);
       return { server, port, host: await link.forwardTo(port) };
     });
     const set = new ReplicaSet(await Promise.all(members), link);

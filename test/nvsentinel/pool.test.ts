@@ -71,10 +71,11 @@ describe('a node of the pool', () => {
   });
 
   it.each([
-    [true as const, undefined],
-    [undefined, true],
-  ])('leaves a forced event to them only if it reaches them (%s)', (inTheirStore, cordoned) => {
-    const forced = fault({ quarantineOverrides: { force: true, skip: false }, inTheirStore });
+    [{ inTheirStore: true as const, metadata: { creator_id: 'sam' } }, undefined],
+    [{ metadata: { creator_id: 'sam' } }, true],
+    [{ inTheirStore: true as const }, true],
+  ])('leaves a forced event to them only if they get it and can act on it: %j', (fields, cordoned) => {
+    const forced = fault({ quarantineOverrides: { force: true, skip: false }, ...fields });
     expect(quarantined({ ledger: ledgerOf(forced) }).node?.spec.unschedulable).toBe(cordoned);
   });
 

@@ -20,8 +20,8 @@ const HEAD_START_MS = 2000;
 const heapOf = (role: keyof typeof LIMITS) => ({ NODE_OPTIONS: `--max-old-space-size=${LIMITS[role] / 2}` });
 
 /**
- * One hostile sender after another, while a quiet one reports faults to the same process. There are no tokens and they
- * share an address, so Lazaret cannot tell the two apart.
+ * One hostile sender after another, while a quiet one reports faults to the same process. There are no tokens and all but
+ * one share its address, so Lazaret cannot tell the two apart.
  */
 export function hostile(run: Run) {
   const config = { ...NO_LIMITS, remediation: { enabled: false } };

@@ -25,7 +25,7 @@ export async function planMongo(
   };
 }
 
-export async function mongodSpec(dir: string, port: number, replicaSet = false): Promise<ServerSpec> {
+export async function mongodSpec(dir: string, port: number, replicaSet = false, cacheGb = 0.25): Promise<ServerSpec> {
   const data = join(dir, 'mongodb');
   await mkdir(data, { recursive: true });
   return {
@@ -35,7 +35,7 @@ export async function mongodSpec(dir: string, port: number, replicaSet = false):
       `bind_ip=${LOOPBACK}`,
       `port=${port}`,
       'nounixsocket',
-      'wiredTigerCacheSizeGB=0.25',
+      `wiredTigerCacheSizeGB=${cacheGb}`,
       'setParameter=diagnosticDataCollectionEnabled=false',
       ...(replicaSet ? [`replSet=${REPLICA_SET}`] : []),
     ],
