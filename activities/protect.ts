@@ -58,11 +58,9 @@ export async function protect(context: Context, pause?: Pause): Promise<PassResu
   const marked = await mark(pass, answered);
 
   const found = new Set(read.map(({ stored }) => stored.ledger.node));
-  const absent = await setAside(
-    context,
-    namesOf(strangers).filter((node) => !found.has(node)),
-    notFound,
-  );
+  const unknown = strangers.filter(({ node }) => !found.has(node));
+  // While some are being set aside, the others stay urgent for their turn.
+  const absent = new Set((await setAside(context, unknown, notFound)) ? namesOf(unknown) : []);
   const others = namesOf(batch).filter((node) => !marked.has(node) && !absent.has(node));
   await store.ledgers.endUrgency(others);
   // Workflows that start now would only slow the cordons that are still to come.

@@ -13,7 +13,7 @@ export type Work = (node: string, events: HealthEvent[], options: ReadOptions) =
 
 /** In characters. A turn weighs what it may write, which is a full ledger at most. */
 const AT_ONCE = { total: 8_000_000, share: 1_000_000 };
-const [LEAST_WEIGHT, MOST_WEIGHT] = [8000, 2_000_000];
+const [LEAST_WEIGHT, MOST_WEIGHT] = [24_000, 2_000_000];
 const HEAVY = 200_000;
 const EVENTS_PER_TURN = 400;
 const SIZE_PER_TURN = 1_000_000;

@@ -14,6 +14,7 @@ export class BreakerRun {
   private returners?: string[];
   private anyWaiting = false;
   private lastRoutineAt = 0;
+  private nextPass?: Promise<PassResult>;
   private lastTurn: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -22,8 +23,13 @@ export class BreakerRun {
     private readonly idleRoutineMs = ROUTINE_WHILE_IDLE_MS,
   ) {}
 
+  /** Callers share the pass that has yet to begin, so those who ask again after a timeout do not lengthen the line. */
   async protect(): Promise<PassResult> {
-    const { tried, marked, anyUrgent } = await this.inTurn(() => this.runtime.protect());
+    this.nextPass ??= this.inTurn(() => {
+      this.nextPass = undefined;
+      return this.runtime.protect();
+    });
+    const { tried, marked, anyUrgent } = await this.nextPass;
     return { tried, marked, anyUrgent };
   }
 

@@ -18,7 +18,7 @@ export class LargeLedger extends Error {
   }
 }
 
-const MAX_SHARING_BYTES = 32_768;
+export const MAX_SHARING_BYTES = 32_768;
 const LARGE_AT_ONCE = { total: 3_000_000, share: 3_000_000 };
 
 const IF_SMALL = {

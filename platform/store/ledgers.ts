@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Collection, Db, Filter } from 'mongodb';
 import { sameValue } from '../../core/equality.js';
+import { sizeOfEvent } from '../../core/faults/size.js';
 import { changesBetween } from '../../core/history.js';
 import { emptyLedger, type Ledger } from '../../core/ledger.js';
 import type { Claim } from '../../core/limits/upkeep.js';
@@ -22,7 +23,7 @@ import { nextEdition, sameReports, swapOverRepeats } from './editions.js';
 import { ledgerFromStore, ledgerToStore } from './escaped-keys.js';
 import type { History } from './history.js';
 import type { LedgerDocument, NodeTrace, Wake } from './ledger-document.js';
-import { LEDGER_BYTES, LedgerReads, type ReadOptions } from './ledger-reads.js';
+import { LEDGER_BYTES, LedgerReads, MAX_SHARING_BYTES, type ReadOptions } from './ledger-reads.js';
 import { newWake, type WakeReason } from './wakes.js';
 
 export interface Stored {
@@ -81,9 +82,8 @@ export class Ledgers {
 
   private readonly reads: LedgerReads;
 
-  private readonly write = batched((writes: (Swap & SaveOptions)[]) =>
-    compareAndSetEach(this.documents, writes, writes.every(({ repeatable }) => repeatable) ? REPEATABLE : DURABLE),
-  );
+  /** A large ledger takes so long to write that the small ones must not wait for it. */
+  private readonly write = { small: this.sharedWrites(), large: this.sharedWrites() };
 
   constructor(
     db: Db,
@@ -132,7 +132,8 @@ export class Ledgers {
       overRepeats && edition && sameReports(before.ledger, ledger)
         ? swapOverRepeats(edition, before.ledger, ledgerToStore(ledger), fields)
         : swapAt(ledger.node, revision, { ...fields, ledger: ledgerToStore(ledger) }, { edition: edition ?? null });
-    const error = await this.write({ ...swap, repeatable });
+    const size = ledger.faults.reduce((sum, { event }) => sum + sizeOfEvent(event), 0);
+    const error = await this.write[size > MAX_SHARING_BYTES ? 'large' : 'small']({ ...swap, repeatable });
     if (error) throw error;
     this.history.addSoon(changes);
     happenings.emit('ledgerSaved', before.ledger, ledger);
@@ -196,6 +197,12 @@ export class Ledgers {
     const projection = Object.fromEntries(fields.map((field) => [`ledger.${field}`, 1]));
     const documents = await this.documents.find({ _id: { $in: nodes } }, { projection }).toArray();
     return documents.map(({ ledger }) => ledger);
+  }
+
+  private sharedWrites(): (write: Swap & SaveOptions) => Promise<Error | undefined> {
+    return batched((writes) =>
+      compareAndSetEach(this.documents, writes, writes.every(({ repeatable }) => repeatable) ? REPEATABLE : DURABLE),
+    );
   }
 
   /** Few ledgers are in memory at a time, and none has its clears. */

@@ -37,7 +37,12 @@ async function crowd(callers: number, call: (round: number) => Promise<unknown>)
   );
 }
 
-function posting({ url, localAddress }: Target, callers: number, bodyOf: Buffer | ((round: number) => Buffer), path = '/v1/events') {
+function posting(
+  { url, localAddress }: Target,
+  callers: number,
+  bodyOf: Buffer | ((round: number) => Buffer),
+  path = '/v1/events',
+) {
   const agent = new Agent({ keepAlive: true, localAddress });
   return crowd(callers, async (round) => {
     const body = Buffer.isBuffer(bodyOf) ? bodyOf : bodyOf(round);
@@ -130,5 +135,6 @@ export const HOSTILE_SENDERS: Record<string, (target: Target) => Promise<void>> 
   'batches of faults for 20,000 names that no Node has': (target) =>
     posting(target, 2, (round) => json(times(20_000, (n) => fatal(`ghost-${round}-${n}`)))),
   // These look just like the quiet sender's requests, so only an address can tell them apart.
-  'single faults for such names, from another address': (target) => posting({ ...target, localAddress: '127.0.0.2' }, 500, (round) => json(fatal(`lone-ghost-${round}`))),
+  'single faults for such names, from another address': (target) =>
+    posting({ ...target, localAddress: '127.0.0.2' }, 500, (round) => json(fatal(`lone-ghost-${round}`))),
 };
