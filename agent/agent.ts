@@ -108,7 +108,7 @@ export class Agent {
     Object.assign(this.memory, stored?.memory);
     for (const event of stored?.spool ?? []) this.spool.add(event);
     const monitor = new Monitor(machine, this.memory, settings, (event) => this.add(event));
-    const sources = new Sources(monitor, this.memory, settings, { kmsg: this.kmsg, gpus: this.gpus, sysfs });
+    const sources = new Sources(monitor, this.memory, settings, { kmsg: this.kmsg, gpus: this.gpus, sysfs, proc });
     await sources.catchUp(machine.bootedAt, isWhole);
     monitor.flush(performance.now());
     return { sources, monitor };

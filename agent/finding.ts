@@ -36,6 +36,8 @@ export interface Observation extends Finding {
   bad: boolean;
   /** It is good only by what the agent remembers, and so ends no fault that the agent has forgotten. */
   isRelative?: boolean;
+  /** The GPU is no longer expected here. That does not show it well. */
+  isUnseen?: boolean;
 }
 
 export interface GpuIdentity {

@@ -9,6 +9,7 @@ import {
   healthReport,
   rate,
   subjectOf,
+  type Finding,
   type Observation,
   type Rated,
   type Report,
@@ -66,11 +67,14 @@ export class Monitor {
   }
 
   /** What a record says. One that an earlier run has read only tells who is who. */
-  read({ text, sequence, isKernels }: KernelRecord): Rated | undefined {
+  read(
+    { text, sequence, isKernels }: KernelRecord,
+    locate = (finding: Finding): Finding => finding,
+  ): Rated | undefined {
     if (!OF_INTEREST.test(text) || !(isKernels || this.settings.drills)) return undefined;
     const finding = this.reader.read(text, sequence);
     const metadata = { ...finding?.metadata, ...(!isKernels && { drill: 'true' }) };
-    return finding && rate({ ...finding, metadata }, this.settings.codes);
+    return finding && rate(locate({ ...finding, metadata }), this.settings.codes);
   }
 
   /** The time to stamp a record with that was written before the agent started. */

@@ -1,9 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { PERSON } from '../core/detection/code.js';
 import type { AgentSettings } from '../core/detection/settings.js';
-import { rate, type Observation, type Rated } from './finding.js';
+import type { Finding, Observation, Rated } from './finding.js';
+import { SIGNS } from './gpu/logged-faults.js';
 import type { GpuQuery } from './gpu/query.js';
 import { faultKey } from './kernel/floods.js';
 import type { Kmsg } from './kernel/kmsg.js';
+import { byItsMounts } from './kernel/mounts.js';
 import type { KernelRecord } from './kernel/record.js';
 import type { Memory } from './memory.js';
 import type { Monitor } from './monitor.js';
@@ -21,7 +24,7 @@ export class Sources {
     private readonly monitor: Monitor,
     private readonly memory: Memory,
     private readonly settings: AgentSettings,
-    private readonly inputs: { kmsg: Kmsg; gpus: GpuQuery; sysfs: string },
+    private readonly inputs: { kmsg: Kmsg; gpus: GpuQuery; sysfs: string; proc: string },
   ) {}
 
   /** Reads what the kernel wrote before the agent started, and has not been read by an earlier run. */
@@ -33,7 +36,7 @@ export class Sources {
     const book = (finding: Rated, { sequence, uptime }: KernelRecord): void =>
       monitor.log(finding, sequence, monitor.timeOf(uptime, Date.now()));
     const take = (record: KernelRecord): void => {
-      const finding = monitor.read(record);
+      const finding = monitor.read(record, this.locate);
       if (record.sequence <= known) return;
       memory.sequence = Math.max(memory.sequence, record.sequence);
       const isOld = monitor.isFirstStart && Date.now() - bootedAt - record.uptime > settings.lookBack;
@@ -52,7 +55,7 @@ export class Sources {
     if (!needsState && !monitor.isNewBoot) return;
     const state = await (needsState ? seen : Promise.race([seen, sleep(PATIENCE_MS, undefined, { ref: false })]));
     for (const { finding, record } of old.values()) {
-      book(this.stillCounts(finding, state ?? []) ? finding : { ...finding, action: undefined }, record);
+      book({ ...finding, action: actionForOld(finding, state ?? []) }, record);
     }
   }
 
@@ -60,7 +63,7 @@ export class Sources {
   readLog(onGpuFault: () => void): boolean {
     const { monitor, memory } = this;
     const isBehind = this.inputs.kmsg.read((record) => {
-      const finding = monitor.read(record);
+      const finding = monitor.read(record, this.locate);
       memory.sequence = record.sequence;
       if (finding) monitor.log(finding, record.sequence, Date.now());
       if (finding?.gpu && (finding.action || finding.key === 'xid-154')) onGpuFault();
@@ -82,17 +85,19 @@ export class Sources {
     return this.monitor.judgePorts(await lookAtPorts(this.inputs.sysfs, this.settings.ports.ignore, known), Date.now());
   }
 
+  private readonly locate = (finding: Finding): Finding => byItsMounts(finding, this.inputs);
+
   private beginLook(): NonNullable<Sources['look']> {
     const seen = this.inputs.gpus.look().then((look) => this.monitor.observeGpus(look));
     return (this.look = { seen, sequence: this.memory.sequence });
   }
+}
 
-  /** Installing the agent must not reboot a node for what a person mended last month. */
-  private stillCounts({ gpu }: Rated, state: Observation[]): boolean {
-    const ofGpu = state.filter((seen) => seen.gpu === gpu);
-    return (
-      gpu !== undefined &&
-      (ofGpu.length === 0 || ofGpu.some((seen) => seen.bad && rate(seen, this.settings.codes).action))
-    );
-  }
+/** Installing the agent must not reboot a node for what a person mended last month. */
+function actionForOld({ gpu, action }: Rated, state: Observation[]): string | undefined {
+  if (gpu === undefined) return undefined;
+  const signs = state.filter((seen) => seen.gpu === gpu && SIGNS.includes(seen.key));
+  if (signs.length > 0) return signs.some(({ bad }) => bad) ? action : undefined;
+  // It is gone if nvidia-smi answers without it. If that does not answer, nothing is known.
+  return state.some(({ key, bad }) => key === 'nvidia_smi_failed' && !bad) ? action : PERSON;
 }

@@ -2,8 +2,11 @@ import { join } from 'node:path';
 import { gpuAddress } from '../finding.js';
 import { namesIn, targetOf, valueIn } from '../sysfs.js';
 
-/** `elsewhere` is a GPU that another driver has, as when it is passed to a virtual machine. */
-export type BusGpus = Map<string, 'ours' | 'elsewhere'>;
+/**
+ * `elsewhere` is a GPU that another driver has, as when it is passed to a virtual machine. `unbound` is a display
+ * card with no driver: it may be there for the console, or be waiting for ours.
+ */
+export type BusGpus = Map<string, 'ours' | 'elsewhere' | 'unbound'>;
 
 const NVIDIA = '0x10de';
 const [VGA, ACCELERATOR] = ['0x0300', '0x0302'];
@@ -29,8 +32,7 @@ export class Bus {
       if (await targetOf(folder, device, 'physfn')) continue;
       const driver = await targetOf(folder, device, 'driver');
       if (driver && driver !== 'nvidia') gpus.set(gpuAddress(device), 'elsewhere');
-      // A display card with no driver may be there for the console.
-      else if (driver || kind === ACCELERATOR) gpus.set(gpuAddress(device), 'ours');
+      else gpus.set(gpuAddress(device), driver || kind === ACCELERATOR ? 'ours' : 'unbound');
     }
     return devices.length > 0 ? gpus : undefined;
   }

@@ -25,6 +25,7 @@ export function observeGpus(look: GpuLook, known: KnownGpus, expected: number): 
     gpu,
     bad: false,
     text: '',
+    isUnseen: true,
   }));
   const count = `nvidia-smi lists ${present.length} of ${expected} GPUs`;
   const lasting = onBus.length >= expected ? RESET_MS : undefined;
@@ -66,7 +67,9 @@ function presence({ outcome, bus, unreachable, gpus }: GpuLook, present: GpuStat
     ];
     const use = bus?.get(gpu);
     if (lost.includes(gpu)) return missing('nvidia-smi cannot reach the GPU');
-    if (listed.includes(gpu) || use === 'elsewhere') return [{ key: 'gpu_missing', gpu, bad: false, text: '' }];
+    if (listed.includes(gpu)) return [{ key: 'gpu_missing', gpu, bad: false, text: '' }];
+    if (use === 'elsewhere') return [{ key: 'gpu_missing', gpu, bad: false, text: '', isUnseen: true }];
+    if (use === 'unbound' && !known[gpu]) return [];
     if (!use && (bus || outcome === 'no-devices')) return missing('the GPU is no longer on the bus');
     if (outcome !== 'answered') return [];
     // One that was never listed may be hidden from the agent, or too old for the driver. No reboot mends that.

@@ -16,7 +16,7 @@ interface Logged {
 }
 
 /** The states that a reset ends. */
-const SIGNS: CodeKey[] = ['recovery_action', 'gpu_missing', 'ecc_uncorrectable', 'remap_pending'];
+export const SIGNS: CodeKey[] = ['recovery_action', 'gpu_missing', 'ecc_uncorrectable', 'remap_pending'];
 /** These lines say that the state is bad, so it need not be seen so before it can show the end of them. */
 const SIGNS_IN_LINES: Partial<Record<CodeKey, CodeKey>> = {
   'xid-154': 'recovery_action',
@@ -53,7 +53,7 @@ export function judgeLogged(
 ): { mended: string[]; changed: Rated[] } {
   const [mended, changed]: [string[], Rated[]] = [[], []];
   for (const [gpu, logged] of Object.entries(faults)) {
-    const states = observations.filter((seen) => seen.gpu === gpu && SIGNS.includes(seen.key));
+    const states = observations.filter((seen) => seen.gpu === gpu && !seen.isUnseen && SIGNS.includes(seen.key));
     const bad = states.filter((seen) => seen.bad);
     for (const { key, named } of bad) {
       addSign(logged, key);

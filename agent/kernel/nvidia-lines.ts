@@ -12,9 +12,25 @@ const XID = new RegExp(
 const PROCESS = /^pid='?([^',]*)'?, (?:name=(.*?)(?:, |$))?/s;
 const SXID = new RegExp(`^(?:nvidia-nvswitch(\\d+): )?SXid \\(PCI:(${ADDRESS})\\): +(\\d{1,9})\\b,? *(.*)`, 'is');
 
-const NVLINK_5 = /(\w{1,40}) +(Fatal|Nonfatal) +XC ?\d +i ?\d+ +Link +(-?\d+)(?: +\((0x[\da-f]{1,8}))?/i;
+const NVLINK_5 =
+  /(\w{1,40}) +(Fatal|Nonfatal) +XC ?\d +i ?\d+ +Link +(-?\d+)(?: +\((0x[\da-f]{1,8})(?: +(0x[\da-f]{1,8}))?)?/i;
 /** Link-down reasons that say Fatal, and for which NVIDIA's catalogue asks for nothing. */
 const HARMLESS_LINK_EVENTS = [38, 40];
+
+/** The statuses for which it asks for a reset, by unit, also where the line says Nonfatal. */
+const RESET_STATUSES = new Map([
+  ['SAW_MVB', [0x2, 0x10]],
+  ['RLW_REMAP', [0x40, 0x80]],
+  ['RLW_SRC_TRACK', [0x1, 0x10, 0x20]],
+  ['RLW_RSPCOL', [0x2]],
+  ['RLW_TAGSTATE', [0x2, 0x20000, 0x100000]],
+  ['TLW_CTRL', [0x4]],
+  ['TLW_RX', [0x4]],
+  ['TLW_TX', [0x4]],
+  ['NETIR', [0x0]],
+  ['NETIR_MFDE_EVENT', [0x1, 0x4, 0x5, 0x7]],
+  ['MSE_WATCHDOG', [0x0]],
+]);
 
 /** By the number in Xid 154. Its names change between drivers. */
 const RECOVERY_ACTIONS = [undefined, RESET, REBOOT, PERSON, RESET, PERSON];
@@ -62,12 +78,13 @@ function registers(words = ''): Entity[] {
 }
 
 function nvlink5(text: string): Partial<Finding> {
-  const [, unit, severity = '', link, interrupt] = NVLINK_5.exec(text) ?? [];
+  const [, unit, severity = '', link, interrupt, status] = NVLINK_5.exec(text) ?? [];
   if (!unit) return {};
   const subCode = (Number(interrupt) >> 20) & 0x3f;
   const isHarmless = /^NETIR_LINK_(EVT|DOWN)$/.test(unit) && HARMLESS_LINK_EVENTS.includes(subCode);
+  const isListed = RESET_STATUSES.get(unit)?.includes(Number(status));
   return {
-    reads: /^fatal/i.test(severity) && !isHarmless ? RESET : 'NONE',
+    reads: isListed || (/^fatal/i.test(severity) && !isHarmless) ? RESET : 'NONE',
     entities: Number(link) >= 0 ? entity('NVLINK', String(Number(link))) : [],
     metadata: { unit, ...(interrupt && { subCode: String(subCode) }) },
   };

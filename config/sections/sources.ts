@@ -39,7 +39,10 @@ export const nodeEvents = distinctList(
     ...severity,
     healthyReason: text.optional().describe('An Event with this reason ends the fault, as a repair does.'),
   })
-    .refine(({ reason, healthyReason }) => reason.toLowerCase() !== healthyReason?.toLowerCase(), 'reason and healthyReason must differ')
+    .refine(
+      ({ reason, healthyReason }) => reason.toLowerCase() !== healthyReason?.toLowerCase(),
+      'reason and healthyReason must differ',
+    )
     .transform(fatalIfAsking),
   ({ reason }) => reason.toLowerCase(),
 );

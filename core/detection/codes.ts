@@ -39,7 +39,7 @@ const TABLE = {
     nvme_device_disabled: ['an NVMe disk was given up after a failed reset', 'hardware', REBOOT],
     raid_failed: ['a RAID array has failed', 'hardware', PERSON],
     raid_degraded: ['a RAID array lost a disk', 'hardware'],
-    volume_failed: ['the file system of a network or loop device failed', 'unclear'],
+    volume_failed: ["the file system of a pod's volume failed", 'unclear'],
     filesystem_error: ['a file system found an error', 'unclear'],
     superblock_write_error: ["a file system's superblock could not be written", 'hardware'],
     disk_io_error: ['a disk failed a read or a write', 'hardware'],

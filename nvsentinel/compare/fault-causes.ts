@@ -1,5 +1,5 @@
 /** Why a fault counts for one system and not for the other. Each answer is checked against the node's own events. */
-import { isRecordOnly, type HealthEvent } from '../../core/event.js';
+import { isRecordOnly } from '../../core/event.js';
 import type { Counted } from '../../core/faults/findings.js';
 import { failsOnLabel } from '../../core/marks/pool.js';
 import type { Finding } from './causes.js';

@@ -95,6 +95,40 @@ describe.concurrent('the agent', () => {
     context.expect(Date.now() - Date.parse(old!.generatedTimestamp!)).toBeGreaterThan(39 * 86_400_000);
   });
 
+  test.for([
+    ['nothing is known of its GPU', undefined, `fatal 119 ${GPU} CONTACT_SUPPORT`],
+    ['its GPU is only slow', { clocks_event_reason_hw_slowdown: 'Active' }, `mild 119 ${GPU}`],
+  ] as const)('asks for no reset for an old line if %s', async ([, state, fault], context) => {
+    const { machine, once, faults } = setUp(context);
+    machine.boot(40 * 86_400);
+    if (state) machine.hasGpus([gpuXml(GPU, state)]);
+    machine.log(xid(119));
+    await once();
+    context.expect(faults()).toContain(fault);
+  });
+
+  test("reboots for a failed file system only if that is known to be the node's own", async (context) => {
+    const { machine, once, faults } = setUp(context);
+    const pods = '/host/root/var/lib/kubelet/pods/uid/volumes/data';
+    const mounts = [
+      ['8:1', '/host/root', 'root'],
+      ['8:1', pods, 'root'],
+      ['259:3', pods, 'nvme3n1'],
+    ];
+    const lines = mounts.map(([number, place, disk]) => `30 1 ${number} / ${place} rw - ext4 /dev/${disk} rw\n`);
+    machine.write('proc/self/mountinfo', lines.join(''));
+    machine.write('sys/class/block/sda1/dev', '8:1\n');
+    machine.log(...['sda1', 'nvme3n1', 'sdf'].map((disk) => `EXT4-fs (${disk}): Remounting filesystem read-only`));
+    await once();
+    context
+      .expect(faults().sort())
+      .toEqual([
+        'fatal filesystem_read_only sda1 RESTART_BM',
+        'fatal filesystem_read_only sdf CONTACT_SUPPORT',
+        'mild volume_failed nvme3n1',
+      ]);
+  });
+
   test('sends a fault that was mended while it was away in one batch with its clear', async (context) => {
     const { machine, receiver, once, start } = setUp(context);
     machine.hasGpus([gpuXml()]);

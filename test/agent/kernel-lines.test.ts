@@ -175,6 +175,9 @@ describe('an Xid', () => {
   test('of NVLink 5 is fatal where it says so, but for the two reasons that need nothing', () => {
     expect(read(link5('NETIR_LINK_EVT', 'Fatal', '0x021425c6'))).toEqual([`fatal 149 ${GPU} 7 COMPONENT_RESET`]);
     expect(read(link5('NETIR_BER_EVENT', 'Nonfatal', '0x00086226'))).toEqual([`mild 149 ${GPU} 7`]);
+    const tracked = (status: string) => xid(145, `RLW_SRC_TRACK Nonfatal XC1 i0 Link 07 (0x000000e2 ${status} 0x0)`);
+    expect(read(tracked('0x00000001'))).toEqual([`fatal 145 ${GPU} 7 COMPONENT_RESET`]);
+    expect(read(tracked('0x00000008'))).toEqual([`mild 145 ${GPU} 7`]);
     expect(read(link5('NETIR_LINK_EVT', 'Fatal', '0x026005c6'))).toEqual([`mild 149 ${GPU} 7`]);
     expect(read(link5('NETIR_LINK_DOWN', 'Fatal', '0x02800011'))).toEqual([`mild 149 ${GPU} 7`]);
   });

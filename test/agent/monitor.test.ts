@@ -114,6 +114,15 @@ describe('a fault of the log', () => {
     expect(node.faults()).toEqual([]);
   });
 
+  test('is not ended by passing its GPU to a virtual machine', () => {
+    const node = watch();
+    node.look([gpuXml()]);
+    node.log(xid(79));
+    node.look([], { outcome: 'failed', unreachable: [GPU] });
+    node.look([], { outcome: 'failed', bus: new Map([[GPU, 'elsewhere']]) });
+    expect(node.faults()).toContain(`fatal 79 ${GPU} RESTART_BM`);
+  });
+
   test('comes back at once after a clear, and its earlier repeats do not bring it back', () => {
     const node = watch();
     node.log(xid(119), xid(119), recoveryLine('0x1 (GPU Reset Required)'));
@@ -234,7 +243,7 @@ describe("a GPU's state", () => {
 
 describe('the number of GPUs', () => {
   const both = [gpuXml(), gpuXml(OTHER)];
-  const bus = (uses: Record<string, 'ours' | 'elsewhere'>) => new Map(Object.entries(uses));
+  const bus = (uses: Record<string, 'ours' | 'elsewhere' | 'unbound'>) => new Map(Object.entries(uses));
 
   test.for<[string, string[], Partial<GpuLook>, string[]]>([
     ['one is not listed', [gpuXml()], {}, [`fatal gpu_missing ${OTHER} RESTART_BM`]],
@@ -244,6 +253,12 @@ describe('the number of GPUs', () => {
       'the driver is away',
       [],
       { outcome: 'failed', bus: bus({ [GPU]: 'ours', [OTHER]: 'ours' }) },
+      ['mild nvidia_smi_failed'],
+    ],
+    [
+      'they are display cards, and the driver is away',
+      [],
+      { outcome: 'failed', bus: bus({ [GPU]: 'unbound', [OTHER]: 'unbound', '0000:01:00': 'unbound' }) },
       ['mild nvidia_smi_failed'],
     ],
     ['nvidia-smi hangs', [], { outcome: 'hung' }, ['fatal nvidia_smi_hung CONTACT_SUPPORT']],

@@ -36,7 +36,12 @@ describe('a fault is passed on', () => {
 
   it('that is still waiting out the `for` of its rule set', () => {
     const ruleSets = [
-      { name: 'slow', for: '1h', cordon: { shouldCordon: true }, match: { all: [{ kind: 'HealthEvent', expression: 'event.isFatal' }] } },
+      {
+        name: 'slow',
+        for: '1h',
+        cordon: { shouldCordon: true },
+        match: { all: [{ kind: 'HealthEvent', expression: 'event.isFatal' }] },
+      },
     ];
     expect(owed({ policy: policyOf({ quarantine: { ruleSets } }) }).faults).toHaveLength(1);
   });
