@@ -1,7 +1,5 @@
 {{- $listen := dict "http" "0.0.0.0:8080" "grpc" "0.0.0.0:50051" }}
 {{- $config := mergeOverwrite (deepCopy .Values.config) (dict "listen" $listen) }}
-{{- /* So that a command that is run with this file from outside the cluster looks in the right place. */}}
-{{- $_ := set $config "kubernetes" (merge ($config.kubernetes | default dict) (dict "namespace" .Release.Namespace)) }}
 {{- if .Values.nvsentinel.store.enabled }}
 {{- $theirs := dict "store" (include "lazaret.theirStore" . | fromYaml) }}
 {{- $_ := set $config "nvsentinel" (mergeOverwrite $theirs ($config.nvsentinel | default dict)) }}
