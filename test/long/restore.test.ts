@@ -94,16 +94,16 @@ test('the pauses come back where the copy of the limits is restored well before 
   const rig = await start({});
   await rig.json('pause', 'old', '--reason', 'from before the copy');
   const copy = await copyOf(rig.db);
-  await rig.json('pause', 'power-work', '--reason', 'a new feed');
+  await rig.json('pause', 'cooling-work', '--reason', 'a new chiller');
   await until('the pause to be mirrored', async () =>
-    JSON.stringify((await rig.kube.find(MIRROR)) ?? '').includes('power-work'),
+    JSON.stringify((await rig.kube.find(MIRROR)) ?? '').includes('cooling-work'),
   );
 
   await restore(rig.db, new Map([...copy].filter(([name]) => name === 'fleet')));
   await until('the restore to be noticed', async () => (await restoredGauge(rig)) === '1');
   await restore(rig.db, new Map([...copy].filter(([name]) => name !== 'fleet')));
   await rig.json('reconcile', '--yes');
-  expect((await rig.json('breaker', 'status')).pauses).toMatchObject([{ name: 'old' }, { name: 'power-work' }]);
+  expect((await rig.json('breaker', 'status')).pauses).toMatchObject([{ name: 'old' }, { name: 'cooling-work' }]);
 
   await rig.serve.kill();
   await rig.kube.remove(MIRROR);

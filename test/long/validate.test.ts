@@ -24,6 +24,7 @@ const VALUES = { config: CONFIG, validate: { enabled: true } };
 
 let rig: Rig;
 let asCronJob: Record<string, string>;
+let asNobody: Record<string, string>;
 
 /** `serve` and the command each have the rights that the chart gives them, and no more. */
 beforeAll(async () => {
@@ -38,6 +39,9 @@ beforeAll(async () => {
   await installAccounts(rig.kube, `lazaret-${namespace}`, namespace, VALUES);
   await untilAllowed(rig.kube, namespace, `lazaret-${namespace}-validate`, { verb: 'list', resource: 'nodes' });
   asCronJob = { LAZARET_KUBERNETES_KUBECONFIG: await kubeconfigOf('validate') };
+  const nobody = { metadata: { name: `lazaret-${namespace}-nobody` } };
+  await rig.kube.create(`/api/v1/namespaces/${namespace}/serviceaccounts`, nobody);
+  asNobody = { LAZARET_KUBERNETES_KUBECONFIG: await kubeconfigOf('nobody') };
   await Promise.all([rig.startServe(), ...['w1', 'w2', 'w3'].map((name) => rig.addNode(name))]);
 });
 afterAll(() => rig.close());
@@ -101,8 +105,7 @@ describe('lazaret validate', () => {
     [['--startup-gate'], 0],
     [['--startup-gate', '--require-summary'], 1],
   ] as const)('with no permissions and %j, it knows nothing and exits %i', async ([args, status]) => {
-    const env = { LAZARET_KUBERNETES_KUBECONFIG: rig.kubeconfigs.ingest };
-    const { code, stdout, stderr } = await startValidate(['-c', rig.configFile, ...args], env);
+    const { code, stdout, stderr } = await startValidate(['-c', rig.configFile, ...args], asNobody);
     expect([code, stderr]).toEqual([status, expect.stringContaining('the summary was not written')]);
     expect(stdout).toContain('NOT READY: 0 failed');
   });
