@@ -108,6 +108,8 @@ export interface Budget {
   topologyKey?: string;
   maxQuarantined?: Limit;
   maxDisrupting?: Limit;
+  /** Counts the values of `topologyKey`, and not nodes. */
+  maxGroupsDisrupting?: Limit;
   maxUnhealthy?: Limit;
 }
 

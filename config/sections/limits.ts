@@ -70,11 +70,17 @@ const budget = section({
   topologyKey: labelKey.optional().describe('The budget applies to each value of this label apart.'),
   maxQuarantined: limit.optional().describe('How many nodes may be quarantined at once: a count or a percentage.'),
   maxDisrupting: limit.optional().describe('How many nodes may be drained or repaired at once.'),
+  maxGroupsDisrupting: limit.optional().describe('How many values of topologyKey may have such nodes at once.'),
   maxUnhealthy: limit.optional().describe('With more nodes than this faulty or not Ready, disruption waits.'),
-}).refine(
-  ({ maxQuarantined, maxDisrupting, maxUnhealthy }) => maxQuarantined ?? maxDisrupting ?? maxUnhealthy,
-  'needs maxQuarantined, maxDisrupting or maxUnhealthy',
-);
+})
+  .refine(
+    (keys) => keys.maxQuarantined ?? keys.maxDisrupting ?? keys.maxGroupsDisrupting ?? keys.maxUnhealthy,
+    'needs maxQuarantined, maxDisrupting, maxGroupsDisrupting or maxUnhealthy',
+  )
+  .refine(({ maxGroupsDisrupting, topologyKey }) => !maxGroupsDisrupting || topologyKey, {
+    path: ['maxGroupsDisrupting'],
+    message: 'needs a topologyKey, the label that says which nodes are one group',
+  });
 
 export const budgets: Field<Budget[]> = distinctList(budget, ({ name }) => name).transform((entries) =>
   entries.map((entry, index) => ({ ...entry, name: entry.name ?? `budgets[${index}]` })),
@@ -101,7 +107,7 @@ function parseLimit(written: string | number): Limit {
   if (/^\d{1,9}$/.test(value)) return { count: Number(value) };
   const percent = Number(/^(\d+(?:\.\d+)?) ?%$/.exec(value)?.[1]);
   if (percent <= 100) return { percent };
-  throw new Error(`${quote(written)} is neither a number of nodes, such as 5, nor a percentage from 0% to 100%`);
+  throw new Error(`${quote(written)} is neither a whole number, such as 5, nor a percentage from 0% to 100%`);
 }
 
 function parseWeekday(written: string): number {

@@ -48,7 +48,7 @@ export type WindowBound = 'window' | 'long-window';
 export interface Usage {
   name: string;
   group: string;
-  bound: WindowBound | 'quarantined' | 'disrupting' | 'unhealthy';
+  bound: WindowBound | 'quarantined' | 'disrupting' | 'groups-disrupting' | 'unhealthy';
   used: number;
   allowed: number;
 }

@@ -92,6 +92,10 @@ export class Census {
   }
 }
 
+export function isGroupOf({ name }: Budget, key: string): boolean {
+  return key.startsWith(`${name}\n`);
+}
+
 /** Nodes that lack the label form one group, so that a missing label is no way round a budget. */
 function placeOf({ metadata: { labels = {} } }: Node, topologyKey: string | undefined): string {
   if (!topologyKey) return '';

@@ -5,6 +5,7 @@ import { refusalBy, type Refusal } from '../reasons/limits.js';
 import type { BreakerState, Permit, PermitRequest } from './breaker-state.js';
 import { BudgetTally } from './budgets.js';
 import { Census, type Member } from './census.js';
+import { GroupTurns } from './group-turns.js';
 import { PermitQueue } from './queue.js';
 import { disruptionStopped, tripRefusal } from './stops.js';
 import { SlidingWindows } from './window.js';
@@ -36,6 +37,7 @@ export function judge(state: BreakerState, requests: PermitRequest[], snapshot: 
 
   const census = Census.of(fleet, policy);
   const budgets = new BudgetTally(census, snapshot.faulty);
+  const turns = new GroupTurns(census, policy.budgets, queue.granted);
   const windows = new SlidingWindows(policy.breaker, state.window, census, now);
   let { trip } = state;
   for (const permit of queue.granted) budgets.take(permit);
@@ -48,15 +50,16 @@ export function judge(state: BreakerState, requests: PermitRequest[], snapshot: 
     trip = { by: 'lazaret', at: now, reason };
     return tripRefusal(trip);
   };
-  const refuseDisruption = (member: Member): Refusal | undefined =>
+  const refuseDisruption = (permit: Permit, member: Member): Refusal | undefined =>
     disruptionStopped(member.node.metadata.labels, trip, controls, policy, now) ??
-    budgets.refusalFor(member, 'disrupt');
+    budgets.refusalFor(member, 'disrupt') ??
+    turns.ask(permit, member);
 
   const answer = (permit: Permit): Permit => {
     const member = census.members.get(permit.node);
     if (member?.node.metadata.uid !== permit.uid) return queue.hold(permit, UNKNOWN_NODE);
     const asking = queue.isAsking(permit);
-    const refusal = permit.gate === 'quarantine' ? refuseQuarantine(member, asking) : refuseDisruption(member);
+    const refusal = permit.gate === 'quarantine' ? refuseQuarantine(member, asking) : refuseDisruption(permit, member);
     if (refusal) return queue.hold(permit, refusal);
 
     budgets.take(permit);
@@ -67,7 +70,7 @@ export function judge(state: BreakerState, requests: PermitRequest[], snapshot: 
   };
 
   const permits = [...queue.granted, ...queue.waiting.map(answer)];
-  const usage = [...windows.usage(), ...budgets.usage(policy.budgets)];
+  const usage = [...windows.usage(), ...budgets.usage(policy.budgets), ...turns.usage()];
   return { trip, window: windows.entries(), permits, usage, obeyed: state.obeyed };
 }
 

@@ -27,6 +27,15 @@ interface FullBudget {
   size: number;
 }
 
+interface NoTurn {
+  budget: string;
+  topologyKey: string;
+  allowed: number;
+  /** There is room, and it is owed to a node ahead in the queue. */
+  owed: boolean;
+}
+
+const CLEARS = 'it clears as other nodes finish; see lazaret breaker status';
 const CHECK_CONNECTION = "check the workers' connection to the Kubernetes API";
 
 const WORDING = {
@@ -65,9 +74,16 @@ const WORDING = {
       const why = `more than ${allowed} of ${size} nodes${place} are unhealthy (${name}), so the cause may not be the node`;
       return { limit, why, remedy: 'look for a common cause, silence a monitor that is wrong, or raise maxUnhealthy' };
     }
-    const remedy =
-      allowed > 0 ? 'it clears as other nodes finish; see lazaret breaker status' : `raise ${SETTING_OF[bound]}`;
+    const remedy = allowed > 0 ? CLEARS : `raise ${SETTING_OF[bound]}`;
     return { limit, why: `${name} allows ${plural(allowed, 'node')} ${bound}${place} at a time`, remedy };
+  },
+  groups({ budget, topologyKey, allowed, owed }: NoTurn) {
+    const rule = `budget ${budget} allows ${plural(allowed, 'group')} of ${topologyKey} disrupting at a time`;
+    return {
+      limit: `budget ${budget} groups-disrupting`,
+      why: owed ? `${rule}, and another group goes first` : rule,
+      remedy: allowed > 0 ? CLEARS : 'raise maxGroupsDisrupting',
+    };
   },
 } satisfies Record<string, (parameters: never) => LimitWords>;
 

@@ -11,6 +11,7 @@ export function termsFor(nodes: number): Terms {
     maxQuarantined: Math.max(6, Math.ceil(nodes / 10)),
     maxDisrupting: 5,
     maxDisruptingPerRack: 2,
+    maxRacksDisrupting: RACKS - 1,
     breakerNodes: Math.max(8, Math.ceil(nodes / 5)),
     recoveryTimeoutMs: 60_000,
     // Lazaret's deadline for a call, and the longest that the proxy holds one back.
@@ -40,7 +41,12 @@ export function configFor(terms: Terms) {
     breaker: { percentage: 100, maxNodes: terms.breakerNodes, duration: '24h' },
     budgets: [
       { name: 'fleet', maxQuarantined: terms.maxQuarantined, maxDisrupting: terms.maxDisrupting },
-      { name: 'rack', topologyKey: RACK_LABEL, maxDisrupting: terms.maxDisruptingPerRack },
+      {
+        name: 'rack',
+        topologyKey: RACK_LABEL,
+        maxDisrupting: terms.maxDisruptingPerRack,
+        maxGroupsDisrupting: terms.maxRacksDisrupting,
+      },
     ],
     // The ladder is never used up, so that only the judge stands between a duplicate and a pass.
     remediation: {

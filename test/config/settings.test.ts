@@ -88,6 +88,7 @@ describe('settings', () => {
     ['enforceSelector: { matchExpressions: [{ key: a, operator: In }] }', 'In needs values'],
     ['budgets: [{ maxDisrupting: 120% }]', 'budgets[0].maxDisrupting: "120%" is neither'],
     ['budgets: [{ name: a }]', 'needs maxQuarantined'],
+    ['budgets: [{ maxGroupsDisrupting: 1 }]', 'budgets[0].maxGroupsDisrupting: needs a topologyKey'],
     ['budgets: [{ name: a, maxDisrupting: 1 }, { name: a, maxDisrupting: 2 }]', 'budgets[1]: "a" is used twice'],
     ['maintenanceWindows: [{ start: "1:00", end: "2:00", timeZone: Mars }]', '"Mars" is not a time zone'],
     ['maintenanceWindows: [{ start: "25:00", end: "2:00" }]', 'is not a time of day'],

@@ -2,6 +2,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import * as decision from '../../core/decision.js';
 import * as plan from '../../core/drain/plan.js';
 import * as folding from '../../core/faults/fold.js';
+import { GroupTurns } from '../../core/limits/group-turns.js';
 import * as judging from '../../core/limits/judge.js';
 import * as gates from '../../core/limits/stops.js';
 import * as patches from '../../core/marks/patch.js';
@@ -185,6 +186,16 @@ describe('the simulation catches a core that', () => {
   test('6: drains and repairs without a permit', async () => {
     sabotage(permits, 'passGate', (real) => (gate, current) => (gate === 'disrupt' ? undefined : real(gate, current)));
     await expectBreach(6, /maxDisrupting/, { fault: 1 });
+  });
+
+  test('6: disrupts any number of zones at once', async () => {
+    sabotage(GroupTurns.prototype, 'ask', () => () => undefined);
+    await expectBreach(
+      6,
+      /maxGroupsDisrupting/,
+      { fault: 1 },
+      ({ limits }) => limits.zonesDisrupting === 1 && limits.disrupting > 1,
+    );
   });
 
   test('6: ignores a pause', async () => {

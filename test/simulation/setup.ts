@@ -24,6 +24,7 @@ export function drawSetup(random: Random) {
     quarantinedPerZone: random.pick([1, 2, 3, 3]),
     disruptingPerZone: random.pick([1, 1, 2]),
     disrupting: random.pick([1, 2, 6]),
+    zonesDisrupting: perWindow === 6 ? 1 : 2,
   };
   const controlPlane = random.chance(0.3) ? ['a1', 'b1'] : [];
   const sometimes = <T>(value: T) => (random.chance(0.35) ? value : undefined);
@@ -76,6 +77,7 @@ export function drawSetup(random: Random) {
         topologyKey: ZONE,
         maxQuarantined: limits.quarantinedPerZone,
         maxDisrupting: limits.disruptingPerZone,
+        maxGroupsDisrupting: limits.zonesDisrupting,
       },
     ],
     drain: {

@@ -57,6 +57,7 @@ export interface Terms {
   maxQuarantined: number;
   maxDisrupting: number;
   maxDisruptingPerRack: number;
+  maxRacksDisrupting: number;
   /** New nodes between two resets of the breaker. Its window is longer than the run. */
   breakerNodes: number;
   /** How long after a repair a fault that is still there earns another. */

@@ -6,6 +6,7 @@ const TERMS = {
   maxQuarantined: 3,
   maxDisrupting: 2,
   maxDisruptingPerRack: 1,
+  maxRacksDisrupting: 3,
   breakerNodes: 4,
   recoveryTimeoutMs: 60,
   lateWriteMs: 15,
@@ -126,15 +127,17 @@ describe('the judge of the fault runs', () => {
     ['limit', 'too many quarantined', NAMES.slice(0, 4).map((name) => quarantined(name))],
     ['limit', 'too many past the breaker', NAMES.flatMap(cycle), { trips: [1] }],
     ...[
-      ['a1', 'a2'],
-      ['a1', 'b1', 'c1'],
-    ].map((names): [string, string, object[]] => [
+      { names: ['a1', 'a2'], terms: TERMS },
+      { names: ['a1', 'b1', 'c1'], terms: TERMS },
+      { names: ['a1', 'b1'], terms: { ...TERMS, maxRacksDisrupting: 1 } },
+    ].map(({ names, terms }): [string, string, object[], Partial<Evidence>] => [
       'limit',
       `repairs of ${names.join()} at once`,
       [
         ...names.flatMap((on) => [quarantined(on), repair(on, 'open', on)]),
         ...names.map((on) => repair(on, 'succeeded', on)),
       ],
+      { terms },
     ]),
     ['foreign mark', 'a lifted cordon', [node('x', { cordoned: true }), quarantined('x'), node('x')]],
     ['foreign mark', 'a lost taint', [node('x', { taints: { admin: '' } }), node('x')]],

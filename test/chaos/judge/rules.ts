@@ -49,6 +49,8 @@ export function* judgeRepair(repair: RepairChange, cluster: Cluster, evidence: E
   if (inRack.length > terms.maxDisruptingPerRack) {
     yield { rule: 'limit', node, text: `${inRack.join()} of one rack are repaired at once` };
   }
+  const racks = new Set(busy.map(rackOf)).size;
+  if (racks > terms.maxRacksDisrupting) yield { rule: 'limit', node, text: `${racks} racks are repaired at once` };
 }
 
 export function* judgePod(pod: PodChange, cluster: Cluster): Findings {

@@ -20,13 +20,16 @@ const settings = fc.record({
     duration: fc.constant('100s'),
   }),
   budgets: fc.array(
-    fc.record({
-      selector: fc.constantFrom('', `${GPU}=true`),
-      topologyKey: fc.constantFrom(undefined, 'rack'),
-      maxDisrupting: limit,
-      maxQuarantined: optional(limit),
-      maxUnhealthy: optional(limit),
-    }),
+    fc
+      .record({
+        selector: fc.constantFrom('', `${GPU}=true`),
+        topologyKey: fc.constantFrom(undefined, 'rack'),
+        maxDisrupting: limit,
+        maxQuarantined: optional(limit),
+        maxUnhealthy: optional(limit),
+        maxGroupsDisrupting: optional(fc.constantFrom<number | string>(1, 2, '34%')),
+      })
+      .map((budget) => (budget.topologyKey ? budget : { ...budget, maxGroupsDisrupting: undefined })),
     { maxLength: 2 },
   ),
 });
@@ -139,6 +142,23 @@ describe('whatever happens to the fleet', () => {
       }
     });
     expect(checked).toBeGreaterThan(200);
+  });
+
+  it('no permit disrupts more groups than a budget allows', () => {
+    let checked = 0;
+    inEveryStory((desk, { settings }) => (before) => {
+      const label = (name: string, key: string) => desk.nodes.get(name)?.metadata.labels?.[key];
+      const racksOf = (nodes: string[]) => new Set(nodes.map((name) => label(name, 'rack'))).size;
+      for (const { selector, maxGroupsDisrupting } of settings.budgets) {
+        const covered = [...desk.nodes.keys()].filter((name) => !selector || label(name, GPU) === 'true');
+        const granted = newlyGranted(before, desk.state, 'disrupt').some((name) => covered.includes(name));
+        if (!granted || !maxGroupsDisrupting) continue;
+        checked++;
+        const busy = holders(desk.state, 'disrupt').filter((name) => covered.includes(name));
+        expect(racksOf(busy)).toBeLessThanOrEqual(share(maxGroupsDisrupting, racksOf(covered)));
+      }
+    });
+    expect(checked).toBeGreaterThan(20);
   });
 
   it('no window holds more nodes than the breaker allows, and only a reset ends a trip', () => {

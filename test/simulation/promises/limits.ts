@@ -74,6 +74,8 @@ function disruptionsAreBounded(witness: Witness): void {
     const inZone = labels.filter((other) => other[ZONE] === labelsOf(name)[ZONE]);
     witness.expect(labels.length <= limits.disrupting, 6, name, "is one too many for the fleet's maxDisrupting");
     witness.expect(inZone.length <= limits.disruptingPerZone, 6, name, "is one too many for its zone's maxDisrupting");
+    const zones = new Set(labels.map((other) => other[ZONE]));
+    witness.expect(zones.size <= limits.zonesDisrupting, 6, name, 'is in one zone too many for maxGroupsDisrupting');
     witness.expect(
       labels.filter((other) => CONTROL_PLANE in other).length <= 1,
       6,
