@@ -15,6 +15,8 @@ import type { Pod } from '../core/kubernetes.js';
 import { withEpisode } from '../core/ledger.js';
 import { REQUEST_DEADLINE_MS } from '../core/repair/intent.js';
 import { openSituation } from '../core/steps/next-step.js';
+import { withWorkloadsOf } from '../core/workloads/hit.js';
+import { gangsOf } from '../core/workloads/membership.js';
 import { withDeadline } from '../platform/deadline.js';
 import { KubeError } from '../platform/kube/errors.js';
 import { podsOn, removePod } from '../platform/kube/pods.js';
@@ -24,6 +26,7 @@ import { callUnderLease, type Warrant } from './drain-calls.js';
 import { volumesInTheWay } from './drain-check.js';
 import { announceNotice, giveNotice } from './notice.js';
 import { planStepAfterFolding } from './plan-step.js';
+import { spreadNotices, withdrawNotices } from './workload-notices.js';
 
 interface Result {
   report: DrainReport;
@@ -46,6 +49,7 @@ export interface Pass extends Result {
 
 interface Look extends Warrant {
   pods: Pod[];
+  plans: PodPlan[];
   context: DrainContext;
 }
 
@@ -56,15 +60,14 @@ const NOTICES_PER_PASS = 150;
 export async function drainOnce(ctx: NodeContext): Promise<Pass | undefined> {
   const look = await lookAt(ctx);
   if (!look) return undefined;
-  const { pods, context, ledger } = look;
-  const plans = planDrain(pods, context);
+  const { plans, context, ledger } = look;
   const unwarned = podsOwedNotice(plans, context).slice(0, NOTICES_PER_PASS);
   if (unwarned.length > 0) {
     await warn(ctx, look, unwarned);
     // Notice takes time, in which the drain may have been called off.
     return drainOnce(ctx);
   }
-  const result = podsInTheWay(plans).length > 0 ? await removeDuePods(ctx, look, plans) : await awaitVolumes(ctx, look);
+  const result = podsInTheWay(plans).length > 0 ? await removeDuePods(ctx, look) : await awaitVolumes(ctx, look);
   return { ...result, earlier: context.progress.report, wasFailing: ledger.problem !== undefined };
 }
 
@@ -76,7 +79,9 @@ async function lookAt(ctx: NodeContext): Promise<Look | undefined> {
   const current = openSituation(situation);
   if (step.kind !== 'drain' || !current) return undefined;
   const context = drainContext(current, step.scope, pods, ctx.namespace);
-  return { pods, context, deadline, save, ledger: withEpisode(current.ledger, { drain: context.progress }) };
+  const plans = planDrain(pods, context);
+  const ledger = withWorkloadsOf(current.ledger, podsInTheWay(plans), context.settings.workloads);
+  return { pods, plans, context, deadline, save, ledger: withEpisode(ledger, { drain: context.progress }) };
 }
 
 async function warn(ctx: NodeContext, look: Look, unwarned: Pod[]): Promise<void> {
@@ -93,16 +98,20 @@ async function warn(ctx: NodeContext, look: Look, unwarned: Pod[]): Promise<void
     if (warrant?.context.progress.startedAt !== context.progress.startedAt) return;
   }
   const { ledger, deadline: signal } = warrant;
+  const { workloads } = context.settings;
+  const gangsNoticed = gangsOf(unwarned, workloads, ledger.episode?.gangsNoticed);
   const results = await callUnderLease(
     ctx,
-    { ...warrant, ledger: withEpisode(ledger, { noticeGiven: true }) },
+    { ...warrant, ledger: withEpisode(ledger, { noticeGiven: true, gangsNoticed }) },
     unwarned.map((pod) => () => giveNotice({ ...ctx, signal }, pod, context)),
   );
   throwFirstFailure(results);
+  await spreadNotices(ctx, gangsOf(unwarned, workloads));
   await amendProgress(ctx, look, (stored) => withNotices(stored, pods, unwarned, context.now));
 }
 
-async function removeDuePods(ctx: NodeContext, look: Look, plans: PodPlan[]): Promise<Result> {
+async function removeDuePods(ctx: NodeContext, look: Look): Promise<Result> {
+  const { plans } = look;
   const { progress, forcedAt, now } = look.context;
   const { pace: before = FRESH_PACE } = progress;
   const wanted = plans.filter(removes);
@@ -148,12 +157,15 @@ async function removeDuePods(ctx: NodeContext, look: Look, plans: PodPlan[]): Pr
 
 async function awaitVolumes(ctx: NodeContext, { pods, context, ledger, save }: Look): Promise<Result> {
   const { progress, scope, now } = context;
+  // The node may stay out for weeks, and a deadline that has passed should not.
+  await withdrawNotices(ctx, ledger.episode?.gangsNoticed ?? []);
   const waits = await volumesInTheWay(ctx, pods, context);
   const report = reportOnVolumes(waits);
   const volumesSince = progress.volumesSince ?? (waits.length > 0 ? now : undefined);
   // Each call names its pod's UID, so on an empty node a late one can hit nothing.
   const lease = scope.gpus.length === 0 && { drainLeaseUntil: undefined };
-  await save(withEpisode(ledger, { drain: { ...progress, report, volumesSince, pace: undefined }, ...lease }));
+  const drain = { ...progress, report, volumesSince, pace: undefined };
+  await save(withEpisode(ledger, { drain, gangsNoticed: undefined, ...lease }));
   return { report, changesAt: waits[0]?.reason.until ?? Infinity, settling: waits.length > 0 };
 }
 

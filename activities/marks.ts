@@ -78,7 +78,7 @@ export function release(ctx: NodeContext): Promise<void> {
     if (situation.findings.counting.length > 0) {
       // The taints stay, so the episode goes on, and a later repair need not wait for the lease.
       await ctx.store.ledgers.update(ctx.node, (ledger) => withEpisode(ledger, { releaseLeaseUntil: undefined }));
-      if (situation.ledger.episode?.noticeGiven) await retractNotice(ctx);
+      await retractNotice(ctx, situation.ledger.episode);
     }
   });
 }

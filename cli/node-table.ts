@@ -1,6 +1,7 @@
 import { spanText } from '../core/duration.js';
 import { clip, listSome } from '../core/text.js';
 import type { NodeView } from '../core/view.js';
+import { workloadName } from '../core/workloads/workload.js';
 import { heading, type Cell, type Line } from './output.js';
 
 const WAIT_SHOWN = 120;
@@ -34,6 +35,7 @@ export function nodeDetails(view: NodeView): Line[] {
     ...row('Since:', since && `${since} (${ageOf(view)})`),
     ...row('Waiting for:', waitingFor),
     ...row('You can:', remedy),
+    ...row('Workloads:', view.workloads?.map(workloadName).join(', ')),
     ...row('Karpenter:', view.karpenterDeadline?.summary),
     ...row('Last episode:', outcome),
     ...faults.map(({ summary, message }, index) => [

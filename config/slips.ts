@@ -1,8 +1,10 @@
 /** Settings that are valid, but cannot do what they were written for. They load, with a warning. */
+import { allowsKind } from '../core/drain/terms.js';
 import { RECOMMENDED_ACTIONS } from '../core/event.js';
 import type { DrainPolicy } from '../core/policy.js';
 import { ladderNames } from '../core/repair/pools.js';
 import { includesTerms, matchesGlob } from '../core/selector.js';
+import { BUILT_IN_WORKLOADS } from '../core/workloads/membership.js';
 import { isMapping } from '../platform/mapping.js';
 import { Predicate } from './cel/predicate.js';
 import { RECOMMENDED } from './compile.js';
@@ -34,6 +36,7 @@ export function slipsIn(settings: Settings): Slip[] {
     ...misspeltLadders(settings),
     ...agentsUnknownLadders(settings),
     ...settings.drain.policies.flatMap(idlePolicy),
+    ...misspeltWorkloadKinds(settings),
     ...shadowed(settings.alertmanager.rules, ({ match }) => match, ['alertmanager', 'rules'], 'alerts'),
     ...shadowed(settings.remediation.pools, ({ selector }) => selector, ['remediation', 'pools'], 'nodes'),
     ...shadowedOverrides(settings),
@@ -164,12 +167,26 @@ function idlePolicy(policy: DrainPolicy, index: number, policies: DrainPolicy[])
   });
 }
 
+function misspeltWorkloadKinds({ drain }: Settings): Slip[] {
+  const known = [...[...drain.workloads, ...BUILT_IN_WORKLOADS].map(({ kind }) => kind), ...POD_OWNERS];
+  const below = new Map(Object.entries({ ...OWNERS_BELOW, trainjob: 'JobSet', rayjob: 'Ray', rayservice: 'Ray' }));
+  return drain.policies.flatMap(({ workloadKinds }, index) =>
+    workloadKinds.flatMap((kind, place) => {
+      const meant = !allowsKind(known, [kind]) && (below.get(kind.toLowerCase()) ?? slipFrom(kind, known));
+      const cause = `${quote(kind)} is not the kind of any workload; did you mean ${meant}?`;
+      return meant ? [{ path: ['drain', 'policies', index, 'workloadKinds', place], cause }] : [];
+    }),
+  );
+}
+
 function covers(wide: DrainPolicy, narrow: DrainPolicy): boolean {
   const isGlob = /[*?]/.test(narrow.namespace);
-  const hasKind = (kind: string): boolean => wide.ownerKinds.some((one) => one.toLowerCase() === kind.toLowerCase());
+  const hasKinds = (key: 'ownerKinds' | 'workloadKinds'): boolean =>
+    wide[key].length === 0 || (narrow[key].length > 0 && narrow[key].every((kind) => allowsKind(wide[key], [kind])));
   return (
     (isGlob ? ['*', narrow.namespace].includes(wide.namespace) : matchesGlob(wide.namespace, narrow.namespace)) &&
     ['', narrow.podSelector].includes(wide.podSelector) &&
-    (wide.ownerKinds.length === 0 || (narrow.ownerKinds.length > 0 && narrow.ownerKinds.every(hasKind)))
+    hasKinds('ownerKinds') &&
+    hasKinds('workloadKinds')
   );
 }

@@ -10,6 +10,8 @@ import type { ProviderRequest, Purpose, RequestState } from './repair/request.js
 import { waitText } from './status.js';
 import { listSome } from './text.js';
 import { shownStatus } from './view.js';
+import { newlyHit } from './workloads/hit.js';
+import { workloadName } from './workloads/workload.js';
 
 export interface HistoryEntry {
   /** '' for what concerns the whole fleet. */
@@ -22,6 +24,7 @@ export interface HistoryEntry {
     | 'phase'
     | 'failure'
     | 'drained'
+    | 'workloads'
     | 'order'
     | 'outcome'
     | 'operator'
@@ -50,6 +53,7 @@ export function changesBetween(before: Ledger, after: Ledger, now: number): Hist
     ...faultChanges(before, after),
     ...uncordonChanges(before, after),
     ...clashChanges(before, after),
+    ...workloadChanges(before, after),
     ...drainChanges(before, after, now),
     ...requestChanges(before, after, now),
     ...(outcomeChange(before, after, now) ?? phaseChange(before, after, now) ?? failureChanges(before, after)),
@@ -66,6 +70,11 @@ function clashChanges(before: Ledger, after: Ledger): Change[] {
   const known = before.episode?.clashes ?? [];
   const added = (after.episode?.clashes ?? []).filter((clash) => !known.some((other) => sameValue(other, clash)));
   return added.map((clash) => ({ kind: 'warning', text: notSet(clash) }));
+}
+
+function workloadChanges(before: Ledger, after: Ledger): Change[] {
+  const names = newlyHit(before, after).map(workloadName);
+  return names.length > 0 ? [{ kind: 'workloads', text: `the drain concerns ${names.join(', ')}` }] : [];
 }
 
 function drainChanges(before: Ledger, after: Ledger, now: number): Change[] {

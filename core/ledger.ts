@@ -7,7 +7,7 @@ import type { Outcome } from './phases.js';
 import type { ProviderRequest } from './repair/request.js';
 import { earliest, latest, NEVER, type Stamp } from './stamp.js';
 import type { Problem, Status } from './status.js';
-import type { Workload } from './workloads/workload.js';
+import type { Membership, Workload } from './workloads/workload.js';
 
 /** Everything known about one node name. It outlives workflow runs and machines. Times are epoch milliseconds. */
 export interface Ledger {
@@ -120,6 +120,8 @@ export interface Episode {
   drain?: DrainProgress;
   drainForcedAt?: number;
   noticeGiven?: true;
+  /** The workloads whose pods on other nodes may have this node's notice. */
+  gangsNoticed?: Membership[];
   /** The first few workloads that had a pod in the way of a drain. Only shown. */
   workloads?: Workload[];
   /** Until then an eviction, deletion or notice may still land, so the node is not released. */

@@ -131,13 +131,25 @@ export interface DrainPolicy {
   podSelector: string;
   /** Empty for any owner. */
   ownerKinds: string[];
+  /** Empty for any workload, or none. */
+  workloadKinds: string[];
   mode: DrainMode;
   timeout?: number;
+  /** Whether a pod that has lost its GPU or its node is still waited for. */
+  waitIfLost: boolean;
+}
+
+/** Pods of one namespace that agree in all of these labels, or annotations, are one workload. */
+export interface WorkloadRule {
+  kind: string;
+  keys: string[];
 }
 
 export interface DrainSettings {
   enabled: boolean;
   policies: DrainPolicy[];
+  /** They come before the built-in ones. */
+  workloads: WorkloadRule[];
   timeout?: number;
   /** Globs. */
   systemNamespaces: string[];

@@ -8,6 +8,7 @@ import { explainWait, reasonIn, wordsFor } from './reasons/waits.js';
 import { latest, millisecondsOf, type Stamp } from './stamp.js';
 import { isStuck, placeText, waitText, type Status } from './status.js';
 import { clip, printable } from './text.js';
+import type { Workload } from './workloads/workload.js';
 
 /** A node as `lazaret status` shows it. Times are RFC 3339. */
 export interface NodeView {
@@ -21,6 +22,8 @@ export interface NodeView {
   /** The step that keeps failing, if one does. */
   failing?: { step: string; error: string; since: string };
   faults: FaultView[];
+  /** Those that have had a pod in the way of this episode's drains. */
+  workloads?: Workload[];
   /** When Karpenter may delete the node of its own accord. */
   karpenterDeadline?: { at: string; cause: 'repair' | 'expiry'; condition?: string; summary: string };
   /** How the last episode ended, while none is open. */
@@ -83,6 +86,7 @@ export function viewOf(ledger: Ledger, now: number): NodeView {
     stuck: isStuck(status, problem, now),
     failing: problem && { step: problem.step, error: problem.message, since: new Date(problem.since).toISOString() },
     outcome: status ? undefined : ledger.lastEpisode?.outcome,
+    workloads: ledger.episode?.workloads,
     karpenterDeadline: deadline && {
       ...deadline,
       at: new Date(deadline.at).toISOString(),

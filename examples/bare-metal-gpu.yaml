@@ -38,6 +38,8 @@ drain:
     - namespace: training-*
       mode: DeleteAfterTimeout
       timeout: 2h
+      # A rank whose GPU has fallen off the bus will not finish.
+      waitIfLost: false
     - mode: Immediate
 
 remediation:

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { DrainSettings } from '../../core/policy.js';
 import { choice, duration, flag, positiveDuration, section, text, textThat, type Field } from '../fields.js';
-import { selector } from '../labels.js';
+import { labelKey, selector } from '../labels.js';
 import { checkSecret, endpointKeys, providerKeys } from './providers.js';
 
 const SYSTEM_NAMESPACES = [
@@ -23,9 +23,18 @@ const policy = section({
   namespace: namespaceGlob.prefault('*').describe("The pod's namespace, with * and ? as wildcards."),
   podSelector: selector.prefault('').describe("The pod's labels."),
   ownerKinds: z.array(text).prefault([]).describe("The kinds of the pod's owner; empty for any."),
+  workloadKinds: z.array(text).prefault([]).describe("The kinds of the pod's workload, such as JobSet; empty for any."),
   mode: choice(['Immediate', 'AllowCompletion', 'DeleteAfterTimeout']).describe('Evict, wait, or wait and delete.'),
   timeout: positiveDuration.optional().describe('Replaces drain.timeout for these pods.'),
+  waitIfLost: flag.prefault(true).describe('With false, a pod that has lost its GPU or its node is evicted at once.'),
 });
+
+const workload = section({
+  kind: textThat((kind) => /^[A-Za-z][\w.-]{0,62}$/.test(kind), 'a word such as SparkApplication').describe(
+    'What status and workloadKinds call it.',
+  ),
+  labels: z.array(labelKey).min(1).describe('Pods of a namespace that agree in all of these are one workload.'),
+}).transform(({ kind, labels }) => ({ kind, keys: labels }));
 
 const notice = section({
   period: duration.describe('The time that job owners get between the notice and the drain.'),
@@ -42,6 +51,7 @@ const external = section({
 export const drain: Field<DrainSettings> = section({
   enabled: flag.prefault(true).describe('Whether cordoned nodes are drained.'),
   policies: z.array(policy).prefault([]).describe('How pods are removed; the first that matches a pod wins.'),
+  workloads: z.array(workload).prefault([]).describe('Kinds of workload besides the built-in ones.'),
   timeout: positiveDuration.optional().describe('If not given, 24h for AllowCompletion and 1h for the other modes.'),
   systemNamespaces: z.array(namespaceGlob).prefault(SYSTEM_NAMESPACES).describe('Pods in these are left alone.'),
   emptyDir: choice(['evict', 'wait']).prefault('evict').describe('What happens to a pod with an emptyDir volume.'),

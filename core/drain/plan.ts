@@ -1,6 +1,9 @@
 import { isReady, type Pod } from '../kubernetes.js';
 import type { PodReason } from '../reasons/pods.js';
 import type { OpenSituation } from '../situation.js';
+import { membershipOf } from '../workloads/membership.js';
+import type { Membership } from '../workloads/workload.js';
+import { lostGpusIn } from './lost.js';
 import { deletionDeadline, gpusHeldBy, holdsAnyOf, neverFinishes, reasonToLeave } from './pods.js';
 import { progressFor, type DrainProgress, type DrainScope } from './progress.js';
 import { termsFor, type DrainContext, type Terms } from './terms.js';
@@ -17,7 +20,7 @@ interface Treatment {
   overdueAt?: number;
 }
 
-export type PodPlan = Treatment & { pod: Pod };
+export type PodPlan = Treatment & { pod: Pod; membership?: Membership };
 
 export const MAX_LATECOMERS = 10;
 
@@ -28,10 +31,21 @@ export function drainContext(
   pods: Pod[],
   ownNamespace: string,
 ): DrainContext {
-  const { node, episode, policy, now } = current;
+  const { node, episode, policy, findings, now } = current;
   const firstPods = pods.flatMap((pod) => (reasonToLeave(pod, policy.drain, ownNamespace) ? [] : pod.metadata.uid));
   const progress = progressFor(episode, scope) ?? { gpus: scope.gpus, startedAt: now, firstPods, latecomersRemoved: 0 };
-  return { node, scope, progress, settings: policy.drain, ownNamespace, forcedAt: episode.drainForcedAt, now };
+  const events = findings.cordoning.map(({ fault }) => fault.event);
+  const lostGpus = lostGpusIn(events, episode.gpusBefore);
+  return {
+    node,
+    scope,
+    progress,
+    settings: policy.drain,
+    ownNamespace,
+    forcedAt: episode.drainForcedAt,
+    lostGpus,
+    now,
+  };
 }
 
 /** What to do about each pod, and why. */
@@ -42,7 +56,8 @@ export function planDrain(pods: Pod[], context: DrainContext): PodPlan[] {
   return pods.map((pod): PodPlan => {
     const bystander = partial && !holdsAnyOf(pod, scope.gpus);
     const code = reasonToLeave(pod, settings, ownNamespace) ?? (bystander ? 'other-gpu' : undefined);
-    return { pod, ...(code ? { action: 'leave', reason: { code } } : treat(pod, context)) };
+    if (code) return { pod, action: 'leave', reason: { code } };
+    return { pod, membership: membershipOf(pod, settings.workloads), ...treat(pod, context) };
   });
 }
 
@@ -94,6 +109,7 @@ function treat(pod: Pod, context: DrainContext): Treatment {
     const reason = { code: evicts ? 'eviction-due' : 'deletion-due', at: removeAt } as const;
     return { action: 'wait', reason, changesAt: removeAt, overdueAt };
   }
+  if (terms.lost) return { action: 'evict', reason: { code: 'lost', what: terms.lost }, overdueAt };
   if (evicts) return { action: 'evict', reason: { code: 'evicting' }, overdueAt };
   return { action: 'delete', reason: { code: 'deleting' }, graceSeconds, overdueAt };
 }

@@ -12,9 +12,13 @@ export function podName({ metadata }: Pod): string {
   return `${metadata.namespace}/${metadata.name}`;
 }
 
-export function ownerKindOf({ metadata }: Pod): string | undefined {
+export function ownerOf({ metadata }: Pod): { apiVersion: string; kind: string; name: string } | undefined {
   const owners = metadata.ownerReferences ?? [];
-  return (owners.find((owner) => owner.controller) ?? owners[0])?.kind;
+  return owners.find((owner) => owner.controller) ?? owners[0];
+}
+
+export function ownerKindOf(pod: Pod): string | undefined {
+  return ownerOf(pod)?.kind;
 }
 
 export function hasController({ metadata }: Pod): boolean {

@@ -1,6 +1,8 @@
 import type { Node, Pod } from '../kubernetes.js';
 import type { DrainMode, DrainPolicy, DrainSettings } from '../policy.js';
 import { matchesGlob, selects } from '../selector.js';
+import { workloadKindsOf } from '../workloads/membership.js';
+import { lossOf, type LostGpus } from './lost.js';
 import { hasController, hasEmptyDir, neverFinishes, ownerKindOf } from './pods.js';
 import type { DrainProgress, DrainScope } from './progress.js';
 
@@ -12,6 +14,7 @@ export interface DrainContext {
   ownNamespace: string;
   /** When a person asked for the pods to be deleted. */
   forcedAt?: number;
+  lostGpus?: LostGpus;
   now: number;
 }
 
@@ -24,6 +27,8 @@ export interface Terms {
   overdueAt: number;
   /** Whether it is waited for because of its `emptyDir`. */
   keepsData: boolean;
+  /** What it has lost, if that is why it is not waited for. */
+  lost?: 'node' | 'GPU';
   /** The longest grace period that a deletion leaves it. */
   maxGraceSeconds: number;
 }
@@ -36,14 +41,21 @@ const REPLICATED = ['ReplicaSet', 'StatefulSet'];
 export function policyFor(pod: Pod, settings: DrainSettings): DrainPolicy | undefined {
   const owner = ownerKindOf(pod) ?? '';
   return settings.policies.find(
-    ({ namespace, podSelector, ownerKinds }) =>
+    ({ namespace, podSelector, ownerKinds, workloadKinds }) =>
       matchesGlob(namespace, pod.metadata.namespace ?? '') &&
       selects(podSelector, pod.metadata.labels) &&
-      (ownerKinds.length === 0 || ownerKinds.some((kind) => kind.toLowerCase() === owner.toLowerCase())),
+      allowsKind(ownerKinds, [owner]) &&
+      allowsKind(workloadKinds, workloadKindsOf(pod, settings.workloads)),
   );
 }
 
-export function termsFor(pod: Pod, { scope, settings, progress, forcedAt }: DrainContext): Terms {
+/** An empty list allows any. */
+export function allowsKind(listed: string[], kinds: string[]): boolean {
+  return listed.length === 0 || listed.some((one) => kinds.some((kind) => kind.toLowerCase() === one.toLowerCase()));
+}
+
+export function termsFor(pod: Pod, context: DrainContext): Terms {
+  const { node, scope, settings, progress, forcedAt, lostGpus, now } = context;
   const owner = ownerKindOf(pod) ?? '';
   const policy = policyFor(pod, settings);
   const replaceable = hasController(pod) && neverFinishes(pod);
@@ -58,8 +70,12 @@ export function termsFor(pod: Pod, { scope, settings, progress, forcedAt }: Drai
   const afterDeletion = mode === 'DeleteAfterTimeout' ? (settings.timeout ?? HOUR) : 0;
   // Half, so that a pod that uses all its grace has gone before it is overdue.
   const grace = forcedAt === undefined ? Math.min(timeout, afterDeletion / 2) : 0;
+  // An eviction may be refused, so a deletion that is due still goes ahead.
+  const waits = mode === 'AllowCompletion' || (mode === 'DeleteAfterTimeout' && now < from + timeout);
+  const lost = waits && !keepsData && policy?.waitIfLost === false ? lossOf(pod, node, lostGpus, now) : undefined;
   return {
-    mode,
+    mode: lost ? 'Immediate' : mode,
+    lost,
     from,
     timeoutAt: from + timeout,
     overdueAt: from + timeout + afterDeletion,

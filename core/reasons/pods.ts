@@ -9,6 +9,7 @@ export type PodReason =
   | Refusal
   | { code: keyof typeof PLAIN }
   | { code: 'eviction-due' | 'deletion-due'; at: number }
+  | { code: 'lost'; what: 'node' | 'GPU' }
   | { code: 'stuck-terminating'; finalizers: string[] };
 
 /** `doubt` says why the volume could not be told from those of the pods that stay. */
@@ -47,6 +48,8 @@ export function drainReasonText(reason: DrainReason): string {
       return `will be evicted at ${timeText(reason.at)}`;
     case 'deletion-due':
       return `will be deleted at ${timeText(reason.at)}`;
+    case 'lost':
+      return `has lost its ${reason.what}, and is being evicted`;
     case 'stuck-terminating':
       return `is stuck terminating${reason.finalizers.length > 0 ? ` (finalizers: ${reason.finalizers.join(', ')})` : ''}`;
     case 'budget':

@@ -4,8 +4,10 @@ import { conditionOf, type Pod } from '../../core/kubernetes.js';
 import type { Refusal } from '../../core/reasons/pods.js';
 import { timeText } from '../../core/duration.js';
 import { clip, printable } from '../../core/text.js';
+import { NOTICE_ANNOTATION, type NoticeAnnotations } from '../../core/workloads/notices.js';
 import type { Kube } from './api.js';
 import { KubeError } from './errors.js';
+import { recordEvent } from './events.js';
 import { podPath } from './paths.js';
 
 export function onNode(node: string): Record<string, string> {
@@ -14,6 +16,25 @@ export function onNode(node: string): Record<string, string> {
 
 export function podsOn(kube: Kube, node: string, signal?: AbortSignal): Promise<Pod[]> {
   return kube.list<Pod>(podPath(), { query: onNode(node), signal });
+}
+
+/** Sets or removes a drain's notice. One that is set is also an Event, once for each occasion. */
+export async function showNotice(
+  kube: Kube,
+  pod: Pod,
+  annotations: NoticeAnnotations,
+  { resourceVersion, occasion, signal }: { resourceVersion?: string; occasion?: string; signal: AbortSignal },
+): Promise<void> {
+  const { namespace, name, uid } = pod.metadata;
+  const message = annotations[NOTICE_ANNOTATION];
+  try {
+    await kube.patch(podPath(namespace, name), { metadata: { uid, resourceVersion, annotations } }, { signal });
+    if (!message) return;
+    const event = { type: 'Warning', reason: 'DrainNotice', message, occasion: occasion ?? message } as const;
+    await recordEvent(kube, 'Pod', pod, event, signal);
+  } catch (error) {
+    if (!(error instanceof KubeError && (error.objectGone || error.causeOf('NamespaceTerminating')))) throw error;
+  }
 }
 
 /** Removes this very pod, never a successor of the same name. Returns the refusal, if there was one. */

@@ -38,6 +38,8 @@ describe('a slip', () => {
     ['conditions: [{ type: NotReady, status: "True" }]', /did you mean Ready, with the status False or Unknown\?/],
     ['conditions: [{ type: Ready, status: "True" }]', /makes every healthy node faulty/],
     [policies('ownerKinds: [Jobs]'), /ownerKinds\[0\]: .*did you mean Job\?/],
+    [policies('workloadKinds: [Ray, JobSets]'), /workloadKinds\[1\]: .*did you mean JobSet\?/],
+    [policies('workloadKinds: [TrainJob]'), /workloadKinds\[0\]: .*did you mean JobSet\?/],
     [policies('ownerKinds: [Job, Deployment]'), /ownerKinds\[1\]: .*did you mean ReplicaSet\?/],
     [policies('namespace: "*"', 'namespace: training'), /policies\[1\]: never applies, since policies\[0\]/],
     [policies('namespace: team-*', 'namespace: team-a, ownerKinds: [Job]'), /policies\[1\]: never applies/],

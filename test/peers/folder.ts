@@ -19,6 +19,7 @@ const PEERS = {
   'node-drainer': [],
   'fault-remediation': [],
   karpenter: ['nodeclaims.karpenter.sh', 'nodepools.karpenter.sh', 'kwoknodeclasses.karpenter.kwok.sh'],
+  jobset: ['jobsets.jobset.x-k8s.io'],
   'fence-agents-remediation': [
     'fenceagentsremediations.fence-agents-remediation.medik8s.io',
     'fenceagentsremediationtemplates.fence-agents-remediation.medik8s.io',
