@@ -8,6 +8,7 @@ const WAIT_SHOWN = 120;
 
 export function nodeTable(views: NodeView[]): Line[] {
   const withDeadlines = views.some((view) => view.karpenterDeadline);
+  const withHolds = views.some((view) => view.hold);
   const rows = views.map((view) => {
     const checks = [...new Set(view.faults.map((fault) => clip(fault.checkName, 40)))];
     const deadline = withDeadlines ? [timeLeft(view)] : [];
@@ -16,14 +17,13 @@ export function nodeTable(views: NodeView[]): Line[] {
       phaseCell(view),
       ageOf(view),
       ...deadline,
+      ...(withHolds ? [clip(view.hold?.ticket ?? '-', 40)] : []),
       listSome(checks, 2) || '-',
       clip(view.waitingFor, WAIT_SHOWN),
     ];
   });
-  return [
-    heading('NODE', 'PHASE', 'FOR', ...(withDeadlines ? ['KARPENTER IN'] : []), 'FAULTS', 'WAITING FOR'),
-    ...rows,
-  ];
+  const optional = [...(withDeadlines ? ['KARPENTER IN'] : []), ...(withHolds ? ['HOLD'] : [])];
+  return [heading('NODE', 'PHASE', 'FOR', ...optional, 'FAULTS', 'WAITING FOR'), ...rows];
 }
 
 export function nodeDetails(view: NodeView): Line[] {
@@ -36,6 +36,7 @@ export function nodeDetails(view: NodeView): Line[] {
     ...row('Waiting for:', waitingFor),
     ...row('You can:', remedy),
     ...row('Workloads:', view.workloads?.map(workloadName).join(', ')),
+    ...row('On hold:', view.hold?.summary),
     ...row('Karpenter:', view.karpenterDeadline?.summary),
     ...row('Last episode:', outcome),
     ...faults.map(({ summary, message }, index) => [

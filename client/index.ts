@@ -2,7 +2,7 @@ export type { Pause, Silence } from '../core/controls.js';
 export type { HistoryEntry } from '../core/history.js';
 export type { BreakerView } from '../core/limits/summary.js';
 export type { Outcome, Phase } from '../core/phases.js';
-export type { FaultView, NodeView } from '../core/view.js';
+export type { FaultView, HoldView, NodeView } from '../core/view.js';
 export type { Breaker } from './breaker.js';
 export { connect, type ConnectOptions, type Lazaret } from './connect.js';
 export type { Fleet, SilenceTerms } from './fleet.js';

@@ -2,10 +2,12 @@ import * as commands from '../core/commands.js';
 import { timeText } from '../core/duration.js';
 import type { HistoryEntry } from '../core/history.js';
 import type { Ledger } from '../core/ledger.js';
+import { because } from '../core/reasons/words.js';
 import { abandonRequest } from '../core/repair/overrule.js';
 import { isNodeName } from '../core/selector.js';
 import { clip } from '../core/text.js';
 import { viewOf, type NodeView } from '../core/view.js';
+import { readPlaces, withPlaces } from '../platform/store/places.js';
 import type { Store } from '../platform/store/store.js';
 import { expiryOf } from './expiry.js';
 
@@ -25,12 +27,14 @@ export class Nodes {
   ) {}
 
   async status(node: string): Promise<NodeView> {
-    return viewOf(await this.read(node), Date.now());
+    const ledger = await this.read(node);
+    const [placed = ledger] = await this.placed([ledger]);
+    return viewOf(placed, Date.now());
   }
 
   /** Every node that is not healthy, by name. */
   async open(): Promise<NodeView[]> {
-    return (await this.store.ledgers.open()).map((ledger) => viewOf(ledger, Date.now()));
+    return (await this.placed(await this.store.ledgers.open())).map((ledger) => viewOf(ledger, Date.now()));
   }
 
   /** The latest entries for the node and for the whole fleet, oldest first. */
@@ -64,18 +68,24 @@ export class Nodes {
     };
   }
 
-  /** Keeps the node out of service and unrepaired, until `unhold` or for `duration` milliseconds. */
-  async hold(node: string, ticket: string, duration?: number): Promise<void> {
+  /**
+   * Keeps the node out of service and unrepaired, until `unhold` or for `duration` milliseconds.
+   * With `drain` it is also drained, within the limits, and the hold passes on to a new Node of the same name.
+   */
+  async hold(node: string, ticket: string, duration?: number, { drain = false } = {}): Promise<void> {
     const at = Date.now();
     const until = duration === undefined ? undefined : expiryOf('hold', at, duration);
-    const text = `hold for ticket ${ticket}${until === undefined ? '' : ` until ${timeText(until)}`}`;
-    return this.command(node, text, (ledger) => commands.hold(ledger, { ticket, by: this.by, at, until }));
+    const end = until === undefined ? '' : ` until ${timeText(until)}`;
+    const terms = { ticket, by: this.by, at, until, ...(drain && { drain }) };
+    const text = `${drain ? 'hold and drain' : 'hold'} for ticket ${ticket}${end}`;
+    return this.command(node, text, (ledger) => commands.hold(ledger, terms));
   }
 
-  unhold(node: string, reason = ''): Promise<void> {
-    return this.command(node, reason ? `unhold: ${reason}` : 'unhold', (ledger) => {
+  /** With `verify` the hold lasts until the machine is up, and the node is verified before its release. */
+  unhold(node: string, reason = '', { verify = false } = {}): Promise<void> {
+    return this.command(node, `${verify ? 'unhold and verify' : 'unhold'}${because(reason)}`, (ledger) => {
       if (!ledger.hold) throw new Error(`${node} is not on hold`);
-      return commands.hold(ledger, undefined);
+      return verify ? commands.liftHold(ledger, Date.now()) : commands.hold(ledger, undefined);
     });
   }
 
@@ -99,6 +109,10 @@ export class Nodes {
   abandon(node: string, reason: string): Promise<void> {
     const change = (ledger: Ledger): Ledger => abandonRequest(ledger, this.by, Date.now());
     return this.command(node, `abandon the request: ${reason}`, change, 'retry');
+  }
+
+  private placed(ledgers: Ledger[]): Promise<Ledger[]> {
+    return withPlaces(ledgers, () => readPlaces(this.store.fleet));
   }
 
   private async read(node: string): Promise<Ledger> {

@@ -4,6 +4,7 @@ import { isOwn, raise } from './faults/own-faults.js';
 import { withEpisode, type Hold, type Ledger } from './ledger.js';
 import type { Gate } from './limits/gates.js';
 import type { Outcome } from './phases.js';
+import { withoutHold } from './recovery/hold.js';
 import { episodeRequests, lastRepair, withRequest } from './repair/episode-requests.js';
 import { overruleExternalDrain } from './repair/overrule.js';
 import { isInFlight } from './repair/request.js';
@@ -16,7 +17,12 @@ export function release(ledger: Ledger, seen: Ledger['faults']): Ledger {
 }
 
 export function hold(ledger: Ledger, terms: Hold | undefined): Ledger {
-  return { ...ledger, hold: terms };
+  return terms ? { ...ledger, hold: { ...terms, machine: ledger.hold?.machine } } : withoutHold(ledger);
+}
+
+/** The hold ends when a worker has seen the machine back, so nothing comes between it and the verification. */
+export function liftHold(ledger: Ledger, now: number): Ledger {
+  return vouch({ ...ledger, hold: ledger.hold && { ...ledger.hold, until: undefined, lifted: { at: now } } }, now);
 }
 
 export function requestRepair(ledger: Ledger, action: string, { by, at, reason }: Signature): Ledger {

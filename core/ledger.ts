@@ -82,6 +82,21 @@ export interface Hold {
   /** When it was set, which tells the machine that it is for. */
   at?: number;
   until?: number;
+  drain?: true;
+  /** A person has asked for the node back, verified. The hold lasts until the machine is up. */
+  lifted?: { at: number };
+  machine?: HeldMachine;
+}
+
+/** What has been seen of a machine on hold. */
+export interface HeldMachine {
+  gpus: number;
+  bootId: string;
+  /** This boot is known to have lasted until then. */
+  upUntil: number;
+  /** If it began during the hold: when it was first seen, and how long those before it are known to have lasted. */
+  bootSeenAt?: number;
+  earlierBootsUntil?: number;
 }
 
 /** One trip out of service. */
@@ -147,6 +162,15 @@ export interface Episode {
   releaseLeaseUntil?: number;
   /** A person released the node, which skips settling and verification. */
   waived?: true;
+  /** A verification is owed, and requests up to the number `after` are none. `byPerson` lasts until a fault returns. */
+  recheck?: { after: number; byPerson?: true };
+  /** Since when a node with no fault has been not Ready, or short of GPUs. */
+  shortSince?: number;
+  /** The whole node has been drained. */
+  emptied?: true;
+  /** It was on hold at the last look. */
+  onHold?: true;
+  bootedOnHoldAt?: number;
   ending?: 'overridden' | 'node-gone';
   /** Our marks that someone has removed. If they come back before we have let go, they are theirs. */
   takenBack?: MissingMarks;

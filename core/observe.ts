@@ -7,12 +7,13 @@ import { mayBeStripped, noteWholeMarks } from './marks/admission.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
 import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks } from './marks/record.js';
 import type { Policy } from './policy.js';
+import { endHold, isDrainedForHold, outlivesNode, watchHold, withoutHold } from './recovery/hold.js';
 import { clearByRepair, trackEffect } from './repair/aftermath.js';
 import { episodeRequests, lastRepair } from './repair/episode-requests.js';
 import { trackRepair } from './repair/machine.js';
 import { isInFlight, isSlowToEnd } from './repair/request.js';
 import { excuseUncordon, noteCordon } from './repair/uncordons.js';
-import { rejectUnverified } from './repair/verification.js';
+import { rejectUnverified, trackShortfall } from './repair/verification.js';
 import type { Situation, Snapshot } from './situation.js';
 import { withAlertChecks } from './sources/endings.js';
 import { latest, NEVER, nextStamp, stampAt, type Stamp } from './stamp.js';
@@ -22,7 +23,7 @@ import { reasonToStandAside } from './steps/stand-aside.js';
 export function observe(snapshot: Snapshot): Situation {
   const { node, policy, controls, now } = snapshot;
   let ledger = trackRepair(trackMachine(snapshot), node, now);
-  if (ledger.hold?.until !== undefined && ledger.hold.until <= now) ledger = { ...ledger, hold: undefined };
+  if (ledger.hold?.until !== undefined && ledger.hold.until <= now) ledger = withoutHold(ledger);
   if (node && ledger.episode?.ending === 'overridden') {
     ledger = noteTakenBack(ledger, node);
     const retaken = retake({ ...snapshot, ledger }, node);
@@ -43,13 +44,15 @@ export function observe(snapshot: Snapshot): Situation {
 
   ledger = foldConditions(ledger, node, policy.conditions, now);
   ledger = openEpisode(ledger, node, findings(), now);
+  ledger = watchHold(ledger, node, policy, now);
   ledger = noticeOverride(ledger, node, findings(), policy, now);
+  ledger = endHold(ledger, node, findings(), policy, now);
   ledger = trackEffect(ledger, node, findings(), now);
   ledger = endConditions(ledger, node, policy.conditions);
   ledger = clearByRepair(ledger, node, findings(), policy);
   ledger = trackProgress(ledger, node, findings(), now);
-  ledger = rejectUnverified(ledger, node, policy, now);
-  ledger = trackProgress(ledger, node, findings(), now);
+  ledger = rejectUnverified(trackShortfall(ledger, node, policy, now), node, policy, now);
+  ledger = trackShortfall(trackProgress(ledger, node, findings(), now), node, policy, now);
   return { ...snapshot, ledger: { ...ledger, faulty: findings().counting.length > 0 }, findings: findings() };
 }
 
@@ -63,15 +66,16 @@ export function trackMachine({ ledger, node, now }: Pick<Snapshot, 'ledger' | 'n
   const { machine } = ledger;
   if (node && node.metadata.uid === machine?.uid) return ledger;
   const ended = withEpisode(ledger, ledger.episode?.machineUid === node?.metadata.uid ? {} : { ending: 'node-gone' });
+  const lasting = outlivesNode(ledger.hold) ? ledger.hold : undefined;
   if (!node) {
-    const anything = machine ?? ledger.hold ?? ledger.faults[0];
-    return anything ? raiseFloor({ ...ended, machine: undefined, hold: undefined }, horizon(ledger, now)) : ended;
+    const anything = machine ?? (lasting ? undefined : ledger.hold) ?? ledger.faults[0];
+    return anything ? raiseFloor({ ...ended, machine: undefined, hold: lasting }, horizon(ledger, now)) : ended;
   }
   const born = latest([stampAt(Date.parse(node.metadata.creationTimestamp)), machine?.seenAt ?? NEVER]);
   const adopted = { uid: node.metadata.uid, seenAt: horizon(ledger, now) };
   // A hold on the old machine would have opened an episode. A healthy node may have been replaced long ago, unnoticed.
   const forOldMachine = machine && ledger.episode && stampAt(ledger.hold?.at ?? 0) <= born;
-  const hold = forOldMachine ? undefined : ledger.hold;
+  const hold = forOldMachine ? lasting : ledger.hold;
   return raiseFloor({ ...ended, machine: adopted, hold }, born);
 }
 
@@ -147,7 +151,8 @@ function trackProgress(ledger: Ledger, node: Node, findings: Findings, now: numb
     clashes: record?.clashes,
     clearSince: clear ? (episode.clearSince ?? now) : undefined,
     ...withAlertChecks(episode, findings),
-    ...(faulty && { waived: undefined }),
-    ...(findings.cordoning.length === 0 && { drain: undefined, drainForcedAt: undefined }),
+    ...(faulty && { waived: undefined, recheck: episode.recheck && { after: episode.recheck.after } }),
+    ...(episode.drain?.gpus.length === 0 && episode.drain.report?.blockers.length === 0 && { emptied: true }),
+    ...(findings.cordoning.length === 0 && !isDrainedForHold(ledger) && { drain: undefined, drainForcedAt: undefined }),
   });
 }

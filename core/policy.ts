@@ -42,11 +42,16 @@ export interface Policy {
     settle: number;
     requireGpus: boolean;
     verify?: Task;
+    verifyOn: Occasion[];
     verifyGpuReset: boolean;
   };
   validation: ValidationSettings;
   karpenter: { repairTolerations: RepairToleration[] };
 }
+
+/** The ways back into service that can call for a verification. */
+export const OCCASIONS = ['repair', 'self-clear', 'unhold'] as const;
+export type Occasion = (typeof OCCASIONS)[number];
 
 /** The names of actions, by recommended action or custom action name. */
 export type Ladders = Record<string, string[]>;
@@ -190,7 +195,12 @@ export type ProviderName = keyof ProviderSettings;
 
 /** Work that a provider does for us. */
 export type Task<P extends ProviderName = ProviderName> = {
-  [Name in P]: { provider: Name; timeout: number; impactedEntityScope?: string } & ProviderSettings[Name];
+  [Name in P]: {
+    provider: Name;
+    timeout: number;
+    impactedEntityScope?: string;
+    needsPermit?: boolean;
+  } & ProviderSettings[Name];
 }[P];
 
 /** From weakest to strongest. A `gpu-reset` drains only its GPUs, and a `reboot` changes the boot ID. */

@@ -2,7 +2,7 @@ import { timeText } from './duration.js';
 import { actionAskedBy, type Entity } from './event.js';
 import { describeFault } from './faults/describe.js';
 import { describeDeadline } from './karpenter.js';
-import { firstSeen, lastSeen, type Ledger } from './ledger.js';
+import { firstSeen, lastSeen, type Hold, type Ledger } from './ledger.js';
 import type { Outcome, Phase } from './phases.js';
 import { explainWait, reasonIn, wordsFor } from './reasons/waits.js';
 import { latest, millisecondsOf, type Stamp } from './stamp.js';
@@ -24,10 +24,22 @@ export interface NodeView {
   faults: FaultView[];
   /** Those that have had a pod in the way of this episode's drains. */
   workloads?: Workload[];
+  hold?: HoldView;
   /** When Karpenter may delete the node of its own accord. */
   karpenterDeadline?: { at: string; cause: 'repair' | 'expiry'; condition?: string; summary: string };
   /** How the last episode ended, while none is open. */
   outcome?: Outcome;
+}
+
+export interface HoldView {
+  ticket: string;
+  by: string;
+  since?: string;
+  until?: string;
+  drain: boolean;
+  /** `unhold --verify` has been given, and the machine is not yet back. */
+  lifted: boolean;
+  summary: string;
 }
 
 export interface FaultView {
@@ -42,6 +54,8 @@ export interface FaultView {
   message: string;
   firstSeen: string;
   lastSeen: string;
+  /** The ID of a silence that keeps it from counting. Lists of open nodes leave it out. */
+  silencedBy?: string;
 }
 
 /** The parts of a ledger that its status comes from. */
@@ -57,7 +71,8 @@ export function shownStatus(fields: StatusFields, now: number): Status | undefin
   if (!base || !problem) return base;
   const { step, message: error, lasting } = problem;
   const since = lasting && base.phase !== 'needs-attention' ? problem.since : base.since;
-  return { ...explainWait(node, { code: 'failing', step, error, lasting, before: reasonIn(base) }), since };
+  const shown = explainWait(node, { code: 'failing', step, error, lasting, before: reasonIn(base) });
+  return { ...shown, place: shown.place && base.place, since };
 }
 
 function statusBeforeFirstLook(
@@ -87,6 +102,7 @@ export function viewOf(ledger: Ledger, now: number): NodeView {
     failing: problem && { step: problem.step, error: problem.message, since: new Date(problem.since).toISOString() },
     outcome: status ? undefined : ledger.lastEpisode?.outcome,
     workloads: ledger.episode?.workloads,
+    hold: ledger.hold && viewOfHold(ledger.hold),
     karpenterDeadline: deadline && {
       ...deadline,
       at: new Date(deadline.at).toISOString(),
@@ -105,6 +121,17 @@ export function viewOf(ledger: Ledger, now: number): NodeView {
   };
 }
 
+function viewOfHold({ ticket, by, at, until, drain, lifted }: Hold): HoldView {
+  const [since, end] = [at, until].map((time) => (time === undefined ? undefined : new Date(time).toISOString()));
+  const terms = [
+    `ticket ${ticket}, set by ${by}`,
+    drain && 'with a drain',
+    until !== undefined && `until ${timeText(until)}`,
+    lifted && 'to end once the machine is back',
+  ];
+  return { ticket, by, since, until: end, drain: !!drain, lifted: !!lifted, summary: terms.filter(Boolean).join(', ') };
+}
+
 /** The UI passes the details in a URL, which a proxy in front of it may limit to 8 KB. */
 const FAULTS_IN_DETAILS = 5;
 
@@ -121,6 +148,7 @@ export function detailsMarkdown(ledger: Ledger, status: Status): string {
     `**${status.phase}** since ${timeText(status.since)}`,
     section('Waiting for', clauses.map(code)),
     section('What you can do', remedies.map(code)),
+    section('On hold', ledger.hold ? [code(viewOfHold(ledger.hold).summary)] : []),
     section('Faults', faults),
   ]
     .filter(Boolean)

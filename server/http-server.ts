@@ -4,6 +4,7 @@ import type { Address } from '../config/sections/connections.js';
 import { messageOf } from '../core/text.js';
 import { viewOf } from '../core/view.js';
 import { batched } from '../platform/batched.js';
+import { readPlaces, withPlaces } from '../platform/store/places.js';
 import type { Store } from '../platform/store/store.js';
 import { registry } from '../platform/telemetry/metrics.js';
 import type { Authenticator } from './auth/authenticator.js';
@@ -30,6 +31,7 @@ export function createHttpServer(
   // These need no token, so callers share the work. A flood of them is then one query at a time.
   const sharedCheck = shared(checkReady);
   const scrape = shared(() => refreshGauges(store).then(() => registry.metrics()));
+  const places = shared(() => readPlaces(store.fleet));
   app.get('/healthz', () => 'ok\n');
   app.get('/readyz', (_request, reply) =>
     sharedCheck().then(
@@ -42,7 +44,9 @@ export function createHttpServer(
     const hangUp = new AbortController();
     reply.raw.once('close', () => hangUp.abort(new Refusal(400, 'the request was cut off')));
     checkNode(await authenticator.identify(headers.authorization, { address }), params.name);
-    return viewOf((await store.ledgers.read(params.name, { onlooker: hangUp.signal })).ledger, Date.now());
+    const { ledger } = await store.ledgers.read(params.name, { onlooker: hangUp.signal });
+    const [placed = ledger] = await withPlaces([ledger], places);
+    return viewOf(placed, Date.now());
   });
   return app;
 }

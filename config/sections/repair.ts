@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { RECOMMENDED_ACTIONS } from '../../core/event.js';
-import { EFFECTS, type Action, type Effect, type Ladders, type Task } from '../../core/policy.js';
+import { EFFECTS, OCCASIONS, type Action, type Effect, type Ladders, type Task } from '../../core/policy.js';
 import { isLabelValue } from '../../core/selector.js';
 import { quote, suggest, type KeyPath } from '../errors.js';
 import {
@@ -39,6 +39,7 @@ function actionKeys(defaultEffect: Effect): {
   timeout: Field<number>;
   effect: Field<Effect>;
   impactedEntityScope: z.ZodOptional<Field<string>>;
+  needsPermit: z.ZodOptional<Field<boolean>>;
 } {
   return {
     timeout: timeout('30m'),
@@ -46,6 +47,7 @@ function actionKeys(defaultEffect: Effect): {
     impactedEntityScope: text
       .optional()
       .describe('The type of entity that a fault must name, or the action is skipped.'),
+    needsPermit: flag.optional().describe('False frees the disrupt permit once the node is drained, as for a ticket.'),
   };
 }
 
@@ -133,7 +135,8 @@ export const recovery = section({
   timeout: positiveDuration.prefault('30m').describe('How long to wait for healthy events after a repair.'),
   settle: duration.prefault('0s').describe('How long a node must stay healthy before its release.'),
   requireGpus: flag.prefault(true).describe('Whether a repaired node must offer as many GPUs as before.'),
-  verify: task('30m', 'validator').optional().describe('Must succeed after a repair, before the release.'),
+  verify: task('30m', 'validator').optional().describe('Must succeed before the release.'),
+  verifyOn: z.array(choice(OCCASIONS)).prefault(['repair']).describe('After what a node is verified.'),
   verifyGpuReset: flag.prefault(true).describe('Whether verify also runs after a GPU reset, beside the other pods.'),
 });
 

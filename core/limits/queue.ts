@@ -1,6 +1,6 @@
 import type { Refusal } from '../reasons/limits.js';
 import { compareText } from '../text.js';
-import { samePermit, type BreakerState, type Permit, type PermitRequest } from './breaker-state.js';
+import { isQueued, samePermit, type BreakerState, type Permit, type PermitRequest } from './breaker-state.js';
 import { GATES, type Gate } from './gates.js';
 
 /** Only the front of a queue hears of each move. The rest would cost a workflow task each, every time. */
@@ -18,7 +18,7 @@ export class PermitQueue {
   /** Oldest first. */
   readonly waiting: Permit[] = [];
   private readonly asking = new Set<Permit>();
-  private readonly lengths = perGate<number>();
+  private readonly lengths = new Map<string, number>();
 
   /** A request for a later episode or round replaces the machine's last permit. A late one is ignored. */
   constructor(
@@ -50,9 +50,7 @@ export class PermitQueue {
   }
 
   hold(permit: Permit, refusal: Refusal): Permit {
-    const lengths = this.lengths[permit.gate];
-    const place = (lengths.get(refusal.limit) ?? 0) + 1;
-    lengths.set(refusal.limit, place);
+    const place = nextPlace(this.lengths, refusal);
     const unnoticed = permit.place === place || Math.min(place, permit.place ?? 0) > FRONT_OF_QUEUE;
     const same = unnoticed && permit.refusal?.why === refusal.why && permit.calledAt === undefined;
     return same && !this.isAsking(permit) ? permit : { ...permit, refusal, place, calledAt: undefined };
@@ -65,6 +63,20 @@ export class PermitQueue {
   grant(permit: Permit, groups: string[]): Permit {
     return { ...permit, grantedAt: this.now, groups, refusal: undefined, place: undefined, calledAt: undefined };
   }
+}
+
+/** Each waiting node's place right now. The one that it was last told can be out of date, and so be another's too. */
+export function placesIn({ permits }: BreakerState): Map<string, number> {
+  const lengths = new Map<string, number>();
+  const waiting = permits.filter(isQueued).sort(oldestFirst);
+  return new Map(waiting.flatMap(({ node, refusal }) => (refusal ? [[node, nextPlace(lengths, refusal)]] : [])));
+}
+
+/** A limit has one line, also where it stops both gates. */
+function nextPlace(lengths: Map<string, number>, { limit }: Refusal): number {
+  const place = (lengths.get(limit) ?? 0) + 1;
+  lengths.set(limit, place);
+  return place;
 }
 
 /** The nodes that are affected, other than those who asked and get it as their answer. Oldest first. */

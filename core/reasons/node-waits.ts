@@ -36,12 +36,6 @@ export const NODE_WAITS = {
       `admission control has stripped ${listSome(what, 5)} from our patch of the Node`,
       `exempt Lazaret from that policy or webhook, then ${retryCommand(node)}`,
     ),
-  hold: ({ ticket, by, until }: { ticket: string; by: string; until?: number }, node) =>
-    says(
-      'quarantined',
-      `the hold for ticket ${ticket}, set by ${by}, to end${until === undefined ? '' : ` at ${timeText(until)}`}`,
-      `lazaret unhold ${node}`,
-    ),
   'no-cordon-asked': ({ faults }: Faults, node) =>
     says('quarantined', [`a healthy event for ${faults}`, 'no rule asks for a cordon'], releaseCommand(node)),
   'remediation-off': ({ faults }: Faults, node) =>

@@ -4,6 +4,10 @@ export function releaseCommand(node: string): string {
   return `lazaret release ${node} --reason TEXT`;
 }
 
+export function holdCommand(node: string): string {
+  return `lazaret hold ${node} --drain --ticket TICKET`;
+}
+
 export function forceCommand(node: string): string {
   return `lazaret drain ${node} --force --reason TEXT`;
 }

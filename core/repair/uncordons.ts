@@ -28,7 +28,7 @@ export function excuseUncordon(
   policy: Policy,
   now: number,
 ): Ledger | undefined {
-  const { uncordon, cordonedAgainOn } = ledger.episode ?? {};
+  const { uncordon, cordonedAgainOn, bootedOnHoldAt = -Infinity } = ledger.episode ?? {};
   // Pods may arrive meanwhile, and get a drain of their own.
   if (isCordonLent(ledger)) return withEpisode(ledger, { drain: undefined });
   if (uncordon?.putBack) return ledger;
@@ -37,7 +37,7 @@ export function excuseUncordon(
   if (!faulty && !ledger.hold && mayPassVerification(ledger, at, now)) return withEpisode(ledger, { uncordon: { at } });
 
   const bootSeenAt = episodeRequests(ledger).findLast((request) => request.bootSeenAt !== undefined)?.bootSeenAt;
-  const justBooted = now < (bootSeenAt ?? -Infinity) + policy.recovery.bootGrace;
+  const justBooted = now < Math.max(bootSeenAt ?? -Infinity, bootedOnHoldAt) + policy.recovery.bootGrace;
   const bootId = bootIdOf(node);
   if (!(uncordon ?? justBooted) || cordonedAgainOn === bootId) return undefined;
   return withEpisode(ledger, { uncordon: { at, putBack: true }, cordonedAgainOn: bootId, drain: undefined });

@@ -7,9 +7,10 @@ import { filterMap, hasTaint, withoutMarks } from '../marks/record.js';
 import { rankLabels, ruleSetsInForce, wantedMarks } from '../marks/wanted.js';
 import type { Intentions } from '../reasons/node-waits.js';
 import type { WaitReason } from '../reasons/waits.js';
+import { isDrainedForHold } from '../recovery/hold.js';
 import { chooseRepair } from '../repair/ladder.js';
 import type { OpenSituation } from '../situation.js';
-import { keepOnHold } from './quarantine.js';
+import { keepOnHold } from './hold.js';
 import { recover } from './recover.js';
 import { repair } from './repair.js';
 import { park, type Step } from './step.js';
@@ -50,7 +51,7 @@ function intentions(current: OpenSituation): Intentions | 'release' {
       .filter((taint) => !taintClashes(theirs, taint) && !hasTaint(record?.taints, taint))
       .map(({ key, value, effect }) => `taint ${key}=${value ?? ''}:${effect}`),
     ...labels.map(({ key, value }) => `label ${key}=${value}`),
-    ...(faults.length > 0 && policy.drain.enabled && !skip ? ['drain'] : []),
+    ...((faults.length > 0 || isDrainedForHold(ledger)) && policy.drain.enabled && !skip ? ['drain'] : []),
     ...(faults.length > 0 && policy.remediation.enabled ? [plan?.action ?? 'ask for a person'] : []),
   ];
   const cause = ledger.hold

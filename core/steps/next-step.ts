@@ -1,3 +1,4 @@
+import type { Ledger } from '../ledger.js';
 import { permitFor } from '../limits/breaker-state.js';
 import { GATES } from '../limits/gates.js';
 import { unmarkPatch } from '../marks/patch.js';
@@ -9,8 +10,10 @@ import { VERDICT_AFTER_UNCORDON_MS } from '../repair/uncordons.js';
 import { unreconciled } from '../restore/doubt.js';
 import type { OpenSituation, Situation } from '../situation.js';
 import { outwaitDrain } from './drain.js';
+import { awaitNode, keepOnHold } from './hold.js';
 import { checkMissingMarks, reclaimCordon, yieldToAdmission } from './missing-marks.js';
-import { keepOnHold, outwaitMarks, quarantine } from './quarantine.js';
+import { isPermitSpare } from './permits.js';
+import { outwaitMarks, quarantine } from './quarantine.js';
 import { recover } from './recover.js';
 import { repair } from './repair.js';
 import { followIntent, followRequests, withdrawEverything } from './requests.js';
@@ -21,10 +24,15 @@ import type { ExplainedStep, Step } from './step.js';
 /** What to do for a node next. It depends on the present state alone, so it is right after any crash or outage. */
 export function nextStep(situation: Situation): ExplainedStep {
   const { ledger } = situation;
-  if (!ledger.episode) return { kind: 'finish' };
+  if (!ledger.episode)
+    return ledger.hold && !situation.node ? explained(awaitNode(ledger.hold), ledger) : { kind: 'finish' };
   const restore = unreconciled(situation.controls);
   const step = restore ? withDeadlines(standStill(openSituation(situation), restore), situation) : goOn(situation);
-  return { ...step, explanation: step.reason && explainWait(ledger.node, step.reason) };
+  return explained(step, ledger);
+}
+
+function explained(step: Step, { node }: Ledger): ExplainedStep {
+  return { ...step, explanation: step.reason && explainWait(node, step.reason) };
 }
 
 function goOn(situation: Situation): Step {
@@ -83,8 +91,9 @@ function withDeadlines(step: Step, { ledger, findings, now }: Situation): Step {
   return { ...step, until: until === Infinity ? undefined : until };
 }
 
-function givePermitsBackFirst(step: Step, { ledger, node, breaker }: Situation): Step {
-  if (step.kind !== 'wait' || !step.parked) return step;
+function givePermitsBackFirst(step: Step, situation: Situation): Step {
+  const { ledger, node, breaker } = situation;
+  if (!(step.kind === 'wait' && step.parked) && !isPermitSpare(step, situation)) return step;
   const inUse = { quarantine: node && isMarked(node), disrupt: node && isBeingReplaced(ledger, node) };
   const gates = GATES.filter((gate) => !inUse[gate] && permitFor(ledger, breaker.permits, gate));
   return gates.length > 0 ? { kind: 'givePermitsBack', gates, reason: step.reason } : step;

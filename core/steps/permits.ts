@@ -1,7 +1,11 @@
+import { isControlPlane, type Node } from '../kubernetes.js';
 import { permitFor } from '../limits/breaker-state.js';
 import type { Gate } from '../limits/gates.js';
 import { disruptionStopped, isFresh } from '../limits/stops.js';
-import type { OpenSituation } from '../situation.js';
+import { episodeRequests } from '../repair/episode-requests.js';
+import { isInFlight, type RequestPlan } from '../repair/request.js';
+import { repairOnTrial } from '../repair/verification.js';
+import type { OpenSituation, Situation } from '../situation.js';
 import { digest } from '../text.js';
 import { wait, type Step } from './step.js';
 
@@ -28,4 +32,23 @@ export function passGate(gate: Gate, current: OpenSituation): Step | undefined {
   const askAt = permit.askedAt + ASK_AGAIN_MS + (parseInt(digest(ledger.node, 8), 16) % ASK_AGAIN_MS);
   const due = permit.calledAt !== undefined || now >= askAt;
   return due ? { kind: 'askPermit', gate, reason } : wait(reason, askAt);
+}
+
+/** For a drained node. An action that needs no permit still heeds a trip, a pause and a closed window. */
+export function passGateFor(plan: RequestPlan, current: OpenSituation): Step | undefined {
+  const { node, breaker, controls, policy, now } = current;
+  const isFree = isExempt(plan, node) && !disruptionStopped(node.metadata.labels, breaker.trip, controls, policy, now);
+  return isFree ? undefined : passGate('disrupt', current);
+}
+
+/** Whether the node only waits for a request that needs no permit, as does a verification that follows no repair. */
+export function isPermitSpare({ kind }: Step, { ledger, node }: Situation): boolean {
+  const request = episodeRequests(ledger).find(isInFlight);
+  if ((kind !== 'follow' && kind !== 'wait') || !node || !request || request.state === 'intended') return false;
+  return request.purpose === 'verify' ? !repairOnTrial(ledger) : isExempt(request, node);
+}
+
+/** No setting lets two control-plane nodes be disrupted at once. */
+function isExempt({ task }: RequestPlan, node: Node): boolean {
+  return task.needsPermit === false && !isControlPlane(node);
 }

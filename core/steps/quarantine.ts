@@ -5,7 +5,7 @@ import { episodeRequests } from '../repair/episode-requests.js';
 import { isInFlight } from '../repair/request.js';
 import type { OpenSituation, Situation } from '../situation.js';
 import { passGate } from './permits.js';
-import { park, wait, type Step } from './step.js';
+import { wait, type Step } from './step.js';
 
 /** Brings the marks in line with the faults. Lifting the cordon is left to `recover`. */
 export function quarantine(current: OpenSituation): Step | undefined {
@@ -31,10 +31,4 @@ export function outwaitMarks(step: Step, { ledger, node, now }: Situation): Step
   const letsGo = step.kind === 'close' || (step.kind === 'givePermitsBack' && step.gates.includes('quarantine'));
   if (letsGo) return wait({ code: 'marks-may-land' }, leaseUntil);
   return { ...step, until: Math.min(step.until ?? Infinity, leaseUntil) };
-}
-
-export function keepOnHold({ ledger }: OpenSituation): Step | undefined {
-  if (!ledger.hold) return undefined;
-  const { ticket, by, until } = ledger.hold;
-  return park({ code: 'hold', ticket, by, until });
 }

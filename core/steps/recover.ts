@@ -6,12 +6,12 @@ import { wantedMarks } from '../marks/wanted.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
 import { lastRepair } from '../repair/episode-requests.js';
 import { readyChangedAt } from '../repair/machine.js';
-import { shortfall, verificationOf } from '../repair/verification.js';
 import type { OpenSituation } from '../situation.js';
 import { resolvedBefore } from '../sources/endings.js';
 import { awaitDeletion } from './repair.js';
 import { tidyUp } from './requests.js';
-import { park, send, wait, type Step } from './step.js';
+import { park, wait, type Step } from './step.js';
+import { verify } from './verify.js';
 
 /** For a node that no fault wants cordoned: settle, verify, release, close. */
 export function recover(current: OpenSituation): Step {
@@ -62,20 +62,4 @@ function awaitAlerts({ ledger, node, policy, now }: OpenSituation): Step | undef
   const until = backAt + policy.recovery.bootGrace;
   if (now >= until || !resolvedBefore(ledger, backAt)) return undefined;
   return (repair ? wait : park)({ code: 'alerts-unseen', until }, until);
-}
-
-function verify({ ledger, node, episode, policy, now }: OpenSituation): Step | undefined {
-  const repair = lastRepair(ledger);
-  if (!repair) return undefined;
-  const lacking = shortfall(ledger, node, policy);
-  if (lacking) {
-    const until = (episode.clearSince ?? now) + policy.recovery.timeout;
-    return wait({ code: 'shortfall', lacking, until }, until > now ? until : undefined);
-  }
-  const task = policy.recovery.verify;
-  const verification = verificationOf(ledger);
-  const spared = repair.effect === 'gpu-reset' && !policy.recovery.verifyGpuReset;
-  if (!task || spared || verification?.state === 'succeeded') return undefined;
-  if (verification?.state === 'refused') return park({ code: 'refused', action: 'verify', why: verification.why });
-  return send({ purpose: 'verify', action: 'verify', task, faultIds: [] });
 }

@@ -12,7 +12,7 @@ import type { OpenSituation } from '../situation.js';
 import { clip, printable } from '../text.js';
 import { awaitLastRepair } from './after-repair.js';
 import { drain } from './drain.js';
-import { passGate } from './permits.js';
+import { passGateFor } from './permits.js';
 import { tidyUp } from './requests.js';
 import { park, send, wait, type Step } from './step.js';
 
@@ -38,7 +38,7 @@ export function repair(current: OpenSituation): Step | undefined {
     awaitPersonAfterRefusal(current, choice.plan) ??
     outwaitRelease(current) ??
     drain(current, scope) ??
-    passGate('disrupt', current) ??
+    passGateFor(choice.plan, current) ??
     collectLogs(current, choice.plan) ??
     send(choice.plan, scope)
   );

@@ -1,6 +1,7 @@
 import { isReady, type Node } from '../kubernetes.js';
 import { describeEnding, type Ending } from '../reasons/endings.js';
 import { subjectOf } from '../reasons/request-waits.js';
+import { isDrainedForHold } from '../recovery/hold.js';
 import { episodeRequests } from '../repair/episode-requests.js';
 import { downTooLongAt, hasRebooted } from '../repair/machine.js';
 import {
@@ -99,13 +100,14 @@ function verdictOnBegun(request: ProviderRequest, current: OpenSituation): Verdi
   return { verdict: 'failed', ending: { code: 'timed-out', timeout: task.timeout } };
 }
 
-function isNeeded({ purpose }: ProviderRequest, { episode, findings }: OpenSituation): boolean {
+function isNeeded({ purpose }: ProviderRequest, { ledger, episode, findings }: OpenSituation): boolean {
   const faulty = findings.cordoning.length > 0;
   return {
     repair: true,
-    verify: !faulty && !episode.waived,
+    // On hold the machine may be switched off, which would fail it.
+    verify: !faulty && !episode.waived && !ledger.hold,
     'collect-logs': faulty,
-    'external-drain': faulty && !episode.stoodAside,
+    'external-drain': (faulty || isDrainedForHold(ledger)) && !episode.stoodAside,
   }[purpose];
 }
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { withEpisode } from '../../../core/ledger.js';
 import { nodesAllowed } from '../../../core/limits/budgets.js';
-import { CALL_LIFETIME_MS, FRONT_OF_QUEUE, MAX_PERMITS_PER_GATE } from '../../../core/limits/queue.js';
+import { CALL_LIFETIME_MS, FRONT_OF_QUEUE, MAX_PERMITS_PER_GATE, placesIn } from '../../../core/limits/queue.js';
 import { breakerMarkdown, breakerView } from '../../../core/limits/summary.js';
 import { countAsDisrupting, initialState, obey, reclaim } from '../../../core/limits/upkeep.js';
 import { resumeCommand } from '../../../core/reasons/remedies.js';
@@ -89,6 +89,20 @@ describe('the line', () => {
     expect(desk.ask('disrupt', 'n2', 'n49')).toEqual([]);
     expect(desk.ticket('n49', 'disrupt')?.place).toBe(48);
     expect(desk.ask('disrupt', 'n1')).toEqual(['n1']);
+  });
+
+  it('has distinct places, also far back, for a called node, and across the gates of one limit', () => {
+    const desk = new Desk(ONE_AT_A_TIME, 30);
+    desk.ask('disrupt', ...names(20));
+    desk.finish('n0');
+    desk.finish('n12');
+    desk.ask('disrupt', 'n19');
+    const inLine = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
+    expect([...placesIn(desk.state).values()]).toEqual(inLine(18));
+    desk.command('trip');
+    desk.ask('quarantine', 'n20', 'n21');
+    expect([...placesIn(desk.state).values()]).toEqual(inLine(20));
+    expect(desk.ticket('n20', 'quarantine')?.place).toBe(19);
   });
 
   it('passes over a called node that does not answer, which keeps its turn for later', () => {

@@ -129,6 +129,12 @@ export class Story {
     return this.wait(1000).hear(state);
   }
 
+  /** With no permit. */
+  snapshot() {
+    const { ledger, node, policy, now } = this;
+    return snapshotOf({ ledger, node, policy, now });
+  }
+
   private drain(gpus: string[]): void {
     this.drains.push(gpus);
     const drain = { gpus, startedAt: this.now, firstPods: [], latecomersRemoved: 0, report: { blockers: [] } };
@@ -136,10 +142,7 @@ export class Story {
   }
 
   private situation() {
-    const { ledger, node, policy, now } = this;
-    const withPermits = decide(permitted(snapshotOf({ ledger, node, policy, now })));
-    return withPermits.step.kind === 'givePermitsBack'
-      ? decide(snapshotOf({ ledger, node, policy, now }))
-      : withPermits;
+    const withPermits = decide(permitted(this.snapshot()));
+    return withPermits.step.kind === 'givePermitsBack' ? decide(this.snapshot()) : withPermits;
   }
 }

@@ -74,7 +74,9 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
         ({ node, episode, orders }) =>
           episode &&
           !_id.$nin.includes(node) &&
-          orders.some(({ purpose, state }) => purpose === 'repair' && state === 'running'),
+          orders.some(
+            ({ purpose, state, task }) => purpose === 'repair' && state === 'running' && task.needsPermit !== false,
+          ),
       );
       return running.map((ledger) => ({ ledger }));
     },
@@ -115,12 +117,14 @@ function wakesOver(database: Database, link: Link): Part<'wakes'> {
           database.bringForward(node);
       }),
     owedNames: () => link.read(() => [...database.awaitingPass]),
-    // The filter names some nodes, and asks for a fault or an episode.
+    // The filter names some nodes, and asks for a fault, a hold or an episode.
     addWhere: ({ _id }) =>
       link.write(() => {
         const named = (_id as { $in: string[] }).$in.filter((node) => !database.awaitingPass.has(node));
         const ledgers = named.map((node) => database.stored(node).ledger);
-        const nodes = ledgers.filter(({ episode, faults }) => episode ?? faults[0]).map(({ node }) => node);
+        const nodes = ledgers
+          .filter(({ episode, hold, faults }) => episode ?? hold ?? faults[0])
+          .map(({ node }) => node);
         wake(nodes);
         return nodes.length;
       }),

@@ -9,9 +9,10 @@ export const SIGNAL = { apiVersion: JANITOR, kind: 'RebootNode' };
 
 /** The policy with all its tasks turned into `Work`, and with no address left that could be called. */
 export function simulated({ drain, remediation, recovery, ...rest }: Policy): Policy {
-  const asWork = ({ timeout }: Task, effect?: Effect): Task => ({
+  const asWork = ({ timeout, needsPermit }: Task, effect?: Effect): Task => ({
     provider: 'resource',
     timeout,
+    needsPermit,
     template: {
       ...(takesNodeDown({ effect }) ? SIGNAL : WORK),
       spec: { node: '{{ node }}', nodeUid: '{{ nodeUid }}', action: '{{ action }}', gpus: '{{ gpuUuids }}', effect },

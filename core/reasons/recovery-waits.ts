@@ -1,0 +1,40 @@
+/** What a node waits for while it is on hold, and on its way back with no repair to vouch for it. */
+import { timeText } from '../duration.js';
+import { describeShortfall, type Shortfall } from './endings.js';
+import { holdCommand, releaseCommand, repairCommand, retryCommand } from './remedies.js';
+import { asksPerson, because, says, type Words } from './words.js';
+
+type Ticket = { ticket: string };
+
+export const RECOVERY_WAITS = {
+  hold({ ticket, by, until, drained }: Ticket & { by: string; until?: number; drained?: boolean }, node) {
+    const end = `the hold for ticket ${ticket}, set by ${by}, to end${until === undefined ? '' : ` at ${timeText(until)}`}`;
+    return drained
+      ? says('quarantined', [end, 'the node is drained'], `lazaret unhold ${node} --verify`)
+      : says('quarantined', end, `lazaret unhold ${node}`);
+  },
+  'held-node-absent': ({ ticket }: Ticket, node) =>
+    says(
+      'quarantined',
+      `a Node of this name to come back, under the hold for ticket ${ticket}`,
+      `if none will, lazaret unhold ${node}`,
+    ),
+  'held-node-down': ({ ticket, overdue }: Ticket & { overdue: boolean }, node) =>
+    says(
+      overdue ? 'needs-attention' : 'verifying',
+      `the node to be Ready, which ends the hold for ticket ${ticket} and starts its verification`,
+      'switch the machine on',
+      `lazaret unhold ${node} to go on without waiting`,
+    ),
+  'held-node-booting': ({ faults, until }: { faults: string; until: number }) =>
+    says('awaiting-healthy', `a healthy event for ${faults} after its boot, until ${timeText(until)}`),
+
+  unverified: ({ why }: { why?: string }, node) =>
+    asksPerson(`the verification failed${because(why)}`, `${retryCommand(node)} to verify again`, ...waysOut(node)),
+  'still-short': ({ lacking }: { lacking: Shortfall }, node) =>
+    asksPerson(`waited in vain for ${describeShortfall(lacking)}`, 'mend the cause, and it goes on', ...waysOut(node)),
+} satisfies Record<string, (parameters: never, node: string) => Words>;
+
+function waysOut(node: string): string[] {
+  return [holdCommand(node), repairCommand(node), releaseCommand(node)];
+}
