@@ -7,6 +7,7 @@ import type { Context, NodeContext } from './context.js';
 import { drain } from './drain.js';
 import { reportFailure } from './failures.js';
 import { followRequest } from './follow.js';
+import { advanceMaintenance } from './maintenance.js';
 import { nodeActivities } from './node-activities.js';
 import { protect } from './protect.js';
 import { RequestWatch } from './request-watch.js';
@@ -50,6 +51,7 @@ export function createActivities(context: Context): NodeActivities & FleetActivi
     }),
     keepBooks: async (input) => (await takeTurn(context, input)).result,
     protect: () => inSpan('protect', {}, () => protect(context)),
+    advanceMaintenance: (watch) => advanceMaintenance(context, watch),
     sweep: () => sweep(context),
   };
 }

@@ -6,6 +6,7 @@ import { isOutOfDate, mayNeedWorkflow } from '../core/out-of-date.js';
 import { plural } from '../core/text.js';
 import { readSnapshot } from '../platform/snapshot.js';
 import type { Context } from './context.js';
+import { mendMaintenances } from './maintenance.js';
 
 const PAGE_SIZE = 200;
 const READS_AT_ONCE = 8;
@@ -22,7 +23,8 @@ export async function sweep(context: Context): Promise<string> {
   if (nodes.fresh) await store.absent.expire((node) => nodes.objects.has(node), Date.now());
   const { restarted, atWork } = await mendWorkflows(context);
   const woken = await wakeOutOfDate(context, 'the sweep found it out of date', atWork);
-  return `${plural(restarted, 'workflow')} restarted, ${woken} woken`;
+  const maintenances = await mendMaintenances(context);
+  return `${plural(restarted + maintenances, 'workflow')} restarted, ${woken} woken`;
 }
 
 /** Applies the present rules to each ledger with a fault or an episode, and wakes those that disagree with their Node. */

@@ -2,6 +2,7 @@ import type { Client } from '@temporalio/client';
 import { Store } from '../platform/store/store.js';
 import { Breaker } from './breaker.js';
 import { Fleet } from './fleet.js';
+import { Maintenances } from './maintenances.js';
 import { Nodes } from './nodes.js';
 
 export interface ConnectOptions {
@@ -17,6 +18,7 @@ export interface Lazaret {
   nodes: Nodes;
   fleet: Fleet;
   breaker: Breaker;
+  maintenances: Maintenances;
   close(): Promise<void>;
 }
 
@@ -30,6 +32,7 @@ export async function connect({ mongodb, by, temporal }: ConnectOptions): Promis
     nodes: new Nodes(store, by),
     fleet: new Fleet(store, by),
     breaker: new Breaker(store, by, temporal),
+    maintenances: new Maintenances(store, by),
     close: () => store.close(),
   };
 }

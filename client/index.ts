@@ -1,10 +1,14 @@
 export type { Pause, Silence } from '../core/controls.js';
 export type { HistoryEntry } from '../core/history.js';
 export type { BreakerView } from '../core/limits/summary.js';
+export type { MaintenancePreview } from '../core/maintenance/preview.js';
+export type { MaintenanceSummary, MaintenanceView } from '../core/maintenance/view.js';
 export type { Outcome, Phase } from '../core/phases.js';
 export type { FaultView, HoldView, NodeView } from '../core/view.js';
 export type { Breaker } from './breaker.js';
 export { connect, type ConnectOptions, type Lazaret } from './connect.js';
 export type { Fleet, SilenceTerms } from './fleet.js';
+export type { Maintenances } from './maintenances.js';
+export type { MaintenanceRequest } from './maintenance-plan.js';
 export type { Nodes, ReleasePlan } from './nodes.js';
 export { SendError, sendEvents, type EventInput, type Receipt, type SendOptions } from './send.js';

@@ -3,7 +3,7 @@ import { timeText } from '../core/duration.js';
 import type { HistoryEntry } from '../core/history.js';
 import type { Ledger } from '../core/ledger.js';
 import { because } from '../core/reasons/words.js';
-import { abandonRequest } from '../core/repair/overrule.js';
+import { abandonRequest, overruleRepair } from '../core/repair/overrule.js';
 import { isNodeName } from '../core/selector.js';
 import { clip } from '../core/text.js';
 import { viewOf, type NodeView } from '../core/view.js';
@@ -97,12 +97,21 @@ export class Nodes {
     });
   }
 
-  /** Takes the node through quarantine, drain and `action`, which names an action or a ladder of the config. */
-  repair(node: string, action: string, reason: string): Promise<void> {
-    return this.command(node, `repair with ${action}: ${reason}`, (ledger) => {
+  /**
+   * Takes the node through quarantine, drain and `action`, which names an action or a ladder of the config.
+   * With `now`, a repair that is under way is withdrawn for it.
+   */
+  repair(node: string, action: string, reason: string, { now = false } = {}): Promise<void> {
+    return this.command(node, `repair ${now ? 'now ' : ''}with ${action}: ${reason}`, (ledger) => {
       if (ledger.hold) throw new Error(onHold(ledger));
-      return commands.requestRepair(ledger, action, { by: this.by, at: Date.now(), reason });
+      const asked = commands.requestRepair(ledger, action, { by: this.by, at: Date.now(), reason });
+      return now ? overruleRepair(asked, this.by) : asked;
     });
+  }
+
+  /** Takes back what `repair` has asked for. A repair that has begun is still followed to its end. */
+  cancelRepair(node: string, reason = ''): Promise<void> {
+    return this.command(node, `repair cancelled${because(reason)}`, commands.cancelRepair);
   }
 
   /** Stops waiting for a request whose provider will not answer. */

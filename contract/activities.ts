@@ -5,6 +5,7 @@ import type { Gate } from '../core/limits/gates.js';
 import type { BreakerCommand } from '../core/limits/upkeep.js';
 import type { StepKind } from '../core/steps/step.js';
 import type { Answer, PassResult } from './breaker.js';
+import type { MaintenanceNews, MaintenanceWatch } from './maintenance.js';
 import type { NodeInput } from './node.js';
 
 export interface DecideInput extends NodeInput {
@@ -71,5 +72,6 @@ export interface FleetActivities {
   keepBooks: (input: TurnInput) => Promise<TurnResult>;
   /** The pass. It has an outlook if it has asked for permits. */
   protect: () => Promise<PassResult & Partial<Outlook>>;
+  advanceMaintenance: (watch: MaintenanceWatch) => Promise<MaintenanceNews>;
   sweep: () => Promise<string>;
 }

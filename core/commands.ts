@@ -3,6 +3,7 @@ import { dismiss } from './faults/fold.js';
 import { isOwn, raise } from './faults/own-faults.js';
 import { withEpisode, type Hold, type Ledger } from './ledger.js';
 import type { Gate } from './limits/gates.js';
+import { endWork, isRequest, withdrawWork, workInHand } from './maintenance/planned-work.js';
 import type { Outcome } from './phases.js';
 import { withoutHold } from './recovery/hold.js';
 import { episodeRequests, lastRepair, withRequest } from './repair/episode-requests.js';
@@ -13,7 +14,8 @@ import { isInFlight } from './repair/request.js';
 
 export function release(ledger: Ledger, seen: Ledger['faults']): Ledger {
   const stripped = ledger.episode?.stripped?.lifting ? undefined : ledger.episode?.stripped;
-  return withEpisode(dismiss(ledger, seen), { waived: true, stripped });
+  const isWaiting = workInHand(ledger) && !ledger.planned?.request;
+  return withEpisode(dismiss(isWaiting ? endWork(ledger, 'taken-back') : ledger, seen), { waived: true, stripped });
 }
 
 export function hold(ledger: Ledger, terms: Hold | undefined): Ledger {
@@ -25,11 +27,24 @@ export function liftHold(ledger: Ledger, now: number): Ledger {
   return vouch({ ...ledger, hold: ledger.hold && { ...ledger.hold, until: undefined, lifted: { at: now } } }, now);
 }
 
-export function requestRepair(ledger: Ledger, action: string, { by, at, reason }: Signature): Ledger {
-  return withEpisode(raise(ledger, 'RepairRequested', action, `${by}: ${reason}`, at), {
+/** A node that is in service stays so until its turn. One that is out, or about to be, gets this repair next. */
+export function requestRepair(ledger: Ledger, action: string, signature: Signature): Ledger {
+  const { by, at, reason } = signature;
+  const free = ledger.planned?.cordoned ? ledger : withdrawWork(ledger);
+  const isOut = ledger.planned?.cordoned ?? (ledger.faulty || ledger.episode?.quarantinedAt !== undefined);
+  if (!isOut) return { ...free, planned: { action, ...signature } };
+  return withEpisode(raise(free, 'RepairRequested', action, `${by}: ${reason}`, at), {
     retriedAt: retryTime(ledger, at),
     vouchedAt: at,
   });
+}
+
+/** A maintenance passes the node over. */
+export function cancelRepair(ledger: Ledger): Ledger {
+  const { node, planned, faults } = ledger;
+  if (!planned && !faults.some(isRequest))
+    throw new Error(`no repair has been asked for ${node}; see lazaret status ${node}`);
+  return withdrawWork(ledger, 'taken-back');
 }
 
 /** A person has looked at this very node, so what a restore has left in doubt no longer holds it back. */

@@ -3,6 +3,7 @@ import type { Ledger } from './ledger.js';
 import type { Gate } from './limits/gates.js';
 import type { Outcome, Phase } from './phases.js';
 import { wantsRepair } from './repair/take-up.js';
+import { noteStuckWork } from './steps/planned.js';
 import type { ExplainedStep, Step, StepKind } from './steps/step.js';
 import { digest } from './text.js';
 import { detailsMarkdown, shownStatus } from './view.js';
@@ -37,10 +38,10 @@ export function withStatus(ledger: Ledger, step: ExplainedStep, completed: StepK
   const { explanation } = step;
   const stillFailing = problem?.step === step.kind && completed !== step.kind;
   const since = status && status.phase === explanation?.phase ? status.since : now;
-  const isMarking = step.kind === 'askPermit' || step.kind === 'quarantine';
+  const isMarking = (step.kind === 'askPermit' && step.gate === 'quarantine') || step.kind === 'quarantine';
   const awaitsMarks = isMarking && explanation?.phase === 'pending' && ledger.episode?.quarantinedAt === undefined;
   return {
-    ...ledger,
+    ...noteStuckWork(ledger, step),
     status: explanation ? { ...explanation, since } : status,
     problem: stillFailing ? problem : undefined,
     urgent: false,

@@ -29,6 +29,7 @@ export interface HistoryEntry {
     | 'outcome'
     | 'operator'
     | 'breaker'
+    | 'maintenance'
     | 'uncordon'
     | 'warning';
   text: string;

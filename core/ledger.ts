@@ -3,6 +3,7 @@ import type { Entity, HealthEvent } from './event.js';
 import type { KarpenterDeadline } from './karpenter.js';
 import type { Taint } from './kubernetes.js';
 import type { Gate } from './limits/gates.js';
+import type { FinishedWork, PlannedWork } from './maintenance/work.js';
 import type { Outcome } from './phases.js';
 import type { ProviderRequest } from './repair/request.js';
 import { earliest, latest, NEVER, type Stamp } from './stamp.js';
@@ -22,6 +23,9 @@ export interface Ledger {
   /** The types of the Node conditions that we publish, stored before they are written. The first release had none. */
   ownConditions?: { machineUid: string; types: string[] };
   hold?: Hold;
+  planned?: PlannedWork;
+  /** For each of the last few maintenances, what came of its work here. */
+  finishedWork?: FinishedWork[];
   episode?: Episode;
   lastEpisode?: { number: number; outcome: Outcome; endedAt: number };
   /** When it was last handed back to NVSentinel. */
@@ -31,7 +35,7 @@ export interface Ledger {
   ordersPlaced: number;
   /** Requests up to this number no longer count as attempts. */
   attemptsResetAt: number;
-  /** Whether a fault counts, or may count and has yet to be looked at. */
+  /** Whether a fault counts, or may count and has yet to be looked at. A request for a repair is none. */
   faulty: boolean;
   /** Whether it has a new fault that neither the breaker's pass nor its workflow has looked at. */
   urgent: boolean;

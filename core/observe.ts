@@ -3,6 +3,8 @@ import { dismiss, raiseFloor } from './faults/fold.js';
 import { endConditions, foldConditions } from './faults/node-conditions.js';
 import { bootIdOf, installedGpusOf, type Node } from './kubernetes.js';
 import { lastSeen, withEpisode, type Ledger } from './ledger.js';
+import { isRequest } from './maintenance/planned-work.js';
+import { endFinishedWork, takeTurn } from './maintenance/turn.js';
 import { mayBeStripped, noteWholeMarks } from './marks/admission.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
 import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks } from './marks/record.js';
@@ -11,6 +13,7 @@ import { endHold, isDrainedForHold, outlivesNode, watchHold, withoutHold } from 
 import { clearByRepair, trackEffect } from './repair/aftermath.js';
 import { episodeRequests, lastRepair } from './repair/episode-requests.js';
 import { trackRepair } from './repair/machine.js';
+import { supersede } from './repair/overrule.js';
 import { isInFlight, isSlowToEnd } from './repair/request.js';
 import { excuseUncordon, noteCordon } from './repair/uncordons.js';
 import { rejectUnverified, trackShortfall } from './repair/verification.js';
@@ -30,7 +33,7 @@ export function observe(snapshot: Snapshot): Situation {
     if (retaken) return retaken;
   }
   if (!node || ledger.episode?.ending) {
-    return { ...snapshot, ledger: { ...ledger, faulty: false }, findings: NO_FINDINGS };
+    return { ...snapshot, ledger: { ...endFinishedWork(ledger, node), faulty: false }, findings: NO_FINDINGS };
   }
 
   const theirs = withoutMarks(node);
@@ -43,17 +46,22 @@ export function observe(snapshot: Snapshot): Situation {
   };
 
   ledger = foldConditions(ledger, node, policy.conditions, now);
+  ledger = endFinishedWork(ledger, node);
   ledger = openEpisode(ledger, node, findings(), now);
   ledger = watchHold(ledger, node, policy, now);
   ledger = noticeOverride(ledger, node, findings(), policy, now);
   ledger = endHold(ledger, node, findings(), policy, now);
+  ledger = supersede(ledger, node, policy, now);
+  ledger = takeTurn({ ...snapshot, ledger }, node, findings());
   ledger = trackEffect(ledger, node, findings(), now);
   ledger = endConditions(ledger, node, policy.conditions);
   ledger = clearByRepair(ledger, node, findings(), policy);
   ledger = trackProgress(ledger, node, findings(), now);
   ledger = rejectUnverified(trackShortfall(ledger, node, policy, now), node, policy, now);
   ledger = trackShortfall(trackProgress(ledger, node, findings(), now), node, policy, now);
-  return { ...snapshot, ledger: { ...ledger, faulty: findings().counting.length > 0 }, findings: findings() };
+  ledger = endFinishedWork(ledger, node);
+  const faulty = findings().counting.some(({ fault }) => !isRequest(fault));
+  return { ...snapshot, ledger: { ...ledger, faulty }, findings: findings() };
 }
 
 /** The first time that cannot belong to an event already in the ledger, or to the Node as it was just read. */
@@ -81,7 +89,7 @@ export function trackMachine({ ledger, node, now }: Pick<Snapshot, 'ledger' | 'n
 
 function openEpisode(ledger: Ledger, node: Node, findings: Findings, now: number): Ledger {
   const showing = isMarked(node) || isHeldByNvsentinel(node);
-  const called = findings.counting.length > 0 || findings.pending || ledger.hold || showing;
+  const called = findings.counting.length > 0 || findings.pending || ledger.hold || ledger.planned || showing;
   if (ledger.episode || !called) return ledger;
   const known = ledger.lastEpisode?.number ?? 0;
   const marked = recordOn(node)?.episode ?? 0;

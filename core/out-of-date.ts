@@ -12,7 +12,9 @@ const LASTING: StepKind[] = ['wait', 'drain', 'follow', 'withdraw', 'finish'];
 
 /** Whether any Node could make these rules act on this ledger. Mere warnings cannot. */
 export function mayNeedWorkflow(ledger: Ledger, policy: Policy): boolean {
-  return !!(ledger.episode ?? ledger.hold) || ledger.faulty || suspectSignatures(ledger, policy).size > 0;
+  return (
+    !!(ledger.episode ?? ledger.hold ?? ledger.planned) || ledger.faulty || suspectSignatures(ledger, policy).size > 0
+  );
 }
 
 /** Whether a decision now would differ from the last, which means that the node's workflow has missed something. */

@@ -3,6 +3,7 @@ import { actionAskedBy, type Entity } from './event.js';
 import { describeFault } from './faults/describe.js';
 import { describeDeadline } from './karpenter.js';
 import { firstSeen, lastSeen, type Hold, type Ledger } from './ledger.js';
+import { describeWork } from './maintenance/work.js';
 import type { Outcome, Phase } from './phases.js';
 import { explainWait, reasonIn, wordsFor } from './reasons/waits.js';
 import { latest, millisecondsOf, type Stamp } from './stamp.js';
@@ -25,6 +26,8 @@ export interface NodeView {
   /** Those that have had a pod in the way of this episode's drains. */
   workloads?: Workload[];
   hold?: HoldView;
+  /** What a person or a maintenance has asked for. */
+  planned?: { action: string; by: string; reason: string; maintenance?: string };
   /** When Karpenter may delete the node of its own accord. */
   karpenterDeadline?: { at: string; cause: 'repair' | 'expiry'; condition?: string; summary: string };
   /** How the last episode ended, while none is open. */
@@ -59,7 +62,10 @@ export interface FaultView {
 }
 
 /** The parts of a ledger that its status comes from. */
-export type StatusFields = Pick<Ledger, 'node' | 'status' | 'problem' | 'faulty' | 'hold' | 'awaitsMarksSince'> & {
+export type StatusFields = Pick<
+  Ledger,
+  'node' | 'status' | 'problem' | 'faulty' | 'hold' | 'planned' | 'awaitsMarksSince'
+> & {
   episode?: { openedAt: number };
   faults: { sightings: Stamp[] }[];
 };
@@ -76,10 +82,10 @@ export function shownStatus(fields: StatusFields, now: number): Status | undefin
 }
 
 function statusBeforeFirstLook(
-  { node, problem, faulty, hold, episode, faults }: StatusFields,
+  { node, problem, faulty, hold, planned, episode, faults }: StatusFields,
   now: number,
 ): Status | undefined {
-  if (!faulty && !hold && !problem && !episode) return undefined;
+  if (!faulty && !hold && !planned && !problem && !episode) return undefined;
   const starts = faulty ? faults.flatMap(({ sightings }) => sightings.slice(0, 1)) : [];
   const reportedAt = starts.length > 0 ? millisecondsOf(latest(starts)) : undefined;
   const since = episode?.openedAt ?? reportedAt ?? problem?.since ?? now;
@@ -88,7 +94,7 @@ function statusBeforeFirstLook(
 
 export function viewOf(ledger: Ledger, now: number): NodeView {
   const status = shownStatus(ledger, now);
-  const { problem } = ledger;
+  const { problem, planned } = ledger;
   const deadline = ledger.episode?.karpenterDeadline;
   const since = status?.since ?? ledger.lastEpisode?.endedAt;
   return {
@@ -100,6 +106,12 @@ export function viewOf(ledger: Ledger, now: number): NodeView {
     place: status?.place,
     stuck: isStuck(status, problem, now),
     failing: problem && { step: problem.step, error: problem.message, since: new Date(problem.since).toISOString() },
+    planned: planned && {
+      action: planned.action,
+      by: planned.by,
+      reason: planned.reason,
+      maintenance: planned.handover?.maintenance,
+    },
     outcome: status ? undefined : ledger.lastEpisode?.outcome,
     workloads: ledger.episode?.workloads,
     hold: ledger.hold && viewOfHold(ledger.hold),
@@ -150,6 +162,7 @@ export function detailsMarkdown(ledger: Ledger, status: Status): string {
     section('What you can do', remedies.map(code)),
     section('On hold', ledger.hold ? [code(viewOfHold(ledger.hold).summary)] : []),
     section('Faults', faults),
+    section('Planned work', ledger.planned ? [code(describeWork(ledger.planned))] : []),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -28,6 +28,7 @@ import { validationProjection } from './projections/validation.js';
 import { RestoreWatch } from './restore-watch.js';
 import { prepareNamespace } from './temporal-setup.js';
 import { createWorkers, installRuntime } from './temporal-workers.js';
+import { wakeMaintenances } from './wakeups/maintenances.js';
 import { NodeChanges } from './wakeups/node-changes.js';
 import { PolicyChanges } from './wakeups/policy-changes.js';
 import type { Signaller } from './wakeups/signaller.js';
@@ -88,6 +89,7 @@ export class RepairWorker {
       repeat('node changes', 25, signal, async () => (await nodeChanges.flush()) && signaller.sendDue()),
       repeat('node events', 250, signal, () => nodeEvents.work()),
       repeat('silent agents', 10_000, signal, () => silentAgents.look(Date.now())),
+      repeat('maintenances', 500, signal, () => wakeMaintenances(context, policy().temporal.taskQueue)),
       repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
       // Others act on Node conditions, so those of a restored database are not published.
       repeat('node mirror', 200, signal, async () => restores.isStandingStill || projectNodes(context)),

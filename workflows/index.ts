@@ -8,6 +8,7 @@ import { seeNodeThrough } from './node.js';
 import { NodeRun } from './node-run.js';
 import { breakerRuntime, nodeRuntime } from './temporal-runtime.js';
 
+export { maintenanceWorkflow } from './maintenance.js';
 export { sweepWorkflow } from './sweep.js';
 
 export async function nodeWorkflow({ node }: NodeInput): Promise<Outcome> {

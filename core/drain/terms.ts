@@ -66,8 +66,7 @@ export function termsFor(pod: Pod, context: DrainContext): Terms {
   const mode = keepsData ? 'AllowCompletion' : asked;
 
   const from = progress.startedAt + (settings.notice?.period ?? 0);
-  const timeout = policy?.timeout ?? settings.timeout ?? (mode === 'AllowCompletion' ? 24 * HOUR : HOUR);
-  const afterDeletion = mode === 'DeleteAfterTimeout' ? (settings.timeout ?? HOUR) : 0;
+  const { timeout, afterDeletion } = timeoutsOf(mode, policy, settings);
   // Half, so that a pod that uses all its grace has gone before it is overdue.
   const grace = forcedAt === undefined ? Math.min(timeout, afterDeletion / 2) : 0;
   // An eviction may be refused, so a deletion that is due still goes ahead.
@@ -81,5 +80,26 @@ export function termsFor(pod: Pod, context: DrainContext): Terms {
     overdueAt: from + timeout + afterDeletion,
     keepsData,
     maxGraceSeconds: Math.max(USUAL_GRACE_SECONDS, Math.floor(grace / 1000)),
+  };
+}
+
+/** How long after its notice period a drain can go on before it is overdue. A pod with no policy may run to its end. */
+export function longestDrain(settings: DrainSettings): number {
+  if (!settings.enabled) return 0;
+  const times = [...settings.policies, undefined].map((policy) => {
+    const { timeout, afterDeletion } = timeoutsOf(policy?.mode ?? 'AllowCompletion', policy, settings);
+    return timeout + afterDeletion;
+  });
+  return Math.max(...times) + settings.volumeTimeout;
+}
+
+function timeoutsOf(
+  mode: DrainMode,
+  policy: DrainPolicy | undefined,
+  settings: DrainSettings,
+): { timeout: number; afterDeletion: number } {
+  return {
+    timeout: policy?.timeout ?? settings.timeout ?? (mode === 'AllowCompletion' ? 24 * HOUR : HOUR),
+    afterDeletion: mode === 'DeleteAfterTimeout' ? (settings.timeout ?? HOUR) : 0,
   };
 }

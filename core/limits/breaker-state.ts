@@ -27,6 +27,8 @@ export interface PermitRequest {
   round: number;
   /** When the episode opened, which sorts the queue. */
   since: number;
+  /** For planned work on a node with no fault. It goes last, and this one permit also covers its cordon. */
+  planned?: true;
 }
 
 /** Queued until `grantedAt` is set. */
@@ -64,7 +66,7 @@ export function utilization({ used, allowed }: Usage): number {
 }
 
 export function permitRequestFor(
-  { node, episode }: Pick<Ledger, 'node' | 'episode'>,
+  { node, episode, planned, faulty }: Pick<Ledger, 'node' | 'episode' | 'planned'> & { faulty?: boolean },
   gate: Gate,
 ): PermitRequest | undefined {
   if (!episode) return undefined;
@@ -75,6 +77,7 @@ export function permitRequestFor(
     gate,
     round: episode.rounds[gate],
     since: episode.openedAt,
+    ...(gate === 'disrupt' && planned?.episode === episode.number && !faulty && { planned: true }),
   };
 }
 

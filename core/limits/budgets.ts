@@ -31,7 +31,16 @@ export class BudgetTally {
     }
   }
 
-  take({ node, uid, gate, groups }: Permit): void {
+  take(permit: Permit): void {
+    this.count(permit);
+    const member = this.census.members.get(permit.node);
+    if (!permit.planned || member?.node.metadata.uid !== permit.uid) return;
+    this.count({ ...permit, gate: 'quarantine' });
+    // A node that is down for planned work is not unhealthy.
+    if (!member.ready) for (const group of member.groups) this.useOf(group).unhealthy--;
+  }
+
+  private count({ node, uid, gate, groups }: Permit): void {
     const member = this.census.members.get(node);
     const present = member?.node.metadata.uid === uid;
     if (present && isCounted(member, gate)) return;

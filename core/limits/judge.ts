@@ -53,6 +53,7 @@ export function judge(state: BreakerState, requests: PermitRequest[], snapshot: 
   const refuseDisruption = (permit: Permit, member: Member): Refusal | undefined =>
     disruptionStopped(member.node.metadata.labels, trip, controls, policy, now) ??
     budgets.refusalFor(member, 'disrupt') ??
+    (permit.planned && !member.marked ? budgets.refusalFor(member, 'quarantine') : undefined) ??
     turns.ask(permit, member);
 
   const answer = (permit: Permit): Permit => {

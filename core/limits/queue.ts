@@ -15,7 +15,7 @@ export const MAX_PERMITS_PER_GATE = 10_000;
 /** The permits of one turn. One that does not change stays the same object, so that it is neither stored nor told again. */
 export class PermitQueue {
   readonly granted: Permit[] = [];
-  /** Oldest first. */
+  /** Oldest first, and faulty nodes before planned work. */
   readonly waiting: Permit[] = [];
   private readonly asking = new Set<Permit>();
   private readonly lengths = new Map<string, number>();
@@ -32,7 +32,8 @@ export class PermitQueue {
       const known = atGate.get(request.uid);
       const late = known && (known.episode - request.episode || known.round - request.round) > 0;
       if (late || (!known && atGate.size >= MAX_PERMITS_PER_GATE)) continue;
-      const permit = { ...(known && samePermit(known, request) ? known : { ...request, groups: [] }), askedAt: now };
+      const { planned, ...kept } = known && samePermit(known, request) ? known : { ...request, groups: [] };
+      const permit = { ...kept, ...(request.planned && { planned: request.planned }), askedAt: now };
       atGate.set(request.uid, permit);
       this.asking.add(permit);
     }
@@ -109,5 +110,5 @@ function perGate<T>(): Record<Gate, Map<string, T>> {
 }
 
 function oldestFirst(a: Permit, b: Permit): number {
-  return a.since - b.since || compareText(a.node, b.node);
+  return Number(a.planned ?? false) - Number(b.planned ?? false) || a.since - b.since || compareText(a.node, b.node);
 }

@@ -36,6 +36,18 @@ export const NODE_WAITS = {
       `admission control has stripped ${listSome(what, 5)} from our patch of the Node`,
       `exempt Lazaret from that policy or webhook, then ${retryCommand(node)}`,
     ),
+  'no-such-action': ({ action }: { action: string }, node) =>
+    asksPerson(
+      `${action} was asked for, but the config has no such action or ladder, or has repairs switched off`,
+      'mend the config',
+      `lazaret repair ${node} --cancel`,
+    ),
+  deadline: ({ action, deadline }: { action: string; deadline: number }, node) =>
+    asksPerson(
+      `${action} may miss its deadline, ${timeText(deadline)}`,
+      'lift the limit that holds it',
+      `once it is draining, ${forceCommand(node)}`,
+    ),
   'no-cordon-asked': ({ faults }: Faults, node) =>
     says('quarantined', [`a healthy event for ${faults}`, 'no rule asks for a cordon'], releaseCommand(node)),
   'remediation-off': ({ faults }: Faults, node) =>

@@ -72,10 +72,12 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
 }
 
 /** A monitor can only name a ladder. People and `conditions` may also name a single action. Pools need the Node. */
-export function ladderFor(fault: Pick<Fault, 'event'>, { remediation }: Policy, node: Node | undefined): Rung[] {
+export function ladderFor({ event }: Pick<Fault, 'event'>, policy: Policy, node: Node | undefined): Rung[] {
+  return askedLadder(actionAskedBy(event), policy, node, isOwnAgent(event.agent));
+}
+
+export function askedLadder(asked: string, { remediation }: Policy, node: Node | undefined, trusted = true): Rung[] {
   const ladders = laddersOn(node, remediation);
-  const asked = actionAskedBy(fault.event);
-  const trusted = isOwnAgent(fault.event.agent);
   // The config reads a ladder named `unknown` as UNKNOWN, so a custom action of that name must be read alike.
   const key = !trusted && asked.toUpperCase() in RECOMMENDED_ACTIONS ? asked.toUpperCase() : asked;
   const names = (Object.hasOwn(ladders, key) && ladders[key]) || (trusted ? [asked] : []);
@@ -83,6 +85,14 @@ export function ladderFor(fault: Pick<Fault, 'event'>, { remediation }: Policy, 
     const action = Object.hasOwn(remediation.actions, name) && remediation.actions[name];
     return action ? [{ name, action }] : [];
   });
+}
+
+/** Why a person cannot ask for this action or ladder, if they cannot. */
+export function refusalOfAction(asked: string, { remediation }: Policy, node: Node | undefined): string | undefined {
+  if (!remediation.enabled) return 'repairs are switched off (remediation.enabled)';
+  const ladders = laddersOn(node, remediation);
+  const known = [...Object.keys(remediation.actions), ...Object.keys(ladders).filter((name) => ladders[name]?.length)];
+  return known.includes(asked) ? undefined : `there is no action ${asked}; use one of ${known.join(', ')}`;
 }
 
 /** An attempt uses up a rung of the same action or of a weaker one. A reboot never uses up a replacement. */

@@ -1,6 +1,10 @@
+import type { Node } from '../kubernetes.js';
 import type { Ledger } from '../ledger.js';
+import { isRequest } from '../maintenance/planned-work.js';
+import type { Policy } from '../policy.js';
 import { episodeRequests, withRequest } from './episode-requests.js';
-import { finish, isInFlight, type ProviderRequest } from './request.js';
+import { ladderFor } from './ladder.js';
+import { finish, isInFlight, takesNodeDown, type ProviderRequest } from './request.js';
 
 /** How a person ends the wait for a request. */
 
@@ -10,6 +14,23 @@ export function overruleExternalDrain(ledger: Ledger, now: number): Ledger {
     ({ state, withdrawal }) => state === 'running' && !withdrawal,
   );
   return request ? withRequest(ledger, finish(request, 'failed', { code: 'drain-forced' }, now)) : ledger;
+}
+
+/** Has the repair in flight withdrawn, so that the one that a person has just asked for need not wait for it. */
+export function overruleRepair(ledger: Ledger, by: string): Ledger {
+  const request = episodeRequests(ledger, 'repair').find(isInFlight);
+  return request ? withRequest(ledger, { ...request, overruledBy: by }) : ledger;
+}
+
+/** An overruled reboot may still land. Only a repair that takes the node down anyway goes ahead of it. */
+export function supersede(ledger: Ledger, node: Node, policy: Policy, now: number): Ledger {
+  const request = episodeRequests(ledger, 'repair').find(({ unconfirmed }) => unconfirmed);
+  const asked = ledger.faults.find(isRequest);
+  if (!request?.overruledBy || !asked) return ledger;
+  const [next] = ladderFor(asked, policy, node);
+  const isOutdone =
+    next && takesNodeDown(next.action) && (request.effect !== 'replace' || next.action.effect === 'replace');
+  return isOutdone ? abandonRequest(ledger, request.overruledBy, now) : ledger;
 }
 
 /** The request in flight, if its fate is unknown, or its provider fails to answer or to withdraw it. */

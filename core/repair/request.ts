@@ -69,6 +69,8 @@ export interface ProviderRequest extends RequestPlan {
   unconfirmed?: { claimed?: boolean; lasting?: boolean };
   /** A person wants it withdrawn and made anew, unless it has begun. */
   restart?: true;
+  /** Who has asked for another repair in its place. */
+  overruledBy?: string;
   /** When the maintenance that made it `busy` was seen to be over. */
   othersEndedAt?: number;
   /** When the first was made of the requests before it that were all turned away as busy. */

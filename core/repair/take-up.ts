@@ -1,6 +1,7 @@
 /** Any provider needs time to take a request up. To record that would only cost each repair a turn of its workflow. */
 import { sameValue } from '../equality.js';
 import type { Ledger } from '../ledger.js';
+import { isRequest } from '../maintenance/planned-work.js';
 import type { ProviderRequest } from './request.js';
 
 const TAKE_UP_MS = 2000;
@@ -17,6 +18,6 @@ export function worthRecordingAt(request: ProviderRequest, found: ProviderReques
 }
 
 /** Once it does not, a request that has not begun is to be withdrawn. */
-export function wantsRepair({ faulty, hold, episode }: Ledger): boolean {
-  return faulty && !hold && !episode?.stoodAside;
+export function wantsRepair({ faulty, faults, hold, episode }: Ledger): boolean {
+  return (faulty || faults.some(isRequest)) && !hold && !episode?.stoodAside;
 }

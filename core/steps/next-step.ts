@@ -13,6 +13,7 @@ import { outwaitDrain } from './drain.js';
 import { awaitNode, keepOnHold } from './hold.js';
 import { checkMissingMarks, reclaimCordon, yieldToAdmission } from './missing-marks.js';
 import { isPermitSpare } from './permits.js';
+import { awaitTurn, warnOfDeadline } from './planned.js';
 import { outwaitMarks, quarantine } from './quarantine.js';
 import { recover } from './recover.js';
 import { repair } from './repair.js';
@@ -37,7 +38,10 @@ function explained(step: Step, { node }: Ledger): ExplainedStep {
 
 function goOn(situation: Situation): Step {
   const current = openSituation(situation);
-  const wanted = current && !current.episode.ending ? outwaitDrain(treat(current), situation) : endEarly(situation);
+  const wanted =
+    current && !current.episode.ending
+      ? outwaitDrain(warnOfDeadline(treat(current), current), situation)
+      : endEarly(situation);
   const safe = settleIntentFirst(current ? yieldToAdmission(wanted, current) : wanted, situation);
   return outwaitMarks(givePermitsBackFirst(withDeadlines(safe, situation), situation), situation);
 }
@@ -55,6 +59,7 @@ function treat(current: OpenSituation): Step {
     reclaimCordon(current) ??
     quarantine(current) ??
     followRequests(current) ??
+    awaitTurn(current) ??
     keepOnHold(current) ??
     askPersonAfterRestore(repair(current) ?? recover(current), current)
   );

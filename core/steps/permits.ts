@@ -1,5 +1,5 @@
 import { isControlPlane, type Node } from '../kubernetes.js';
-import { permitFor } from '../limits/breaker-state.js';
+import { permitFor, permitRequestFor } from '../limits/breaker-state.js';
 import type { Gate } from '../limits/gates.js';
 import { disruptionStopped, isFresh } from '../limits/stops.js';
 import { episodeRequests } from '../repair/episode-requests.js';
@@ -30,7 +30,8 @@ export function passGate(gate: Gate, current: OpenSituation): Step | undefined {
   const reason = { code: 'queued', gate, refusal: permit.refusal, place: permit.place } as const;
   // The breaker calls a node when its turn comes. Asking again covers a lost call, and is spread out by name.
   const askAt = permit.askedAt + ASK_AGAIN_MS + (parseInt(digest(ledger.node, 8), 16) % ASK_AGAIN_MS);
-  const due = permit.calledAt !== undefined || now >= askAt;
+  const hasMovedUp = permit.planned !== permitRequestFor(ledger, gate)?.planned;
+  const due = permit.calledAt !== undefined || now >= askAt || hasMovedUp;
   return due ? { kind: 'askPermit', gate, reason } : wait(reason, askAt);
 }
 

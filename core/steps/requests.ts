@@ -32,7 +32,9 @@ export function followRequests(current: OpenSituation): Step | undefined {
   if (!request) return undefined;
   if (request.unconfirmed) return awaitLanding(request, current.node, current.now);
   if (request.withdrawal) return withdraw(request, current);
-  const verdict = request.stall ? verdictOnStalled(request, request.stall, current) : verdictOnBegun(request, current);
+  const verdict =
+    verdictOnOverruled(request, current) ??
+    (request.stall ? verdictOnStalled(request, request.stall, current) : verdictOnBegun(request, current));
   return verdict ? withdraw(request, current, verdict) : follow(request, current);
 }
 
@@ -68,6 +70,13 @@ export function withdrawEverything(situation: Situation, ending: 'overridden' | 
     return withdraw(request, situation, { verdict: 'succeeded' });
   const code = ending === 'node-gone' ? ending : 'taken-back';
   return withdraw(request, situation, { verdict: request.stall ? 'dropped' : 'failed', ending: { code } });
+}
+
+function verdictOnOverruled(request: ProviderRequest, { node }: OpenSituation): Verdict | undefined {
+  const { overruledBy: by, effect, stall } = request;
+  if (by === undefined) return undefined;
+  if (effect === 'reboot' && hasRebooted(request, node)) return { verdict: 'succeeded' };
+  return { verdict: stall ? 'dropped' : 'failed', ending: { code: 'abandoned', by } };
 }
 
 function verdictOnStalled(request: ProviderRequest, stall: Stall, current: OpenSituation): Verdict | undefined {

@@ -59,6 +59,7 @@ export const OPEN: Filter<LedgerDocument> = {
     IN_EPISODE,
     { 'ledger.faulty': true },
     { 'ledger.hold.ticket': { $type: 'string' } },
+    { 'ledger.planned.action': { $type: 'string' } },
     { 'ledger.problem.step': { $type: 'string' } },
   ],
 };
@@ -94,7 +95,8 @@ export class Ledgers {
   }
 
   async createIndexes(): Promise<void> {
-    const present = ['ledger.episode.number', 'ledger.hold.ticket', 'ledger.problem.step', 'wake.dueAt', 'unmirrored'];
+    const opening = ['episode.number', 'hold.ticket', 'planned.action', 'problem.step'];
+    const present = [...opening.map((field) => `ledger.${field}`), 'wake.dueAt', 'unmirrored'];
     const flags = ['ledger.faulty', 'ledger.urgent'];
     await this.documents.createIndexes([
       ...present.map((field) => ({ key: { [field]: 1 }, sparse: true })),

@@ -8,6 +8,7 @@ const FIELDS = [
   'problem',
   'faulty',
   'hold',
+  'planned',
   'awaitsMarksSince',
   'episode.openedAt',
 ];

@@ -6,6 +6,8 @@ import { FleetState } from './fleet-state.js';
 import { History } from './history.js';
 import { Journal } from './journal.js';
 import { Ledgers } from './ledgers.js';
+import { MaintenanceNodes } from './maintenance-nodes.js';
+import { Maintenances } from './maintenances.js';
 import { NodeTraces } from './node-traces.js';
 import { Wakes } from './wakes.js';
 
@@ -25,6 +27,8 @@ export class Store {
   readonly absent: AbsentNodes;
   readonly agents: Agents;
   readonly fleet: FleetState;
+  readonly maintenances: Maintenances;
+  readonly maintenanceNodes: MaintenanceNodes;
   readonly history: History;
 
   private constructor(
@@ -41,6 +45,8 @@ export class Store {
     this.absent = new AbsentNodes(this.ledgers.documents);
     this.agents = new Agents(db);
     this.fleet = new FleetState(db);
+    this.maintenances = new Maintenances(db, settings.retention);
+    this.maintenanceNodes = new MaintenanceNodes(db);
   }
 
   static async open(settings: StoreSettings): Promise<Store> {
@@ -69,6 +75,7 @@ export class Store {
 
   async createIndexes(): Promise<void> {
     await Promise.all([this.journal.createIndexes(), this.ledgers.createIndexes(), this.history.createIndexes()]);
+    await Promise.all([this.maintenances.createIndexes(), this.maintenanceNodes.createIndexes()]);
   }
 
   async ping(): Promise<void> {

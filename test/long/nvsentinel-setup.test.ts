@@ -69,7 +69,8 @@ describe('doctor', () => {
   const withHost = (host: string) =>
     changed((store) => ({ ...store, uri: store.uri.replace(/\/\/[^:]+/, `//${host}`) }));
 
-  test.concurrent.for<[string, () => Promise<object>, RegExp]>([
+  // One at a time: making keys holds up the event loop, and another case's connection would time out.
+  test.for<[string, () => Promise<object>, RegExp]>([
     ['their Bitnami MongoDB', () => mounted('bitnami'), /^ok: .* can be followed/],
     ['their Percona MongoDB', () => mounted('percona'), /^ok: .* can be followed/],
     ['no TLS', () => changed(({ uri }) => ({ uri })), /^fail: .*wants TLS/],

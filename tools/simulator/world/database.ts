@@ -3,8 +3,10 @@ import type { Controls } from '../../../core/controls.js';
 import type { HealthEvent } from '../../../core/event.js';
 import { emptyLedger } from '../../../core/ledger.js';
 import type { BreakerState } from '../../../core/limits/breaker-state.js';
+import type { Member } from '../../../core/maintenance/maintenance.js';
 import type { StoredState } from '../../../platform/store/fleet-state.js';
 import type { Stored } from '../../../platform/store/ledgers.js';
+import type { StoredMaintenance } from '../../../platform/store/maintenances.js';
 import type { WakeReason } from '../../../platform/store/wakes.js';
 
 interface Changes {
@@ -22,6 +24,8 @@ const FLUSH_MS = 100;
 /** What MongoDB would hold. */
 export class Database extends EventEmitter<Changes> {
   readonly ledgers = new Map<string, Stored>();
+  readonly maintenances = new Map<string, StoredMaintenance>();
+  readonly maintenanceNodes = new Map<string, Member[]>();
   private readonly pending = new Map<string, HealthEvent>();
   /** The nodes whose wake awaits the breaker's pass. */
   readonly awaitingPass = new Set<string>();

@@ -6,6 +6,7 @@ import { sameReports, stemOf } from '../../../platform/store/editions.js';
 import type { Store } from '../../../platform/store/store.js';
 import { newWake } from '../../../platform/store/wakes.js';
 import type { Database } from './database.js';
+import { maintenanceNodesOver, maintenancesOver } from './maintenances.js';
 import type { Link } from './network.js';
 
 type Part<Name extends keyof Store> = Partial<Store[Name]>;
@@ -29,7 +30,11 @@ export function storeOver(database: Database, link: Link): Store {
       }),
   };
   const [ledgers, wakes, fleet] = [ledgersOver, wakesOver, fleetOver].map((over) => over(database, link));
-  return { journal, history, absent, ledgers, wakes, fleet } as Store;
+  const planned = {
+    maintenances: maintenancesOver(database, link),
+    maintenanceNodes: maintenanceNodesOver(database, link),
+  };
+  return { journal, history, absent, ledgers, wakes, fleet, ...planned } as Store;
 }
 
 function overwrite(database: Database, node: string, change: Partial<Ledger>): void {
@@ -41,7 +46,7 @@ function overwrite(database: Database, node: string, change: Partial<Ledger>): v
 function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
   const where = (matches: (ledger: Ledger) => unknown): Promise<Ledger[]> =>
     link.read(() => [...database.ledgers.values()].map(({ ledger }) => ledger).filter(matches));
-  const isOpen = ({ episode, faulty, hold }: Ledger): unknown => episode ?? hold ?? faulty;
+  const isOpen = ({ episode, faulty, hold, planned }: Ledger): unknown => episode ?? hold ?? planned ?? faulty;
   const names = (ledgers: Ledger[]): string[] => ledgers.map(({ node }) => node);
 
   const read: Store['ledgers']['read'] = (node) => link.read(() => database.stored(node));
