@@ -10,6 +10,12 @@ export interface CommonOptions {
   by?: string;
 }
 
+export interface OperatorOptions extends CommonOptions {
+  server?: string;
+  tokenFile?: string;
+  caFile?: string;
+}
+
 /** Exits with status 2. */
 export class UsageError extends Error {
   override readonly name = 'UsageError';
@@ -28,7 +34,29 @@ export function command(name: string, description: string, ...examples: string[]
 
 /** A command that goes into the history under someone's name. */
 export function signedCommand(name: string, description: string, ...examples: string[]): Command {
-  return command(name, description, ...examples).option('--by <name>', 'who is acting (default: your login)', text);
+  return signed(command(name, description, ...examples));
+}
+
+/** A command that only calls operations, and so works through the API too. */
+export function operatorCommand(name: string, description: string, ...examples: string[]): Command {
+  return withCredentials(
+    command(name, description, ...examples).option('--server <url>', 'go through the API (default: LAZARET_SERVER)'),
+  );
+}
+
+/** An operator's command that changes something. */
+export function orderCommand(name: string, description: string, ...examples: string[]): Command {
+  return signed(operatorCommand(name, description, ...examples));
+}
+
+export function withCredentials(command: Command): Command {
+  return command
+    .option('--token-file <file>', 'a file that holds a bearer token')
+    .option('--ca-file <file>', "the certificates to trust, in PEM (default: the system's)");
+}
+
+function signed(command: Command): Command {
+  return command.option('--by <name>', 'who is acting (default: your login)', text);
 }
 
 /** A command that only has others under it. */

@@ -25,7 +25,9 @@ function withOptionsLast(command: Command, args: string[], early: string[] = [])
   const [first = '', ...rest] = args;
   const member = command.commands.find((one) => one.name() === first);
   if (member) return [first, ...withOptionsLast(member, rest, early)];
-  const option = command.commands.length > 0 && /^(?:-[co]|--(?:config|output|by)(?==|$))(.*)/s.exec(first);
+  const option =
+    command.commands.length > 0 &&
+    /^(?:-[co]|--(?:config|output|by|server|token-file|ca-file)(?==|$))(.*)/s.exec(first);
   if (!option) return command.commands.length > 0 ? args : [...early, ...args];
   const length = option[1] ? 1 : 2;
   return withOptionsLast(command, args.slice(length), [...early, ...args.slice(0, length)]);
@@ -36,7 +38,9 @@ function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_USAGE;
   const isConfig = error instanceof Error && error.name === 'ConfigError';
   console.error(`lazaret: ${isConfig ? error.message : printable(messageOf(error))}`);
-  return isConfig || (error instanceof Error && error.name === 'UsageError') ? WRONG_USAGE : 1;
+  const isUsage =
+    error instanceof Error && (error.name === 'UsageError' || ('code' in error && error.code === 'invalid'));
+  return isConfig || isUsage ? WRONG_USAGE : 1;
 }
 
 // As in `lazaret status | head`.

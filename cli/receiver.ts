@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { UsageError, type CommonOptions } from './command.js';
+import { UsageError, withCredentials, type CommonOptions } from './command.js';
 import { configFor } from './connections.js';
-import { readInput } from './input.js';
+import { readCredential } from './input.js';
 
 export interface ReceiverOptions extends CommonOptions {
   url?: string;
@@ -9,14 +9,9 @@ export interface ReceiverOptions extends CommonOptions {
   caFile?: string;
 }
 
-const MAX_CREDENTIAL_BYTES = 2 ** 20;
-
 /** Adds the options of a command that sends health events. */
 export function sending(command: Command): Command {
-  return command
-    .option('--url <url>', 'where Lazaret listens (default: listen.http)')
-    .option('--token-file <file>', 'a file that holds a bearer token')
-    .option('--ca-file <file>', "the certificates to trust, in PEM (default: the system's)");
+  return withCredentials(command.option('--url <url>', 'where Lazaret listens (default: listen.http)'));
 }
 
 export async function receiverFor(options: ReceiverOptions): Promise<{ url: string; token?: string; ca?: string }> {
@@ -24,12 +19,6 @@ export async function receiverFor(options: ReceiverOptions): Promise<{ url: stri
   if (!/^https?:\/\//.test(url) || !URL.canParse(url)) throw new UsageError('--url must be an http or https URL');
   const [token, ca] = await Promise.all([readCredential(options.tokenFile), readCredential(options.caFile)]);
   return { url, token, ca };
-}
-
-async function readCredential(file: string | undefined): Promise<string | undefined> {
-  if (file === undefined) return undefined;
-  const { decodeText } = await import('../platform/decode.js');
-  return decodeText(await readInput(file, MAX_CREDENTIAL_BYTES)).trim();
 }
 
 async function listenUrl(options: CommonOptions): Promise<string> {

@@ -23,12 +23,15 @@ export class Breaker {
   }
 
   /**
-   * False if it was not tripped. A call that arrives late leaves a later trip alone.
+   * False if it was not tripped. A call that arrives late leaves a later trip alone, as does one that names another by `tripAt`.
    * With `dismissHeld`, the faults of the nodes that still wait for quarantine are dismissed.
    */
-  async reset(reason: string, { dismissHeld = false } = {}): Promise<boolean> {
+  async reset(
+    reason: string,
+    { dismissHeld = false, tripAt }: { dismissHeld?: boolean; tripAt?: number } = {},
+  ): Promise<boolean> {
     const trip = (await this.store.fleet.tripOnly())?.trip;
-    if (!trip) return false;
+    if (!trip || (tripAt ?? trip.at) !== trip.at) return false;
     return this.command({ kind: 'reset', by: this.by, at: Date.now(), reason, dismissHeld, tripAt: trip.at });
   }
 

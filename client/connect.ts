@@ -2,8 +2,9 @@ import type { Client } from '@temporalio/client';
 import { Store } from '../platform/store/store.js';
 import { Breaker } from './breaker.js';
 import { Fleet } from './fleet.js';
-import { Maintenances } from './maintenances.js';
 import { Nodes } from './nodes.js';
+import type { Operations } from './operations/index.js';
+import { directOperations } from './perform.js';
 
 export interface ConnectOptions {
   /** As in the config of `serve`. `retention` is in milliseconds. */
@@ -18,7 +19,8 @@ export interface Lazaret {
   nodes: Nodes;
   fleet: Fleet;
   breaker: Breaker;
-  maintenances: Maintenances;
+  /** All that the API offers. */
+  operations: Operations;
   close(): Promise<void>;
 }
 
@@ -32,7 +34,7 @@ export async function connect({ mongodb, by, temporal }: ConnectOptions): Promis
     nodes: new Nodes(store, by),
     fleet: new Fleet(store, by),
     breaker: new Breaker(store, by, temporal),
-    maintenances: new Maintenances(store, by),
+    operations: directOperations({ store, temporal: temporal && (() => temporal) }, by, () => undefined),
     close: () => store.close(),
   };
 }

@@ -1,7 +1,7 @@
 import * as commands from '../core/commands.js';
 import { timeText } from '../core/duration.js';
 import type { HistoryEntry } from '../core/history.js';
-import type { Ledger } from '../core/ledger.js';
+import { lastSeen, type Ledger } from '../core/ledger.js';
 import { because } from '../core/reasons/words.js';
 import { abandonRequest, overruleRepair } from '../core/repair/overrule.js';
 import { isNodeName } from '../core/selector.js';
@@ -11,11 +11,18 @@ import { readPlaces, withPlaces } from '../platform/store/places.js';
 import type { Store } from '../platform/store/store.js';
 import { expiryOf } from './expiry.js';
 
+/** The reports of a node that a person has been shown. */
+export interface Seen {
+  node: string;
+  faults: commands.SeenFault[];
+}
+
 /** What a release would do. Applying it dismisses only the faults shown, so a later one is not lost. */
 export interface ReleasePlan {
   nodes: NodeView[];
   /** Nodes that a release leaves alone, each with the reason. */
   skipped: { node: string; why: string }[];
+  seen: Seen[];
   apply(reason: string): Promise<void>;
 }
 
@@ -43,29 +50,37 @@ export class Nodes {
   }
 
   /** Tries a failed or backed-off step again now. With `inBulk`, a node that a restore has left in doubt stays so. */
-  retry(node: string, { resetAttempts = false, inBulk = false } = {}): Promise<void> {
+  retry(node: string, { resetAttempts = false, inBulk = false, reason = '' } = {}): Promise<void> {
     const change = (ledger: Ledger): Ledger => {
       const retried = commands.retry(requireOpen(ledger), resetAttempts, Date.now());
       return inBulk ? retried : commands.vouch(retried, Date.now());
     };
-    return this.command(node, resetAttempts ? 'retry from the first rung' : 'retry', change, 'retry');
+    const what = resetAttempts ? 'retry from the first rung' : 'retry';
+    return this.command(node, reason ? `${what}: ${reason}` : what, change, 'retry');
   }
 
   async planRelease(names: string[]): Promise<ReleasePlan> {
     const ledgers = await Promise.all(names.map((name) => this.read(name)));
     const releasable = ledgers.filter((ledger) => !reasonNotToRelease(ledger));
+    const seen = releasable.map(({ node, faults }) => ({
+      node,
+      faults: faults.map((fault) => ({ id: fault.id, lastSeen: lastSeen(fault) })),
+    }));
     return {
       nodes: releasable.map((ledger) => viewOf(ledger, Date.now())),
       skipped: ledgers.flatMap((ledger) => {
         const why = reasonNotToRelease(ledger);
         return why ? [{ node: ledger.node, why }] : [];
       }),
-      apply: async (reason) => {
-        for (const { node, faults } of releasable) {
-          await this.command(node, `release: ${reason}`, (ledger) => commands.release(ledger, faults));
-        }
-      },
+      seen,
+      apply: (reason) => this.release(seen, reason),
     };
+  }
+
+  async release(seen: Seen[], reason: string): Promise<void> {
+    for (const { node, faults } of seen) {
+      await this.command(node, `release: ${reason}`, (ledger) => commands.releaseAsSeen(ledger, faults));
+    }
   }
 
   /**

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import http from 'node:http';
-import https from 'node:https';
-import { json } from 'node:stream/consumers';
+import type { RequestOptions } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { HealthEvent } from '../core/event.js';
+import { bearer, exchange } from './http.js';
 
 type Essential = 'nodeName' | 'agent' | 'componentClass' | 'checkName';
 
@@ -47,7 +46,7 @@ export async function sendEvents(
   { token, ca, retryFor = 60_000 }: SendOptions = {},
 ): Promise<Receipt> {
   const body = Array.isArray(events) ? JSON.stringify(events) : events;
-  const headers = { ...keyFor(events), ...bearer(token) };
+  const headers = { ...keyFor(events), ...authorization(token) };
   const giveUpAt = Date.now() + retryFor;
   for (let pause = 100; ; pause = Math.min(2 * pause, SLOWEST_RETRY_MS)) {
     try {
@@ -63,14 +62,12 @@ export async function sendEvents(
 /** Tells Lazaret that the node's agent is alive. */
 export async function sendHeartbeat(url: string, node: string, { token, ca }: SendOptions = {}): Promise<void> {
   const target = endpoint(url, `agents/${node}`);
-  const { status, reply } = await exchange(target, { method: 'PUT', headers: bearer(token), ca }, '');
+  const { status, reply } = await ask(target, { method: 'PUT', headers: authorization(token), ca }, '');
   if (status !== 204) throw new SendError(reply?.error ?? `${target.origin} answered ${status}`, status);
 }
 
-function bearer(token: string | undefined): Record<string, string> {
-  if (token && !/^[\x21-\x7e]+$/.test(token))
-    throw new SendError('the token must be one word of ASCII characters', 401);
-  return token ? { authorization: `Bearer ${token}` } : {};
+function authorization(token: string | undefined): Record<string, string> {
+  return bearer(token, (message) => new SendError(message, 401));
 }
 
 /** People give the server's address, or that of the endpoint for events. */
@@ -86,8 +83,8 @@ function keyFor(events: EventInput[] | Uint8Array): Record<string, string> {
   return anonymous ? { 'idempotency-key': randomUUID() } : {};
 }
 
-async function post(url: URL, options: https.RequestOptions, body: string | Uint8Array): Promise<Receipt> {
-  const { status = 0, reply } = await exchange(url, { ...options, method: 'POST' }, body);
+async function post(url: URL, options: RequestOptions, body: string | Uint8Array): Promise<Receipt> {
+  const { status = 0, reply } = await ask(url, { ...options, method: 'POST' }, body);
   if (status === 202 && reply) return reply;
   if (status === 404 || status < 400) {
     throw new SendError(
@@ -98,21 +95,13 @@ async function post(url: URL, options: https.RequestOptions, body: string | Uint
   throw new SendError(reply?.error ?? `${url.origin} answered ${status}`, status);
 }
 
-/** Not `fetch`, which cannot be told whom to trust. */
-async function exchange(
+async function ask(
   url: URL,
-  options: https.RequestOptions,
+  options: RequestOptions,
   body: string | Uint8Array,
 ): Promise<{ status?: number; reply?: Receipt & { error?: string } }> {
-  const signal = AbortSignal.timeout(REQUEST_DEADLINE_MS);
-  const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-    const transport = url.protocol === 'https:' ? https : http;
-    transport
-      .request(url, { ...options, signal }, resolve)
-      .on('error', reject)
-      .end(body);
-  }).catch((error: NodeJS.ErrnoException) => {
-    throw new SendError(`cannot reach Lazaret at ${url.origin}: ${error.message || error.code}`);
+  const { status, reply } = await exchange(url, options, body, REQUEST_DEADLINE_MS).catch((error: Error) => {
+    throw new SendError(error.message);
   });
-  return { status: response.statusCode, reply: (await json(response).catch(() => undefined)) as Receipt | undefined };
+  return { status, reply: reply as Receipt | undefined };
 }

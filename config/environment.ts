@@ -14,7 +14,7 @@ export interface Overlay {
 }
 
 const PREFIX = 'LAZARET_';
-const READ_ELSEWHERE = ['LAZARET_CONFIG', 'LAZARET_SANDBOX'];
+const READ_ELSEWHERE = ['CONFIG', 'SANDBOX', 'SERVER', 'TOKEN_FILE', 'CA_FILE'].map((name) => PREFIX + name);
 const SERVICE_LINK = /^LAZARET_(PORT|SERVICE_)|_SERVICE_(HOST$|PORT)|_PORT_\d+_(TCP|UDP|SCTP)/;
 
 /** Writes the variables' values into the document, to be validated along with it. */

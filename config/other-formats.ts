@@ -4,7 +4,7 @@ import { bareKey, isMapping, mappingAt, merged, type Mapping } from '../platform
 const CHART_KEYS = [
   ...['config', 'image', 'connectionSecret', 'mountSecrets', 'extraEnv', 'extraVolumes', 'extraVolumeMounts'],
   ...['ingest', 'worker', 'nodeSelector', 'tolerations', 'affinity', 'priorityClassName', 'podAnnotations'],
-  ...['service', 'monitoring', 'validate', 'rbac'],
+  ...['service', 'apiService', 'monitoring', 'validate', 'rbac'],
 ];
 
 /** The chart and the config both have these sections. Only the chart's have these keys. */

@@ -3,6 +3,7 @@ import type { Policy } from '../core/policy.js';
 import { flag, positiveDuration, section } from './fields.js';
 import { selector } from './labels.js';
 import { agent } from './sections/agent.js';
+import { api } from './sections/api.js';
 import { auth } from './sections/auth.js';
 import { kubernetes, listen, log, mongodb, temporal } from './sections/connections.js';
 import { drain } from './sections/drain.js';
@@ -18,6 +19,7 @@ const sweep = section({ interval: positiveDuration.prefault('1m').describe('The 
 const sections = {
   listen: listen.prefault({}).describe('Where Lazaret listens.'),
   auth: auth.optional().describe('How senders are authenticated. Required to listen beyond loopback.'),
+  api: api.prefault({}).describe('The API and the console, for operators.'),
   log: log.prefault({}).describe('Logging.'),
   temporal: temporal.prefault({}).describe('The Temporal service.'),
   mongodb: mongodb.prefault({}).describe('The MongoDB server.'),

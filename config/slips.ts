@@ -10,6 +10,7 @@ import { Predicate } from './cel/predicate.js';
 import { RECOMMENDED } from './compile.js';
 import { quote, slipFrom, suggest, type KeyPath, type Problem } from './errors.js';
 import type { Settings } from './schema.js';
+import { whyUnsafe } from './sections/api.js';
 
 export interface Slip extends Problem {
   /** A rule that is switched on can never match. */
@@ -40,6 +41,7 @@ export function slipsIn(settings: Settings): Slip[] {
     ...shadowed(settings.alertmanager.rules, ({ match }) => match, ['alertmanager', 'rules'], 'alerts'),
     ...shadowed(settings.remediation.pools, ({ selector }) => selector, ['remediation', 'pools'], 'nodes'),
     ...shadowedOverrides(settings),
+    ...[whyUnsafe(settings) ?? []].flat().map((cause) => ({ path: ['api', 'enabled'], cause })),
   ];
 }
 

@@ -1,7 +1,7 @@
 import type { Signature } from './controls.js';
 import { dismiss } from './faults/fold.js';
 import { isOwn, raise } from './faults/own-faults.js';
-import { withEpisode, type Hold, type Ledger } from './ledger.js';
+import { lastSeen, withEpisode, type Fault, type Hold, type Ledger } from './ledger.js';
 import type { Gate } from './limits/gates.js';
 import { endWork, isRequest, withdrawWork, workInHand } from './maintenance/planned-work.js';
 import type { Outcome } from './phases.js';
@@ -9,6 +9,7 @@ import { withoutHold } from './recovery/hold.js';
 import { episodeRequests, lastRepair, withRequest } from './repair/episode-requests.js';
 import { overruleExternalDrain } from './repair/overrule.js';
 import { isInFlight } from './repair/request.js';
+import { nextStamp, type Stamp } from './stamp.js';
 
 /** Changes that people and the workflow ask of a ledger. */
 
@@ -16,6 +17,26 @@ export function release(ledger: Ledger, seen: Ledger['faults']): Ledger {
   const stripped = ledger.episode?.stripped?.lifting ? undefined : ledger.episode?.stripped;
   const isWaiting = workInHand(ledger) && !ledger.planned?.request;
   return withEpisode(dismiss(isWaiting ? endWork(ledger, 'taken-back') : ledger, seen), { waived: true, stripped });
+}
+
+/** A fault as a preview has shown it. */
+export interface SeenFault {
+  id: string;
+  lastSeen: Stamp;
+}
+
+/** Later reports stay. The stamps come from outside, so none reaches past what the ledger has. */
+export function releaseAsSeen(ledger: Ledger, seen: SeenFault[]): Ledger {
+  const stamps = new Map(seen.map((fault) => [fault.id, fault.lastSeen]));
+  const isRepeated = (fault: Fault): boolean => (stamps.get(fault.id) ?? '') < lastSeen(fault);
+  const shown = ledger.faults.filter((fault) => stamps.has(fault.id));
+  const rest = shown
+    .filter(isRepeated)
+    .reduce((left, fault) => dismiss(left, [fault], nextStamp(stamps.get(fault.id) ?? '')), ledger);
+  return release(
+    rest,
+    shown.filter((fault) => !isRepeated(fault)),
+  );
 }
 
 export function hold(ledger: Ledger, terms: Hold | undefined): Ledger {

@@ -5,3 +5,7 @@ import { dirname } from 'node:path';
 export function packageRoot(): string {
   return dirname(createRequire(import.meta.url).resolve('lazaret/package.json'));
 }
+
+export function packageVersion(): string {
+  return (createRequire(import.meta.url)('lazaret/package.json') as { version: string }).version;
+}

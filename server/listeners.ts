@@ -1,10 +1,13 @@
 import type { FastifyInstance } from 'fastify';
+import type { Installation } from '../client/context.js';
 import type { Config } from '../config/schema.js';
+import { whyUnsafe } from '../config/sections/api.js';
 import { isLocal } from '../config/sections/connections.js';
 import type { AlertSettings } from '../core/sources/alerts.js';
 import { repeat } from '../platform/repeat.js';
 import type { Store } from '../platform/store/store.js';
 import { log } from '../platform/telemetry/log.js';
+import { routeApi, routeNoApi } from './api/routes.js';
 import { Authenticator } from './auth/authenticator.js';
 import { Certificate } from './auth/certificate.js';
 import { ConnectionLimit } from './connection-limit.js';
@@ -19,6 +22,8 @@ export interface Services {
   store: Store;
   /** Absent in a process that takes no events. */
   intake?: Intake;
+  /** What the API works on. Absent in a process that is no worker. */
+  installation?: Installation;
   /** As they are now, for a config that is reloaded. */
   alertSettings?: () => AlertSettings;
   /** Throws while the process cannot do its job. */
@@ -33,23 +38,24 @@ export class Listeners {
   private grpc: GrpcServer[] = [];
 
   private constructor(
-    private readonly config: Pick<Config, 'listen' | 'alertmanager'>,
+    private readonly config: Pick<Config, 'listen' | 'alertmanager' | 'api' | 'auth'>,
     private readonly authenticator: Authenticator,
     private readonly certificate: Certificate | undefined,
   ) {}
 
   /** Reads the credentials, so that a mistake in them shows before anything starts. */
-  static async prepare(config: Config): Promise<Listeners> {
+  static async prepare(config: Config, { isWorker = false } = {}): Promise<Listeners> {
     const { listen, auth, kubernetes } = config;
     if (auth?.mode === 'token' && !auth.tls && !(isLocal(listen.http) && isLocal(listen.grpc))) {
       log.warn('auth.tls is not set, so tokens cross the network in the clear');
     }
     const certificate = auth?.tls && (await Certificate.load(auth.tls));
-    return new Listeners(config, await Authenticator.open(auth, kubernetes.kubeconfig), certificate);
+    const forApi = isWorker && !whyNoApi(config);
+    return new Listeners(config, await Authenticator.open(auth, kubernetes.kubeconfig, { forApi }), certificate);
   }
 
   /** Returns the URL of the HTTP server, which starts last because it tells that the process is ready. */
-  async open({ store, intake, alertSettings, checkReady }: Services): Promise<string> {
+  async open({ store, intake, installation, alertSettings, checkReady }: Services): Promise<string> {
     const { config, authenticator, certificate } = this;
     const addresses = config.listen;
     this.http = createHttpServer(store, checkReady, authenticator, certificate);
@@ -67,6 +73,13 @@ export class Listeners {
         connections.apply(server.listener);
         await server.listen();
       }
+    }
+    const absent = whyNoApi(config);
+    if (absent || !installation) {
+      routeNoApi(this.http, absent ?? 'this process only takes events; a worker serves the API');
+    } else {
+      routeApi(this.http, { installation, authenticator, config });
+      // The console's pages are mounted here, at /ui/.
     }
     return listen(this.http, addresses.http);
   }
@@ -88,4 +101,8 @@ export class Listeners {
     await Promise.allSettled([this.http?.close(), ...this.grpc.map((server) => server.close())]);
     this.authenticator.close();
   }
+}
+
+function whyNoApi(config: Pick<Config, 'listen' | 'api' | 'auth'>): string | undefined {
+  return config.api.enabled ? whyUnsafe(config) : 'the API is switched off (api.enabled)';
 }

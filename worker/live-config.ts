@@ -7,7 +7,7 @@ import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
 import { metrics } from '../platform/telemetry/metrics.js';
 
-const READ_AT_START = ['listen', 'auth', 'temporal', 'mongodb', 'kubernetes', 'nvsentinel'] as const;
+const READ_AT_START = ['listen', 'auth', 'api', 'temporal', 'mongodb', 'kubernetes', 'nvsentinel'] as const;
 
 /** The config, reloaded when its file changes or on SIGHUP. A bad one is refused, and the last good one stays. */
 export class LiveConfig {

@@ -4,6 +4,7 @@ import { BreakerClient } from '../activities/breaker-client.js';
 import type { Context } from '../activities/context.js';
 import { createActivities } from '../activities/index.js';
 import { RestoreGuard } from '../activities/restore-guard.js';
+import type { ClusterAccess } from '../client/cluster.js';
 import { explainTemporalError, type TemporalTarget } from '../config/temporal.js';
 import { BreakerHandle } from '../contract/breaker-handle.js';
 import { NodeEventSource } from '../ingest/node-event-source.js';
@@ -11,7 +12,7 @@ import { SilentAgents } from '../ingest/silent-agents.js';
 import { OptOutLog } from '../nvsentinel/compare/opt-out-log.js';
 import type { Kube } from '../platform/kube/api.js';
 import { openKube, ownNamespace } from '../platform/kube/kubeconfig.js';
-import { watchNodes } from '../platform/kube/node-cache.js';
+import { watchNodes, type NodeCache } from '../platform/kube/node-cache.js';
 import { repeat } from '../platform/repeat.js';
 import { LeaderLease } from '../platform/store/leader-lease.js';
 import type { Store } from '../platform/store/store.js';
@@ -45,14 +46,23 @@ const RECONNECT_MS = 1000;
 /** The half of `serve` that acts on the cluster. */
 export class RepairWorker {
   polling = false;
+  /** Once it runs. */
+  private nodes?: NodeCache;
   private readonly kube: Kube;
+  private readonly apiKube: Kube;
 
   constructor(
     private readonly config: LiveConfig,
     private readonly target: TemporalTarget,
   ) {
     this.kube = openKube(config.current.kubernetes.kubeconfig);
+    this.apiKube = openKube(config.current.kubernetes.kubeconfig);
     installRuntime();
+  }
+
+  /** What the API asks goes over connections of its own, so that no preview holds up a repair. */
+  get cluster(): ClusterAccess {
+    return { kube: () => this.apiKube, cache: () => this.nodes };
   }
 
   async run({ store, temporal, signaller, intake }: Shared, signal: AbortSignal): Promise<void> {
@@ -64,6 +74,7 @@ export class RepairWorker {
       onChange: (before, after) => void (nodeChanges.note(before, after) && breaker.nudge()),
       onSync: () => breaker.nudge(),
     });
+    this.nodes = nodes;
     const namespace = policy().kubernetes.namespace ?? ownNamespace();
     const guard = new RestoreGuard(store, kube, policy, namespace);
     const restores = new RestoreWatch(guard);
@@ -111,6 +122,7 @@ export class RepairWorker {
       nodes.stop();
       nodeEvents.stop();
       kube.close();
+      this.apiKube.close();
     }
   }
 

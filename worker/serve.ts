@@ -26,7 +26,7 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
   const settings = config.current;
   const target = temporalTarget(settings);
   const repairs = role === 'ingest' ? undefined : new (await import('./repair-worker.js')).RepairWorker(config, target);
-  const listeners = await Listeners.prepare(settings);
+  const listeners = await Listeners.prepare(settings, { isWorker: !!repairs });
   const store = await Store.open(settings.mongodb);
   const temporal = temporalClient(target);
 
@@ -54,6 +54,12 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
     store,
     checkReady,
     intake: role === 'worker' ? undefined : intake,
+    installation: repairs && {
+      store,
+      config: () => config.current,
+      cluster: repairs.cluster,
+      temporal: () => ({ client: temporal, taskQueue, explain: (error) => explainTemporalError(target, error) }),
+    },
     alertSettings: () => config.current.alertmanager,
   };
 

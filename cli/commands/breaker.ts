@@ -1,64 +1,57 @@
-import type { Breaker, BreakerView } from '../../client/index.js';
+import type { BreakerView, Operations } from '../../client/index.js';
 import { describeSilence } from '../../core/controls.js';
 import { timeText } from '../../core/duration.js';
 import { GATES } from '../../core/limits/gates.js';
 import { listSome } from '../../core/text.js';
-import { command, group, signedCommand, text, type CommonOptions } from '../command.js';
-import { configFor, operatorName, withLazaret } from '../connections.js';
+import { operatorCommand, group, orderCommand, text, type OperatorOptions } from '../command.js';
+import { withOperations } from '../operations.js';
 import { heading, print, type Line } from '../output.js';
 
-interface Options extends CommonOptions {
+interface Options extends OperatorOptions {
   reason: string;
   dismissHeld?: boolean;
 }
 
-const status = command(
+const status = operatorCommand(
   'status',
   'Show the state, the use of each limit, pauses and silences.',
   'breaker status',
-).action((options: CommonOptions) => withLazaret(options, ({ breaker }) => show(breaker, options)));
+).action((options: OperatorOptions) =>
+  withOperations(options, async ({ getBreaker }) => show(await getBreaker(), options)),
+);
 
-const trip = signedCommand(
-  'trip',
-  'Stop all new quarantines, drains and repairs.',
-  'breaker trip --reason "power work"',
-)
+const trip = orderCommand('trip', 'Stop all new quarantines, drains and repairs.', 'breaker trip --reason "power work"')
   .option('--reason <text>', 'why, for the history', text, 'no reason given')
   .action((options: Options) =>
-    order(options, (breaker) => breaker.trip(options.reason), 'The breaker was tripped already.'),
+    order(options, ({ trip }) => trip({ reason: options.reason }), 'The breaker was tripped already.'),
   );
 
-const reset = signedCommand('reset', 'End a trip. Faults that are still active are then acted on.', 'breaker reset')
+const reset = orderCommand('reset', 'End a trip. Faults that are still active are then acted on.', 'breaker reset')
   .option('--dismiss-held', 'dismiss the faults of the nodes that still wait for quarantine')
   .option('--reason <text>', 'why, for the history', text, 'no reason given')
   .action((options: Options) =>
-    order(options, (breaker) => breaker.reset(options.reason, options), 'There was no trip to reset.'),
+    order(
+      options,
+      ({ reset }) => reset({ reason: options.reason, dismissHeld: options.dismissHeld }),
+      'There was no trip to reset.',
+    ),
   );
 
 export default group('breaker', 'Show, trip or reset the circuit breaker.', 'breaker status', status, trip, reset);
 
-async function order(options: Options, give: (breaker: Breaker) => Promise<boolean>, needless: string): Promise<void> {
-  const config = await configFor(options);
-  const { connect } = await import('../../client/connect.js');
-  const { explainTemporalError, temporalClient, temporalTarget } = await import('../../config/temporal.js');
-  const target = temporalTarget(config);
-  const temporal = { client: temporalClient(target), taskQueue: config.temporal.taskQueue };
-  const lazaret = await connect({ mongodb: config.mongodb, by: operatorName(options), temporal });
-  const { explainMongoError } = await import('../../platform/telemetry/mongo-failure.js');
-  try {
-    const changed = await give(lazaret.breaker).catch((error: unknown) => {
-      const remedy = 'this needs Temporal and a running worker; lazaret pause needs neither';
-      throw new Error(explainMongoError(error) ?? `${explainTemporalError(target, error)}; ${remedy}`);
-    });
+function order(
+  options: Options,
+  give: (operations: Operations) => ReturnType<Operations['trip']>,
+  needless: string,
+): Promise<void> {
+  return withOperations(options, async (operations) => {
+    const { changed, breaker } = await give(operations);
     if (!changed) console.error(needless);
-    await show(lazaret.breaker, options);
-  } finally {
-    await Promise.allSettled([lazaret.close(), temporal.client.connection.close()]);
-  }
+    show(breaker, options);
+  });
 }
 
-async function show(breaker: Breaker, options: CommonOptions): Promise<void> {
-  const view = await breaker.status();
+function show(view: BreakerView, options: OperatorOptions): void {
   print(options, view, describe(view));
 }
 

@@ -1,21 +1,18 @@
-import type { Nodes } from '../../client/index.js';
-import type { Config } from '../../config/schema.js';
-import type { Node } from '../../core/kubernetes.js';
+import type { Operations } from '../../client/index.js';
 import { plural } from '../../core/text.js';
-import { nodeName, selector, signedCommand, text, UsageError, type CommonOptions } from '../command.js';
-import { withKube } from '../connections.js';
+import { nodeName, selector, orderCommand, text, UsageError, type OperatorOptions } from '../command.js';
 import { nodeTable } from '../node-table.js';
+import { withOperations } from '../operations.js';
 import { print } from '../output.js';
-import { selectsNothing, withNode } from '../targets.js';
 import { confirm } from '../terminal.js';
 
-interface Options extends CommonOptions {
+interface Options extends OperatorOptions {
   selector?: string;
   reason: string;
   yes?: boolean;
 }
 
-export default signedCommand(
+export default orderCommand(
   'release',
   'Dismiss faults and return nodes to service. A repair that is under way ends first.',
   'release gpu-2 --reason "false alarm"',
@@ -27,28 +24,28 @@ export default signedCommand(
   .option('-y, --yes', 'do not ask')
   .action((node: string | undefined, options: Options) => {
     if (!node === !options.selector) throw new UsageError('name one node, or give --selector');
-    return withNode(options, node, async ({ nodes }, config) => {
-      const plan = await nodes.planRelease(node ? [node] : await openAndSelected(nodes, config, options.selector));
-      const skipped = plan.skipped.map(({ why }) => why);
-      if (node && skipped[0]) throw new Error(skipped[0]);
-      const many = plural(plan.nodes.length, 'node');
-      const leftAlone = skipped.map((why) => `Left alone: ${why}`);
-      if (!node && !options.yes && plan.nodes.length > 0) {
-        await confirm([...nodeTable(plan.nodes), ...leftAlone], `Release ${many}?`);
-      }
-      await plan.apply(options.reason);
-      print(options, { released: plan.nodes.map((view) => view.node), skipped: plan.skipped }, [
-        plan.nodes.length > 0 ? `Releasing ${node ?? many}.` : 'No node to release.',
-        ...leftAlone,
+    return withOperations(options, async (operations) => {
+      const { reason } = options;
+      const result = await (node ? operations.release({ node, reason }) : releaseSelected(operations, options));
+      const { released, skipped } = result;
+      print(options, result, [
+        released.length > 0 ? `Releasing ${node ?? plural(released.length, 'node')}.` : 'No node to release.',
+        ...leftAlone(skipped),
       ]);
     });
   });
 
-async function openAndSelected(nodes: Nodes, config: Config, labelSelector = ''): Promise<string[]> {
-  const { nodePath } = await import('../../platform/kube/paths.js');
-  const selected = await withKube(config, (kube) => kube.list<Node>(nodePath(), { query: { labelSelector } }));
-  const nothing = selected.length === 0 && (await selectsNothing(config, labelSelector));
-  if (nothing) throw new Error(nothing);
-  const names = new Set(selected.map(({ metadata }) => metadata.name));
-  return (await nodes.open()).map((view) => view.node).filter((name) => names.has(name));
+async function releaseSelected(
+  { previewReleaseMany, releaseMany }: Operations,
+  { selector, reason, yes }: Options,
+): ReturnType<Operations['releaseMany']> {
+  if (yes) return releaseMany({ selector, reason });
+  const { nodes, skipped, confirm: asShown } = await previewReleaseMany({ selector });
+  if (nodes.length === 0) return { released: [], skipped };
+  await confirm([...nodeTable(nodes), ...leftAlone(skipped)], `Release ${plural(nodes.length, 'node')}?`);
+  return releaseMany({ selector, reason, ...asShown });
+}
+
+function leftAlone(skipped: { why: string }[]): string[] {
+  return skipped.map(({ why }) => `Left alone: ${why}`);
 }

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Nodes } from '../../client/index.js';
+import type { Operations } from '../../client/index.js';
 import { messageOf, printable } from '../../core/text.js';
-import { command, nodeName, UsageError, type CommonOptions } from '../command.js';
+import { operatorCommand, nodeName, UsageError, type OperatorOptions } from '../command.js';
 import { nodeDetails, nodeTable } from '../node-table.js';
+import { allOf, withOperations } from '../operations.js';
 import { print, toJson, type Line } from '../output.js';
-import { withNode } from '../targets.js';
 import { untilInterrupted } from '../terminal.js';
 
-interface Options extends CommonOptions {
+interface Options extends OperatorOptions {
   stuck?: boolean;
   watch?: boolean;
 }
@@ -20,32 +20,33 @@ interface Snapshot {
 
 const WATCH_PAUSE_MS = 1000;
 
-export default command('status', 'Show the open nodes, or one node in full.', 'status --stuck', 'status gpu-2')
+export default operatorCommand('status', 'Show the open nodes, or one node in full.', 'status --stuck', 'status gpu-2')
   .argument('[node]', 'the node', nodeName)
   .option('--stuck', 'only nodes that need a person, or whose step has kept failing for five minutes')
   .option('-w, --watch', 'keep showing changes; with -o json, one line for each')
   .action((node: string | undefined, options: Options) => {
     if (node && options.stuck) throw new UsageError('--stuck picks from all nodes; leave out the name');
-    return withNode(options, node, async ({ nodes, breaker }) => {
+    return withOperations(options, async (operations) => {
       async function look(): Promise<Snapshot> {
-        const seen = await (node ? lookAtOne(nodes, node) : lookAtAll(nodes, options));
-        const { restored } = await breaker.status();
+        const seen = await (node ? lookAtOne(operations, node) : lookAtAll(operations, options));
+        const { restored } = await operations.getBreaker();
         return { ...seen, warning: restored && `Standing still: ${restored}.` };
       }
-      if (options.watch) return watch(look, options);
+      // A watch outlasts errors, but not a wrong name or token.
       const { json, lines, warning } = await look();
+      if (options.watch) return watch(look, options);
       if (warning) console.error(warning);
       print(options, json, lines);
     });
   });
 
-async function lookAtOne(nodes: Nodes, node: string): Promise<Snapshot> {
-  const view = await nodes.status(node);
+async function lookAtOne({ getNode }: Operations, node: string): Promise<Snapshot> {
+  const view = await getNode({ node });
   return { json: view, lines: nodeDetails(view) };
 }
 
-async function lookAtAll(nodes: Nodes, { stuck }: Options): Promise<Snapshot> {
-  const views = (await nodes.open()).filter((view) => view.stuck || !stuck);
+async function lookAtAll({ listNodes }: Operations, { stuck }: Options): Promise<Snapshot> {
+  const views = await allOf((page) => listNodes({ stuck, ...page }));
   return { json: views, lines: views.length > 0 ? nodeTable(views) : [`No node is ${stuck ? 'stuck' : 'open'}.`] };
 }
 

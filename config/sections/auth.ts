@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ROLES } from '../../core/roles.js';
 import { choice, duration, flag, section, text, textThat } from '../fields.js';
 import { objectName } from '../labels.js';
 import { checkSecret, endpointKeys } from './providers.js';
@@ -27,9 +28,21 @@ const serviceAccounts = section({
 const staticToken = section({
   secretFile: endpointKeys.secretFile.describe('A file with one token a line. It is read again when it changes.'),
   secretEnv: endpointKeys.secretEnv.describe('The name of an environment variable that holds the token.'),
+  role: choice(['sender', ...ROLES])
+    .prefault('sender')
+    .describe('A sender has no access to the API. Only it and an admin send events.'),
   nodes: z.array(text).min(1).prefault(['*']).describe('The nodes it may speak for, with * and ? as wildcards.'),
   force: flag.prefault(false).describe('Whether it may force a quarantine or a drain, and skip a drain.'),
-}).superRefine(checkSecret);
+})
+  .superRefine(checkSecret)
+  .refine(({ role, nodes }) => role === 'sender' || nodes.includes('*'), {
+    path: ['nodes'],
+    error: 'limits only a sender; any other role is for the whole fleet',
+  })
+  .refine(({ role, force }) => !force || role === 'sender' || role === 'admin', {
+    path: ['force'],
+    error: 'is for events, which only a sender and an admin send',
+  });
 
 export const auth = section({
   mode: choice(['none', 'token']).describe('With none, anyone who can connect may send events.'),
@@ -40,7 +53,10 @@ export const auth = section({
     .optional()
     .describe('Turns TLS on for HTTP and for gRPC over TCP. The files are read again when they change.'),
   serviceAccounts: serviceAccounts.prefault({}).describe('Senders inside the cluster.'),
-  staticTokens: z.record(text, staticToken).prefault({}).describe('Senders outside the cluster, by name.'),
+  staticTokens: z
+    .record(text, staticToken)
+    .prefault({})
+    .describe('Senders outside the cluster, and operators, by name.'),
   socketNode: objectName.optional().describe('The node that callers on the Unix socket may speak for with no token.'),
 }).refine(({ mode, staticTokens }) => mode === 'token' || Object.keys(staticTokens).length === 0, {
   path: ['mode'],

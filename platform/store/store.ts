@@ -2,6 +2,7 @@ import { MongoClient, type Db } from 'mongodb';
 import { messageOf } from '../../core/text.js';
 import { AbsentNodes } from './absent-nodes.js';
 import { Agents } from './agents.js';
+import { Audit } from './audit.js';
 import { FleetState } from './fleet-state.js';
 import { History } from './history.js';
 import { Journal } from './journal.js';
@@ -30,6 +31,7 @@ export class Store {
   readonly maintenances: Maintenances;
   readonly maintenanceNodes: MaintenanceNodes;
   readonly history: History;
+  readonly audit: Audit;
 
   private constructor(
     private readonly client: MongoClient,
@@ -47,6 +49,7 @@ export class Store {
     this.fleet = new FleetState(db);
     this.maintenances = new Maintenances(db, settings.retention);
     this.maintenanceNodes = new MaintenanceNodes(db);
+    this.audit = new Audit(db, settings.retention);
   }
 
   static async open(settings: StoreSettings): Promise<Store> {
@@ -76,6 +79,7 @@ export class Store {
   async createIndexes(): Promise<void> {
     await Promise.all([this.journal.createIndexes(), this.ledgers.createIndexes(), this.history.createIndexes()]);
     await Promise.all([this.maintenances.createIndexes(), this.maintenanceNodes.createIndexes()]);
+    await this.audit.createIndexes();
   }
 
   async ping(): Promise<void> {

@@ -1,7 +1,10 @@
 import { reviewsTokens, type AuthSettings } from '../../config/sections/auth.js';
+import type { Caller } from '../../core/roles.js';
+import { clusterRoles } from './cluster-roles.js';
 import { Refusal, type Sender } from './sender.js';
-import { ServiceAccounts } from './service-accounts.js';
-import { StaticTokens } from './static-tokens.js';
+import { judgeReview } from './service-accounts.js';
+import { StaticTokens, type TokenEntry } from './static-tokens.js';
+import { TokenReviews } from './token-reviews.js';
 
 const ANYONE: Sender = { name: 'anyone', nodes: ['*'], mayForce: true };
 
@@ -13,18 +16,30 @@ export class Authenticator {
   private constructor(
     private readonly settings: AuthSettings | undefined,
     private readonly staticTokens: StaticTokens,
-    private readonly accounts?: ServiceAccounts,
+    private readonly accounts?: TokenReviews<Sender>,
+    private readonly operators?: TokenReviews<Caller>,
   ) {}
 
-  static async open(settings: AuthSettings | undefined, kubeconfig: string | undefined): Promise<Authenticator> {
+  static async open(
+    settings: AuthSettings | undefined,
+    kubeconfig: string | undefined,
+    { forApi = false } = {},
+  ): Promise<Authenticator> {
     if (settings?.mode !== 'token') return new Authenticator(undefined, new StaticTokens({}));
     const staticTokens = new StaticTokens(settings.staticTokens);
     await staticTokens.load();
-    if (!reviewsTokens(settings)) return new Authenticator(settings, staticTokens);
-    // With connections of its own, a flood of tokens cannot hold up a repair.
+    if (!reviewsTokens(settings) && !forApi) return new Authenticator(settings, staticTokens);
+    // With connections of their own, a flood of tokens cannot hold up a repair.
     const { openKube } = await import('../../platform/kube/kubeconfig.js');
-    const accounts = new ServiceAccounts(openKube(kubeconfig), settings.serviceAccounts);
-    return new Authenticator(settings, staticTokens, accounts);
+    const terms = settings.serviceAccounts;
+    return new Authenticator(
+      settings,
+      staticTokens,
+      reviewsTokens(settings)
+        ? new TokenReviews<Sender>(openKube(kubeconfig), terms, (review) => judgeReview(review, terms))
+        : undefined,
+      forApi ? clusterRoles(openKube(kubeconfig), terms.cacheFor) : undefined,
+    );
   }
 
   /** Takes the value of the `authorization` header. Throws a `Refusal`. */
@@ -34,15 +49,12 @@ export class Authenticator {
     if (authorization === undefined && onSocket && ownNode) {
       return { name: 'a caller with no token', nodes: [ownNode], ownNode, mayForce: false };
     }
-    const token = BEARER.exec(authorization ?? '')?.[1];
-    if (!token) throw new Refusal(401, 'a token is required: send the header "Authorization: Bearer <token>"');
+    return this.bearerOf(authorization, address, senderWith, this.accounts);
+  }
 
-    const sender = this.staticTokens.senderOf(token);
-    if (sender) return sender;
-    // Anything else may be a secret that was meant for another service, and is not passed on.
-    if (this.accounts && JSON_WEB_TOKEN.test(token)) return this.accounts.senderOf(token, address);
-    if (this.staticTokens.complete) throw new Refusal(401, 'the token is not known');
-    throw new Refusal(503, 'the token cannot be checked just now; try again');
+  /** The same for the API. Undefined where there are no tokens. */
+  async identifyOperator(authorization: string | undefined, address: string): Promise<Caller | undefined> {
+    return this.settings && this.bearerOf(authorization, address, callerWith, this.operators);
   }
 
   reload(): Promise<void> {
@@ -51,5 +63,33 @@ export class Authenticator {
 
   close(): void {
     this.accounts?.close();
+    this.operators?.close();
   }
+
+  private async bearerOf<Bearer extends object>(
+    authorization: string | undefined,
+    address: string,
+    ofStaticToken: (entry: TokenEntry) => Bearer,
+    reviews: TokenReviews<Bearer> | undefined,
+  ): Promise<Bearer> {
+    const token = BEARER.exec(authorization ?? '')?.[1];
+    if (!token) throw new Refusal(401, 'a token is required: send the header "Authorization: Bearer <token>"');
+
+    const entry = this.staticTokens.entryOf(token);
+    if (entry) return ofStaticToken(entry);
+    // Anything else may be a secret that was meant for another service, and is not passed on.
+    if (reviews && JSON_WEB_TOKEN.test(token)) return reviews.bearerOf(token, address);
+    if (this.staticTokens.complete) throw new Refusal(401, 'the token is not known');
+    throw new Refusal(503, 'the token cannot be checked just now; try again');
+  }
+}
+
+/** An event can have a node drained and rebooted, which an operator may not order either. */
+function senderWith({ name, role, nodes, force }: TokenEntry): Sender {
+  if (role === 'sender' || role === 'admin') return { name: `the token ${name}`, nodes, mayForce: force };
+  throw new Refusal(403, `the token ${name} has the role ${role}, which is for the API alone and sends no events`);
+}
+
+function callerWith({ name, role }: TokenEntry): Caller {
+  return { name, role: role === 'sender' ? undefined : role, verified: true };
 }

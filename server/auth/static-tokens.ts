@@ -3,13 +3,14 @@ import { ConfigError } from '../../config/errors.js';
 import type { AuthSettings } from '../../config/sections/auth.js';
 import { messageOf } from '../../core/text.js';
 import { placeOfSecret, readSecret, type SecretSource } from '../../platform/secrets.js';
-import type { Sender } from './sender.js';
 
 const TOKEN = /^[\x21-\x7e]{16,}$/;
 
-/** Tokens for senders outside the cluster. Only their hashes are kept. */
+export type TokenEntry = AuthSettings['staticTokens'][string] & { name: string };
+
+/** The tokens that the config names. Only their hashes are kept. */
 export class StaticTokens {
-  private readonly known = new Map<string, { sender: Sender; hashes: Buffer[] }>();
+  private readonly known = new Map<string, { entry: TokenEntry; hashes: Buffer[] }>();
   /** False while some token cannot be read, so that an unknown one may yet be good. */
   complete = true;
 
@@ -19,9 +20,8 @@ export class StaticTokens {
   async load(): Promise<void> {
     const problems: string[] = [];
     for (const [name, entry] of Object.entries(this.entries)) {
-      const sender = { name: `the token ${name}`, nodes: entry.nodes, mayForce: entry.force };
       try {
-        this.known.set(name, { sender, hashes: (await tokensOf(entry)).map(hash) });
+        this.known.set(name, { entry: { ...entry, name }, hashes: (await tokensOf(entry)).map(hash) });
       } catch (error) {
         this.known.delete(name);
         problems.push(`auth.staticTokens.${name}: ${messageOf(error)}`);
@@ -31,9 +31,9 @@ export class StaticTokens {
     if (!this.complete) throw new ConfigError(problems);
   }
 
-  senderOf(token: string): Sender | undefined {
+  entryOf(token: string): TokenEntry | undefined {
     const given = hash(token);
-    return [...this.known.values()].find(({ hashes }) => hashes.some((known) => timingSafeEqual(known, given)))?.sender;
+    return [...this.known.values()].find(({ hashes }) => hashes.some((known) => timingSafeEqual(known, given)))?.entry;
   }
 }
 

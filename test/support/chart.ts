@@ -34,6 +34,7 @@ const EVERY_PROVIDER = {
 
 /** Settings for which the chart grants more. */
 export const EVERY_SOURCE = {
+  api: { enabled: true },
   nodeEvents: [{ reason: 'KernelOops' }],
   overrides: [{ name: 'lab', when: "'lab' in node.metadata.labels", isFatal: false }],
 };

@@ -45,8 +45,9 @@ export function permissionsNeeded(config: Config, role: Role, namespace: string)
   const forOverrides = config.overrides.some(({ readsNode }) => readsNode) ? [TO_READ_NODES] : [];
   if (role === 'ingest') return [...forSenders, ...forOverrides];
   const { enabled, notice, volumeTimeout } = config.drain;
+  const rights = { verbs: ['create'], group: 'authorization.k8s.io', resource: 'subjectaccessreviews' };
   return [
-    ...forSenders,
+    ...(config.api.enabled && config.auth?.mode === 'token' ? [reviews, rights] : forSenders),
     { verbs: ['get', 'list', 'watch', 'patch'], resource: 'nodes' },
     { verbs: ['patch'], resource: 'nodes/status' },
     { verbs: ['list', ...(enabled ? ['watch', 'delete'] : []), ...(notice ? ['patch'] : [])], resource: 'pods' },

@@ -14,6 +14,7 @@ export function guideTo(sandbox: Sandbox): (string | string[])[] {
     ['  Temporal UI', `${sandbox.temporalUiUrl}/namespaces/default/workflows`],
     ['  Kubernetes', `${kubectl} get nodes,pods`],
     ['  Events', `${sandbox.url}/v1/events`],
+    ['  API', `${sandbox.url}/api/v1/openapi.json`],
     ['  MongoDB', sandbox.mongoUri],
     ['  Config', `${sandbox.configFile} (changes apply at once)`],
     ['  Logs', join(sandbox.dir, 'logs')],

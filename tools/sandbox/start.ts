@@ -25,7 +25,7 @@ import {
 
 export interface Sandbox extends Endpoints {
   configFile: string;
-  /** Where `serve` takes events. */
+  /** Where `serve` takes events, and serves the API and the console. */
   url: string;
   kube: Kube;
   send: (events: object[]) => Promise<void>;
@@ -40,6 +40,7 @@ export interface SandboxOptions {
 
 /** The defaults, with waits short enough to watch. */
 const SETTINGS = {
+  api: { enabled: true },
   breaker: { duration: '30s' },
   remediation: { attemptWindow: '10s', backoff: '5s', replacementCooldown: '10s' },
   recovery: { grace: '5s', timeout: '30s' },

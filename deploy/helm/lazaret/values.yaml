@@ -86,7 +86,13 @@ affinity: {}
 priorityClassName: ''
 podAnnotations: {}
 
+# For events.
 service:
+  type: ClusterIP
+  annotations: {}
+
+# For the API and the console, with config.api.enabled; see docs/api.md.
+apiService:
   type: ClusterIP
   annotations: {}
 

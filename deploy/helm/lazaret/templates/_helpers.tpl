@@ -37,3 +37,8 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $nam
 subjects:
   - { kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release.Namespace | quote }} }
 {{- end -}}
+
+{{/* Not empty if config.api.enabled is on, in any spelling that Lazaret takes. */}}
+{{- define "lazaret.hasApi" -}}
+{{- if has (dig "api" "enabled" false .Values.config | toString | trim | lower) (list "true" "yes" "on" "1") }}true{{ end -}}
+{{- end -}}

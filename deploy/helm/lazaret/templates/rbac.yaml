@@ -31,8 +31,12 @@ rules:
   # To tell which of a node's volumes belong to pods that stay.
   - { apiGroups: [''], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get] }
   - { apiGroups: [''], resources: [events], verbs: [create] }
-  # Who asks for a node's status.
+  # Who asks for a node's status, or calls the API.
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
+  {{- if include "lazaret.hasApi" . }}
+  # Which role they have there.
+  - { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }
+  {{- end }}
   {{- range .Values.rbac.resources }}
   {{- if eq .apiGroup "janitor.dgxc.nvidia.com" }}
   # Who holds the janitor's lock on a node.

@@ -1,5 +1,5 @@
 {{- $scheme := include "lazaret.scheme" . | upper }}
-{{- $readAtStart := pick .Values.config "listen" "auth" "temporal" "mongodb" "kubernetes" "nvsentinel" }}
+{{- $readAtStart := pick .Values.config "listen" "auth" "api" "temporal" "mongodb" "kubernetes" "nvsentinel" }}
 {{- /* The agent's account is added to `auth`. */}}
 {{- if (.Values.agent).enabled }}{{ $_ := set $readAtStart "trustsAgent" true }}{{ end }}
 {{- if .Values.nvsentinel.store.enabled }}
