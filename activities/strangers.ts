@@ -24,7 +24,9 @@ export async function setAside({ store, nodes }: Context, urgent: Urgent[], notF
 
   const now = Date.now();
   const dropped = new Map(
-    notFound.filter(({ ledger }) => strangers.has(ledger.node) && !ledger.hold).map((one) => [one.ledger.node, one]),
+    notFound
+      .filter(({ ledger }) => strangers.has(ledger.node) && !ledger.hold && !ledger.planned)
+      .map((one) => [one.ledger.node, one]),
   );
   await Promise.allSettled(
     [...dropped.values()].map((stored) =>

@@ -81,6 +81,11 @@ export function nodeName(written: string): string {
   throw new InvalidArgumentError('It is not a valid node name.');
 }
 
+export function nodeNames(written: string, earlier: string[] = []): string[] {
+  earlier.push(nodeName(written));
+  return earlier;
+}
+
 export function text(written: string): string {
   if (written.trim() && written.length <= MAX_TEXT_LENGTH) return written.trim();
   throw new InvalidArgumentError(`It must have 1 to ${MAX_TEXT_LENGTH} characters.`);
@@ -89,6 +94,11 @@ export function text(written: string): string {
 export function count(written: string): number {
   if (/^[1-9]\d{0,8}$/.test(written)) return Number(written);
   throw new InvalidArgumentError('It must be a whole number above zero.');
+}
+
+export function countFromZero(written: string): number {
+  if (/^\d{1,9}$/.test(written)) return Number(written);
+  throw new InvalidArgumentError('It must be a whole number.');
 }
 
 export function duration(written: string): number {

@@ -1,5 +1,4 @@
 import { userInfo } from 'node:os';
-import type { Lazaret } from '../client/index.js';
 import type { Config } from '../config/schema.js';
 import type { Node } from '../core/kubernetes.js';
 import type { Kube } from '../platform/kube/api.js';
@@ -20,15 +19,6 @@ export async function configFor(options: CommonOptions): Promise<Config> {
   return (loaded ??= loadConfig(namedConfigFile(options) ?? (await sandboxConfigFile())));
 }
 
-export async function withLazaret<T>(
-  options: CommonOptions,
-  work: (lazaret: Lazaret, config: Config) => Promise<T>,
-): Promise<T> {
-  const [config, { connect }] = await Promise.all([configFor(options), import('../client/connect.js')]);
-  const lazaret = await connect({ mongodb: config.mongodb, by: operatorName(options) });
-  return work(lazaret, config).finally(() => lazaret.close());
-}
-
 export async function withKube<T>(config: Config, work: (kube: Kube) => Promise<T>): Promise<T> {
   const { openKube } = await import('../platform/kube/kubeconfig.js');
   const kube = openKube(config.kubernetes.kubeconfig);
@@ -39,11 +29,7 @@ export async function readNode(config: Config, name: string): Promise<Node> {
   const { nodePath } = await import('../platform/kube/paths.js');
   const node = await withKube(config, (kube) => kube.find<Node>(nodePath(name)));
   if (node) return node;
-  throw noSuchNode(name);
-}
-
-export function noSuchNode(name: string): Error {
-  return new Error(`the cluster has no node ${name}; kubectl get nodes lists them`);
+  throw new Error(`the cluster has no node ${name}; kubectl get nodes lists them`);
 }
 
 export function operatorName({ by }: CommonOptions): string {

@@ -1,4 +1,6 @@
 import { spanText } from '../core/duration.js';
+import { describeWork } from '../core/maintenance/work.js';
+import { because } from '../core/reasons/words.js';
 import { clip, listSome } from '../core/text.js';
 import type { NodeView } from '../core/view.js';
 import { workloadName } from '../core/workloads/workload.js';
@@ -19,7 +21,7 @@ export function nodeTable(views: NodeView[]): Line[] {
       ...deadline,
       ...(withHolds ? [clip(view.hold?.ticket ?? '-', 40)] : []),
       listSome(checks, 2) || '-',
-      clip(view.waitingFor, WAIT_SHOWN),
+      clip(view.waitingFor || silencesOn(view), WAIT_SHOWN),
     ];
   });
   const optional = [...(withDeadlines ? ['KARPENTER IN'] : []), ...(withHolds ? ['HOLD'] : [])];
@@ -37,18 +39,28 @@ export function nodeDetails(view: NodeView): Line[] {
     ...row('You can:', remedy),
     ...row('Workloads:', view.workloads?.map(workloadName).join(', ')),
     ...row('On hold:', view.hold?.summary),
+    ...row('Planned:', view.planned && describeWork(view.planned)),
     ...row('Karpenter:', view.karpenterDeadline?.summary),
     ...row('Last episode:', outcome),
-    ...faults.map(({ summary, message }, index) => [
+    ...faults.map(({ summary, message, silencedBy }, index) => [
       index === 0 ? 'Faults:' : '',
-      message ? `${summary}: ${clip(message, 200)}` : summary,
+      summary + because(clip(message, 200)) + (silencedBy ? ` (silenced by ${silencedBy})` : ''),
     ]),
   ];
+}
+
+export function leftAlone(skipped: { why: string }[]): string[] {
+  return skipped.map(({ why }) => `Left alone: ${why}`);
 }
 
 function phaseCell({ phase, stuck, failing }: NodeView): Cell {
   if (stuck) return { text: phase === 'needs-attention' ? phase : `${phase} (stuck)`, colour: 'red' };
   return { text: phase, colour: phase === 'healthy' ? 'green' : phase === 'held' || failing ? 'yellow' : undefined };
+}
+
+function silencesOn({ faults }: NodeView): string {
+  const ids = [...new Set(faults.flatMap(({ silencedBy }) => silencedBy ?? []))];
+  return ids.length > 0 ? `the silence ${ids.join(', ')} to end` : '';
 }
 
 function ageOf({ since }: NodeView): string {

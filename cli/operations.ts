@@ -18,13 +18,13 @@ export function withOperations<T>(options: OperatorOptions, work: Work<T>): Prom
 }
 
 async function throughApi<T>(server: string, options: OperatorOptions, work: Work<T>): Promise<T> {
-  const { remoteOperations } = await import('../client/remote.js');
+  const { connectApi } = await import('../client/remote.js');
   const { tokenFile = process.env.LAZARET_TOKEN_FILE || undefined, caFile = process.env.LAZARET_CA_FILE || undefined } =
     options;
   const [token, ca] = await Promise.all([readCredential(tokenFile), readCredential(caFile)]);
   if (token === '') throw new UsageError(`${tokenFile} holds no token`);
   if (token && options.by) warn('--by is ignored where a token says who you are');
-  return work(remoteOperations({ server, token, ca, by: operatorName(options), warn }));
+  return work(connectApi({ server, token, ca, by: operatorName(options), warn }));
 }
 
 /** Kubernetes and Temporal are opened only for an operation that needs them. */

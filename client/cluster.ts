@@ -1,5 +1,5 @@
 import { slipFrom } from '../config/errors.js';
-import type { Node } from '../core/kubernetes.js';
+import type { Node, StringMap } from '../core/kubernetes.js';
 import { selects } from '../core/selector.js';
 import { messageOf } from '../core/text.js';
 import type { NodeView } from '../core/view.js';
@@ -29,7 +29,7 @@ export class Cluster {
   }
 
   async kube(): Promise<Kube> {
-    if (!this.access) throw new OperationError('invalid', 'this needs the cluster; give connect() a server');
+    if (!this.access) throw new OperationError('invalid', 'this needs the cluster; use connectApi()');
     try {
       return await this.access.kube();
     } catch (cause) {
@@ -48,6 +48,16 @@ export class Cluster {
     const node = await (await this.kube()).find<Node>(nodePath(name));
     if (node) return node;
     throw noSuchNode(name);
+  }
+
+  /** Undefined if the cluster does not tell. */
+  async labelsOf(name: string): Promise<StringMap | undefined> {
+    const node =
+      this.access?.cache?.()?.objects.get(name) ??
+      (await this.ask(`which labels ${name} has`, async (signal) =>
+        (await this.kube()).find<Node>(nodePath(name), { signal }),
+      ));
+    return node?.metadata.labels;
   }
 
   /** The Nodes that have these labels now. There must be some. */

@@ -5,6 +5,7 @@ import type { Store } from '../platform/store/store.js';
 import { Breaker } from './breaker.js';
 import { Cluster, type ClusterAccess } from './cluster.js';
 import { Fleet } from './fleet.js';
+import { Maintenances } from './maintenances.js';
 import { Nodes } from './nodes.js';
 
 export interface TemporalAccess {
@@ -32,6 +33,7 @@ export interface Context {
   cluster: Cluster;
   nodes: Nodes;
   fleet: Fleet;
+  maintenances: Maintenances;
   /** It only reads. */
   breaker: Breaker;
   temporal: () => Promise<TemporalAccess | undefined>;
@@ -48,6 +50,7 @@ export function contextFor(installation: Installation, caller: Caller, warn: Con
     cluster: new Cluster(installation.cluster, warn),
     nodes: new Nodes(store, by),
     fleet: new Fleet(store, by),
+    maintenances: new Maintenances(store, by),
     breaker: new Breaker(store, by),
     temporal: async () => installation.temporal?.(),
   };

@@ -7,9 +7,11 @@ import { memberView, summaryOf, type MaintenanceSummary, type MaintenanceView } 
 import { because } from '../core/reasons/words.js';
 import { clip, plural } from '../core/text.js';
 import { viewOf } from '../core/view.js';
+import { workloadsOn } from '../platform/kube/workloads.js';
 import { changeMaintenance, startMaintenance } from '../platform/store/maintenance-orders.js';
 import type { Store } from '../platform/store/store.js';
-import { planMaintenance, type Cluster, type MaintenanceRequest } from './maintenance-plan.js';
+import { OperationError } from './errors.js';
+import { planMaintenance, type MaintenanceRequest, type Surroundings } from './maintenance-plan.js';
 
 /** Planned work on many nodes. */
 export class Maintenances {
@@ -29,16 +31,17 @@ export class Maintenances {
     return this.view(stored.maintenance);
   }
 
-  async preview(request: MaintenanceRequest, cluster: Cluster): Promise<MaintenancePreview> {
+  async preview(request: MaintenanceRequest, around: Surroundings): Promise<MaintenancePreview> {
     if (await this.store.maintenances.read(request.name)) throw taken(request.name);
-    const plan = await planMaintenance(request, cluster);
+    const plan = await planMaintenance(request, around);
     const open = new Map((await this.store.ledgers.open()).map((ledger) => [ledger.node, ledger]));
     const ledgerOf = (node: string): Ledger => open.get(node) ?? emptyLedger(node);
-    return previewOf(plan, ledgerOf, cluster.policy, Date.now());
+    const workloads = await workloadsOn(around.kube, [...plan.candidates.keys()], around.policy.drain);
+    return { ...previewOf(plan, ledgerOf, around.policy, Date.now()), workloads };
   }
 
-  async start(request: MaintenanceRequest, cluster: Cluster): Promise<MaintenanceView> {
-    const { terms, members } = await planMaintenance(request, cluster);
+  async start(request: MaintenanceRequest, around: Surroundings): Promise<MaintenanceView> {
+    const { terms, members } = await planMaintenance(request, around);
     const maintenance = await startMaintenance(this.store, terms, members, this.by);
     if (!maintenance) throw taken(terms.name);
     await this.note(maintenance, `started, to run ${terms.action} on ${plural(members.length, 'node')}`, terms.reason);
@@ -90,7 +93,10 @@ export class Maintenances {
 }
 
 function noSuch(name: string): Error {
-  return new Error(`there is no maintenance ${clip(name, 80)}; lazaret maintenance status lists them`);
+  return new OperationError(
+    'not-found',
+    `there is no maintenance ${clip(name, 80)}; lazaret maintenance status lists them`,
+  );
 }
 
 function taken(name: string): Error {

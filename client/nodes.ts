@@ -1,7 +1,8 @@
 import * as commands from '../core/commands.js';
+import { describeSilence, isFrom, type FaultFilter } from '../core/controls.js';
 import { timeText } from '../core/duration.js';
 import type { HistoryEntry } from '../core/history.js';
-import { lastSeen, type Ledger } from '../core/ledger.js';
+import { lastSeen, type Fault, type Ledger } from '../core/ledger.js';
 import { because } from '../core/reasons/words.js';
 import { abandonRequest, overruleRepair } from '../core/repair/overrule.js';
 import { isNodeName } from '../core/selector.js';
@@ -41,7 +42,12 @@ export class Nodes {
 
   /** Every node that is not healthy, by name. */
   async open(): Promise<NodeView[]> {
-    return (await this.placed(await this.store.ledgers.open())).map((ledger) => viewOf(ledger, Date.now()));
+    return this.views(await this.store.ledgers.open());
+  }
+
+  /** The nodes with a fault that fits any of the filters, by name. Silenced faults and warnings fit too. */
+  async withFaults(filters: FaultFilter[]): Promise<NodeView[]> {
+    return this.views(await this.store.ledgers.withFaults(filters));
   }
 
   /** The latest entries for the node and for the whole fleet, oldest first. */
@@ -59,27 +65,32 @@ export class Nodes {
     return this.command(node, reason ? `${what}: ${reason}` : what, change, 'retry');
   }
 
-  async planRelease(names: string[]): Promise<ReleasePlan> {
+  /** With `only`, the nodes' other faults and their planned work stay. */
+  async planRelease(names: string[], only?: FaultFilter): Promise<ReleasePlan> {
     const ledgers = await Promise.all(names.map((name) => this.read(name)));
-    const releasable = ledgers.filter((ledger) => !reasonNotToRelease(ledger));
-    const seen = releasable.map(({ node, faults }) => ({
-      node,
-      faults: faults.map((fault) => ({ id: fault.id, lastSeen: lastSeen(fault) })),
+    const releasable = ledgers.filter((ledger) => !reasonNotToRelease(ledger, only));
+    const seen = releasable.map((ledger) => ({
+      node: ledger.node,
+      faults: faultsFrom(ledger, only).map((fault) => ({ id: fault.id, lastSeen: lastSeen(fault) })),
     }));
     return {
       nodes: releasable.map((ledger) => viewOf(ledger, Date.now())),
       skipped: ledgers.flatMap((ledger) => {
-        const why = reasonNotToRelease(ledger);
+        const why = reasonNotToRelease(ledger, only);
         return why ? [{ node: ledger.node, why }] : [];
       }),
       seen,
-      apply: (reason) => this.release(seen, reason),
+      apply: (reason) => this.release(seen, reason, only),
     };
   }
 
-  async release(seen: Seen[], reason: string): Promise<void> {
+  async release(seen: Seen[], reason: string, only?: FaultFilter): Promise<void> {
+    const text = `release${only ? ` of ${describeSilence(only)}` : ''}: ${reason}`;
     for (const { node, faults } of seen) {
-      await this.command(node, `release: ${reason}`, (ledger) => commands.releaseAsSeen(ledger, faults));
+      await this.command(node, text, (ledger) => {
+        const dismissed = commands.dismissAsSeen(ledger, faults);
+        return only && ledger.planned ? dismissed : commands.release(dismissed, []);
+      });
     }
   }
 
@@ -135,6 +146,10 @@ export class Nodes {
     return this.command(node, `abandon the request: ${reason}`, change, 'retry');
   }
 
+  private async views(ledgers: Ledger[]): Promise<NodeView[]> {
+    return (await this.placed(ledgers)).map((ledger) => viewOf(ledger, Date.now()));
+  }
+
   private placed(ledgers: Ledger[]): Promise<Ledger[]> {
     return withPlaces(ledgers, () => readPlaces(this.store.fleet));
   }
@@ -172,8 +187,14 @@ function requireOpen(ledger: Ledger): Ledger {
   throw new Error(`${ledger.node} has no open episode; lazaret status lists the nodes that do`);
 }
 
-function reasonNotToRelease(ledger: Ledger): string | undefined {
+function faultsFrom({ faults }: Ledger, only: FaultFilter = {}): Fault[] {
+  return faults.filter(({ event }) => isFrom(only, event));
+}
+
+function reasonNotToRelease(ledger: Ledger, only: FaultFilter | undefined): string | undefined {
   if (ledger.hold) return onHold(ledger);
+  if (only && faultsFrom(ledger, only).length === 0)
+    return `${ledger.node} has no such fault; see lazaret status ${ledger.node}`;
   return isOpen(ledger) || ledger.faults.length > 0 ? undefined : `${ledger.node} has no fault and no open episode`;
 }
 

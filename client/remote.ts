@@ -26,7 +26,7 @@ export const WARNING_HEADER = 'lazaret-warning';
 const DEADLINE_MS = 5 * 60_000;
 
 /** Calls the API. Nothing is sent twice, since an order whose answer is lost may have been carried out. */
-export function remoteOperations({ server, token, ca, by, warn }: ServerOptions): Operations {
+export function connectApi({ server, token, ca, by, warn }: ServerOptions): Operations {
   const base = baseOf(server);
   return operationsOver(async (_name, operation, input) => {
     readInput(operation, input);

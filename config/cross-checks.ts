@@ -30,6 +30,7 @@ export const CROSS_CHECKS: CrossCheck[] = [
     needs: ['overrides', 'remediation'],
     problems: ({ overrides, remediation }) => unknownLadders(overrides, ['overrides'], remediation),
   },
+  { needs: ['cloudNotices', 'remediation'], problems: unknownNoticeActions },
   { needs: ['quarantine'], problems: labelsThatOptOut },
 ];
 
@@ -51,6 +52,16 @@ function unknownConditionActions({ conditions, remediation }: Settings): Problem
     if (known.includes(actionNamed(action, remediation))) return [];
     const cause = `${quote(action)} is not a recommended action, a ladder or an action; ${suggest(action, known)}`;
     return [{ path: ['conditions', index, 'action'], cause }];
+  });
+}
+
+function unknownNoticeActions({ cloudNotices, remediation }: Settings): Problem[] {
+  const known = [...Object.keys(remediation.actions), ...ladderNames(remediation)];
+  return cloudNotices.flatMap(({ action }, index) => {
+    const unknown =
+      !known.includes(action) && `${quote(action)} is not an action or a ladder; ${suggest(action, known)}`;
+    const cause = remediation.enabled ? unknown : 'cannot run while remediation.enabled is false';
+    return cause ? [{ path: ['cloudNotices', index, 'action'], cause }] : [];
   });
 }
 

@@ -5,6 +5,7 @@ import { selector } from './labels.js';
 import { agent } from './sections/agent.js';
 import { api } from './sections/api.js';
 import { auth } from './sections/auth.js';
+import { cloudNotices } from './sections/cloud-notices.js';
 import { kubernetes, listen, log, mongodb, temporal } from './sections/connections.js';
 import { drain } from './sections/drain.js';
 import { breaker, budgets, maintenanceWindow } from './sections/limits.js';
@@ -38,6 +39,10 @@ const sections = {
     .prefault([{ name: 'fleet', maxDisrupting: '10%', maxUnhealthy: '20%' }])
     .describe('Limits that clear by themselves; [] for none.'),
   maintenanceWindows: z.array(maintenanceWindow).prefault([]).describe('When nodes may be drained and repaired.'),
+  cloudNotices: cloudNotices
+    .prefault([])
+    .describe('Which notices on a Node become maintenances. The first that fits applies.'),
+  lifecycleConditions: flag.prefault(false).describe("Writes Kubernetes' Node conditions for drains and maintenance."),
   drain: drain.prefault({}).describe('How pods leave a node.'),
   remediation: remediation.prefault({}).describe('How nodes are repaired.'),
   recovery: recovery.prefault({}).describe('When a node returns to service.'),

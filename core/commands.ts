@@ -26,14 +26,14 @@ export interface SeenFault {
 }
 
 /** Later reports stay. The stamps come from outside, so none reaches past what the ledger has. */
-export function releaseAsSeen(ledger: Ledger, seen: SeenFault[]): Ledger {
+export function dismissAsSeen(ledger: Ledger, seen: SeenFault[]): Ledger {
   const stamps = new Map(seen.map((fault) => [fault.id, fault.lastSeen]));
   const isRepeated = (fault: Fault): boolean => (stamps.get(fault.id) ?? '') < lastSeen(fault);
   const shown = ledger.faults.filter((fault) => stamps.has(fault.id));
   const rest = shown
     .filter(isRepeated)
     .reduce((left, fault) => dismiss(left, [fault], nextStamp(stamps.get(fault.id) ?? '')), ledger);
-  return release(
+  return dismiss(
     rest,
     shown.filter((fault) => !isRepeated(fault)),
   );
@@ -52,12 +52,19 @@ export function liftHold(ledger: Ledger, now: number): Ledger {
 export function requestRepair(ledger: Ledger, action: string, signature: Signature): Ledger {
   const { by, at, reason } = signature;
   const free = ledger.planned?.cordoned ? ledger : withdrawWork(ledger);
-  const isOut = ledger.planned?.cordoned ?? (ledger.faulty || ledger.episode?.quarantinedAt !== undefined);
-  if (!isOut) return { ...free, planned: { action, ...signature } };
+  if (!isOutOfService(ledger))
+    return { ...endWork(withdrawWork(free, 'taken-back'), 'taken-back'), planned: { action, ...signature } };
   return withEpisode(raise(free, 'RepairRequested', action, `${by}: ${reason}`, at), {
     retriedAt: retryTime(ledger, at),
     vouchedAt: at,
   });
+}
+
+/** A fault that only taints keeps its episode open, and its node in service. */
+function isOutOfService({ episode, planned, faulty, status }: Ledger): boolean {
+  if (episode?.ending) return false;
+  const isMarkedOrAboutToBe = faulty || episode?.quarantinedAt !== undefined;
+  return planned?.cordoned ?? (isMarkedOrAboutToBe && status?.reason?.code !== 'no-cordon-asked');
 }
 
 /** A maintenance passes the node over. */

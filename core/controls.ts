@@ -1,4 +1,4 @@
-import type { HealthEvent } from './event.js';
+import { OWN_AGENTS, type HealthEvent } from './event.js';
 import type { StringMap } from './kubernetes.js';
 import { selects } from './selector.js';
 
@@ -44,10 +44,8 @@ export interface Pause extends Signature {
   selector: string;
 }
 
-export interface Silence extends Signature {
+export interface Silence extends Signature, FaultFilter {
   id: string;
-  agent?: string;
-  check?: string;
   selector: string;
   until: number;
 }
@@ -56,15 +54,24 @@ export function activeSilences(controls: Controls, now: number): Silence[] {
   return controls.silences.filter((silence) => silence.until > now);
 }
 
-export function silences(silence: Silence, event: HealthEvent, labels: StringMap | undefined): boolean {
-  return (
-    (silence.agent ?? event.agent) === event.agent &&
-    (silence.check ?? event.checkName) === event.checkName &&
-    selects(silence.selector, labels)
-  );
+/** Faults by their monitor and their check. What is left out can be any. */
+export interface FaultFilter {
+  agent?: string;
+  check?: string;
 }
 
-export function describeSilence({ agent, check, selector }: Silence): string {
+type Source = Pick<HealthEvent, 'agent' | 'checkName'>;
+
+export function isFrom({ agent, check }: FaultFilter, event: Source): boolean {
+  return (agent ?? event.agent) === event.agent && (check ?? event.checkName) === event.checkName;
+}
+
+/** What a person has asked for cannot be silenced. */
+export function silences(silence: Silence, event: Source, labels: StringMap | undefined): boolean {
+  return event.agent !== OWN_AGENTS.requests && isFrom(silence, event) && selects(silence.selector, labels);
+}
+
+export function describeSilence({ agent, check, selector }: FaultFilter & { selector?: string }): string {
   return [agent && `agent ${agent}`, check && `check ${check}`, selector && `nodes ${selector}`]
     .filter(Boolean)
     .join(', ');

@@ -1,5 +1,6 @@
 import type { HealthEvent } from './event.js';
 import type { Node, StatusCheck, Taint } from './kubernetes.js';
+import type { Cloud } from './maintenance/cloud-notices.js';
 import type { Severity } from './sources/severity.js';
 import type { ValidationSettings } from './validation.js';
 
@@ -22,6 +23,8 @@ export interface Policy {
   breaker: BreakerSettings;
   budgets: Budget[];
   maintenanceWindows: MaintenanceWindow[];
+  cloudNotices: { cloud: Cloud; action: string; selector: string }[];
+  lifecycleConditions: boolean;
   drain: DrainSettings;
   remediation: {
     enabled: boolean;

@@ -3,7 +3,7 @@ import { actionAskedBy, type Entity } from './event.js';
 import { describeFault } from './faults/describe.js';
 import { describeDeadline } from './karpenter.js';
 import { firstSeen, lastSeen, type Hold, type Ledger } from './ledger.js';
-import { describeWork } from './maintenance/work.js';
+import { describeWork, workView, type WorkView } from './maintenance/work.js';
 import type { Outcome, Phase } from './phases.js';
 import { explainWait, reasonIn, wordsFor } from './reasons/waits.js';
 import { latest, millisecondsOf, type Stamp } from './stamp.js';
@@ -27,7 +27,7 @@ export interface NodeView {
   workloads?: Workload[];
   hold?: HoldView;
   /** What a person or a maintenance has asked for. */
-  planned?: { action: string; by: string; reason: string; maintenance?: string };
+  planned?: WorkView;
   /** When Karpenter may delete the node of its own accord. */
   karpenterDeadline?: { at: string; cause: 'repair' | 'expiry'; condition?: string; summary: string };
   /** How the last episode ended, while none is open. */
@@ -106,12 +106,7 @@ export function viewOf(ledger: Ledger, now: number): NodeView {
     place: status?.place,
     stuck: isStuck(status, problem, now),
     failing: problem && { step: problem.step, error: problem.message, since: new Date(problem.since).toISOString() },
-    planned: planned && {
-      action: planned.action,
-      by: planned.by,
-      reason: planned.reason,
-      maintenance: planned.handover?.maintenance,
-    },
+    planned: planned && workView(planned),
     outcome: status ? undefined : ledger.lastEpisode?.outcome,
     workloads: ledger.episode?.workloads,
     hold: ledger.hold && viewOfHold(ledger.hold),
@@ -162,7 +157,7 @@ export function detailsMarkdown(ledger: Ledger, status: Status): string {
     section('What you can do', remedies.map(code)),
     section('On hold', ledger.hold ? [code(viewOfHold(ledger.hold).summary)] : []),
     section('Faults', faults),
-    section('Planned work', ledger.planned ? [code(describeWork(ledger.planned))] : []),
+    section('Planned work', ledger.planned ? [code(describeWork(workView(ledger.planned)))] : []),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -31,6 +31,8 @@ budgets:
     # When half a rack is unhealthy, look at its power and its switch first.
     maxUnhealthy: 50%
 
+lifecycleConditions: true
+
 drain:
   notice:
     period: 15m

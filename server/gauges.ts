@@ -3,6 +3,7 @@ import { HEARD_WITHIN_MS } from '../core/detection/settings.js';
 import { EMPTY_STATE, utilization } from '../core/limits/breaker-state.js';
 import { GATES } from '../core/limits/gates.js';
 import { breakerView, type BreakerView } from '../core/limits/summary.js';
+import { summaryOf, type MaintenanceSummary } from '../core/maintenance/view.js';
 import { PHASES } from '../core/phases.js';
 import { isStuck } from '../core/status.js';
 import { shownStatus, type StatusFields } from '../core/view.js';
@@ -23,15 +24,17 @@ export async function refreshGauges(store: Store): Promise<void> {
     oldestUnhandled(store),
     readBreaker(store),
     store.agents.count(Date.now() - HEARD_WITHIN_MS),
+    store.maintenances.list('unfinished'),
   ]);
   const state = await Promise.race([reading, deadline()]).catch(report);
   hide(Object.values(gauges));
   metrics.storeUp.set(state ? 1 : 0);
   if (!state) return;
-  const [nodesShown, unhandledSince, breaker, agents] = state;
+  const [nodesShown, unhandledSince, breaker, agents, maintenances] = state;
   showNodes(nodesShown);
   gauges.backlogAge.set(secondsSince(unhandledSince));
   showBreaker(breaker);
+  showMaintenances(maintenances.map(summaryOf));
   for (const [name, count] of Object.entries(agents)) gauges.agents.set({ state: name }, count);
 }
 
@@ -67,6 +70,12 @@ function showNodes(nodesShown: StatusFields[]): void {
   gauges.unmarkedAge.set(secondsSince(oldest(unmarked.flatMap(({ awaitsMarksSince }) => awaitsMarksSince ?? []))));
   gauges.stuck.set(nodes.filter(({ status, problem }) => isStuck(status, problem, now)).length);
   gauges.failing.set(nodes.filter(({ problem }) => problem).length);
+}
+
+function showMaintenances(all: MaintenanceSummary[]): void {
+  for (const state of ['waiting', 'running', 'paused', 'halted'])
+    gauges.maintenances.set({ state }, all.filter((one) => one.state === state).length);
+  gauges.maintenancesStuck.set(all.filter(({ needsPerson }) => needsPerson).length);
 }
 
 function showBreaker(view: BreakerView): void {

@@ -20,6 +20,7 @@ import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
 import { explainMongoError } from '../platform/telemetry/mongo-failure.js';
 import type { Intake } from '../server/events/intake.js';
+import { CloudNotices } from './cloud-notices.js';
 import type { LiveConfig } from './live-config.js';
 import { projectBreaker } from './projections/breaker-config-map.js';
 import { karpenterDeadlines } from './projections/karpenter-deadlines.js';
@@ -93,6 +94,7 @@ export class RepairWorker {
       settings: () => policy().agent.heartbeat,
       accept: (events, lane) => intake.accept(events, lane),
     });
+    const cloudNotices = new CloudNotices(context);
     const optOutLog = new OptOutLog(store.db);
 
     const loops = [
@@ -101,6 +103,7 @@ export class RepairWorker {
       repeat('node events', 250, signal, () => nodeEvents.work()),
       repeat('silent agents', 10_000, signal, () => silentAgents.look(Date.now())),
       repeat('maintenances', 500, signal, () => wakeMaintenances(context, policy().temporal.taskQueue)),
+      repeat('cloud notices', 1000, signal, () => cloudNotices.work()),
       repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
       // Others act on Node conditions, so those of a restored database are not published.
       repeat('node mirror', 200, signal, async () => restores.isStandingStill || projectNodes(context)),

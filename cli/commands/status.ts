@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operations } from '../../client/index.js';
 import { messageOf, printable } from '../../core/text.js';
-import { operatorCommand, nodeName, UsageError, type OperatorOptions } from '../command.js';
+import { operatorCommand, nodeName, selector, UsageError, type OperatorOptions } from '../command.js';
 import { nodeDetails, nodeTable } from '../node-table.js';
 import { allOf, withOperations } from '../operations.js';
 import { print, toJson, type Line } from '../output.js';
@@ -9,6 +9,8 @@ import { untilInterrupted } from '../terminal.js';
 
 interface Options extends OperatorOptions {
   stuck?: boolean;
+  silenced?: boolean;
+  selector?: string;
   watch?: boolean;
 }
 
@@ -19,18 +21,23 @@ interface Snapshot {
 }
 
 const WATCH_PAUSE_MS = 1000;
+const SILENCES_ON = 'A silence is on. To see the faults that it hides: lazaret status --silenced';
 
 export default operatorCommand('status', 'Show the open nodes, or one node in full.', 'status --stuck', 'status gpu-2')
   .argument('[node]', 'the node', nodeName)
   .option('--stuck', 'only nodes that need a person, or whose step has kept failing for five minutes')
+  .option('-l, --selector <selector>', 'only nodes with these labels', selector)
+  .option('--silenced', 'the nodes with a silenced fault instead')
   .option('-w, --watch', 'keep showing changes; with -o json, one line for each')
   .action((node: string | undefined, options: Options) => {
-    if (node && options.stuck) throw new UsageError('--stuck picks from all nodes; leave out the name');
+    const filter = (['stuck', 'selector', 'silenced'] as const).find((name) => options[name]);
+    if (node && filter) throw new UsageError(`--${filter} picks from all nodes; leave out the name`);
     return withOperations(options, async (operations) => {
       async function look(): Promise<Snapshot> {
         const seen = await (node ? lookAtOne(operations, node) : lookAtAll(operations, options));
-        const { restored } = await operations.getBreaker();
-        return { ...seen, warning: restored && `Standing still: ${restored}.` };
+        const { restored, silences } = await operations.getBreaker();
+        const hint = silences.length > 0 && !node && !options.silenced ? [SILENCES_ON] : [];
+        return { ...seen, lines: [...seen.lines, ...hint], warning: restored && `Standing still: ${restored}.` };
       }
       // A watch outlasts errors, but not a wrong name or token.
       const { json, lines, warning } = await look();
@@ -45,9 +52,12 @@ async function lookAtOne({ getNode }: Operations, node: string): Promise<Snapsho
   return { json: view, lines: nodeDetails(view) };
 }
 
-async function lookAtAll({ listNodes }: Operations, { stuck }: Options): Promise<Snapshot> {
-  const views = await allOf((page) => listNodes({ stuck, ...page }));
-  return { json: views, lines: views.length > 0 ? nodeTable(views) : [`No node is ${stuck ? 'stuck' : 'open'}.`] };
+async function lookAtAll({ listNodes }: Operations, { stuck, silenced, selector }: Options): Promise<Snapshot> {
+  const views = await allOf((page) => listNodes({ stuck, silenced, selector, ...page }));
+  return {
+    json: views,
+    lines: views.length > 0 ? nodeTable(views) : [`No node is ${stuck ? 'stuck' : silenced ? 'silenced' : 'open'}.`],
+  };
 }
 
 async function watch(look: () => Promise<Snapshot>, options: Options): Promise<void> {

@@ -14,6 +14,7 @@ import type { z } from 'zod';
 import { breakerOperations } from './breaker.js';
 import { holdOperations } from './holds.js';
 import { identityOperations } from './identity.js';
+import { maintenanceOperations } from './maintenances.js';
 import { nodeOperations } from './nodes.js';
 import type { Operation } from './operation.js';
 import { pauseOperations } from './pauses.js';
@@ -27,6 +28,7 @@ const table = {
   ...releaseOperations,
   ...holdOperations,
   ...repairOperations,
+  ...maintenanceOperations,
   ...pauseOperations,
   ...silenceOperations,
   ...breakerOperations,

@@ -1,10 +1,13 @@
 import { z } from 'zod';
+import { selects } from '../../core/selector.js';
 import type { NodeView } from '../../core/view.js';
 import type { Context } from '../context.js';
-import { fields, flag, node, reason } from './fields.js';
+import { OperationError } from '../errors.js';
+import { fields, flag, node, reason, selector } from './fields.js';
 import { operation } from './operation.js';
 import { cutPage, pageOf, paging } from './paging.js';
 import { previewOf } from './preview.js';
+import { silencedNodes, withSilences } from './silenced.js';
 import { nodeView, outcome, phase, time } from './views.js';
 
 /** The node's status. A name that neither Lazaret nor the cluster knows is refused. */
@@ -21,15 +24,35 @@ export async function orderNode(context: Context, name: string, give: () => Prom
   return context.nodes.status(name);
 }
 
+/** Those of the nodes that have these labels. */
+export async function among(
+  { cluster }: Context,
+  views: NodeView[],
+  labelSelector: string | undefined,
+): Promise<NodeView[]> {
+  if (!labelSelector) return views;
+  const selected = (await cluster.all()).filter(({ metadata }) => selects(labelSelector, metadata.labels));
+  const names = new Set(selected.map(({ metadata }) => metadata.name));
+  return views.filter((view) => names.has(view.node));
+}
+
 const listNodes = operation({
   summary: 'List the open nodes, by name.',
   method: 'GET',
   path: '/nodes',
   role: 'viewer',
-  input: fields({ stuck: flag.describe('Only nodes that need a person, or whose step keeps failing.'), ...paging }),
+  input: fields({
+    stuck: flag.describe('Only nodes that need a person, or whose step keeps failing.'),
+    silenced: flag.describe('The nodes with a silenced fault instead, open or not.'),
+    selector: selector.optional(),
+    ...paging,
+  }),
   output: pageOf(nodeView),
-  async run({ nodes }, { stuck, ...page }) {
-    const views = (await nodes.open()).filter((view) => view.stuck || !stuck);
+  async run(context, { stuck, silenced, selector, ...page }) {
+    const all = await (silenced ? silencedNodes(context) : context.nodes.open());
+    const views = (await among(context, all, selector)).filter((view) => view.stuck || !stuck);
+    const nothing = views.length === 0 && (await context.cluster.selectsNothing(selector));
+    if (nothing) throw new OperationError('not-found', nothing);
     return cutPage(views, (view) => view.node, page);
   },
 });
@@ -41,7 +64,7 @@ const getNode = operation({
   role: 'viewer',
   input: fields({ node }),
   output: nodeView,
-  run: (context, { node }) => knownNode(context, node),
+  run: async (context, { node }) => withSilences(context, await knownNode(context, node)),
 });
 
 const historyEntry = z

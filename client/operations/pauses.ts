@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import type { Pause } from '../../core/controls.js';
-import { selects } from '../../core/selector.js';
 import { plural } from '../../core/text.js';
 import type { NodeView } from '../../core/view.js';
 import type { Context } from '../context.js';
 import { fields, reason, selector, text } from './fields.js';
+import { among } from './nodes.js';
 import { operation } from './operation.js';
 import { previewOf } from './preview.js';
 import { pauseView } from './views.js';
@@ -23,11 +23,8 @@ async function isAnothers({ name }: { name: string }, context: Context): Promise
 }
 
 /** The open nodes that have these labels. */
-export async function openAmong({ nodes, cluster }: Context, selector: string | undefined): Promise<NodeView[]> {
-  if (!selector) return nodes.open();
-  const selected = (await cluster.all()).filter(({ metadata }) => selects(selector, metadata.labels));
-  const names = new Set(selected.map(({ metadata }) => metadata.name));
-  return (await nodes.open()).filter((view) => names.has(view.node));
+export async function openAmong(context: Context, selector: string | undefined): Promise<NodeView[]> {
+  return among(context, await context.nodes.open(), selector);
 }
 
 const pause = operation({

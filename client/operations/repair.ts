@@ -1,8 +1,7 @@
-import type { Node } from '../../core/kubernetes.js';
-import type { Policy } from '../../core/policy.js';
-import { laddersOn } from '../../core/repair/pools.js';
+import { refusalOfAction } from '../../core/repair/ladder.js';
 import { OperationError } from '../errors.js';
-import { fields, node, reason, text } from './fields.js';
+import { fields, flag, node, reason, text } from './fields.js';
+import { orderNode } from './nodes.js';
 import { operation } from './operation.js';
 import { nodeView } from './views.js';
 
@@ -11,22 +10,30 @@ const repair = operation({
   method: 'POST',
   path: '/nodes/{node}/repair',
   role: 'admin',
-  input: fields({ node, action: text.describe('An action or a ladder of the config.'), reason }),
+  input: fields({
+    node,
+    action: text.describe('An action or a ladder of the config.'),
+    now: flag.describe('Withdraw the repair that is under way for this one.'),
+    reason,
+  }),
   output: nodeView,
-  async run({ nodes, cluster, config }, { node, action, reason }) {
-    if (config) checkAction(action, config, await cluster.node(node));
-    await nodes.repair(node, action, reason);
+  async run({ nodes, cluster, config }, { node, action, now, reason }) {
+    const refusal = config && refusalOfAction(action, config, await cluster.node(node));
+    if (refusal) throw new OperationError('invalid', refusal);
+    await nodes.repair(node, action, reason, { now });
     return nodes.status(node);
   },
 });
 
-function checkAction(action: string, { remediation }: Policy, node: Node): void {
-  const { enabled, actions } = remediation;
-  const ladders = laddersOn(node, remediation);
-  if (!enabled) throw new OperationError('invalid', 'repairs are switched off (remediation.enabled)');
-  const known = [...Object.keys(actions), ...Object.keys(ladders).filter((name) => ladders[name]?.length)];
-  if (known.includes(action)) return;
-  throw new OperationError('invalid', `there is no action ${action}; use one of ${known.join(', ')}`);
-}
+const cancelRepair = operation({
+  summary: 'Take back a repair that was asked for. One that has begun is followed to its end.',
+  method: 'POST',
+  path: '/nodes/{node}/cancel-repair',
+  role: 'operator',
+  action: 'repair cancel',
+  input: fields({ node, reason: reason.optional() }),
+  output: nodeView,
+  run: (context, { node, reason }) => orderNode(context, node, () => context.nodes.cancelRepair(node, reason)),
+});
 
-export const repairOperations = { repair };
+export const repairOperations = { repair, cancelRepair };

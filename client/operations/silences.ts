@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { isFrom, type FaultFilter } from '../../core/controls.js';
 import { formatDuration } from '../../core/duration.js';
 import { listSome, plural } from '../../core/text.js';
-import type { FaultView, NodeView } from '../../core/view.js';
+import type { NodeView } from '../../core/view.js';
 import { OperationError } from '../errors.js';
 import { duration, fields, reason, selector, text } from './fields.js';
 import { operation } from './operation.js';
@@ -9,9 +10,7 @@ import { coversNothing, openAmong } from './pauses.js';
 import { previewOf } from './preview.js';
 import { silenceView } from './views.js';
 
-interface Scope {
-  agent?: string;
-  check?: string;
+interface Scope extends FaultFilter {
   selector?: string;
 }
 
@@ -56,8 +55,8 @@ const silence = operation({
 const previewSilence = previewOf(silence, async (context, terms) => {
   requireScope(terms);
   const open = await openAmong(context, terms.selector);
-  const nodes = open.filter(({ faults }) => faults.some((fault) => covers(terms, fault)));
-  const freed = nodes.filter(({ faults }) => faults.every((fault) => covers(terms, fault)));
+  const nodes = open.filter(({ faults }) => faults.some((fault) => isFrom(terms, fault)));
+  const freed = nodes.filter(({ faults }) => faults.every((fault) => isFrom(terms, fault)));
   const doubt = (await context.cluster.selectsNothing(terms.selector)) ?? matchesNothing(terms, open);
   const effects = [
     `Such faults do not count for ${formatDuration(terms.duration)}. They are now on ${plural(nodes.length, 'open node')}.`,
@@ -85,14 +84,10 @@ function requireScope({ agent, check, selector }: Scope): void {
   throw new OperationError('invalid', 'a silence needs an agent, a check or a selector');
 }
 
-function covers({ agent, check }: Scope, fault: FaultView): boolean {
-  return (agent ?? fault.agent) === fault.agent && (check ?? fault.checkName) === fault.checkName;
-}
-
 /** A misspelt name would silence nothing, in the middle of an incident. */
 function matchesNothing(scope: Scope, open: NodeView[]): string | undefined {
   const faults = open.flatMap((view) => view.faults);
-  if (faults.length === 0 || faults.some((fault) => covers(scope, fault))) return undefined;
+  if (faults.length === 0 || faults.some((fault) => isFrom(scope, fault))) return undefined;
   const known = new Set(faults.map((one) => `agent ${one.agent}, check ${one.checkName}`));
   return `No open node has such a fault. They have: ${listSome([...known].sort(), 5, '; ')}.`;
 }

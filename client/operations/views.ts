@@ -5,6 +5,7 @@ import { PHASES } from '../../core/phases.js';
 export const time = z.iso.datetime();
 export const epochMs = z.number().describe('Milliseconds since 1970.');
 export const phase = z.enum(PHASES);
+export const nodePhase = z.enum([...PHASES, 'healthy']);
 export const outcome = z.string().describe('How an episode ended, such as released.');
 
 export const faultView = z
@@ -20,13 +21,26 @@ export const faultView = z
     message: z.string(),
     firstSeen: time,
     lastSeen: time,
+    silencedBy: z.string().optional().describe('The ID of a silence that keeps it from counting.'),
   })
   .meta({ id: 'Fault' });
+
+export const workloadView = z.object({ kind: z.string(), namespace: z.string(), name: z.string() });
+
+const holdView = z.object({
+  ticket: z.string(),
+  by: z.string(),
+  since: time.optional(),
+  until: time.optional(),
+  drain: z.boolean(),
+  lifted: z.boolean().describe('It ends, with a verification, once the machine is back.'),
+  summary: z.string(),
+});
 
 export const nodeView = z
   .object({
     node: z.string(),
-    phase: z.enum([...PHASES, 'healthy']),
+    phase: nodePhase,
     since: time.nullable(),
     waitingFor: z.string(),
     remedy: z.string().optional(),
@@ -34,6 +48,11 @@ export const nodeView = z
     stuck: z.boolean(),
     failing: z.object({ step: z.string(), error: z.string(), since: time }).optional(),
     faults: z.array(faultView),
+    workloads: z.array(workloadView).optional(),
+    hold: holdView.optional(),
+    planned: z
+      .object({ action: z.string(), by: z.string(), reason: z.string(), maintenance: z.string().optional() })
+      .optional(),
     karpenterDeadline: z
       .object({ at: time, cause: z.enum(['repair', 'expiry']), condition: z.string().optional(), summary: z.string() })
       .optional(),

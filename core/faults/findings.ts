@@ -1,5 +1,5 @@
 import { activeSilences, silences, type Controls } from '../controls.js';
-import { actionAskedBy, OWN_AGENTS } from '../event.js';
+import { actionAskedBy } from '../event.js';
 import type { Node } from '../kubernetes.js';
 import {
   firstSeen,
@@ -37,7 +37,6 @@ export const NO_FINDINGS: Findings = { counting: [], cordoning: [], streaks: [] 
 /** `node` must be without our marks, or a rule that reads taints or labels would undo its own match. */
 export function applyRules(ledger: Ledger, node: Node, policy: Policy, controls: Controls, now: number): Findings {
   const silenced = ({ event }: Fault): boolean =>
-    event.agent !== OWN_AGENTS.requests &&
     activeSilences(controls, now).some((silence) => silences(silence, event, node.metadata.labels));
   const faults = ledger.faults.filter((fault) => !silenced(fault));
   const findings: Findings = { counting: [], cordoning: [], streaks: [] };

@@ -1,6 +1,7 @@
 /** One action over many nodes, a few at a time. Times are epoch milliseconds. */
 import type { Signature } from '../controls.js';
 import type { Halt, Unavailable } from '../reasons/maintenance.js';
+import type { Cloud } from './cloud-notices.js';
 import type { Handover } from './work.js';
 
 export const MAINTENANCE_STATES = ['waiting', 'running', 'paused', 'halted', 'done', 'cancelled'] as const;
@@ -21,8 +22,8 @@ export interface MaintenanceTerms {
   maxFailures: number;
   notBefore?: number;
   deadline?: number;
-  /** Starts as late as the deadline safely allows, as for a cloud's notice. */
-  justInTime?: boolean;
+  /** The cloud's notice that it answers. Such a one starts as late as its deadline safely allows. */
+  notice?: { cloud: Cloud; key: string };
 }
 
 /** Its size does not grow with the number of its nodes, which are stored apart. */
@@ -49,6 +50,8 @@ export interface Maintenance extends MaintenanceTerms {
   atRiskSince?: number;
   /** When the last of its nodes came back from their workflows. */
   endedAt?: number;
+  /** Its retention runs from here, since its notice still stood. */
+  keptAt?: number;
 }
 
 export interface ActiveNode {

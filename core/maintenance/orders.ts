@@ -24,10 +24,6 @@ export function cancel(maintenance: Maintenance, order: Signature): Maintenance 
   return maintenance.state === 'cancelled' ? maintenance : { ...inState(maintenance, 'cancelled', order.at), order };
 }
 
-export function moveDeadline(maintenance: Maintenance, deadline: number): Maintenance {
-  return isOver(maintenance) ? maintenance : { ...maintenance, deadline };
-}
-
 function refusal({ name, state }: Maintenance): Error {
   return new Error(`the maintenance ${name} is ${state}; see lazaret maintenance status ${name}`);
 }

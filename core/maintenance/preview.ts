@@ -6,6 +6,7 @@ import type { Policy } from '../policy.js';
 import { describeUnavailable } from '../reasons/maintenance.js';
 import { askedLadder } from '../repair/ladder.js';
 import { plural } from '../text.js';
+import type { WorkloadOnNodes } from '../workloads/eviction-cost.js';
 import { lastSafeStart } from './deadline.js';
 import type { MaintenanceTerms, Member } from './maintenance.js';
 import { passesByItself, unavailability } from './members.js';
@@ -23,6 +24,7 @@ export interface MaintenancePreview {
   startsAt: string;
   /** In the order in which they would go. `obstacle` is why one cannot go now. */
   nodes: { node: string; pods: number; obstacle?: string }[];
+  workloads: WorkloadOnNodes[];
   warnings: string[];
 }
 
@@ -37,7 +39,7 @@ export function previewOf(
   ledgerOf: (node: string) => Ledger,
   policy: Policy,
   now: number,
-): MaintenancePreview {
+): Omit<MaintenancePreview, 'workloads'> {
   const { terms, members, candidates } = plan;
   const { name, action, maxParallel, maxFailures } = terms;
   const nodes = members.map(({ node, uid }) => {

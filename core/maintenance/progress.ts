@@ -38,8 +38,8 @@ export function roomIn({ state, active, tally, maxParallel }: Maintenance): numb
 }
 
 export function startOf(terms: MaintenanceTerms, { policy, next }: Circumstances): number {
-  const { notBefore = 0, deadline, justInTime, action } = terms;
-  return Math.max(notBefore, justInTime && deadline !== undefined ? lastSafeStart(deadline, action, policy, next) : 0);
+  const { notBefore = 0, deadline, notice, action } = terms;
+  return Math.max(notBefore, notice && deadline !== undefined ? lastSafeStart(deadline, action, policy, next) : 0);
 }
 
 /** When the nodes that have not begun will be done, if each takes as long as those before it, or else its action's timeout. */

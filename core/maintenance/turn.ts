@@ -54,7 +54,11 @@ export function endFinishedWork(ledger: Ledger, node: Node | undefined): Ledger 
   const { planned, episode } = ledger;
   if (!planned) return ledger;
   const isGone = !node || node.metadata.uid !== (planned.machineUid ?? node.metadata.uid);
-  if (!workInHand(ledger)) return isGone ? endWork(ledger, 'node-gone') : ledger;
+  if (!workInHand(ledger)) {
+    if (isGone) return endWork(ledger, 'node-gone');
+    // Only a restore ends an episode under work that has begun.
+    return planned.cordoned ? endWork(ledger, 'failed', 'what became of it was lost with the database') : ledger;
+  }
   const isOut = ledger.faults.some(isRequest) || (node && recordOn(node)?.cordon);
   const isOver = episode?.ending ?? (planned.request && !isOut);
   if (!isOver || episodeRequests(ledger).some(isInFlight)) return ledger;

@@ -36,6 +36,12 @@ export interface FinishedWork extends Handover {
   why?: string;
 }
 
-export function describeWork({ action, by, reason, handover }: PlannedWork): string {
-  return `${action}${handover ? ` for the maintenance ${handover.maintenance}` : ''} (${by}: ${reason})`;
+export type WorkView = Pick<PlannedWork, 'action' | 'by' | 'reason'> & { maintenance?: string };
+
+export function workView({ action, by, reason, handover }: PlannedWork): WorkView {
+  return { action, by, reason, maintenance: handover?.maintenance };
+}
+
+export function describeWork({ action, by, reason, maintenance }: WorkView): string {
+  return `${action}${maintenance ? ` for the maintenance ${maintenance}` : ''} (${by}: ${reason})`;
 }

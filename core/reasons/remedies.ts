@@ -24,8 +24,11 @@ export function repairCommand(node: string, action = 'NAME'): string {
   return `lazaret repair ${node} --action ${action} --reason TEXT`;
 }
 
-/** The name is quoted where a shell would make more of it than one word. */
 export function resumeCommand(name: string): string {
-  const word = /^[\w.:/@+-]+$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
-  return `lazaret resume ${name.startsWith('-') ? '-- ' : ''}${word}`;
+  return `lazaret resume ${name.startsWith('-') ? '-- ' : ''}${shellWord(name)}`;
+}
+
+/** Quoted where a shell would make more of it than one word. */
+export function shellWord(text: string): string {
+  return /^[\w.:/@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -7,6 +7,16 @@ import type { Workload } from './workload.js';
 /** Why a removal is not free. */
 export type Cost = 'job-counts' | 'jobset-counts' | 'volcano-counts' | 'kubeflow-fails' | 'ray-head' | 'not-recreated';
 
+/** A workload that a drain of some nodes would hit. */
+export interface WorkloadOnNodes extends Workload {
+  /** How many of the nodes it has pods on. */
+  nodes: number;
+  /** Whether its own policy makes an eviction `free`. */
+  eviction: 'free' | 'costly' | 'unknown';
+  /** Unless it is free. It follows the workload's name. */
+  why?: string;
+}
+
 /** The object that holds a pod's failure policy. */
 export interface PolicySource {
   apiVersion: string;

@@ -1,4 +1,6 @@
 import { bootIdOf, gpusOf, type Condition, type Node } from '../../core/kubernetes.js';
+import { cloudNoticesOn, type CloudNotice } from '../../core/maintenance/cloud-notices.js';
+import { isOurLifecycle } from '../../core/marks/lifecycle-conditions.js';
 import { isHeldByNvsentinel, NVSENTINEL } from '../../core/marks/nvsentinel.js';
 import { looksOwn } from '../../core/marks/own-conditions.js';
 import { isMarked, lostKeys, overrideOf, RECORD_ANNOTATION, withoutMarks } from '../../core/marks/record.js';
@@ -12,6 +14,8 @@ import { Watch } from './watch.js';
 export interface CachedNode extends Node {
   /** Changes with anything a decision could depend on, but not with heartbeats or what looks like our own writes. */
   outline?: string;
+  /** Absent if it has none. */
+  cloudNotices?: CloudNotice[];
 }
 
 export type NodeCache = Watch<CachedNode>;
@@ -32,15 +36,21 @@ export function slim(node: Node): CachedNode {
   const outline = [
     [uid, theirs.metadata.labels ?? {}, theirs.metadata.annotations ?? {}],
     [!!theirs.spec.unschedulable, theirs.spec.taints ?? [], overrideOf(node), lostKeys(node)],
-    [conditions.filter((condition) => !looksOwn(condition)).map(essence), bootIdOf(node), gpusOf(node)],
+    [
+      conditions.filter((condition) => !looksOwn(condition) && !isOurLifecycle(condition)).map(essence),
+      bootIdOf(node),
+      gpusOf(node),
+    ],
   ];
   const owner = isMarked(node) ? RECORD_ANNOTATION : isHeldByNvsentinel(node) && NVSENTINEL.events;
   const annotations = owner ? { [owner]: '' } : undefined;
+  const cloudNotices = cloudNoticesOn(node);
   return {
     metadata: { name, uid, resourceVersion, creationTimestamp, labels, annotations },
     spec: {},
     status: { conditions: conditions.map(essence) },
     outline: digest(JSON.stringify(outline)),
+    ...(cloudNotices.length > 0 && { cloudNotices }),
   };
 }
 

@@ -5,22 +5,13 @@ import type { Pod, Resource } from '../../core/kubernetes.js';
 import type { DrainSettings } from '../../core/policy.js';
 import { costText } from '../../core/reasons/workloads.js';
 import { compareText } from '../../core/text.js';
-import { costByPod, policySourceOf, type Cost } from '../../core/workloads/eviction-cost.js';
+import { costByPod, policySourceOf, type Cost, type WorkloadOnNodes } from '../../core/workloads/eviction-cost.js';
 import { membershipOf } from '../../core/workloads/membership.js';
 import { workloadName, type Workload } from '../../core/workloads/workload.js';
 import type { Kube } from './api.js';
 import { KubeError } from './errors.js';
 import { pathOf, podPath } from './paths.js';
 import { onNode } from './pods.js';
-
-export interface WorkloadOnNodes extends Workload {
-  /** How many of the nodes it has pods on. */
-  nodes: number;
-  /** Whether its own policy makes an eviction `free`. */
-  eviction: 'free' | 'costly' | 'unknown';
-  /** Unless it is free. It follows the workload's name. */
-  why?: string;
-}
 
 type Verdict = Pick<WorkloadOnNodes, 'eviction' | 'why'>;
 

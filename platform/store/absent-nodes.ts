@@ -9,7 +9,9 @@ const HOUR = 3_600_000;
 const KEEP_MS = { neverOut: HOUR, others: 30 * 24 * HOUR };
 const PAGE_SIZE = 2000;
 
-const CLOSED: Filter<LedgerDocument> = { 'ledger.episode': { $exists: false }, 'ledger.hold': { $exists: false } };
+const CLOSED: Filter<LedgerDocument> = Object.fromEntries(
+  ['episode', 'hold', 'planned'].map((field) => [`ledger.${field}`, { $exists: false }]),
+);
 
 /** The ledgers of names that no Node has. They get no workflow, and expire. */
 export class AbsentNodes {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Collection, Db, Filter } from 'mongodb';
+import type { FaultFilter } from '../../core/controls.js';
 import { sameValue } from '../../core/equality.js';
 import { sizeOfEvent } from '../../core/faults/size.js';
 import { changesBetween } from '../../core/history.js';
@@ -149,11 +150,16 @@ export class Ledgers {
     });
   }
 
-  async open(): Promise<Ledger[]> {
-    const documents = await this.documents
-      .find(OPEN, { projection: { 'ledger.clears': 0 }, sort: { _id: 1 } })
-      .toArray();
-    return documents.map(({ ledger }) => ({ ...ledgerFromStore(ledger), clears: [] }));
+  open(): Promise<Ledger[]> {
+    return this.withoutClears(OPEN);
+  }
+
+  /** Those with a fault that fits any of the filters, whether it counts or not. */
+  withFaults(filters: FaultFilter[]): Promise<Ledger[]> {
+    const fits = filters.map(({ agent, check }) => ({
+      'ledger.faults': { $elemMatch: { id: { $exists: true }, 'event.agent': agent, 'event.checkName': check } },
+    }));
+    return this.withoutClears({ $or: fits, absentSince: { $exists: false } });
   }
 
   openNames(): Promise<string[]> {
@@ -201,6 +207,14 @@ export class Ledgers {
     return documents.map(({ ledger }) => ledger);
   }
 
+  /** By name. */
+  private async withoutClears(filter: Filter<LedgerDocument>): Promise<Ledger[]> {
+    const documents = await this.documents
+      .find(filter, { projection: { 'ledger.clears': 0 }, sort: { _id: 1 } })
+      .toArray();
+    return documents.map(({ ledger }) => ({ ...ledgerFromStore(ledger), clears: [] }));
+  }
+
   private sharedWrites(): (write: Swap & SaveOptions) => Promise<Error | undefined> {
     return batched((writes) =>
       compareAndSetEach(this.documents, writes, writes.every(({ repeatable }) => repeatable) ? REPEATABLE : DURABLE),
@@ -230,6 +244,6 @@ function toStored(document: LedgerDocument): Stored {
   return { ledger: ledgerFromStore(ledger), revision, edition, trace };
 }
 
-function shownOnNode({ status, faults }: Ledger): string {
-  return `${status?.waitingFor} ${faults.filter(({ event }) => event.isFatal).length}`;
+function shownOnNode({ status, faults, planned }: Ledger): string {
+  return `${status?.waitingFor} ${planned?.at} ${faults.filter(({ event }) => event.isFatal).length}`;
 }

@@ -47,7 +47,7 @@ export async function changeMaintenance(
     if (!stored) return undefined;
     const maintenance = change(stored.maintenance);
     if (maintenance.round > stored.maintenance.round) await store.maintenanceNodes.takeUpSkipped(maintenance.id);
-    await store.maintenances.save(stored, maintenance, { wake: true });
+    await store.maintenances.save(stored, maintenance, { wake: maintenance.endedAt === undefined });
     return maintenance;
   });
   if (changed) await Promise.all(changed.active.map((active) => steerNode(store, changed, active)));

@@ -40,16 +40,16 @@ export class Maintenances {
   }
 
   /** Newest first. */
-  async list(): Promise<Maintenance[]> {
-    const documents = await this.documents.find().toArray();
+  async list(which: 'all' | 'unfinished' = 'all'): Promise<Maintenance[]> {
+    const documents = await this.documents.find(which === 'all' ? {} : { expiresAt: null }).toArray();
     return documents.map((document) => toStored(document).maintenance).sort((a, b) => b.createdAt - a.createdAt);
   }
 
   /** Throws `Conflict` if it has changed since `before` was read, or with no `before`, if the name is taken. */
   async save(before: StoredMaintenance | undefined, maintenance: Maintenance, { wake = false } = {}): Promise<void> {
     if (!wake && sameValue(before?.maintenance, maintenance)) return;
-    const { name, endedAt } = maintenance;
-    const expiresAt = endedAt === undefined ? null : new Date(endedAt + this.retention);
+    const { name, endedAt, keptAt = 0 } = maintenance;
+    const expiresAt = endedAt === undefined ? null : new Date(Math.max(endedAt, keptAt) + this.retention);
     const fields = { maintenance, expiresAt, ...(wake && { wake: randomUUID() }) };
     await compareAndSet(this.documents, name, before?.revision ?? 0, fields, DURABLE);
   }

@@ -75,6 +75,8 @@ export const stateGauges = {
   unmarkedAge: gauge('unmarked_age_seconds', 'Longest wait of a node for its marks, with no limit holding it.'),
   stuck: gauge('nodes_stuck', 'Nodes that need a person, or whose step has kept failing for five minutes.'),
   failing: gauge('nodes_failing', 'Nodes whose last attempt at a step failed.'),
+  maintenances: gauge('maintenances', 'Maintenances that have not ended.', 'state'),
+  maintenancesStuck: gauge('maintenances_stuck', 'Maintenances that have halted, or may miss their deadline.'),
   backlogAge: gauge('backlog_age_seconds', 'Age of the oldest event that is not yet folded or signalled.'),
   breakerTripped: gauge('breaker_tripped', '1 while the breaker is tripped.'),
   restored: gauge('restored', '1 while Lazaret stands still, because its database has been restored.'),

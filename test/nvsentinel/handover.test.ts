@@ -165,7 +165,7 @@ describe('handback', () => {
 
   it('leaves a node with a fault of our own in a form that can be adopted again', () => {
     const ledger = requestRepair(ledgerOf(), 'reboot', { by: 'sam', at: NOW, reason: 'a test' });
-    const requested = settleMarks(snapshotOf({ ledger }));
+    const requested = settleMarks(permitted(decide(snapshotOf({ ledger }))));
     const again = adopted(after(requested, false), [], { ledger: requested.ledger });
     expect([again.result, settleMarks(again).node?.spec.unschedulable]).toEqual(['adopted', true]);
   });

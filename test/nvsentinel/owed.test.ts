@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { requestRepair } from '../../core/commands.js';
 import { toWire, type HealthEvent } from '../../core/event.js';
 import { fold } from '../../core/faults/fold.js';
+import { raise } from '../../core/faults/own-faults.js';
 import type { Node } from '../../core/kubernetes.js';
 import { finish } from '../../core/repair/request.js';
 import type { Snapshot } from '../../core/situation.js';
@@ -87,7 +87,7 @@ describe('a fault is not passed on', () => {
   });
 
   it("that is Lazaret's own, but it is named", () => {
-    const ledger = requestRepair(ledgerOf(), 'reboot', { by: 'sam', at: NOW, reason: 'a test' });
+    const ledger = raise(ledgerOf(), 'VerificationFailed', 'reboot', 'a test', NOW);
     expect(owed({ ledger })).toMatchObject({ faults: [], unknowable: [{}] });
   });
 });

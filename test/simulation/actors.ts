@@ -1,4 +1,5 @@
 import { Fleet } from '../../client/fleet.js';
+import { Maintenances } from '../../client/maintenances.js';
 import { Nodes } from '../../client/nodes.js';
 import type { BreakerCommand } from '../../core/limits/upkeep.js';
 import { PROTECTED_LABEL, type Fate, type Work } from '../../tools/simulator/world/cluster.js';
@@ -14,6 +15,7 @@ export class Actors {
   stormy = true;
   readonly nodes: Nodes;
   readonly fleet: Fleet;
+  readonly maintenances: Maintenances;
   private readonly takenBack = new Set<string>();
 
   constructor(
@@ -24,6 +26,7 @@ export class Actors {
     const { store } = world.contextOver(PERFECT_NETWORK.connect());
     this.nodes = new Nodes(store, 'operator');
     this.fleet = new Fleet(store, 'operator');
+    this.maintenances = new Maintenances(store, 'operator');
     world.cluster.on('node', (node, after) => {
       if (!after) this.mayDismiss(node);
       if (!isOurs(after)) this.takenBack.delete(node);
@@ -31,6 +34,12 @@ export class Actors {
     world.database.on('breaker', (before, { trip }) => {
       const reset = () => this.stormy && this.tellBreaker({ kind: 'reset', dismissHeld: false });
       if (trip && !before?.trip) world.clock.after(random.below(5 * MINUTE), reset);
+    });
+    // What a machine reported before its last boot goes when a person brings it back from a hold.
+    world.database.on('ledger', ({ ledger: { node, hold } }, { ledger }) => {
+      const booted = (ledger.hold ?? hold)?.machine?.earlierBootsUntil;
+      const told = witness.told.get(node)!;
+      if (hold?.lifted && booted) told.dismissedUpTo = Math.max(told.dismissedUpTo, booted);
     });
     // A new pod is waiting for each node that returns to service.
     world.cluster.on('patched', (before, { metadata, spec }) => {

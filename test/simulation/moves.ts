@@ -1,8 +1,11 @@
+import { takeMaintenanceTurn } from '../../activities/maintenance-turn.js';
 import { protect } from '../../activities/protect.js';
 import { isDraining } from '../../core/commands.js';
 import { GATES } from '../../core/limits/gates.js';
+import { isOver } from '../../core/maintenance/maintenance.js';
 import { activitiesOver } from '../../tools/simulator/world/activities.js';
 import type { Actors } from './actors.js';
+import { beginMaintenance } from './maintenances.js';
 import type { Check } from './monitors.js';
 import { MINUTE, NODES, OPT_OUT, SECOND } from './setup.js';
 
@@ -12,7 +15,7 @@ const CHECK_WEIGHTS = { Xid: 6, Ecc: 4, Dead: 1, Cable: 1, Syslog: 2, Forced: 1,
 export const WEIGHTS = {
   ...{ fault: 20, repeat: 8, clear: 8, heal: 10, redeliver: 8 },
   ...{ release: 2, hold: 2, repair: 2, retry: 3, forceDrain: 2, pause: 2, silence: 1, breaker: 4, dryRun: 1 },
-  ...{ abandon: 3, janitorOutage: 1 },
+  ...{ abandon: 3, janitorOutage: 1, maintenance: 2, steerMaintenance: 2, strayTurn: 2, cancelRepair: 1 },
   ...{ cordon: 2, uncordon: 3, taint: 3, label: 3, optOut: 2, schedule: 10, deleteRequest: 1 },
   ...{ flap: 3, replace: 2, terminate: 3, strayActivity: 6, strayPass: 2, restartDatabase: 2 },
 };
@@ -20,7 +23,7 @@ export const WEIGHTS = {
 /** The moves that leave room for many repairs, and meddle with those. */
 export const AROUND_REPAIRS = {
   ...{ fault: 6, repeat: 6, heal: 4, redeliver: 20, repair: 2, retry: 3, release: 1, hold: 1, abandon: 3 },
-  ...{ uncordon: 2, deleteRequest: 2, flap: 1, janitorOutage: 1, terminate: 2, strayActivity: 4 },
+  ...{ uncordon: 2, deleteRequest: 2, flap: 1, janitorOutage: 1, terminate: 2, strayActivity: 4, maintenance: 1 },
 };
 
 export type Move = keyof typeof WEIGHTS;
@@ -30,6 +33,7 @@ export function movesOn(node: string, actors: Actors): Record<Move, () => unknow
   return {
     ...monitors(node, actors),
     ...operators(node, actors),
+    ...planners(node, actors),
     ...otherWriters(node, actors),
     ...mishaps(node, actors),
   };
@@ -61,7 +65,9 @@ function operators(node: string, actors: Actors) {
   return {
     release: () => actors.release(node),
     hold: () =>
-      ledger.hold ? nodes.unhold(node) : nodes.hold(node, 'T-1', random.pick([undefined, 30 * SECOND, 2 * MINUTE])),
+      ledger.hold
+        ? nodes.unhold(node, '', { verify: random.chance(0.4) })
+        : nodes.hold(node, 'T-1', random.pick([undefined, 30 * SECOND, 2 * MINUTE]), { drain: random.chance(0.4) }),
     repair: () => {
       if (ledger.hold) return;
       const action = random.pick(['reboot', 'reboot', 'replace']);
@@ -94,6 +100,30 @@ function operators(node: string, actors: Actors) {
       soon(() => reload(false));
       reload(true);
     },
+  };
+}
+
+function planners(node: string, actors: Actors) {
+  const { random, witness, nodes, maintenances } = actors;
+  const { world } = witness;
+  const { planned } = witness.ledger(node);
+  const unfinished = [...world.database.maintenances.values()].filter(({ maintenance }) => !isOver(maintenance));
+  const { name = '', state } = unfinished.length > 0 ? random.pick(unfinished).maintenance : {};
+  return {
+    maintenance: () => {
+      const names = NODES.filter((other) => other === node || random.chance(0.6));
+      if (unfinished.length > 1 || !world.cluster.nodes.has(node)) return;
+      for (const other of names) witness.told.get(other)!.askedFor.push('reboot');
+      const limits = { maxParallel: 1 + random.below(3), maxFailures: random.below(3) };
+      const deadline = random.chance(0.3) ? witness.now + random.below(30 * MINUTE) : undefined;
+      return beginMaintenance(world, names, { name: `m${world.database.maintenances.size}`, deadline, ...limits });
+    },
+    steerMaintenance: () => {
+      const isStopped = state === 'paused' || state === 'halted';
+      return state && maintenances[random.chance(0.15) ? 'cancel' : isStopped ? 'resume' : 'pause'](name);
+    },
+    strayTurn: () => world.attempt((context) => takeMaintenanceTurn(context, name)),
+    cancelRepair: () => planned && nodes.cancelRepair(node),
   };
 }
 

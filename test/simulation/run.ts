@@ -9,6 +9,7 @@ import { noEscalationWithoutEvidence } from './promises/escalation.js';
 import { deliveryDoesNotMatter, faultsHaveTakenEffect, nothingIsLost } from './promises/events.js';
 import { limitsDelayedNoRelease, limitsHold } from './promises/limits.js';
 import { onlyOurMarksAreUndone } from './promises/marks.js';
+import { plannedWorkKeepsItsTurn } from './promises/planned.js';
 import { noRepairUnderWork, oneRepairPerAttempt } from './promises/repairs.js';
 import { flawInWait, noSilentWait } from './promises/waits.js';
 import { Random } from './random.js';
@@ -23,7 +24,7 @@ const MOVES = 150;
 export class Run {
   readonly witness: Witness;
   readonly network: FlakyNetwork;
-  readonly counts = { moves: 0, quarantines: 0, evictions: 0, repairs: 0, trips: 0 };
+  readonly counts = { moves: 0, quarantines: 0, evictions: 0, repairs: 0, planned: 0, trips: 0 };
   private readonly random: Random;
   private readonly world: World;
   private readonly actors: Actors;
@@ -60,6 +61,7 @@ export class Run {
       noRepairUnderWork,
       oneRepairPerAttempt,
       limitsHold,
+      plannedWorkKeepsItsTurn,
       noEscalationWithoutEvidence,
       noSilentWait,
     ];
@@ -122,13 +124,12 @@ export class Run {
   private async settle(): Promise<void> {
     const { actors, witness, world } = this;
     await this.step(() => actors.fleet.resume('end'), 0);
-    for (let round = 0; round < 8 && world.workflows.size > 0; round++) {
+    for (let round = 0; round < 16 && world.workflows.size + this.unfinished().length > 0; round++) {
       await this.step(async () => {
         await actors.tellBreaker({ kind: 'reset', dismissHeld: false });
         for (const uid of world.cluster.pods.keys()) world.cluster.patchPod(uid, null);
-        // Repairs that operators asked for can keep the fleet over `maxUnhealthy`, which only a person can end.
-        const oneTooMany = NODES.find((node) => witness.ledger(node).status?.remedy?.includes('maxUnhealthy'));
-        if (oneTooMany && round >= 2) await actors.release(oneTooMany);
+        for (const { name, state } of this.unfinished())
+          if (state === 'paused' || state === 'halted') await actors.maintenances.resume(name);
         for (const node of NODES) {
           const { phase, remedy } = viewOf(witness.ledger(node), witness.now);
           if (phase !== 'needs-attention') continue;
@@ -146,6 +147,7 @@ export class Run {
     const { phase, waitingFor } = viewOf(witness.ledger(node), witness.now);
     const left = [
       ...(phase === 'healthy' ? [] : [`a wait for ${waitingFor}`]),
+      ...this.unfinished().map(({ name, state }) => `the maintenance ${name}, which is ${state}`),
       ...this.leftOn(world.cluster.nodes.get(node)!).map((mark) => `our ${mark}`),
       ...(world.database.breaker.state?.permits.some((permit) => permit.node === node) ? ['a permit'] : []),
       ...[...world.cluster.requests.values()]
@@ -153,6 +155,11 @@ export class Run {
         .map(({ name }) => `the external drain ${name}`),
     ];
     witness.expect(left.length === 0, 'settles', node, `is left with ${left.join(', ')}`);
+  }
+
+  private unfinished() {
+    const all = [...this.world.database.maintenances.values()].map(({ maintenance }) => maintenance);
+    return all.filter(({ endedAt }) => endedAt === undefined);
   }
 
   private move(node: string): void {

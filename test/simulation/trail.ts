@@ -8,7 +8,7 @@ const DEED = /\(begun |outcome: /;
 /** Writes down and counts what Lazaret does, for whoever has to understand a failed run. */
 export function keepTrail(
   witness: Witness,
-  counts: Record<'quarantines' | 'evictions' | 'repairs' | 'trips', number>,
+  counts: Record<'quarantines' | 'evictions' | 'repairs' | 'planned' | 'trips', number>,
 ): void {
   const { cluster, database } = witness.world;
   const begun = (since: number) => `(begun ${witness.now - since} ms ago)`;
@@ -25,6 +25,7 @@ export function keepTrail(
   });
   cluster.on('requested', ({ node, action, name, effect }, since) => {
     if (effect) counts.repairs++;
+    if (effect && witness.ledger(node).planned?.handover) counts.planned++;
     witness.note(node, `${action} ${name} arrives ${begun(since)}`);
   });
   database.on('ledger', (before, after) => {

@@ -19,6 +19,7 @@ export const RIGHTS: [route: string, least: Holder, input?: object][] = [
   ['POST /nodes/{node}/force-drain', 'admin', { reason }],
   ['POST /nodes/{node}/abandon', 'admin', { reason }],
   ['POST /nodes/{node}/repair', 'admin', { action: 'reboot', reason }],
+  ['POST /nodes/{node}/cancel-repair', 'operator'],
 
   ['POST /nodes/{node}/release', 'operator', { reason }],
   ['POST /nodes/{node}/release/preview', 'viewer'],
@@ -27,7 +28,20 @@ export const RIGHTS: [route: string, least: Holder, input?: object][] = [
 
   ['POST /nodes/{node}/hold', 'operator', { ticket: 'T-1' }],
   ['POST /nodes/{node}/hold/preview', 'viewer', { ticket: 'T-1' }],
+  ['POST /nodes/{node}/hold', 'admin', { ticket: 'T-1', drain: true }],
+  ['POST /hold', 'operator', { selector: 'rack=none', ticket: 'T-1' }],
+  ['POST /hold', 'admin', { selector: 'rack=none', ticket: 'T-1', drain: true }],
+  ['POST /hold/preview', 'viewer', { selector: 'rack=none', ticket: 'T-1' }],
   ['POST /nodes/{node}/unhold', 'operator'],
+  ['POST /unhold', 'operator', { ticket: 'T-1' }],
+
+  ['GET /maintenances', 'viewer'],
+  ['GET /maintenances/{name}', 'viewer'],
+  ['POST /maintenances', 'admin', { name: 'm', selector: 'rack=none', action: 'reboot', reason }],
+  ['POST /maintenances/preview', 'viewer', { name: 'm', selector: 'rack=none', action: 'reboot' }],
+  ['POST /maintenances/{name}/pause', 'operator'],
+  ['POST /maintenances/{name}/resume', 'admin'],
+  ['POST /maintenances/{name}/cancel', 'operator'],
 
   ['POST /pause', 'operator', { name: 'mine', selector: 'rack=none', reason }],
   ['POST /pause', 'admin', { name: 'theirs', selector: 'rack=none', reason }],

@@ -6,6 +6,7 @@ import type { Node } from '../../core/kubernetes.js';
 import type { Ledger } from '../../core/ledger.js';
 import { claimConditions, conditionChanges } from '../../core/marks/conditions.js';
 import { episodeEvents, faultEvents } from '../../core/marks/kube-events.js';
+import { lifecycleChanges } from '../../core/marks/lifecycle-conditions.js';
 import { NVSENTINEL, stateLabel } from '../../core/marks/nvsentinel.js';
 import { relabelPatch, requotePatch } from '../../core/marks/patch.js';
 import { trackMachine } from '../../core/observe.js';
@@ -88,7 +89,10 @@ async function projectNode(context: Context, name: string): Promise<'done' | 'po
   const requote = requotePatch(node, ledger.faults);
   if (requote) node = await kube.patch<Node>(nodePath(name), requote);
 
-  const conditions = conditionChanges(await storeClaims(context, ledger, node, now), node, now);
+  const conditions = [
+    ...conditionChanges(await storeClaims(context, ledger, node, now), node, now),
+    ...lifecycleChanges(ledger, node, policy.lifecycleConditions, now),
+  ];
   if (conditions.length > 0) {
     const metadata = { resourceVersion: node.metadata.resourceVersion };
     node = await kube.patchByKey<Node>(`${nodePath(name)}/status`, { metadata, status: { conditions } });

@@ -91,6 +91,7 @@ describe.skipIf(!promtool)('promtool', () => {
       LazaretBreakerTripped: ['lazaret_breaker_tripped{', '0x40', '1x40'],
       LazaretNodesStuck: ['lazaret_nodes_stuck{', '0x40', '2x40'],
       LazaretNodesHeld: ['lazaret_oldest_wait_seconds{phase="held",', '20000x40', '30000x40'],
+      LazaretMaintenanceStuck: ['lazaret_maintenances_stuck{', '0x40', '1x40'],
       LazaretRepairsFailing: ['lazaret_orders_total{purpose="repair",result="failed",', '5x20 6x20', '5x20 7x20'],
       LazaretEventsRefused: ['lazaret_refused_batches_total{', '0x20 9x20', '0+1x40'],
       LazaretAlertsSkipped: ['lazaret_alerts_total{result="invalid",', '0x40', '0x20 1x20'],

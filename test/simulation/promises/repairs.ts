@@ -25,8 +25,11 @@ export function noRepairUnderWork(witness: Witness): void {
   });
   const released = new Set<string>();
 
-  const expectNoBar = (name: string, since: number, deed: string) => {
-    for (const { state, lasted } of bars) witness.expect(!lasted(name, since), 4, name, `${deed} while ${state}`);
+  const neverAskedToDrain = witness.spell((name) => !witness.ledger(name).hold?.drain);
+
+  const expectNoBar = (name: string, since: number, deed: string, excused: string[] = []) => {
+    for (const { state, lasted } of bars.filter(({ state }) => !excused.includes(state)))
+      witness.expect(!lasted(name, since), 4, name, `${deed} while ${state}`);
   };
   const suffers = ({ metadata }: Pod, { node, effect, gpus }: Work, since: number) => {
     if (metadata.ownerReferences?.[0]?.kind === 'DaemonSet' || (arrivals.get(metadata.uid) ?? Infinity) >= since)
@@ -44,7 +47,7 @@ export function noRepairUnderWork(witness: Witness): void {
 
   cluster.on('podRemoved', ({ metadata, spec: { nodeName = '' } }, since) => {
     witness.expect(metadata.ownerReferences?.[0]?.kind !== 'DaemonSet', 4, nodeName, "lost a DaemonSet's pod");
-    expectNoBar(nodeName, since, 'was drained');
+    expectNoBar(nodeName, since, 'was drained', neverAskedToDrain(nodeName, since) ? [] : ['healthy', 'on hold']);
   });
   cluster.on('requested', (work, since) => {
     if (!work.effect) return;

@@ -22,8 +22,8 @@ export function storeOver(database: Database, link: Link): Store {
     setAside: (nodes) =>
       link.write(() => {
         for (const node of nodes) {
-          const { episode, hold } = database.stored(node).ledger;
-          if (episode ?? hold) continue;
+          const { episode, hold, planned } = database.stored(node).ledger;
+          if (episode ?? hold ?? planned) continue;
           overwrite(database, node, { urgent: false, faulty: false, awaitsMarksSince: undefined });
           database.awaitingPass.delete(node);
         }

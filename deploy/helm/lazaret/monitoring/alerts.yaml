@@ -78,6 +78,14 @@ groups:
           summary: 'A faulty node has been held for {{ $value | humanizeDuration }}.'
           runbook: docs/monitoring.md#lazaretnodesheld
 
+      - alert: LazaretMaintenanceStuck
+        expr: max without (instance, pod) (lazaret_maintenances_stuck) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Maintenances that have halted, or may miss their deadline: {{ $value }}.'
+          runbook: docs/monitoring.md#lazaretmaintenancestuck
+
       - alert: LazaretRepairsFailing
         expr: sum without (instance, pod) (increase(lazaret_orders_total{purpose="repair", result="failed"}[2h])) >= 3
         labels: { severity: warning }

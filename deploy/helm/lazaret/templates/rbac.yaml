@@ -36,6 +36,9 @@ rules:
   {{- if include "lazaret.hasApi" . }}
   # Which role they have there.
   - { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }
+  # What an eviction costs a job, for a maintenance's preview.
+  - { apiGroups: [batch, batch.volcano.sh], resources: [jobs], verbs: [get] }
+  - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get] }
   {{- end }}
   {{- range .Values.rbac.resources }}
   {{- if eq .apiGroup "janitor.dgxc.nvidia.com" }}
