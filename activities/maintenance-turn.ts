@@ -3,7 +3,7 @@ import type { Maintenance, Member } from '../core/maintenance/maintenance.js';
 import { endingOf } from '../core/maintenance/members.js';
 import { advance, withOutlook, type Circumstances } from '../core/maintenance/progress.js';
 import { maintenanceChanges } from '../core/maintenance/view.js';
-import { isManaged } from '../core/steps/stand-aside.js';
+import { isManaged } from '../core/managed.js';
 import { retryOnConflict } from '../platform/store/documents.js';
 import { steerNode } from '../platform/store/maintenance-orders.js';
 import type { Context } from './context.js';

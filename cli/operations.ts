@@ -1,5 +1,6 @@
 import type { Operations } from '../client/operations/index.js';
 import type { TemporalAccess } from '../client/context.js';
+import type { allPages } from '../client/operations/paging.js';
 import type { Config } from '../config/schema.js';
 import { printable } from '../core/text.js';
 import type { Kube } from '../platform/kube/api.js';
@@ -74,5 +75,4 @@ function warn(text: string): void {
 }
 
 /** Reads a whole list, as in `allOf((page) => operations.listNodes(page))`. */
-export const allOf: typeof import('../client/operations/paging.js').allPages = async (read) =>
-  (await import('../client/operations/paging.js')).allPages(read);
+export const allOf: typeof allPages = async (read) => (await import('../client/operations/paging.js')).allPages(read);

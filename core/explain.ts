@@ -2,6 +2,7 @@ import { formatDuration } from './duration.js';
 import { actionAskedBy, isRecordOnly, type HealthEvent } from './event.js';
 import { describeFault, nameFault } from './faults/describe.js';
 import type { Node } from './kubernetes.js';
+import { reasonToStandAside } from './managed.js';
 import { labelClashes, taintClashes } from './marks/clashes.js';
 import { withoutPoolLabels } from './marks/pool.js';
 import { withoutMarks } from './marks/record.js';
@@ -12,7 +13,6 @@ import { ladderFor } from './repair/ladder.js';
 import { poolOf } from './repair/pools.js';
 import { applyOverrides, needsNode } from './sources/overrides.js';
 import { stampAt } from './stamp.js';
-import { reasonToStandAside } from './steps/stand-aside.js';
 
 export interface EventExplanation {
   node: string;

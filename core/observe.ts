@@ -5,6 +5,7 @@ import { bootIdOf, installedGpusOf, type Node } from './kubernetes.js';
 import { lastSeen, withEpisode, type Ledger } from './ledger.js';
 import { isRequest } from './maintenance/planned-work.js';
 import { endFinishedWork, takeTurn } from './maintenance/turn.js';
+import { reasonToStandAside } from './managed.js';
 import { mayBeStripped, noteWholeMarks } from './marks/admission.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
 import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks } from './marks/record.js';
@@ -20,7 +21,6 @@ import { rejectUnverified, trackShortfall } from './repair/verification.js';
 import type { Situation, Snapshot } from './situation.js';
 import { withAlertChecks } from './sources/endings.js';
 import { latest, NEVER, nextStamp, stampAt, type Stamp } from './stamp.js';
-import { reasonToStandAside } from './steps/stand-aside.js';
 
 /** Brings the ledger up to date with the Node and the time. Observing twice changes nothing more. */
 export function observe(snapshot: Snapshot): Situation {

@@ -42,7 +42,7 @@ export function previewOf<Shape extends z.ZodRawShape, Confirm extends object = 
     method: 'POST',
     path: `${order.path}/preview`,
     role: 'viewer',
-    input: fields({ ...order.input.shape, reason: reason.optional() }) as Unreasoned<Shape>,
+    input: fields({ ...order.input.shape, reason: reason.optional() }),
     output: previewView,
     async run(context, input) {
       const role = await roleNeeded(order, input as z.output<typeof order.input>, context);

@@ -1,9 +1,9 @@
 /** What a maintenance makes of each of its nodes. */
 import type { Node } from '../kubernetes.js';
 import type { Ledger } from '../ledger.js';
+import { isManaged, optOutOf } from '../managed.js';
 import type { Policy } from '../policy.js';
 import type { Unavailable } from '../reasons/maintenance.js';
-import { isManaged, optOutOf } from '../steps/stand-aside.js';
 import { handoverOf, type ActiveNode, type Maintenance, type Member } from './maintenance.js';
 import { handOver, isHandedOver, recall, resultOf, workInHand } from './planned-work.js';
 

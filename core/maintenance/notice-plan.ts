@@ -1,8 +1,8 @@
 /** Which maintenances a cloud's notices call for, and which have lost theirs. */
 import type { Node } from '../kubernetes.js';
+import { isManaged } from '../managed.js';
 import type { Policy } from '../policy.js';
 import { selects } from '../selector.js';
-import { isManaged } from '../steps/stand-aside.js';
 import { digest } from '../text.js';
 import type { CloudNotice } from './cloud-notices.js';
 import { isOver, type Maintenance, type MaintenanceTerms } from './maintenance.js';

@@ -6,14 +6,13 @@ import type { Node } from '../kubernetes.js';
 import { lastSeen, withEpisode, type Ledger } from '../ledger.js';
 import { permitFor } from '../limits/breaker-state.js';
 import { disruptionStopped } from '../limits/stops.js';
+import { reasonToStandAside } from '../managed.js';
 import { recordOn } from '../marks/record.js';
-import type { Policy } from '../policy.js';
 import type { WaitReason } from '../reasons/waits.js';
 import { episodeRequests } from '../repair/episode-requests.js';
 import { refusalOfAction } from '../repair/ladder.js';
 import { isAttempt, isInFlight } from '../repair/request.js';
 import type { Snapshot } from '../situation.js';
-import { reasonToStandAside } from '../steps/stand-aside.js';
 import { endWork, isRequest, requestsFor, workInHand } from './planned-work.js';
 import type { PlannedWork } from './work.js';
 

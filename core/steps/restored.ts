@@ -1,11 +1,11 @@
 /** What a node may do once the database has been restored from a copy. */
 import { activeSilences, silences, type Restore } from '../controls.js';
 import { nameFaults } from '../faults/describe.js';
+import { reasonToStandAside } from '../managed.js';
 import { isMarked } from '../marks/record.js';
 import { isDoubtful } from '../restore/doubt.js';
 import type { OpenSituation } from '../situation.js';
 import { quarantine } from './quarantine.js';
-import { reasonToStandAside } from './stand-aside.js';
 import { park, wait, type Step } from './step.js';
 
 /** Until the state is reconciled, a new fault gets its first marks. Those that a Node has are evidence, and stay. */

@@ -8,6 +8,7 @@ import { checkOf } from '../../core/faults/matching.js';
 import { variantsOf } from '../../core/faults/variants.js';
 import type { Node } from '../../core/kubernetes.js';
 import { emptyLedger, withEpisode, type Episode, type Fault, type Ledger } from '../../core/ledger.js';
+import { optOutOf } from '../../core/managed.js';
 import type { Policy, RuleSet } from '../../core/policy.js';
 import { clearByRepair } from '../../core/repair/aftermath.js';
 import { withRequest } from '../../core/repair/episode-requests.js';
@@ -17,7 +18,6 @@ import { finish, type RequestPlan } from '../../core/repair/request.js';
 import type { OpenSituation } from '../../core/situation.js';
 import { applyOverrides } from '../../core/sources/overrides.js';
 import { latest, NEVER, nextStamp, stampAt } from '../../core/stamp.js';
-import { optOutOf } from '../../core/steps/stand-aside.js';
 import type { Report } from './report.js';
 import type { Reported } from './their-quarantine.js';
 

@@ -2,6 +2,7 @@ import { release } from '../../core/commands.js';
 import { timeText } from '../../core/duration.js';
 import type { Node } from '../../core/kubernetes.js';
 import type { Ledger } from '../../core/ledger.js';
+import { optOutOf } from '../../core/managed.js';
 import { isReported } from '../../core/marks/conditions.js';
 import { eventsAnnotation, isLeftToNvsentinel, NVSENTINEL } from '../../core/marks/nvsentinel.js';
 import { annotationsPatch, unmarkPatch, withLabels, type NodePatch } from '../../core/marks/patch.js';
@@ -20,7 +21,6 @@ import { episodeRequests, lastRepair } from '../../core/repair/episode-requests.
 import { isInFlight, lingers } from '../../core/repair/request.js';
 import type { OpenSituation, Snapshot } from '../../core/situation.js';
 import { nextStep, openSituation } from '../../core/steps/next-step.js';
-import { optOutOf } from '../../core/steps/stand-aside.js';
 import { REPAIRS_ANNOTATION } from './adopt.js';
 
 export interface Handback {

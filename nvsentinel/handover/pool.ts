@@ -1,4 +1,5 @@
 import type { Node } from '../../core/kubernetes.js';
+import { isManaged, optOutOf } from '../../core/managed.js';
 import { isHeldByNvsentinel } from '../../core/marks/nvsentinel.js';
 import {
   claimsPool,
@@ -9,7 +10,6 @@ import {
   POOL_SELECTOR,
   THEIR_OPT_OUT,
 } from '../../core/marks/pool.js';
-import { isManaged, optOutOf } from '../../core/steps/stand-aside.js';
 import { listSome } from '../../core/text.js';
 import { TheirReports, type TheirReport } from '../store/reports.js';
 import type { Handover } from './handover.js';

@@ -1,13 +1,13 @@
 import { Long, ObjectId, type Collection, type Filter } from 'mongodb';
 import type { Node } from '../../core/kubernetes.js';
 import type { Fault, Ledger } from '../../core/ledger.js';
+import { isManaged } from '../../core/managed.js';
 import { isHeldByNvsentinel } from '../../core/marks/nvsentinel.js';
 import { recordOn } from '../../core/marks/record.js';
 import type { Policy } from '../../core/policy.js';
 import { episodeRequests } from '../../core/repair/episode-requests.js';
 import { isAttempt } from '../../core/repair/request.js';
 import type { Snapshot } from '../../core/situation.js';
-import { isManaged } from '../../core/steps/stand-aside.js';
 import { closedUntil } from '../../core/windows.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { readSnapshot } from '../../platform/snapshot.js';

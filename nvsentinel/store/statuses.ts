@@ -10,8 +10,8 @@ import { withoutMarks } from '../../core/marks/record.js';
 import type { Policy } from '../../core/policy.js';
 import { unreconciled } from '../../core/restore/doubt.js';
 import type { Snapshot } from '../../core/situation.js';
-import { reasonToStandAside } from '../../core/steps/stand-aside.js';
 import { HANDBACK_PAUSE } from '../../core/controls.js';
+import { reasonToStandAside } from '../../core/managed.js';
 import type { TheirReport } from './reports.js';
 
 export interface Statuses {

@@ -1,8 +1,8 @@
 /** Whether each node belongs to exactly one of the two systems. */
 import type { Config } from '../../config/schema.js';
 import type { Node } from '../../core/kubernetes.js';
+import { isManaged, optOutOf } from '../../core/managed.js';
 import { followsPool, isInPool, POOL_SELECTOR } from '../../core/marks/pool.js';
-import { isManaged, optOutOf } from '../../core/steps/stand-aside.js';
 import { plural } from '../../core/text.js';
 import { findModules, nameModules, rivalsAmong, runningModule } from '../../nvsentinel/handover/modules.js';
 import type { Kube } from '../../platform/kube/api.js';

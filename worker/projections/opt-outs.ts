@@ -1,5 +1,5 @@
 import type { Context } from '../../activities/context.js';
-import { optOutOf } from '../../core/steps/stand-aside.js';
+import { optOutOf } from '../../core/managed.js';
 import type { LeaderLease } from '../../platform/store/leader-lease.js';
 import { happenings } from '../../platform/telemetry/happenings.js';
 import { metrics } from '../../platform/telemetry/metrics.js';
