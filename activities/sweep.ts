@@ -3,6 +3,7 @@ import PQueue from 'p-queue';
 import { NODE_WORKFLOW, nodeWorkflowId, PHASE_ATTRIBUTE, wakeSignal } from '../contract/node.js';
 import { needsWorkflow } from '../core/needs-workflow.js';
 import { isOutOfDate, mayNeedWorkflow } from '../core/out-of-date.js';
+import { nextLapse } from '../core/patterns/derived.js';
 import { plural } from '../core/text.js';
 import { readSnapshot } from '../platform/snapshot.js';
 import type { Context } from './context.js';
@@ -32,7 +33,9 @@ export async function wakeOutOfDate(context: Context, summary: string, atWork = 
   const { store } = context;
   const policy = context.policy();
   const concerned = await store.ledgers.ofInterest(
-    (ledger) => !atWork.has(nodeWorkflowId(ledger.node)) && mayNeedWorkflow(ledger, policy),
+    (ledger) =>
+      !atWork.has(nodeWorkflowId(ledger.node)) &&
+      (mayNeedWorkflow(ledger, policy) || nextLapse(ledger, policy.patterns) <= Date.now()),
   );
   let woken = 0;
   while (concerned.length > 0) {

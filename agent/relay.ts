@@ -8,7 +8,7 @@ import { dirname, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type { EventInput } from '../client/send.js';
 import { NODE_AGENT } from '../core/detection/settings.js';
-import { isOwnAgent, PROCESSING_STRATEGIES, RECOMMENDED_ACTIONS } from '../core/event.js';
+import { isReservedAgent, PROCESSING_STRATEGIES, RECOMMENDED_ACTIONS } from '../core/event.js';
 import { joinStamp, latest, NEVER, nextStamp, stampAt } from '../core/stamp.js';
 import { messageOf } from '../core/text.js';
 
@@ -80,7 +80,7 @@ function refusalOf(event: WireEvent, place: string, node: string): { code: statu
     return { code: status.PERMISSION_DENIED, details: `${place} is not about ${node}` };
   if (!agent.trim()) return invalid('agent is required');
   if (!checkName.trim()) return invalid('checkName is required');
-  if (isOwnAgent(agent.trim()) || agent.trim() === NODE_AGENT) return invalid(`agent must not be ${agent}`);
+  if (isReservedAgent(agent.trim()) || agent.trim() === NODE_AGENT) return invalid(`agent must not be ${agent}`);
   return seconds > END_OF_9999 || nanos < 0 || nanos >= 1e9 ? invalid('generatedTimestamp is no time') : undefined;
 }
 

@@ -3,6 +3,7 @@ import { describeSilence, isFrom, type FaultFilter } from '../core/controls.js';
 import { timeText } from '../core/duration.js';
 import type { HistoryEntry } from '../core/history.js';
 import { lastSeen, type Fault, type Ledger } from '../core/ledger.js';
+import { asItsEvidence } from '../core/patterns/derived.js';
 import { because } from '../core/reasons/words.js';
 import { abandonRequest, overruleRepair } from '../core/repair/overrule.js';
 import { isNodeName } from '../core/selector.js';
@@ -188,7 +189,7 @@ function requireOpen(ledger: Ledger): Ledger {
 }
 
 function faultsFrom({ faults }: Ledger, only: FaultFilter = {}): Fault[] {
-  return faults.filter(({ event }) => isFrom(only, event));
+  return faults.filter(({ event }) => isFrom(only, event) || isFrom(only, asItsEvidence(event)));
 }
 
 function reasonNotToRelease(ledger: Ledger, only: FaultFilter | undefined): string | undefined {

@@ -1,6 +1,7 @@
 /** The step from valid settings to the `Config` that the product reads. */
 import { RECOMMENDED_ACTIONS } from '../core/event.js';
 import { spelledAs } from './fields.js';
+import { compilePatterns } from './patterns/compile.js';
 import { compileOverride, compileRuleSet, conditionRuleSet, type OnRuleError } from './rules.js';
 import type { Config, Settings } from './schema.js';
 
@@ -22,6 +23,7 @@ export function compile(settings: Settings, onRuleError?: OnRuleError): Omit<Con
     ...settings,
     conditions,
     overrides: settings.overrides.map((override) => compileOverride(override, onRuleError)),
+    patterns: compilePatterns(settings, onRuleError),
     quarantine: { ...settings.quarantine, ruleSets: [...ruleSets, ...conditions.map(conditionRuleSet)] },
   };
 }

@@ -31,6 +31,10 @@ export const CROSS_CHECKS: CrossCheck[] = [
     problems: ({ overrides, remediation }) => unknownLadders(overrides, ['overrides'], remediation),
   },
   { needs: ['cloudNotices', 'remediation'], problems: unknownNoticeActions },
+  {
+    needs: ['patterns', 'remediation'],
+    problems: ({ patterns, remediation }) => unknownLadders(patterns, ['patterns'], remediation),
+  },
   { needs: ['quarantine'], problems: labelsThatOptOut },
 ];
 

@@ -10,6 +10,7 @@ import { kubernetes, listen, log, mongodb, temporal } from './sections/connectio
 import { drain } from './sections/drain.js';
 import { breaker, budgets, maintenanceWindow } from './sections/limits.js';
 import { karpenter, notifications, nvsentinel } from './sections/neighbours.js';
+import { patternPacks, patterns } from './sections/patterns.js';
 import { conditions, quarantine } from './sections/quarantine.js';
 import { recovery, remediation } from './sections/repair.js';
 import { alertmanager, nodeEvents, overrides } from './sections/sources.js';
@@ -34,6 +35,8 @@ const sections = {
   nodeEvents: nodeEvents.prefault([]).describe('Kubernetes Events about Nodes that count as faults.'),
   alertmanager: alertmanager.prefault({}).describe('Alerts that count as faults.'),
   overrides: overrides.prefault([]).describe("Change a report's severity or action. The first that matches applies."),
+  patterns: patterns.prefault([]).describe("Rules over a machine's recent events."),
+  patternPacks: patternPacks.prefault([]).describe('Shipped patterns: gpu and nic.'),
   breaker: breaker.prefault({}).describe('Stops a wave of quarantines until a person resets it.'),
   budgets: budgets
     .prefault([{ name: 'fleet', maxDisrupting: '10%', maxUnhealthy: '20%' }])

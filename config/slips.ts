@@ -9,6 +9,7 @@ import { isMapping } from '../platform/mapping.js';
 import { Predicate } from './cel/predicate.js';
 import { RECOMMENDED } from './compile.js';
 import { quote, slipFrom, suggest, type KeyPath, type Problem } from './errors.js';
+import { patternSlips } from './patterns/slips.js';
 import type { Settings } from './schema.js';
 import { whyUnsafe } from './sections/api.js';
 
@@ -41,6 +42,7 @@ export function slipsIn(settings: Settings): Slip[] {
     ...shadowed(settings.alertmanager.rules, ({ match }) => match, ['alertmanager', 'rules'], 'alerts'),
     ...shadowed(settings.remediation.pools, ({ selector }) => selector, ['remediation', 'pools'], 'nodes'),
     ...shadowedOverrides(settings),
+    ...patternSlips(settings),
     ...[whyUnsafe(settings) ?? []].flat().map((cause) => ({ path: ['api', 'enabled'], cause })),
   ];
 }

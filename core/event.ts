@@ -28,6 +28,13 @@ export function isOwnAgent(agent: string): boolean {
   return agent === OWN_AGENTS.requests || agent === OWN_AGENTS.conditions;
 }
 
+/** The agent of the faults that patterns raise. Unlike our other faults, they go through the rule sets. */
+export const PATTERNS_AGENT = 'lazaret-patterns';
+
+export function isReservedAgent(agent: string): boolean {
+  return isOwnAgent(agent) || agent === PATTERNS_AGENT;
+}
+
 export interface Entity {
   entityType: string;
   entityValue: string;
@@ -89,7 +96,7 @@ export function healthEvent(fields: Essentials & Partial<HealthEvent>): HealthEv
   };
 }
 
-/** Whether the event goes to the journal and no further. */
+/** Whether the event raises and clears no fault itself. */
 export function isRecordOnly(event: IncomingEvent): boolean {
   const skipped = !event.isHealthy && event.quarantineOverrides?.skip === true;
   return skipped || event.processingStrategy !== 'EXECUTE_REMEDIATION';

@@ -1,12 +1,15 @@
 import { formatDuration } from './duration.js';
 import { actionAskedBy, isRecordOnly, type HealthEvent } from './event.js';
 import { describeFault, nameFault } from './faults/describe.js';
+import { raiseFloor } from './faults/fold.js';
 import type { Node } from './kubernetes.js';
+import { emptyLedger, type Ledger } from './ledger.js';
 import { reasonToStandAside } from './managed.js';
 import { labelClashes, taintClashes } from './marks/clashes.js';
 import { withoutPoolLabels } from './marks/pool.js';
 import { withoutMarks } from './marks/record.js';
 import { rankLabels, rankTaints } from './marks/wanted.js';
+import { foldWithPatterns, progressWith, type Progress } from './patterns/progress.js';
 import type { Policy, RuleSet, Verdict } from './policy.js';
 import { explainWait } from './reasons/waits.js';
 import { ladderFor } from './repair/ladder.js';
@@ -22,6 +25,32 @@ export interface EventExplanation {
   ruleSets: (Verdict & { name: string })[];
   /** What would happen, in sentences. */
   outcome: string[];
+}
+
+export interface SequenceExplanation extends EventExplanation {
+  /** Those that are about its check and code, with the events before it counted. */
+  patterns: (Omit<Progress, 'fault'> & { fault?: EventExplanation })[];
+}
+
+/** Explains one event after another. Patterns remember those before. */
+export class Explainer {
+  private readonly ledgers = new Map<string, Ledger>();
+
+  constructor(private readonly policy: Policy) {}
+
+  next(sent: HealthEvent, node: Node | undefined): SequenceExplanation {
+    const { policy } = this;
+    const known = this.ledgers.get(sent.nodeName) ?? emptyLedger(sent.nodeName);
+    const before = node ? raiseFloor(known, stampAt(Date.parse(node.metadata.creationTimestamp))) : known;
+    const { event } = applyOverrides(sent, node, policy.overrides);
+    const ledger = policy.patterns.length > 0 ? foldWithPatterns(before, [event], policy) : before;
+    this.ledgers.set(sent.nodeName, ledger);
+    const patterns = progressWith(event, ledger, policy.patterns).map(({ fault, ...progress }) => ({
+      ...progress,
+      ...(fault && { fault: explainEvent(fault, node, policy) }),
+    }));
+    return { ...explainEvent(sent, node, policy), patterns };
+  }
 }
 
 /** What the config makes of one event on a node with no other fault. Without the Node, some rules cannot be decided. */

@@ -4,6 +4,7 @@ import type { KarpenterDeadline } from './karpenter.js';
 import type { Taint } from './kubernetes.js';
 import type { Gate } from './limits/gates.js';
 import type { FinishedWork, PlannedWork } from './maintenance/work.js';
+import type { Series } from './patterns/series.js';
 import type { Outcome } from './phases.js';
 import type { ProviderRequest } from './repair/request.js';
 import { earliest, latest, NEVER, type Stamp } from './stamp.js';
@@ -19,6 +20,8 @@ export interface Ledger {
   floors: { check: string; at: Stamp }[];
   /** The same for every check. It also keeps out the faults of earlier machines. */
   floor: Stamp;
+  /** What patterns remember of recent events. Only the fold writes it. */
+  evidence?: Series[];
   machine?: { uid: string; seenAt: Stamp };
   /** The types of the Node conditions that we publish, stored before they are written. The first release had none. */
   ownConditions?: { machineUid: string; types: string[] };

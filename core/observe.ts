@@ -9,6 +9,7 @@ import { reasonToStandAside } from './managed.js';
 import { mayBeStripped, noteWholeMarks } from './marks/admission.js';
 import { isHeldByNvsentinel } from './marks/nvsentinel.js';
 import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks } from './marks/record.js';
+import { reviewPatterns } from './patterns/review.js';
 import type { Policy } from './policy.js';
 import { endHold, isDrainedForHold, outlivesNode, watchHold, withoutHold } from './recovery/hold.js';
 import { clearByRepair, trackEffect } from './repair/aftermath.js';
@@ -45,6 +46,7 @@ export function observe(snapshot: Snapshot): Situation {
     return ruled.findings;
   };
 
+  ledger = reviewPatterns(ledger, policy.patterns, now);
   ledger = foldConditions(ledger, node, policy.conditions, now);
   ledger = endFinishedWork(ledger, node);
   ledger = openEpisode(ledger, node, findings(), now);
@@ -56,6 +58,7 @@ export function observe(snapshot: Snapshot): Situation {
   ledger = trackEffect(ledger, node, findings(), now);
   ledger = endConditions(ledger, node, policy.conditions);
   ledger = clearByRepair(ledger, node, findings(), policy);
+  ledger = reviewPatterns(ledger, policy.patterns, now);
   ledger = trackProgress(ledger, node, findings(), now);
   ledger = rejectUnverified(trackShortfall(ledger, node, policy, now), node, policy, now);
   ledger = trackShortfall(trackProgress(ledger, node, findings(), now), node, policy, now);

@@ -1,6 +1,7 @@
 import type { HealthEvent } from './event.js';
 import type { Node, StatusCheck, Taint } from './kubernetes.js';
 import type { Cloud } from './maintenance/cloud-notices.js';
+import type { Pattern } from './patterns/pattern.js';
 import type { Severity } from './sources/severity.js';
 import type { ValidationSettings } from './validation.js';
 
@@ -19,6 +20,8 @@ export interface Policy {
     ruleSets: RuleSet[];
   };
   overrides: Override[];
+  /** The config's own, followed by those of its packs. */
+  patterns: Pattern[];
   conditions: ConditionPolicy[];
   breaker: BreakerSettings;
   budgets: Budget[];

@@ -4,6 +4,7 @@ import { describeFault } from './faults/describe.js';
 import { describeDeadline } from './karpenter.js';
 import { firstSeen, lastSeen, type Hold, type Ledger } from './ledger.js';
 import { describeWork, workView, type WorkView } from './maintenance/work.js';
+import { asItsEvidence, isDerived } from './patterns/derived.js';
 import type { Outcome, Phase } from './phases.js';
 import { explainWait, reasonIn, wordsFor } from './reasons/waits.js';
 import { latest, millisecondsOf, type Stamp } from './stamp.js';
@@ -57,6 +58,8 @@ export interface FaultView {
   message: string;
   firstSeen: string;
   lastSeen: string;
+  /** For a pattern's fault: where its latest evidence came from. */
+  evidence?: { agent: string; checkName: string };
   /** The ID of a silence that keeps it from counting. Lists of open nodes leave it out. */
   silencedBy?: string;
 }
@@ -117,12 +120,14 @@ export function viewOf(ledger: Ledger, now: number): NodeView {
     },
     faults: ledger.faults.map((fault) => {
       const { agent, componentClass, checkName, errorCode, entitiesImpacted, isFatal, message } = fault.event;
+      const source = asItsEvidence(fault.event);
       return {
         summary: describeFault(fault.event),
         ...{ agent, componentClass, checkName, errorCode, entitiesImpacted, isFatal, message },
         recommendedAction: actionAskedBy(fault.event),
         firstSeen: firstSeen(fault),
         lastSeen: lastSeen(fault),
+        ...(isDerived(fault) && { evidence: { agent: source.agent, checkName: source.checkName } }),
       };
     }),
   };

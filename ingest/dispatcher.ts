@@ -1,7 +1,7 @@
 import type { HealthEvent, IncomingEvent } from '../core/event.js';
 import type { Policy } from '../core/policy.js';
 import { checkFormat } from '../platform/store/documents.js';
-import { foldArrivals, type FindNode } from '../platform/store/fold-pending.js';
+import { foldArrivals, idleUnder, type FindNode } from '../platform/store/fold-pending.js';
 import { eventsOf, type JournalEntry } from '../platform/store/journal.js';
 import type { Store } from '../platform/store/store.js';
 import type { OwedSignal } from '../platform/store/wakes.js';
@@ -47,7 +47,7 @@ export class Dispatcher {
    */
   async accept(events: IncomingEvent[], idempotencyKey?: string, lane = ''): Promise<number> {
     let stored = 0;
-    for await (const entry of this.store.journal.append(events, idempotencyKey)) {
+    for await (const entry of this.store.journal.append(events, idempotencyKey, idleUnder(this.policy()))) {
       stored += entry.events.length;
       metrics.events.inc({ result: 'stored' }, entry.events.length);
       noteSkew(entry);

@@ -17,21 +17,33 @@ export default command(
     const config = await loadConfigOrValues(file);
     const { quarantine, budgets, remediation, dryRun } = config;
     const ruleSets = quarantine.ruleSets.map(({ name }) => name);
+    const patterns = config.patterns.map(({ name }) => name);
     const actions = Object.keys(remediation.actions);
     const warnings = config.warnings.map(({ text }) => text);
     const hasDeadRule = config.warnings.some(({ neverMatches }) => neverMatches);
     const valid = !hasDeadRule && !(options.strict && warnings.length > 0);
     const counts = [
       plural(ruleSets.length, 'rule set'),
+      ...(patterns.length > 0 ? [plural(patterns.length, 'pattern')] : []),
       plural(budgets.length, 'budget'),
       plural(actions.length, 'action'),
       ...(dryRun ? ['dry run'] : []),
     ];
     const verdict = warnings.length > 0 ? `loads, with ${plural(warnings.length, 'warning')}` : 'is valid';
     warnOfSlips(config);
-    print(options, { valid, dryRun, ruleSets, budgets: budgets.map(({ name }) => name), actions, warnings }, [
-      `${file} ${verdict}: ${counts.join(', ')}.`,
-    ]);
+    print(
+      options,
+      {
+        valid,
+        dryRun,
+        ruleSets,
+        ...(patterns.length > 0 && { patterns }),
+        budgets: budgets.map(({ name }) => name),
+        actions,
+        warnings,
+      },
+      [`${file} ${verdict}: ${counts.join(', ')}.`],
+    );
     if (!valid) throw new UsageError(hasDeadRule ? 'a rule can never match' : '--strict allows no warning');
   });
 

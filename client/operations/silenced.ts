@@ -26,7 +26,9 @@ export async function withSilences({ fleet, cluster }: Context, view: NodeView):
 
 function marked(view: NodeView, active: Silence[], labels: StringMap | undefined): NodeView {
   const faults = view.faults.map((fault) => {
-    return { ...fault, silencedBy: active.find((silence) => silences(silence, fault, labels))?.id };
+    const sources = [fault, fault.evidence ?? fault];
+    const silencedBy = active.find((silence) => sources.some((source) => silences(silence, source, labels)))?.id;
+    return { ...fault, silencedBy };
   });
   return { ...view, faults };
 }

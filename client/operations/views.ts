@@ -21,6 +21,7 @@ export const faultView = z
     message: z.string(),
     firstSeen: time,
     lastSeen: time,
+    evidence: z.object({ agent: z.string(), checkName: z.string() }).optional().describe("For a pattern's fault."),
     silencedBy: z.string().optional().describe('The ID of a silence that keeps it from counting.'),
   })
   .meta({ id: 'Fault' });

@@ -6,7 +6,7 @@ import { Predicate } from '../cel/predicate.js';
 import { choice, distinctList, duration, flag, readWith, section, spelledAs, text } from '../fields.js';
 import { selector } from '../labels.js';
 
-const severity = {
+export const severity = {
   isFatal: flag.optional().describe('Whether the fault is fatal, which the default rule set cordons on.'),
   recommendedAction: text
     .transform((written) => String(spelledAs(Object.keys(RECOMMENDED_ACTIONS), written)))
@@ -15,7 +15,7 @@ const severity = {
 };
 
 /** Whoever names a repair wants it to happen. */
-function fatalIfAsking<Entry extends Severity>(entry: Entry): Entry {
+export function fatalIfAsking<Entry extends Severity>(entry: Entry): Entry {
   return { ...entry, isFatal: entry.isFatal ?? (entry.recommendedAction ?? 'NONE') !== 'NONE' };
 }
 

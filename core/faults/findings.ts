@@ -11,6 +11,7 @@ import {
   type Variant,
 } from '../ledger.js';
 import { withoutPoolLabels } from '../marks/pool.js';
+import { asItsEvidence, countsFrom } from '../patterns/derived.js';
 import type { Policy, RuleSet } from '../policy.js';
 import { lastRepair } from '../repair/episode-requests.js';
 import { earliest, latest, millisecondsOf, NEVER, type Stamp } from '../stamp.js';
@@ -37,20 +38,28 @@ export const NO_FINDINGS: Findings = { counting: [], cordoning: [], streaks: [] 
 /** `node` must be without our marks, or a rule that reads taints or labels would undo its own match. */
 export function applyRules(ledger: Ledger, node: Node, policy: Policy, controls: Controls, now: number): Findings {
   const silenced = ({ event }: Fault): boolean =>
-    activeSilences(controls, now).some((silence) => silences(silence, event, node.metadata.labels));
-  const faults = ledger.faults.filter((fault) => !silenced(fault));
+    activeSilences(controls, now).some((silence) =>
+      [event, asItsEvidence(event)].some((one) => silences(silence, one, node.metadata.labels)),
+    );
+  const heard = ledger.faults.filter((fault) => !silenced(fault));
+  const faults = heard.filter((fault) => countsFrom(fault, policy.patterns) <= now);
   const findings: Findings = { counting: [], cordoning: [], streaks: [] };
   const judged = withoutPoolLabels(node);
   const matured = new Map<RuleSet, Set<Fault>>();
+  const early = heard.length > faults.length ? heard.filter((fault) => countsFrom(fault, policy.patterns) > now) : [];
+  const waitFor = ({ name }: RuleSet, until: number): void => {
+    if (until < (findings.pending?.until ?? Infinity)) findings.pending = { ruleSet: name, until };
+  };
 
   for (const ruleSet of policy.quarantine.ruleSets) {
+    for (const fault of matchesOf(ruleSet, early, judged).keys()) waitFor(ruleSet, countsFrom(fault, policy.patterns));
     const matching = matchesOf(ruleSet, faults, judged);
     if (matching.size > 0 && ruleSet.for > 0) {
       const streak = extendStreak(ledger.episode, ruleSet, matching);
       const until = millisecondsOf(streak.since) + ruleSet.for;
       findings.streaks.push(streak);
       if (until > now) {
-        if (until < (findings.pending?.until ?? Infinity)) findings.pending = { ruleSet: ruleSet.name, until };
+        waitFor(ruleSet, until);
         continue;
       }
     }

@@ -38,7 +38,7 @@ export function* foldInSteps(
   return clears.length > 0 ? forgetSurplusClears(folded) : folded;
 }
 
-function atOnce<Result>(steps: Steps<Result>): Result {
+export function atOnce<Result>(steps: Steps<Result>): Result {
   let step = steps.next();
   while (!step.done) step = steps.next();
   return step.value;
@@ -106,7 +106,7 @@ function costOfMatching({ event }: Fault, clears: Clear[]): number {
 }
 
 /** One fault for each error code, since a healthy event may clear one code and leave another. */
-function faultsIn(event: HealthEvent): Fault[] {
+export function faultsIn(event: HealthEvent): Fault[] {
   const check = checkOf(event);
   const devices = digest(check + entitiesKey(event.entitiesImpacted));
   const codeLists = event.errorCode.length > 0 ? event.errorCode.map((code) => [code]) : [[]];

@@ -3,6 +3,8 @@ import { OWN_AGENTS } from '../event.js';
 import { faultyConditions, isOwn } from '../faults/own-faults.js';
 import { isReady, type Node } from '../kubernetes.js';
 import type { Fault, Ledger } from '../ledger.js';
+import { isDerived } from '../patterns/derived.js';
+import { matchesAnew } from '../patterns/review.js';
 import type { Policy } from '../policy.js';
 import { millisecondsOf } from '../stamp.js';
 import { downTooLongAt, hasRebooted, judgedFrom, readyChangedAt, showsOnMachine } from './machine.js';
@@ -14,7 +16,7 @@ import { deadlineOf, type ProviderRequest } from './request.js';
  */
 export function provenFrom(fault: Fault, last: ProviderRequest, ledger: Ledger, node: Node, policy: Policy): number {
   const failedVerification = last.rejected?.machineFailed && isOwn(fault, 'VerificationFailed');
-  if (failedVerification || hasOutlasted(fault, last, node, policy)) return 0;
+  if (failedVerification || hasOutlasted(fault, last, ledger, node, policy)) return 0;
   return last.episode === ledger.episode?.number && wentDownUnder(last, node) ? downTooLongAt(last, node) : Infinity;
 }
 
@@ -24,12 +26,13 @@ function wentDownUnder(request: ProviderRequest, node: Node): boolean {
   return ending !== 'abandoned' && readyChangedAt(node) <= (ending === 'node-down' ? finishedAt : deadlineOf(request));
 }
 
-function hasOutlasted(fault: Fault, repair: ProviderRequest, node: Node, policy: Policy): boolean {
+function hasOutlasted(fault: Fault, repair: ProviderRequest, ledger: Ledger, node: Node, policy: Policy): boolean {
   const { state, rejected, faultIds, effectAt } = repair;
   const tookEffect = state === 'succeeded' || rejected?.tookEffect;
   if (!tookEffect || effectAt === undefined || isOwn(fault) || !faultIds.includes(fault.id)) return false;
   // Version 1 took the provider's word for a reboot.
   if (showsOnMachine(repair) && !hasRebooted(repair, node)) return false;
+  if (isDerived(fault)) return matchesAnew(fault, ledger, policy.patterns, judgedFrom(repair));
   const { agent, checkName, errorCode } = fault.event;
   if (agent !== OWN_AGENTS.conditions)
     return fault.sightings.some((stamp) => millisecondsOf(stamp) > judgedFrom(repair));

@@ -3,6 +3,7 @@ import { permitFor } from '../limits/breaker-state.js';
 import { GATES } from '../limits/gates.js';
 import { unmarkPatch } from '../marks/patch.js';
 import { isMarked, recordOn } from '../marks/record.js';
+import { nextLapse } from '../patterns/derived.js';
 import { explainWait } from '../reasons/waits.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
 import { episodeRequests } from '../repair/episode-requests.js';
@@ -89,10 +90,11 @@ function settleIntentFirst(step: Step, { ledger }: Situation): Step {
   return same ? step : followIntent(intent);
 }
 
-function withDeadlines(step: Step, { ledger, findings, now }: Situation): Step {
+function withDeadlines(step: Step, { ledger, findings, policy, now }: Situation): Step {
   const verdictDue = (ledger.episode?.uncordon?.at ?? Infinity) + VERDICT_AFTER_UNCORDON_MS;
   const times = [step.until, findings.pending?.until, ledger.hold?.until, verdictDue > now ? verdictDue : undefined];
-  const until = Math.min(...times.map((time) => time ?? Infinity));
+  const lapse = nextLapse(ledger, policy.patterns);
+  const until = Math.min(lapse > now ? lapse : Infinity, ...times.map((time) => time ?? Infinity));
   return { ...step, until: until === Infinity ? undefined : until };
 }
 

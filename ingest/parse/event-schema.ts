@@ -1,5 +1,5 @@
 import {
-  isOwnAgent,
+  isReservedAgent,
   PROCESSING_STRATEGIES,
   RECOMMENDED_ACTIONS,
   type Entity,
@@ -99,7 +99,7 @@ function readNodeName(value: unknown, field: string): string {
 
 function readAgent(value: unknown, field: string): string {
   const agent = readRequiredName(value, field);
-  if (isOwnAgent(agent)) throw new BadField(field, `must not be ${agent}, which Lazaret keeps for itself`);
+  if (isReservedAgent(agent)) throw new BadField(field, `must not be ${agent}, which Lazaret keeps for itself`);
   return agent;
 }
 

@@ -4,6 +4,7 @@ import { flag } from '../../config/fields.js';
 import { slipsIn } from '../../config/slips.js';
 import { validate } from '../../config/validate.js';
 import { mappingAt, type Mapping } from '../../platform/mapping.js';
+import { importAnalyzer, withPatternsAsAnalyzer } from './analyzer.js';
 import { importAuth, noteConnectors } from './connectors.js';
 import { importDrainer, partialTypes, partlyDrained } from './drainer.js';
 import { Findings } from './findings.js';
@@ -48,7 +49,8 @@ export function importNvsentinel(files: string[], ignored: string[] = []): Impor
     findings,
   );
   const remediation = importRemediation(sources, sparing, findings);
-  const overrides = importOverrides(sources, findings);
+  const { patternPacks, overrides: ofPatterns } = importAnalyzer(sources, findings);
+  const overrides = [...ofPatterns, ...(importOverrides(sources, findings) ?? [])];
   const auth = importAuth(sources, findings);
   sources.checkAllWereUsed();
   if (!global || findings.problems.length > 0) throw new ConfigError(findings.problems);
@@ -59,9 +61,11 @@ export function importNvsentinel(files: string[], ignored: string[] = []): Impor
   const written = {
     dryRun: global.dryRun || !quarantines || [quarantine, drainer, remediation].some((part) => part.dryRun),
     ...sections,
+    ...(patternPacks && { quarantine: withPatternsAsAnalyzer(mappingAt(sections, 'quarantine')) }),
     drain: { enabled: drains, ...mappingAt(sections, 'drain') },
     remediation: { enabled: drains && repairs, ...mappingAt(sections, 'remediation') },
-    overrides,
+    overrides: overrides.length > 0 ? overrides : undefined,
+    patternPacks,
     auth,
     nvsentinel: { metrics: true },
   };

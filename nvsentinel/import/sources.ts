@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { parseTheirYaml, readBytes } from '../../config/document.js';
 import { ConfigError } from '../../config/errors.js';
+import { THEIR_ANALYZER } from '../../core/patterns/report.js';
 import { decodeText } from '../../platform/decode.js';
 import { bareKey, isMapping, mappingAt, merged, respelled, type Mapping } from '../../platform/mapping.js';
 import { findIn, parseToml, type Found } from './documents.js';
@@ -45,7 +46,7 @@ const FLAGS: Record<string, (value: string) => Mapping> = {
 export type Module = keyof typeof MODULES;
 
 const NAMES = Object.keys(MODULES) as Module[];
-const UMBRELLA_KEYS = ['global', 'janitor', 'janitor-provider', 'platformConnector', 'mongodb-store'];
+const UMBRELLA_KEYS = ['global', 'janitor', 'janitor-provider', 'platformConnector', 'mongodb-store', THEIR_ANALYZER];
 const KEYS = Object.values(MODULES).flat();
 
 export class Sources {
@@ -54,6 +55,7 @@ export class Sources {
   umbrella?: Mapping;
   global: Mapping = {};
   janitor: Mapping = {};
+  analyzer?: Mapping;
   /** Whether their workloads were among the files, which then tell what runs. */
   hasWorkloads = false;
   /** What was seen, and not followed. */
@@ -113,7 +115,8 @@ export class Sources {
   }
 
   private addSettings(file: string, document: Mapping, isToml: boolean): boolean {
-    if (this.addJanitor(document)) return true;
+    if (this.addJanitor(document) || this.addAnalyzer(document)) return true;
+    if (isMapping(document[THEIR_ANALYZER])) this.layAnalyzer(document[THEIR_ANALYZER]);
     this.global = merged(this.global, mappingAt(document, 'global'));
     const sections = NAMES.flatMap((module) =>
       [module, `${module}-module`].flatMap((key) =>
@@ -149,6 +152,18 @@ export class Sources {
     return isOwn;
   }
 
+  /** Its subchart's values, or its config.toml. */
+  private addAnalyzer(document: Mapping): boolean {
+    const hasRules = [document.rules].flat().some((rule) => isMapping(rule) && 'evaluate_rule' in rule);
+    const isOwn = hasRules || Object.keys(document).some((key) => /^enable\w+Rule$/.test(key));
+    if (isOwn) this.layAnalyzer({ ...(hasRules && { config: null }), ...document });
+    return isOwn;
+  }
+
+  private layAnalyzer(values: Mapping): void {
+    this.analyzer = { ...this.analyzer, ...values };
+  }
+
   /** Other components have a config.toml too, which is passed over. */
   private addConfigMap(file: string, { name, files }: Extract<Found, { kind: 'configMap' }>): void {
     this.configMaps.push({ name, files });
@@ -157,6 +172,7 @@ export class Sources {
       moduleNamed(name) !== undefined ||
       /rule-sets|userNamespaces|customDrain|podDrainPolicies|remediationActions|maintenanceResource/i.test(toml);
     if (isOurs) this.addSettings(file, parseEmbedded(file, toml), true);
+    if (name.includes(THEIR_ANALYZER) && toml) this.layAnalyzer({ config: toml });
     if (yaml.includes('rebootNodeController'))
       parseTheirYaml(file, Buffer.from(yaml))
         .filter(isMapping)
@@ -168,6 +184,8 @@ export class Sources {
 
   private addWorkload(name: string, flags: Map<string, string>): boolean {
     const module = moduleNamed(name);
+    const processingStrategy = flags.get('processing-strategy');
+    if (name.endsWith(THEIR_ANALYZER)) this.layAnalyzer(processingStrategy ? { processingStrategy } : {});
     if (!module && !name.includes('platform-connector')) return false;
     this.hasWorkloads = true;
     if (!module) return true;

@@ -7,18 +7,21 @@ import { sameValue } from '../../core/equality.js';
 import type { Ledger } from '../../core/ledger.js';
 import { FORMAT, type Swap } from './documents.js';
 
+/** The parts of a ledger that repeats change. */
+const REPORTS = ['faults', 'clears', 'evidence'] as const;
+
 export function nextEdition(repeating?: string): string {
   return repeating ? `${stemOf(repeating)}/${randomUUID()}` : randomUUID();
 }
 
 export function sameReports(a: Ledger, b: Ledger): boolean {
-  return sameValue([a.faults, a.clears], [b.faults, b.clears]);
+  return REPORTS.every((part) => sameValue(a[part], b[part]));
 }
 
-/** Writes all of `after` but its faults and clears, if only repeats have been folded since `edition`. */
+/** Writes all of `after` but its reports, if only repeats have been folded since `edition`. */
 export function swapOverRepeats(edition: string, before: Ledger, after: Ledger, fields: object): Swap {
-  const { faults, clears, ...rest } = after;
-  const parts = Object.keys({ ...before, ...rest }).filter((part) => part !== 'faults' && part !== 'clears');
+  const { faults, clears } = after;
+  const parts = Object.keys({ ...before, ...after }).filter((part) => !REPORTS.some((one) => one === part));
   const values = parts.map((part): [string, unknown] => [`ledger.${part}`, after[part as keyof Ledger]]);
   const update = {
     $set: { ...fields, ...Object.fromEntries(values), format: FORMAT },

@@ -1,5 +1,5 @@
 import { sameValue } from '../../core/equality.js';
-import { isRecordOnly, type HealthEvent } from '../../core/event.js';
+import { isRecordOnly, type HealthEvent, type IncomingEvent } from '../../core/event.js';
 import { describeFault } from '../../core/faults/describe.js';
 import { suspectSignatures } from '../../core/faults/findings.js';
 import { foldInSteps } from '../../core/faults/fold.js';
@@ -8,6 +8,8 @@ import { rankUnder } from '../../core/faults/rank.js';
 import { sizeOfEvent } from '../../core/faults/size.js';
 import type { Node } from '../../core/kubernetes.js';
 import { firstSeen, type Ledger } from '../../core/ledger.js';
+import { gather } from '../../core/patterns/gather.js';
+import { isEvidence } from '../../core/patterns/report.js';
 import type { Policy } from '../../core/policy.js';
 import { applyOverrides, needsNode, type Overriding } from '../../core/sources/overrides.js';
 import { clip, listSome } from '../../core/text.js';
@@ -31,6 +33,11 @@ const OVERRIDE_MICROSECONDS = { event: 30, character: 0.1 };
 /** Called only for an override that reads the Node. Undefined if there is none. */
 export type FindNode = (name: string) => Promise<Node | undefined>;
 
+/** Tells the events that can change no ledger. */
+export function idleUnder({ patterns }: Policy): (event: IncomingEvent) => boolean {
+  return (event) => isRecordOnly(event) && !(patterns.length > 0 && isEvidence(event));
+}
+
 /** Brings a ledger up to date with every acknowledged event. The dispatcher's own fold then changes nothing. */
 export async function foldPending(store: Store, node: string, policy: Policy, findNode: FindNode): Promise<void> {
   const events = await store.journal.pendingFor(node);
@@ -47,7 +54,7 @@ export function foldArrivals(
 ): Promise<OwedSignal | undefined> {
   return foldEvents(store, node, events, policy, {
     dueInMs: OWN_SIGNAL_MS,
-    confirm: !events.every(isRecordOnly),
+    confirm: !events.every(idleUnder(policy)),
     ...options,
   });
 }
@@ -60,9 +67,12 @@ async function foldEvents(
   policy: Policy,
   { dueInMs, confirm, ifSmall, findNode }: { dueInMs?: number; confirm?: boolean; findNode: FindNode } & ReadOptions,
 ): Promise<OwedSignal | undefined> {
-  const events = policy.overrides.length > 0 ? await overridden(sent, policy, () => findNode(node)) : sent;
+  const corrected = async (some: HealthEvent[]): Promise<HealthEvent[]> =>
+    policy.overrides.length > 0 ? overridden(some, policy, () => findNode(node)) : some;
+  const events = await corrected(sent);
   async function foldInto(before: Stored): Promise<OwedSignal | undefined> {
-    const folded = await foldInSlices(before.ledger, events, policy);
+    const gathered = await inSlices(gather(before.ledger, events, policy.patterns));
+    const folded = await foldInSlices(gathered.ledger, [...events, ...(await corrected(gathered.derived))], policy);
     const { summary, fault } = changeIn(before.ledger, folded, policy);
     const ledger = fault ? withNewFault(folded) : folded;
     const timing = ledger.urgent ? ({ dueInMs: AWAIT_PASS_MS, awaitsPass: true } as const) : { dueInMs };

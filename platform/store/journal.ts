@@ -73,14 +73,15 @@ export class Journal {
 
   /**
    * Stores durably the events that are new, and yields them as they are stored. `batchKey` is the sender's idempotency
-   * key. If that has come with other events, this throws `KeyReused` and stores none.
+   * key. If that has come with other events, this throws `KeyReused` and stores none. An entry is pending unless all
+   * its events are idle.
    */
-  async *append(events: IncomingEvent[], batchKey?: string): AsyncGenerator<JournalEntry> {
+  async *append(events: IncomingEvent[], batchKey?: string, isIdle = isRecordOnly): AsyncGenerator<JournalEntry> {
     const receivedAt = new Date();
     const parts = await inParts(this.keyed.issue(events, batchKey, receivedAt));
     if (batchKey) for (const part of parts.slice(1)) withoutKnown(part, await this.findKnown(part));
     for (const part of parts) {
-      const entry = await this.insertNew(part, receivedAt);
+      const entry = await this.insertNew(part, receivedAt, isIdle);
       if (entry) yield entry;
     }
   }
@@ -143,7 +144,11 @@ export class Journal {
     return (await this.entries.aggregate<{ count: number }>(sum).next())?.count ?? 0;
   }
 
-  private async insertNew(keyed: KeyedEvent[], receivedAt: Date): Promise<JournalEntry | undefined> {
+  private async insertNew(
+    keyed: KeyedEvent[],
+    receivedAt: Date,
+    isIdle: typeof isRecordOnly,
+  ): Promise<JournalEntry | undefined> {
     if (keyed.length === 0) return undefined;
     const events = keyed.map(({ event }) => eventToStore(event));
     const entry = {
@@ -158,7 +163,7 @@ export class Journal {
       }),
       nodes: [...new Set(events.map(({ nodeName }) => nodeName))],
       size: keyed.reduce((sum, { size }) => sum + size, 0),
-      ...(events.every(isRecordOnly) ? { expiresAt: this.expiry() } : { ...PENDING, ...newClaim() }),
+      ...(events.every(isIdle) ? { expiresAt: this.expiry() } : { ...PENDING, ...newClaim() }),
     };
     const [failure] =
       entry.size > MAX_SHARING_SIZE ? await this.insertEach([entry]) : [await this.insertWithOthers(entry)];
@@ -168,7 +173,7 @@ export class Journal {
     if (found.length === 0 || !(await this.confirm(found))) {
       throw new MongoServerError({ message: failure.errmsg, code: failure.code });
     }
-    return this.insertNew(others, receivedAt);
+    return this.insertNew(others, receivedAt, isIdle);
   }
 
   private readonly insertWithOthers = batched((entries: JournalEntry[]) => this.insertEach(entries));

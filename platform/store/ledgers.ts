@@ -7,6 +7,8 @@ import { changesBetween } from '../../core/history.js';
 import { emptyLedger, type Ledger } from '../../core/ledger.js';
 import type { Claim } from '../../core/limits/upkeep.js';
 import { isReworded } from '../../core/marks/conditions.js';
+import { EVIDENCE } from '../../core/patterns/derived.js';
+import { weightOf } from '../../core/patterns/series.js';
 import { batched } from '../batched.js';
 import { breathe } from '../breathe.js';
 import { happenings } from '../telemetry/happenings.js';
@@ -53,6 +55,8 @@ export interface SaveOptions {
   overRepeats?: boolean;
 }
 
+const RUN_BYTES = 100;
+const WITHOUT_BULK = { 'ledger.clears': 0, 'ledger.evidence': 0 };
 const IN_EPISODE = { 'ledger.episode.number': { $gt: 0 } };
 const URGENT = { 'ledger.urgent': true };
 export const OPEN: Filter<LedgerDocument> = {
@@ -135,7 +139,10 @@ export class Ledgers {
       overRepeats && edition && sameReports(before.ledger, ledger)
         ? swapOverRepeats(edition, before.ledger, ledgerToStore(ledger), fields)
         : swapAt(ledger.node, revision, { ...fields, ledger: ledgerToStore(ledger) }, { edition: edition ?? null });
-    const size = ledger.faults.reduce((sum, { event }) => sum + sizeOfEvent(event), 0);
+    const size = ledger.faults.reduce(
+      (sum, { event }) => sum + sizeOfEvent(event),
+      RUN_BYTES * weightOf(ledger.evidence ?? []),
+    );
     const error = await this.write[size > MAX_SHARING_BYTES ? 'large' : 'small']({ ...swap, repeatable });
     if (error) throw error;
     this.history.addSoon(changes);
@@ -151,15 +158,16 @@ export class Ledgers {
   }
 
   open(): Promise<Ledger[]> {
-    return this.withoutClears(OPEN);
+    return this.withoutBulk(OPEN);
   }
 
   /** Those with a fault that fits any of the filters, whether it counts or not. */
   withFaults(filters: FaultFilter[]): Promise<Ledger[]> {
-    const fits = filters.map(({ agent, check }) => ({
-      'ledger.faults': { $elemMatch: { id: { $exists: true }, 'event.agent': agent, 'event.checkName': check } },
-    }));
-    return this.withoutClears({ $or: fits, absentSince: { $exists: false } });
+    const fits = filters.flatMap(({ agent, check }) => [
+      { 'event.agent': agent, 'event.checkName': check },
+      { [`event.metadata.${EVIDENCE.agent}`]: agent, [`event.metadata.${EVIDENCE.check}`]: check },
+    ]);
+    return this.withoutBulk({ 'ledger.faults': { $elemMatch: { $or: fits } }, absentSince: { $exists: false } });
   }
 
   openNames(): Promise<string[]> {
@@ -208,10 +216,8 @@ export class Ledgers {
   }
 
   /** By name. */
-  private async withoutClears(filter: Filter<LedgerDocument>): Promise<Ledger[]> {
-    const documents = await this.documents
-      .find(filter, { projection: { 'ledger.clears': 0 }, sort: { _id: 1 } })
-      .toArray();
+  private async withoutBulk(filter: Filter<LedgerDocument>): Promise<Ledger[]> {
+    const documents = await this.documents.find(filter, { projection: WITHOUT_BULK, sort: { _id: 1 } }).toArray();
     return documents.map(({ ledger }) => ({ ...ledgerFromStore(ledger), clears: [] }));
   }
 
@@ -221,10 +227,10 @@ export class Ledgers {
     );
   }
 
-  /** Few ledgers are in memory at a time, and none has its clears. */
+  /** Few ledgers are in memory at a time, and none has its clears or evidence. */
   private async namesMatching(filter: Filter<LedgerDocument>, matches: (ledger: Ledger) => boolean): Promise<string[]> {
     const names: string[] = [];
-    for await (const document of this.documents.find(filter, { projection: { 'ledger.clears': 0 }, batchSize: 200 })) {
+    for await (const document of this.documents.find(filter, { projection: WITHOUT_BULK, batchSize: 200 })) {
       if (matches({ ...toStored(document).ledger, clears: [] })) names.push(document._id);
       await breathe();
     }

@@ -10,6 +10,7 @@ import type { HealthEvent } from '../../core/event.js';
 import { fold } from '../../core/faults/fold.js';
 import { emptyLedger } from '../../core/ledger.js';
 import { parseEvents } from '../../ingest/parse/events.js';
+import { matched, oneByOne, PACKS } from '../core/patterns/support.js';
 import { brief, GPU, gpuXml, linksText, recoveryLine, smiXml, xid } from './support.js';
 
 const [SECOND, MINUTE] = [1000, 60_000];
@@ -54,6 +55,7 @@ function watch(settings: Partial<AgentSettings> = {}) {
     },
     ports: (...ports: Port[]) => monitor.judgePorts({ ports, cards: node.cards }, now),
     cards: new Map() as PortLook['cards'],
+    patterns: () => matched(oneByOne(parseEvents(Buffer.from(JSON.stringify(events))) as HealthEvent[], PACKS)).sort(),
     faults() {
       const parsed = events.length > 0 ? parseEvents(Buffer.from(JSON.stringify(events))) : [];
       const { faults } = fold(emptyLedger('n1'), parsed as HealthEvent[], ['GPU_UUID']);
@@ -161,6 +163,32 @@ describe('a fault of the log', () => {
     const counts = node.events.map(({ metadata }) => Number(metadata?.count));
     expect(counts).toEqual([1, 1, 1, 5999, 6000, 6000]);
     expect(node.events[0]?.id).toBe('boot-1:1');
+  });
+
+  test.for([
+    [1, 'RepeatedXID13OnSameGPCAndTPC'],
+    [8, 'RepeatedXID13OnDifferentGPCAndTPC'],
+  ] as const)('in two floods over %i units matches %s', ([units, pattern]) => {
+    const node = watch();
+    const lines = Array.from(
+      { length: 41 },
+      (_, line) => `(GPC ${Math.max(0, line - 1) % units}, TPC 0, SM ${line % 2})`,
+    );
+    for (const pause of [10 * MINUTE, 10 * SECOND]) {
+      node.log(...lines.map((place) => xid(13, `Graphics SM Warp Exception on ${place}: x`)));
+      node.wait(10 * SECOND);
+      node.wait(pause);
+    }
+    expect(node.patterns()).toEqual([pattern]);
+  });
+
+  test('counts for a pattern as often as it was logged, although it is summed up', () => {
+    const node = watch();
+    const line = xid(74, 'NVLink: fatal error detected on link 3(0x11, 0x0, 0x0, 0x0, 0x0, 0x0, 0x0)');
+    node.log(line, line, line);
+    expect(node.patterns()).toEqual([]);
+    node.wait(10 * SECOND);
+    expect([node.events.length, node.patterns()]).toEqual([2, ['XID74Reg0ECCParityError']]);
   });
 });
 

@@ -61,9 +61,13 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
         ? stemOf(present.edition ?? '') === stemOf(before.edition ?? '')
         : present.edition === before.edition && present.revision === before.revision;
       if (!isUnchanged) throw new Conflict(`ledgers/${node}`);
-      const { faults, clears } = overRepeats ? present.ledger : changed;
+      const { faults, clears, evidence } = overRepeats ? present.ledger : changed;
       const edition = (isRepeat && before.edition ? `${stemOf(before.edition)}/` : '') + database.newId();
-      const after = { ledger: { ...changed, faults, clears }, revision: present.revision + 1, edition };
+      const after = {
+        ledger: { ...changed, faults, clears, ...(evidence && { evidence }) },
+        revision: present.revision + 1,
+        edition,
+      };
       database.write(database.ledgers, node, after);
       if (!repeatable) database.flush();
       database.emit('ledger', present, after);
