@@ -14,6 +14,7 @@ import type { DrainContext } from '../core/drain/terms.js';
 import type { Pod } from '../core/kubernetes.js';
 import { withEpisode } from '../core/ledger.js';
 import { REQUEST_DEADLINE_MS } from '../core/repair/intent.js';
+import { notePodsRemoved } from '../core/report/notes.js';
 import { openSituation } from '../core/steps/next-step.js';
 import { withWorkloadsOf } from '../core/workloads/hit.js';
 import { gangsOf } from '../core/workloads/membership.js';
@@ -138,13 +139,19 @@ async function removeDuePods(ctx: NodeContext, look: Look): Promise<Result> {
     Date.now(),
   );
   const report = reportOn(plans, pace);
-  await amendProgress(ctx, look, (stored) => ({
-    ...stored,
-    report,
-    pace,
-    volumesSince: undefined,
-    latecomersRemoved: stored.latecomersRemoved + removed.filter(({ pod }) => isLatecomer(pod, progress)).length,
-  }));
+  const latecomers = removed.filter(({ pod }) => isLatecomer(pod, progress)).length;
+  await amendProgress(
+    ctx,
+    look,
+    (stored) => ({
+      ...stored,
+      report,
+      pace,
+      volumesSince: undefined,
+      latecomersRemoved: stored.latecomersRemoved + latecomers,
+    }),
+    removed.map(({ pod: { metadata } }) => `${metadata.namespace}/${metadata.name}`),
+  );
   throwFirstFailure(results);
   return {
     report,
@@ -186,12 +193,14 @@ async function amendProgress(
   ctx: NodeContext,
   { ledger: { episode }, context: { progress } }: Look,
   amend: (stored: DrainProgress) => DrainProgress,
+  removed: string[] = [],
 ): Promise<void> {
   await ctx.store.ledgers.update(
     ctx.node,
     (ledger) => {
-      const stored = ledger.episode?.number === episode?.number ? ledger.episode?.drain : undefined;
-      return stored?.startedAt === progress.startedAt ? withEpisode(ledger, { drain: amend(stored) }) : ledger;
+      if (ledger.episode?.number !== episode?.number) return ledger;
+      const [noted, stored] = [notePodsRemoved(ledger, removed), ledger.episode?.drain];
+      return stored?.startedAt === progress.startedAt ? withEpisode(noted, { drain: amend(stored) }) : noted;
     },
     { repeatable: true },
   );

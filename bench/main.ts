@@ -2,7 +2,7 @@ import { Argument, program } from 'commander';
 import { cpus } from 'node:os';
 import { isIsolated, runIsolated, whyNoIsolation } from '../test/peers/isolation.js';
 import { whyNotAtHand } from './contenders/nvsentinel.js';
-import { report, type Figures } from './lab/figures.js';
+import { report as describe, type Figures } from './lab/figures.js';
 import { BARE, DIRECT, NVSENTINEL, ROWS, type Rival } from './versus/entries.js';
 import { versus } from './versus/index.js';
 import { agent } from './workloads/agent.js';
@@ -11,8 +11,10 @@ import { episode } from './workloads/episode.js';
 import { flood } from './workloads/flood.js';
 import { growth } from './workloads/growth.js';
 import { ingest } from './workloads/ingest.js';
+import { patterns } from './workloads/patterns.js';
+import { report } from './workloads/report.js';
 
-const WORKLOADS = { drain, ingest, flood, growth, episode, agent };
+const WORKLOADS = { drain, ingest, flood, growth, episode, agent, report, patterns };
 
 interface Options {
   runs: number;
@@ -49,7 +51,7 @@ async function bench(chosen: string[], options: Options) {
   for (const [, workload] of Object.entries(WORKLOADS).filter(([name]) => isChosen(name))) {
     const results: Figures[] = [];
     while (results.length < runs) results.push(await workload.run(scale));
-    console.log(report(workload, results));
+    console.log(describe(workload, results));
   }
 }
 

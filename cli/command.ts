@@ -49,6 +49,12 @@ export function orderCommand(name: string, description: string, ...examples: str
   return signed(operatorCommand(name, description, ...examples));
 }
 
+/** Gives `-o` more choices. */
+export function withFormats(formats: readonly string[], command: Command): Command {
+  command.options.find(({ long }) => long === '--output')?.choices(formats);
+  return command;
+}
+
 export function withCredentials(command: Command): Command {
   return command
     .option('--token-file <file>', 'a file that holds a bearer token')

@@ -1,6 +1,7 @@
 import width from 'fast-string-width';
 import { styleText } from 'node:util';
 import type { Config } from '../config/schema.js';
+import type { Table } from '../core/report/tables.js';
 import { printable } from '../core/text.js';
 import type { CommonOptions } from './command.js';
 
@@ -22,6 +23,10 @@ export function warnOfSlips({ warnings }: Config): void {
 
 export function heading(...titles: string[]): Cell[] {
   return titles.map((text) => ({ text, colour: 'bold' }));
+}
+
+export function tableLines({ title, columns, rows, note }: Table): Line[] {
+  return ['', title, heading(...columns), ...rows, ...(note ? [note] : [])];
 }
 
 export function render(lines: Line[]): string {

@@ -4,6 +4,8 @@ export type { BreakerView } from '../core/limits/summary.js';
 export type { MaintenancePreview } from '../core/maintenance/preview.js';
 export type { MaintenanceSummary, MaintenanceView } from '../core/maintenance/view.js';
 export type { Outcome, Phase } from '../core/phases.js';
+export type { Evidence } from '../core/report/evidence.js';
+export type { Report } from '../core/report/report.js';
 export type { FaultView, HoldView, NodeView } from '../core/view.js';
 export type { Breaker } from './breaker.js';
 export { connect, type ConnectOptions, type Lazaret } from './connect.js';

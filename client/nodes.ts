@@ -5,7 +5,9 @@ import type { HistoryEntry } from '../core/history.js';
 import { lastSeen, type Fault, type Ledger } from '../core/ledger.js';
 import { asItsEvidence } from '../core/patterns/derived.js';
 import { because } from '../core/reasons/words.js';
+import { isKeptAsOffender } from '../core/recovery/past.js';
 import { abandonRequest, overruleRepair } from '../core/repair/overrule.js';
+import { noteAct } from '../core/report/notes.js';
 import { isNodeName } from '../core/selector.js';
 import { clip } from '../core/text.js';
 import { viewOf, type NodeView } from '../core/view.js';
@@ -25,6 +27,8 @@ export interface ReleasePlan {
   /** Nodes that a release leaves alone, each with the reason. */
   skipped: { node: string; why: string }[];
   seen: Seen[];
+  /** Those of the nodes that are verified before they return. */
+  repeatOffenders: string[];
   apply(reason: string): Promise<void>;
 }
 
@@ -81,6 +85,7 @@ export class Nodes {
         return why ? [{ node: ledger.node, why }] : [];
       }),
       seen,
+      repeatOffenders: releasable.filter(isKeptAsOffender).map(({ node }) => node),
       apply: (reason) => this.release(seen, reason, only),
     };
   }
@@ -168,13 +173,14 @@ export class Nodes {
     const { by } = this;
     const at = Date.now();
     const wake = { signal, summary: clip(`${by}: ${text}`, 400) };
-    const { ledger } = await this.store.ledgers.update(checked(node), change, { wake });
+    const noted = (ledger: Ledger): Ledger => noteAct(change(ledger), { at, by, what: text });
+    const { ledger } = await this.store.ledgers.update(checked(node), noted, { wake });
     await this.store.history.add({ node, at, kind: 'operator', by, text, episode: ledger.episode?.number });
   }
 }
 
 /** A misspelt name would get a ledger of its own, and a command that no node ever follows. */
-function checked(node: string): string {
+export function checked(node: string): string {
   if (typeof node === 'string' && isNodeName(node)) return node;
   throw new Error(`${clip(String(JSON.stringify(node)), 80)} is not a valid node name`);
 }

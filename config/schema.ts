@@ -12,6 +12,7 @@ import { breaker, budgets, maintenanceWindow } from './sections/limits.js';
 import { karpenter, notifications, nvsentinel } from './sections/neighbours.js';
 import { patternPacks, patterns } from './sections/patterns.js';
 import { conditions, quarantine } from './sections/quarantine.js';
+import { records } from './sections/records.js';
 import { recovery, remediation } from './sections/repair.js';
 import { alertmanager, nodeEvents, overrides } from './sections/sources.js';
 import { validation } from './sections/validation.js';
@@ -49,6 +50,7 @@ const sections = {
   drain: drain.prefault({}).describe('How pods leave a node.'),
   remediation: remediation.prefault({}).describe('How nodes are repaired.'),
   recovery: recovery.prefault({}).describe('When a node returns to service.'),
+  records: records.prefault({}).describe('What is remembered of each episode.'),
   validation: validation.prefault({}).describe('The checks of lazaret validate.'),
   notifications: notifications.prefault({}).describe('Webhooks that get phase changes and trips as CloudEvents.'),
   karpenter: karpenter.prefault({}).describe('What Karpenter does of its own accord.'),

@@ -6,14 +6,18 @@ import type { Gate } from './limits/gates.js';
 import { endWork, isRequest, withdrawWork, workInHand } from './maintenance/planned-work.js';
 import type { Outcome } from './phases.js';
 import { withoutHold } from './recovery/hold.js';
+import { isKeptAsOffender } from './recovery/past.js';
 import { episodeRequests, lastRepair, withRequest } from './repair/episode-requests.js';
 import { overruleExternalDrain } from './repair/overrule.js';
 import { isInFlight } from './repair/request.js';
+import { withRecheck } from './repair/verification.js';
 import { nextStamp, type Stamp } from './stamp.js';
 
 /** Changes that people and the workflow ask of a ledger. */
 
+/** A repeat offender is verified first. */
 export function release(ledger: Ledger, seen: Ledger['faults']): Ledger {
+  if (isKeptAsOffender(ledger)) return withRecheck(dismiss(ledger, seen), { byPerson: true });
   const stripped = ledger.episode?.stripped?.lifting ? undefined : ledger.episode?.stripped;
   const isWaiting = workInHand(ledger) && !ledger.planned?.request;
   return withEpisode(dismiss(isWaiting ? endWork(ledger, 'taken-back') : ledger, seen), { waived: true, stripped });
@@ -136,6 +140,7 @@ export function closeEpisode(ledger: Ledger, outcome: Outcome, now: number): Led
   return {
     ...ledger,
     episode: undefined,
+    acts: undefined,
     status: undefined,
     problem: undefined,
     urgent: false,

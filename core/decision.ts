@@ -3,6 +3,7 @@ import type { Ledger } from './ledger.js';
 import type { Gate } from './limits/gates.js';
 import type { Outcome, Phase } from './phases.js';
 import { wantsRepair } from './repair/take-up.js';
+import { notePhase } from './report/notes.js';
 import { noteStuckWork } from './steps/planned.js';
 import type { ExplainedStep, Step, StepKind } from './steps/step.js';
 import { digest } from './text.js';
@@ -41,7 +42,7 @@ export function withStatus(ledger: Ledger, step: ExplainedStep, completed: StepK
   const isMarking = (step.kind === 'askPermit' && step.gate === 'quarantine') || step.kind === 'quarantine';
   const awaitsMarks = isMarking && explanation?.phase === 'pending' && ledger.episode?.quarantinedAt === undefined;
   return {
-    ...noteStuckWork(ledger, step),
+    ...notePhase(noteStuckWork(ledger, step), explanation?.phase, now),
     status: explanation ? { ...explanation, since } : status,
     problem: stillFailing ? problem : undefined,
     urgent: false,

@@ -41,7 +41,7 @@ export interface Node extends KubeObject {
     conditions?: Condition[];
     capacity?: StringMap;
     allocatable?: StringMap;
-    nodeInfo?: { bootID?: string };
+    nodeInfo?: { bootID?: string; systemUUID?: string };
     volumesAttached?: { name: string }[];
     volumesInUse?: string[];
   };

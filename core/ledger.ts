@@ -7,6 +7,7 @@ import type { FinishedWork, PlannedWork } from './maintenance/work.js';
 import type { Series } from './patterns/series.js';
 import type { Outcome } from './phases.js';
 import type { ProviderRequest } from './repair/request.js';
+import type { Act, EpisodeNotes } from './report/record.js';
 import { earliest, latest, NEVER, type Stamp } from './stamp.js';
 import type { Problem, Status } from './status.js';
 import type { Membership, Workload } from './workloads/workload.js';
@@ -30,6 +31,8 @@ export interface Ledger {
   /** For each of the last few maintenances, what came of its work here. */
   finishedWork?: FinishedWork[];
   episode?: Episode;
+  /** People's commands, for the record of the episode that they belong to. */
+  acts?: Act[];
   lastEpisode?: { number: number; outcome: Outcome; endedAt: number };
   /** When it was last handed back to NVSentinel. */
   handedBackAt?: number;
@@ -118,6 +121,7 @@ export interface Episode {
   /** The GPUs that the Node had when the episode opened, unhealthy ones included. */
   gpusBefore: number;
   quarantinedAt?: number;
+  notes?: EpisodeNotes;
   /** The last boot that was seen while we only watched, and when it followed another. It dates NVSentinel's reboots. */
   watchedBoot?: { id: string; since?: number };
   /** Only shown. No decision reads it. */

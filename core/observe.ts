@@ -19,12 +19,17 @@ import { supersede } from './repair/overrule.js';
 import { isInFlight, isSlowToEnd } from './repair/request.js';
 import { excuseUncordon, noteCordon } from './repair/uncordons.js';
 import { rejectUnverified, trackShortfall } from './repair/verification.js';
+import { takeNotes } from './report/notes.js';
 import type { Situation, Snapshot } from './situation.js';
 import { withAlertChecks } from './sources/endings.js';
 import { latest, NEVER, nextStamp, stampAt, type Stamp } from './stamp.js';
 
 /** Brings the ledger up to date with the Node and the time. Observing twice changes nothing more. */
 export function observe(snapshot: Snapshot): Situation {
+  return takeNotes(update(snapshot), snapshot.ledger);
+}
+
+function update(snapshot: Snapshot): Situation {
   const { node, policy, controls, now } = snapshot;
   let ledger = trackRepair(trackMachine(snapshot), node, now);
   if (ledger.hold?.until !== undefined && ledger.hold.until <= now) ledger = withoutHold(ledger);
@@ -139,7 +144,7 @@ function retake(snapshot: Snapshot, node: Node): Situation | undefined {
   const isTheirCordon = ledger.episode?.takenBack?.cordon && node.spec.unschedulable;
   if (isTheirCordon || !episodeRequests(ledger).some((request) => isSlowToEnd(request, now))) return undefined;
   const goingOn = withEpisode(ledger, { ending: undefined, takenBack: undefined, retaken: true });
-  const situation = observe({ ...snapshot, ledger: goingOn });
+  const situation = update({ ...snapshot, ledger: goingOn });
   const { counting, pending } = situation.findings;
   return counting.length > 0 || pending || ledger.hold ? situation : undefined;
 }

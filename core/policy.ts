@@ -2,6 +2,7 @@ import type { HealthEvent } from './event.js';
 import type { Node, StatusCheck, Taint } from './kubernetes.js';
 import type { Cloud } from './maintenance/cloud-notices.js';
 import type { Pattern } from './patterns/pattern.js';
+import type { RecordSettings } from './report/settings.js';
 import type { Severity } from './sources/severity.js';
 import type { ValidationSettings } from './validation.js';
 
@@ -50,7 +51,10 @@ export interface Policy {
     verify?: Task;
     verifyOn: Occasion[];
     verifyGpuReset: boolean;
+    probation?: { within: number; settle: number };
+    repeatOffender?: { episodes: number; within: number };
   };
+  records: RecordSettings;
   validation: ValidationSettings;
   karpenter: { repairTolerations: RepairToleration[] };
 }

@@ -5,6 +5,7 @@ import type { Episode, Ledger } from './ledger.js';
 import type { Permit, Trip } from './limits/breaker-state.js';
 import type { MarkRecord } from './marks/record.js';
 import type { Policy } from './policy.js';
+import type { PastEpisode } from './recovery/past.js';
 
 /** What was read for one decision. The ledger is read first, so the Node is never older than a fault in it. */
 export interface Snapshot {
@@ -13,6 +14,8 @@ export interface Snapshot {
   policy: Policy;
   controls: Controls;
   breaker: { trip?: Trip; permits: Permit[] };
+  /** The closed episodes of its hardware, oldest first. They are read only where a release may depend on them. */
+  past?: PastEpisode[];
   /** When the reads began. */
   now: number;
 }

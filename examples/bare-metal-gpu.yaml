@@ -61,6 +61,9 @@ remediation:
 
 recovery:
   settle: 5m
+  # A node that fails within a day of its release must stay healthy for 2h, then 4h, and so on.
+  probation: { within: 24h, settle: 2h }
+  repeatOffender: { episodes: 4, within: 14d }
   # The diagnostic takes every GPU, and after a reset the others are still in use.
   verifyGpuReset: false
   verify:

@@ -1,5 +1,10 @@
 import type { Node } from '../core/kubernetes.js';
+import type { Ledger } from '../core/ledger.js';
+import { isMarked } from '../core/marks/record.js';
 import type { Policy } from '../core/policy.js';
+import { heedsThePast, type PastEpisode } from '../core/recovery/past.js';
+import { hardwareOf, machineOf } from '../core/report/hardware.js';
+import { notesOf } from '../core/report/notes.js';
 import type { Snapshot } from '../core/situation.js';
 import type { Kube } from './kube/api.js';
 import { nodePath } from './kube/paths.js';
@@ -25,5 +30,12 @@ export async function readSnapshot(source: Source, policy: Policy): Promise<{ st
   const stored = await store.ledgers.read(name);
   const now = Date.now();
   const [node, fleet] = await Promise.all([kube.find<Node>(nodePath(name), { signal }), store.fleet.seenBy(name)]);
-  return { stored, snapshot: { ledger: stored.ledger, node, ...fleet, policy, now } };
+  const past = node && (await readPast(store, stored.ledger, node, policy));
+  return { stored, snapshot: { ledger: stored.ledger, node, ...fleet, past, policy, now } };
+}
+
+async function readPast(store: Store, ledger: Ledger, node: Node, policy: Policy): Promise<PastEpisode[] | undefined> {
+  if (!heedsThePast(policy) || !ledger.episode || !isMarked(node)) return undefined;
+  const { faults } = notesOf(ledger, ledger.episode);
+  return store.records.past(ledger.node, hardwareOf(machineOf(node, policy.records.serialKey), faults));
 }

@@ -27,6 +27,7 @@ import { karpenterDeadlines } from './projections/karpenter-deadlines.js';
 import { projectNodes } from './projections/nodes.js';
 import { OptOutCounter } from './projections/opt-outs.js';
 import { validationProjection } from './projections/validation.js';
+import { recordKeeper } from './record-keeper.js';
 import { RestoreWatch } from './restore-watch.js';
 import { prepareNamespace } from './temporal-setup.js';
 import { createWorkers, installRuntime } from './temporal-workers.js';
@@ -104,6 +105,7 @@ export class RepairWorker {
       repeat('silent agents', 10_000, signal, () => silentAgents.look(Date.now())),
       repeat('maintenances', 500, signal, () => wakeMaintenances(context, policy().temporal.taskQueue)),
       repeat('cloud notices', 1000, signal, () => cloudNotices.work()),
+      repeat('records', 1000, signal, recordKeeper(context)),
       repeat('policy changes', 250, signal, () => policyChanges.wakeAffected()),
       // Others act on Node conditions, so those of a restored database are not published.
       repeat('node mirror', 200, signal, async () => restores.isStandingStill || projectNodes(context)),

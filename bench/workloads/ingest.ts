@@ -44,7 +44,7 @@ export function batches(count: number, nodes = names('sender', 100)) {
   );
 }
 
-const eventsPerSecond: typeof perSecond = async (...batchesOf100) => 100 * (await perSecond(...batchesOf100));
+export const eventsPerSecond: typeof perSecond = async (...batchesOf100) => 100 * (await perSecond(...batchesOf100));
 
 async function perSecond<T>(all: T[], store: (item: T) => Promise<unknown>, finish?: () => Promise<void>) {
   await untilQuiet();

@@ -20,6 +20,7 @@ import type { Operation } from './operation.js';
 import { pauseOperations } from './pauses.js';
 import { releaseOperations } from './release.js';
 import { repairOperations } from './repair.js';
+import { reportOperations } from './reports.js';
 import { silenceOperations } from './silences.js';
 
 const table = {
@@ -32,6 +33,7 @@ const table = {
   ...pauseOperations,
   ...silenceOperations,
   ...breakerOperations,
+  ...reportOperations,
 };
 
 export const API_ROOT = '/api/v1';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { FaultFilter } from '../../core/controls.js';
-import { plural } from '../../core/text.js';
+import { listSome, plural } from '../../core/text.js';
 import type { Context } from '../context.js';
 import { OperationError } from '../errors.js';
 import type { ReleasePlan, Seen } from '../nodes.js';
@@ -86,13 +86,15 @@ async function carryOut(
   return { released: chosen.map(({ node }) => node), skipped: plan.skipped };
 }
 
-function outlookOf({ nodes, skipped, seen }: ReleasePlan): Omit<Preview<{ seen: Seen[] }>, 'role'> {
+function outlookOf({ nodes, skipped, seen, repeatOffenders }: ReleasePlan): Omit<Preview<{ seen: Seen[] }>, 'role'> {
   const faults = seen.reduce((sum, one) => sum + one.faults.length, 0);
   const staying = nodes.reduce((sum, one) => sum + one.faults.length, 0) - faults;
+  const how = repeatOffenders.length < nodes.length ? ', unverified' : '';
   const effects = [
     staying > 0
-      ? `This dismisses ${plural(faults, 'fault')} on ${plural(nodes.length, 'node')}, and leaves ${staying}. A node with none left returns to service, unverified.`
-      : `This dismisses ${plural(faults, 'fault')} and returns ${plural(nodes.length, 'node')} to service, unverified.`,
+      ? `This dismisses ${plural(faults, 'fault')} on ${plural(nodes.length, 'node')}, and leaves ${staying}. A node with none left returns to service${how}.`
+      : `This dismisses ${plural(faults, 'fault')} and returns ${plural(nodes.length, 'node')} to service${how}.`,
+    ...(repeatOffenders.length > 0 ? [`A repeat offender is verified first: ${listSome(repeatOffenders, 10)}.`] : []),
     'A repair that is under way ends first. A fault that is reported after this preview still counts.',
   ];
   return { effects: nodes.length > 0 ? effects : ['No node is released.'], nodes, skipped, confirm: { seen } };

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { RECOMMENDED_ACTIONS } from '../../core/event.js';
 import { EFFECTS, OCCASIONS, type Action, type Effect, type Ladders, type Task } from '../../core/policy.js';
+import { PAST_EPISODES } from '../../core/recovery/past.js';
 import { isLabelValue } from '../../core/selector.js';
 import { quote, suggest, type KeyPath } from '../errors.js';
 import {
@@ -8,6 +9,7 @@ import {
   duration,
   flag,
   knownKeys,
+  numeric,
   positiveDuration,
   readWith,
   section,
@@ -138,6 +140,18 @@ export const recovery = section({
   verify: task('30m', 'validator').optional().describe('Must succeed before the release.'),
   verifyOn: z.array(choice(OCCASIONS)).prefault(['repair']).describe('After what a node is verified.'),
   verifyGpuReset: flag.prefault(true).describe('Whether verify also runs after a GPU reset, beside the other pods.'),
+  probation: section({
+    within: positiveDuration.describe('A node that fails again this soon after its release is on probation.'),
+    settle: positiveDuration.describe('How long it must then stay healthy. That doubles with each such return.'),
+  })
+    .optional()
+    .describe('Keeps a node that keeps coming back out for longer.'),
+  repeatOffender: section({
+    episodes: numeric(z.int().min(2).max(PAST_EPISODES)).describe('How many failures, the present one included.'),
+    within: positiveDuration.describe('How far back they are counted.'),
+  })
+    .optional()
+    .describe('Keeps a machine that has failed so often out, until a person lets it back.'),
 });
 
 /** Senders choose the names that are looked up, and `constructor` must find nothing. */

@@ -1,5 +1,6 @@
 /** What a node waits for while it is on hold, and on its way back with no repair to vouch for it. */
-import { timeText } from '../duration.js';
+import { formatDuration, timeText } from '../duration.js';
+import { plural } from '../text.js';
 import { describeShortfall, type Shortfall } from './endings.js';
 import { holdCommand, releaseCommand, repairCommand, retryCommand } from './remedies.js';
 import { asksPerson, because, says, type Words } from './words.js';
@@ -28,6 +29,19 @@ export const RECOVERY_WAITS = {
     ),
   'held-node-booting': ({ faults, until }: { faults: string; until: number }) =>
     says('awaiting-healthy', `a healthy event for ${faults} after its boot, until ${timeText(until)}`),
+
+  probation: ({ returns, until }: { returns: number; until: number }, node) =>
+    says(
+      'verifying',
+      `the node to stay healthy until ${timeText(until)}, on probation after ${plural(returns, 'quick return')}`,
+      releaseCommand(node),
+    ),
+  'repeat-offender': ({ failures, within }: { failures: number; within: number }, node) =>
+    asksPerson(
+      `it is a repeat offender, with ${failures} failures within ${formatDuration(within)}`,
+      `lazaret evidence ${node} and ${holdCommand(node)} to send it away`,
+      `${releaseCommand(node)} to verify it and let it back`,
+    ),
 
   unverified: ({ why }: { why?: string }, node) =>
     asksPerson(`the verification failed${because(why)}`, `${retryCommand(node)} to verify again`, ...waysOut(node)),

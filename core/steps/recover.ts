@@ -3,6 +3,7 @@ import { isReady } from '../kubernetes.js';
 import { NVSENTINEL } from '../marks/nvsentinel.js';
 import { markPatch, unlistPatch, unmarkPatch } from '../marks/patch.js';
 import { wantedMarks } from '../marks/wanted.js';
+import { offencesOf, probationOf } from '../recovery/past.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
 import { lastRepair } from '../repair/episode-requests.js';
 import { readyChangedAt } from '../repair/machine.js';
@@ -29,7 +30,7 @@ export function recover(current: OpenSituation): Step {
     ? undefined
     : (awaitReplacement(current) ??
       doubtOrphan(current) ??
-      withFaultsUnlisted(current, settle(current) ?? awaitAlerts(current) ?? verify(current)));
+      withFaultsUnlisted(current, heedPast(current) ?? settle(current) ?? awaitAlerts(current) ?? verify(current)));
   return tidyUp(current, 'repair') ?? doubt ?? tidyUp(current) ?? { kind: 'release', patch };
 }
 
@@ -46,6 +47,15 @@ function doubtOrphan({ episode }: OpenSituation): Step | undefined {
 function withFaultsUnlisted(current: OpenSituation, step: Step | undefined): Step | undefined {
   const patch = step && current.findings.counting.length === 0 && unlistPatch(current.node, NVSENTINEL.events);
   return patch ? { kind: 'quarantine', patch } : step;
+}
+
+function heedPast({ episode, record, past = [], policy, now }: OpenSituation): Step | undefined {
+  if (!record?.cordon) return undefined;
+  const offences = offencesOf(episode, past, policy);
+  if (offences) return park({ code: 'repeat-offender', ...offences });
+  const { returns = 0, settle = 0 } = probationOf(episode, past, policy) ?? {};
+  const until = (episode.clearSince ?? now) + settle;
+  return now < until ? park({ code: 'probation', returns, until }, until) : undefined;
 }
 
 function settle({ ledger, episode, policy, now }: OpenSituation): Step | undefined {

@@ -1,3 +1,4 @@
+import { hasFailed } from '../recovery/past.js';
 import { lastRepair } from '../repair/episode-requests.js';
 import { repairOnTrial, shortfall, verificationOf } from '../repair/verification.js';
 import type { OpenSituation } from '../situation.js';
@@ -28,6 +29,8 @@ function checksDue({ ledger, episode, record, policy }: OpenSituation): 'all' | 
   const { verifyOn, verifyGpuReset } = policy.recovery;
   const repair = lastRepair(ledger);
   if (episode.recheck && record?.cordon) return 'all';
+  const hasClearedItself = record?.cordon && hasFailed(episode) && repair?.state !== 'succeeded';
+  if (hasClearedItself && verifyOn.includes('self-clear')) return 'all';
   if (!repair) return undefined;
   return verifyOn.includes('repair') && (repair.effect !== 'gpu-reset' || verifyGpuReset) ? 'all' : 'basic';
 }

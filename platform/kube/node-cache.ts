@@ -1,4 +1,4 @@
-import { bootIdOf, gpusOf, type Condition, type Node } from '../../core/kubernetes.js';
+import { bootIdOf, gpusOf, installedGpusOf, type Condition, type Node } from '../../core/kubernetes.js';
 import { cloudNoticesOn, type CloudNotice } from '../../core/maintenance/cloud-notices.js';
 import { isOurLifecycle } from '../../core/marks/lifecycle-conditions.js';
 import { isHeldByNvsentinel, NVSENTINEL } from '../../core/marks/nvsentinel.js';
@@ -14,6 +14,7 @@ import { Watch } from './watch.js';
 export interface CachedNode extends Node {
   /** Changes with anything a decision could depend on, but not with heartbeats or what looks like our own writes. */
   outline?: string;
+  gpus?: number;
   /** Absent if it has none. */
   cloudNotices?: CloudNotice[];
 }
@@ -49,6 +50,7 @@ export function slim(node: Node): CachedNode {
     metadata: { name, uid, resourceVersion, creationTimestamp, labels, annotations },
     spec: {},
     status: { conditions: conditions.map(essence) },
+    gpus: installedGpusOf(node),
     outline: digest(JSON.stringify(outline)),
     ...(cloudNotices.length > 0 && { cloudNotices }),
   };

@@ -102,3 +102,16 @@ export async function failureOfEach(writes: unknown[], written: Promise<unknown>
     return writes.map((_write, position) => failures.find(({ index }) => index === position));
   }
 }
+
+/** More may have been added under `field` since the read, so only what was read goes, and then the field if it is empty. */
+export function removalsOfCollected(
+  _id: string,
+  field: string,
+  keys: string[],
+): { updateOne: { filter: object; update: object } }[] {
+  const read = Object.fromEntries(keys.map((key) => [`${field}.${key}`, true]));
+  return [
+    { updateOne: { filter: { _id }, update: { $unset: read } } },
+    { updateOne: { filter: { _id, [field]: {} }, update: { $unset: { [field]: true } } } },
+  ];
+}

@@ -1,4 +1,5 @@
 import type { Ledger } from '../../core/ledger.js';
+import type { EpisodeRecord } from '../../core/report/record.js';
 import type { Traceparent } from '../telemetry/tracing.js';
 import type { Versioned } from './documents.js';
 
@@ -12,6 +13,8 @@ export interface LedgerDocument extends Versioned {
   retry?: true;
   /** Set while the Node does not yet show the ledger's faults and status. */
   unmirrored?: string;
+  /** The records of closed episodes, by ID, until a worker has filed them. */
+  unfiled?: Record<string, EpisodeRecord>;
   /** Since when no Node has been seen with this name. */
   absentSince?: number;
   /** Set while the Node quotes an older report of a fault. That is in no hurry. */

@@ -9,6 +9,7 @@ import type { Claim } from '../../core/limits/upkeep.js';
 import { isReworded } from '../../core/marks/conditions.js';
 import { EVIDENCE } from '../../core/patterns/derived.js';
 import { weightOf } from '../../core/patterns/series.js';
+import { recordOfClosed } from '../../core/report/recording.js';
 import { batched } from '../batched.js';
 import { breathe } from '../breathe.js';
 import { happenings } from '../telemetry/happenings.js';
@@ -57,7 +58,7 @@ export interface SaveOptions {
 
 const RUN_BYTES = 100;
 const WITHOUT_BULK = { 'ledger.clears': 0, 'ledger.evidence': 0 };
-const IN_EPISODE = { 'ledger.episode.number': { $gt: 0 } };
+export const IN_EPISODE = { 'ledger.episode.number': { $gt: 0 } };
 const URGENT = { 'ledger.urgent': true };
 export const OPEN: Filter<LedgerDocument> = {
   $or: [
@@ -125,7 +126,9 @@ export class Ledgers {
     if (!wake && !confirm && sameValue(before.ledger, ledger)) return before;
     const changes = changesBetween(before.ledger, ledger, Date.now());
     const shows = changes.length > 0 || shownOnNode(ledger) !== shownOnNode(before.ledger);
+    const record = recordOfClosed(before.ledger, ledger, Date.now());
     const fields = {
+      ...(record && { [`unfiled.${record.id}`]: record }),
       edition: nextEdition(isRepeat ? before.edition : undefined),
       ...(wake && { wake: newWake(wake) }),
       ...(wake?.signal === 'retry' && { retry: true as const }),

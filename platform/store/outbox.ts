@@ -2,7 +2,7 @@ import type { Collection, Db } from 'mongodb';
 import type { HistoryEntry } from '../../core/history.js';
 import { canonical, digest } from '../../core/text.js';
 import type { Announcements } from './announcements.js';
-import { checkFormat, DURABLE, FORMAT, REPEATABLE } from './documents.js';
+import { checkFormat, DURABLE, FORMAT, removalsOfCollected, REPEATABLE } from './documents.js';
 
 /** One change that one webhook has yet to hear of. */
 export interface Notification {
@@ -65,7 +65,8 @@ export class Outbox {
         updateOne: { filter: { _id }, update: { $setOnInsert: notification }, upsert: true },
       }));
       if (posts.length > 0) await this.notifications.bulkWrite(posts, DURABLE);
-      await announcers.bulkWrite(found.flatMap(removalsOfCollected), REPEATABLE);
+      const removals = found.flatMap(({ _id, news = {} }) => removalsOfCollected(_id, 'news', Object.keys(news)));
+      await announcers.bulkWrite(removals, REPEATABLE);
     }
   }
 
@@ -90,15 +91,6 @@ export class Outbox {
     const expiresAt = new Date(entry.at + this.retention);
     return { _id: `${webhook}/${eventId}`, format: FORMAT, webhook, eventId, entry, revision, dueAt: 0, expiresAt };
   }
-}
-
-/** More may have been added since the read, so only what was read goes, and then the field if it is empty. */
-function removalsOfCollected({ _id, news = {} }: Announcer): { updateOne: { filter: object; update: object } }[] {
-  const read = Object.fromEntries(Object.keys(news).map((revision) => [`news.${revision}`, true]));
-  return [
-    { updateOne: { filter: { _id }, update: { $unset: read } } },
-    { updateOne: { filter: { _id, news: {} }, update: { $unset: { news: true } } } },
-  ];
 }
 
 /** Version 1 stored what the breaker had done only as text. */

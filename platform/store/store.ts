@@ -3,6 +3,7 @@ import { messageOf } from '../../core/text.js';
 import { AbsentNodes } from './absent-nodes.js';
 import { Agents } from './agents.js';
 import { Audit } from './audit.js';
+import { FleetSizes } from './fleet-sizes.js';
 import { FleetState } from './fleet-state.js';
 import { History } from './history.js';
 import { Journal } from './journal.js';
@@ -10,6 +11,7 @@ import { Ledgers } from './ledgers.js';
 import { MaintenanceNodes } from './maintenance-nodes.js';
 import { Maintenances } from './maintenances.js';
 import { NodeTraces } from './node-traces.js';
+import { Records } from './records.js';
 import { Wakes } from './wakes.js';
 
 export interface StoreSettings {
@@ -32,6 +34,8 @@ export class Store {
   readonly maintenanceNodes: MaintenanceNodes;
   readonly history: History;
   readonly audit: Audit;
+  readonly records: Records;
+  readonly fleetSizes: FleetSizes;
 
   private constructor(
     private readonly client: MongoClient,
@@ -50,6 +54,8 @@ export class Store {
     this.maintenances = new Maintenances(db, settings.retention);
     this.maintenanceNodes = new MaintenanceNodes(db);
     this.audit = new Audit(db, settings.retention);
+    this.records = new Records(db, this.ledgers.documents);
+    this.fleetSizes = new FleetSizes(db);
   }
 
   static async open(settings: StoreSettings): Promise<Store> {
@@ -79,7 +85,7 @@ export class Store {
   async createIndexes(): Promise<void> {
     await Promise.all([this.journal.createIndexes(), this.ledgers.createIndexes(), this.history.createIndexes()]);
     await Promise.all([this.maintenances.createIndexes(), this.maintenanceNodes.createIndexes()]);
-    await this.audit.createIndexes();
+    await Promise.all([this.audit.createIndexes(), this.records.createIndexes()]);
   }
 
   async ping(): Promise<void> {

@@ -9,6 +9,8 @@ const reason = 'a test';
 export const RIGHTS: [route: string, least: Holder, input?: object][] = [
   ['GET /whoami', 'viewer'],
   ['GET /audit', 'viewer'],
+  ['GET /report', 'viewer'],
+  ['GET /nodes/{node}/evidence', 'viewer'],
 
   ['GET /nodes', 'viewer'],
   ['GET /nodes/{node}', 'viewer'],

@@ -15,6 +15,8 @@ export interface Assumptions {
   jobTime: number;
   /** How long a person takes to reset the breaker. */
   resetAfter: number;
+  /** How long a person takes to let a repeat offender back. */
+  reviewAfter: number;
   labels: StringMap;
   /** For each topology label, how many nodes share a value. */
   groups: Record<string, number>;

@@ -1,6 +1,9 @@
+import { release } from '../../core/commands.js';
 import type { StringMap } from '../../core/kubernetes.js';
+import type { Ledger } from '../../core/ledger.js';
 import type { Trip } from '../../core/limits/breaker-state.js';
 import type { Policy } from '../../core/policy.js';
+import { isKeptAsOffender } from '../../core/recovery/past.js';
 import { latest, NEVER, nextStamp, stampAt, type Stamp } from '../../core/stamp.js';
 import { digest } from '../../core/text.js';
 import { caveats, fleetOf, type Assumptions } from './assumptions.js';
@@ -70,6 +73,9 @@ class TracedFleet {
     this.world = new World(policy, { clock, network: PERFECT_NETWORK, fateOf, leastWaitWhileHeld: DAY_MS });
     this.tally = new Tally(this.world);
     this.world.database.on('breaker', (before, { trip }) => trip && !before?.trip && this.resetLater(trip));
+    this.world.database.on('ledger', (before, { ledger }) => {
+      if (isKeptAsOffender(ledger) && !isKeptAsOffender(before.ledger)) this.letBackLater(ledger);
+    });
   }
 
   async play(entries: TraceEntry[]): Promise<Figures> {
@@ -116,6 +122,14 @@ class TracedFleet {
   private afterRepair({ node, effect }: Work): void {
     if (effect === 'replace') this.world.cluster.addNode(node, this.labels.get(node) ?? {});
     this.end(node, (fault) => effect === 'replace' || percentileOf(fault) < this.assumptions.cures);
+  }
+
+  private letBackLater({ node, episode }: Ledger): void {
+    this.clock.after(this.assumptions.reviewAfter, async () => {
+      if (this.world.database.stored(node).ledger.episode?.clearSince !== episode?.clearSince) return;
+      const wake = { signal: 'wake', summary: 'reviewed' } as const;
+      await this.world.attempt(({ store }) => store.ledgers.update(node, (ledger) => release(ledger, []), { wake }));
+    });
   }
 
   private resetLater(trip: Trip): void {

@@ -1,91 +1,55 @@
+import { COLOURS, roundStep, stepChart, ticks, type Axis } from '../../core/report/charts.js';
+import { caveat, page, paragraph, subheading, table, totalsTable } from '../../core/report/html.js';
+import { detailsOf } from '../../core/report/page.js';
 import type { Result } from './play.js';
-import { assumptionsOf, figureRows, titleOf } from './summary.js';
+import { assumptionsOf, caveatsOf, figureRows, sideBySide, TABLE_ROWS, titleOf, type Run } from './summary.js';
 import type { Plot } from './tally.js';
 
-const FRAME = { left: 50, top: 24, width: 880, height: 300, below: 44, right: 20 };
+const TITLE = 'Lazaret simulation';
 
-const LEGEND = { outOfService: 'Out of service', faulty: 'Faulty', held: 'Held by a limit', trip: 'Breaker trip' };
-
-const STYLE = `
-body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: #fff; max-width: 950px; margin: 2rem auto; padding: 0 1rem }
-h1 { font-size: 1.5rem; margin-bottom: 0 } h2 { font-size: 1.1rem; margin: 1.5rem 0 0 } p { color: #59636e; margin: .3rem 0 }
-.caveat { color: #7d4e00; background: #fff8c5; padding: .3rem .6rem }
-table { border-collapse: collapse; width: 100% } th, td { border-top: 1px solid #d1d9e0; padding: .3rem .8rem .3rem 0; text-align: left }
-th { font-weight: normal } td:nth-child(2) { text-align: right; font-weight: 600; padding-right: 2rem }
-text { font-size: 12px; fill: #59636e } .grid { stroke: #e5e9ed }
-path { fill: none; stroke: currentColor } path.outOfService { fill: currentColor; stroke: none } path.trip { stroke-dasharray: 4 3 }
-.outOfService { color: #9ecbf5 } .faulty { color: #0b3a75 } .held { color: #e07b00 } .trip { color: #cf222e }
-.key { margin-left: 1rem }`;
-
-/** One page with no script and nothing to fetch. */
 export function reportPage(result: Result, plot: Plot, source: string): string {
-  const rows = figureRows(result).map(
-    ([name = '', ...cells]) =>
-      `<tr><th>${escape(name)}</th>${cells.map((cell) => `<td>${escape(cell)}</td>`).join('')}</tr>`,
-  );
-  const keys = Object.entries(LEGEND).map(([series, name]) => `<span class="key ${series}">■</span> ${name}`);
-  const hoursPerPoint = Number(((result.days * 24) / plot.faulty.length).toPrecision(2));
-  return `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<title>Lazaret simulation</title>
-<style>${STYLE}</style>
-<h1>${escape(titleOf(result))}</h1>
-<p>Lazaret simulation of ${escape(source)}</p>
-<p>${escape(assumptionsOf(result))}</p>
-${result.caveats.map((caveat) => `<p class="caveat">${escape(caveat)}</p>`).join('\n')}
-<h2>Nodes out of service</h2>
-<p>The most in each ${hoursPerPoint} hours. ${keys.join(' ')}</p>
-${chart(result, plot)}
-<table>
-${rows.join('\n')}
-</table>
-</html>
-`;
+  return page(TITLE, titleOf(result), [
+    paragraph(`${TITLE} of ${source}`),
+    paragraph(assumptionsOf(result)),
+    ...result.caveats.map(caveat),
+    subheading('Nodes out of service'),
+    chart(result, plot),
+    totalsTable(figureRows(result)),
+    ...detailsOf(result.report, TABLE_ROWS),
+  ]);
 }
 
-function chart({ days, trips }: Result, plot: Plot): string {
-  const { left, top, width, height, below, right } = FRAME;
-  const highest = Math.max(1, ...plot.outOfService, ...plot.faulty, ...plot.held);
-  const nodeStep = Math.max(1, roundStep(highest / 5));
-  const ceiling = Math.ceil(highest / nodeStep) * nodeStep;
-  const x = (share: number): string => (left + share * width).toFixed(1);
-  const y = (count: number): string => (top + height * (1 - count / ceiling)).toFixed(1);
-
-  const outline = (counts: number[]): string =>
-    counts
-      .map((count, index) => (count === counts[index - 1] ? '' : `H${x(index / counts.length)}V${y(count)}`))
-      .join('');
-  const parts = [
-    ...ticks(ceiling, nodeStep).flatMap((count) => [
-      `<path class="grid" d="M${left} ${y(count)}h${width}"/>`,
-      `<text x="${left - 8}" y="${y(count)}" dy="4" text-anchor="end">${count}</text>`,
-    ]),
-    ...ticks(days, roundStep(days / 10)).map(
-      (day) => `<text x="${x(day / days)}" y="${top + height + 18}" text-anchor="middle">${day}</text>`,
-    ),
-    `<text x="${x(0.5)}" y="${top + height + 38}" text-anchor="middle">days since the first fault</text>`,
-    `<text x="${left - 8}" y="10" text-anchor="end">nodes</text>`,
-    ...Object.entries(plot).map(
-      ([series, counts]) => `<path class="${series}" d="M${left} ${y(0)}${outline(counts)}H${x(1)}V${y(0)}"/>`,
-    ),
-    ...trips.map(({ day }) => `<path class="trip" d="M${x(day / days)} ${top}v${height}"/>`),
+export function comparisonPage(first: Run, second: Run, source: string): string {
+  const { result } = first;
+  const series = [
+    { name: first.name, colour: COLOURS.pale, counts: first.plot.outOfService, filled: true },
+    { name: second.name, colour: COLOURS.dark, counts: second.plot.outOfService },
   ];
-  const box = `0 0 ${left + width + right} ${top + height + below}`;
-  return `<svg viewBox="${box}" role="img" aria-label="Nodes out of service over time">\n${parts.join('\n')}\n</svg>`;
+  return page(TITLE, titleOf(result), [
+    paragraph(`${TITLE} of ${source}`),
+    paragraph(assumptionsOf(result, second.result)),
+    ...caveatsOf(first, second).map(caveat),
+    subheading('Nodes out of service'),
+    stepChart(captionOf(result, first.plot), series, daysOf(result)),
+    table(sideBySide(first, second)),
+  ]);
 }
 
-/** The next of 1, 2 and 5 times a power of ten. */
-function roundStep(least: number): number {
-  const power = 10 ** Math.floor(Math.log10(least));
-  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+function chart(result: Result, plot: Plot): string {
+  const series = [
+    { name: 'Out of service', colour: COLOURS.pale, counts: plot.outOfService, filled: true },
+    { name: 'Faulty', colour: COLOURS.dark, counts: plot.faulty },
+    { name: 'Held by a limit', colour: COLOURS.orange, counts: plot.held },
+  ];
+  const marks = { name: 'Breaker trip', places: result.trips.map(({ day }) => day / result.days) };
+  return stepChart(captionOf(result, plot), series, { ...daysOf(result), marks });
 }
 
-function ticks(end: number, step: number): number[] {
-  return Array.from({ length: Math.floor(end / step) + 1 }, (_, index) => Number((index * step).toPrecision(6)));
+function captionOf({ days }: Result, plot: Plot): string {
+  return `The most in each ${Number(((days * 24) / plot.faulty.length).toPrecision(2))} hours.`;
 }
 
-function escape(text: string): string {
-  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+function daysOf({ days }: Result): Axis {
+  const labels = ticks(days, roundStep(days / 10)).map((day) => ({ place: day / days, text: String(day) }));
+  return { title: 'days since the first fault', ticks: labels };
 }

@@ -1,5 +1,11 @@
+import { installedGpusOf } from '../../core/kubernetes.js';
 import type { BreakerState } from '../../core/limits/breaker-state.js';
 import { refusalBy, type Refusal } from '../../core/reasons/limits.js';
+import { isKeptAsOffender } from '../../core/recovery/past.js';
+import { reportOn } from '../../core/report/compute.js';
+import { sum } from '../../core/report/periods.js';
+import { recordSoFar } from '../../core/report/recording.js';
+import { CURED_AFTER_MS, type Report } from '../../core/report/report.js';
 import { Gauge } from './gauge.js';
 import { DAY_MS } from './trace.js';
 import type { World } from './world/world.js';
@@ -23,6 +29,11 @@ export interface Figures {
   holdsByLimit: { limit: string; holds: number; nodeHours: number }[];
   trips: { day: number; reason: string }[];
   outOfServiceAtEnd: number;
+  /** How often a node was kept out for its past. */
+  probations: number;
+  repeatOffenders: number;
+  /** What `lazaret report --by fault` would say of the whole run. */
+  report: Report;
 }
 
 /** The most nodes in each state, for equal parts of the run. */
@@ -33,7 +44,7 @@ const PLOT_POINTS = 880;
 /** Watches a world, and adds up what happens in it. */
 export class Tally {
   private readonly start: number;
-  private readonly gauges: Record<'out' | 'faulty' | 'exposed' | 'needy' | 'held', Gauge>;
+  private readonly gauges: Record<'out' | 'faulty' | 'exposed' | 'needy' | 'held' | 'onProbation' | 'offending', Gauge>;
   private readonly byLimit = new Map<string, Gauge>();
   private readonly repairs = new Map<string, number>();
   private readonly trips: Figures['trips'] = [];
@@ -42,7 +53,15 @@ export class Tally {
     const { clock, cluster, database } = world;
     const gauge = (): Gauge => new Gauge(clock);
     this.start = clock.now;
-    this.gauges = { out: gauge(), faulty: gauge(), exposed: gauge(), needy: gauge(), held: gauge() };
+    this.gauges = {
+      out: gauge(),
+      faulty: gauge(),
+      exposed: gauge(),
+      needy: gauge(),
+      held: gauge(),
+      onProbation: gauge(),
+      offending: gauge(),
+    };
     cluster.on('node', (name) => this.look(name));
     cluster.on(
       'requested',
@@ -61,7 +80,7 @@ export class Tally {
   }
 
   figures(): Figures {
-    const { out, faulty, exposed, needy, held } = this.gauges;
+    const { out, faulty, exposed, needy, held, onProbation, offending } = this.gauges;
     const limits = [...this.byLimit].map(([limit, gauge]) => ({
       limit,
       holds: gauge.entries,
@@ -83,6 +102,9 @@ export class Tally {
       holdsByLimit: limits.sort((a, b) => b.nodeHours - a.nodeHours),
       trips: this.trips,
       outOfServiceAtEnd: out.members.size,
+      probations: onProbation.entries,
+      repeatOffenders: offending.entries,
+      report: this.report(),
     };
   }
 
@@ -91,13 +113,26 @@ export class Tally {
     return { outOfService: peaks('out'), faulty: peaks('faulty'), held: peaks('held') };
   }
 
+  private report(): Report {
+    const { clock, cluster, database } = this.world;
+    const { now } = clock;
+    const open = [...database.ledgers.values()].flatMap(({ ledger }) => recordSoFar(ledger, now) ?? []);
+    const records = [...database.records.values(), ...open].sort((a, b) => a.openedAt - b.openedAt);
+    const nodes = [...cluster.nodes.values()];
+    const size = { at: this.start, nodes: nodes.length, gpus: sum(nodes, installedGpusOf) };
+    return reportOn(records, [size], { since: this.start, until: now, by: 'fault', curedAfter: CURED_AFTER_MS, now });
+  }
+
   private look(name: string): void {
-    const { out, faulty, exposed, needy } = this.gauges;
+    const { out, faulty, exposed, needy, onProbation, offending } = this.gauges;
     const node = this.world.cluster.nodes.get(name);
     const isOut = !node || !!node.spec.unschedulable;
     out.set(name, isOut);
     exposed.set(name, !isOut && faulty.members.has(name));
-    needy.set(name, isOut && this.world.database.stored(name).ledger.status?.phase === 'needs-attention');
+    const { status } = this.world.database.stored(name).ledger;
+    needy.set(name, isOut && status?.phase === 'needs-attention');
+    onProbation.set(name, status?.reason?.code === 'probation');
+    offending.set(name, isKeptAsOffender({ status }));
   }
 
   private countHolds({ permits }: BreakerState): void {

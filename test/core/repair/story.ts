@@ -4,11 +4,14 @@ import type { HealthEvent } from '../../../core/event.js';
 import { fold } from '../../../core/faults/fold.js';
 import type { Node } from '../../../core/kubernetes.js';
 import { emptyLedger, withEpisode, type Ledger } from '../../../core/ledger.js';
+import type { Outcome } from '../../../core/phases.js';
 import type { Policy } from '../../../core/policy.js';
 import { withRequest } from '../../../core/repair/episode-requests.js';
 import { intend } from '../../../core/repair/intent.js';
 import { afterObservation, type Observation } from '../../../core/repair/lifecycle.js';
 import { isAttempt, withState, type ProviderRequest } from '../../../core/repair/request.js';
+import type { EpisodeRecord } from '../../../core/report/record.js';
+import { recordOfClosed } from '../../../core/report/recording.js';
 import { stampAt } from '../../../core/stamp.js';
 import { openSituation } from '../../../core/steps/next-step.js';
 import type { ExplainedStep } from '../../../core/steps/step.js';
@@ -24,6 +27,9 @@ export class Story {
   now = NOW;
   /** The GPUs of each drain so far; empty for the whole node. */
   readonly drains: string[][] = [];
+
+  /** Of its closed episodes. */
+  readonly records: EpisodeRecord[] = [];
 
   constructor(private readonly policy: Policy) {}
 
@@ -43,7 +49,7 @@ export class Story {
       this.ledger = ledger;
       if (step.kind === 'quarantine' || step.kind === 'release') this.node = patched(this.node!, step.patch);
       else if (step.kind === 'drain') this.drain(step.scope.gpus);
-      else if (step.kind === 'close') this.ledger = closeEpisode(ledger, step.outcome, this.now);
+      else if (step.kind === 'close') this.close(step.outcome);
       else if (step.kind !== 'askPermit') return step;
     }
     throw new Error('The steps go round in a circle.');
@@ -132,7 +138,13 @@ export class Story {
   /** With no permit. */
   snapshot() {
     const { ledger, node, policy, now } = this;
-    return snapshotOf({ ledger, node, policy, now });
+    return { ...snapshotOf({ ledger, node, policy, now }), past: this.records };
+  }
+
+  private close(outcome: Outcome): void {
+    const closed = closeEpisode(this.ledger, outcome, this.now);
+    this.records.push(recordOfClosed(this.ledger, closed, this.now)!);
+    this.ledger = closed;
   }
 
   private drain(gpus: string[]): void {

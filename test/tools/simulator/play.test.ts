@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { parseConfig } from '../../../config/load.js';
 import type { Assumptions } from '../../../tools/simulator/assumptions.js';
@@ -26,6 +27,7 @@ function simulate(faults: Fault[], settings: object = {}, assumed: Partial<Assum
     repairTime: 30 * MINUTE,
     jobTime: 0,
     resetAfter: 60 * MINUTE,
+    reviewAfter: 24 * 60 * MINUTE,
     labels: {},
     groups: {},
   };
@@ -190,4 +192,44 @@ test('the report plots the nodes that are out, and keeps names as text', async (
 test('the report of a trace of many years writes no exponent', async () => {
   const { result, plot } = await simulate([['n1', 0, 1]]);
   expect(reportPage({ ...result, days: 4000 }, plot, 'trace.json')).toContain('The most in each 110 hours');
+});
+
+describe('a node that keeps failing', () => {
+  const flapping = [0, 2, 4, 6].map((hour): Fault => ['n1', hour, hour + 1]);
+
+  test('returns less often on probation', async () => {
+    const { result } = await simulate(flapping, { recovery: { probation: { within: '24h', settle: '2h' } } });
+    expect(result.report.totals).toMatchObject({ returnsToService: 2, nodeHoursLost: expect.closeTo(1 + 7) });
+  });
+
+  test('stays out as a repeat offender until its review', async () => {
+    const settings = { recovery: { repeatOffender: { episodes: 2, within: '24h' } } };
+    const { result } = await simulate(flapping, settings, { reviewAfter: 180 * MINUTE });
+    expect(result.report.totals).toMatchObject({ returnsToService: 2, nodeHoursLost: expect.closeTo(1 + 8) });
+  });
+});
+
+test("the report's totals agree with a count made from the trace alone", async () => {
+  const trace = readFileSync('examples/trace.json');
+  const [standing, since] = [new Map<string, Set<string>>(), new Map<string, number>()];
+  const counted = { episodes: 0, nodeHoursLost: 0 };
+  const records = JSON.parse(trace.toString()).toSorted((a, b) => a.event_time - b.event_time);
+  for (const { node_id: node, event_type: type, event_time: day, fault_type: fault } of records) {
+    const faults = standing.get(node) ?? new Set();
+    standing.set(node, faults);
+    if (type === 'fault_start' && faults.size === 0) since.set(node, day);
+    if (type === 'fault_start') faults.add(fault.Class + fault.Desc);
+    else if (faults.delete(fault.Class + fault.Desc) && faults.size === 0) {
+      counted.episodes++;
+      counted.nodeHoursLost += (day - since.get(node)!) * 24;
+    }
+  }
+
+  const unlimited = parseConfig({ remediation: { enabled: false }, budgets: [], breaker: { enabled: false } });
+  const assumed = { nodes: 100, cures: 0, repairTime: 0, jobTime: 0, resetAfter: 0, reviewAfter: 0 };
+  const { totals } = (await play(parseTrace(trace), unlimited, { ...assumed, labels: {}, groups: {} })).result.report;
+  expect(counted.episodes).toBeGreaterThan(15);
+  expect(totals.episodes).toBe(counted.episodes);
+  expect(totals.nodeHoursLost).toBeCloseTo(counted.nodeHoursLost, 1);
+  expect(totals.gpuHoursLost).toBeCloseTo(8 * counted.nodeHoursLost, 0);
 });

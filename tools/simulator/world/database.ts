@@ -4,6 +4,7 @@ import type { HealthEvent } from '../../../core/event.js';
 import { emptyLedger } from '../../../core/ledger.js';
 import type { BreakerState } from '../../../core/limits/breaker-state.js';
 import type { Member } from '../../../core/maintenance/maintenance.js';
+import type { EpisodeRecord } from '../../../core/report/record.js';
 import type { StoredState } from '../../../platform/store/fleet-state.js';
 import type { Stored } from '../../../platform/store/ledgers.js';
 import type { StoredMaintenance } from '../../../platform/store/maintenances.js';
@@ -26,6 +27,8 @@ export class Database extends EventEmitter<Changes> {
   readonly ledgers = new Map<string, Stored>();
   readonly maintenances = new Map<string, StoredMaintenance>();
   readonly maintenanceNodes = new Map<string, Member[]>();
+  /** Of closed episodes, by ID. */
+  readonly records = new Map<string, EpisodeRecord>();
   private readonly pending = new Map<string, HealthEvent>();
   /** The nodes whose wake awaits the breaker's pass. */
   readonly awaitingPass = new Set<string>();

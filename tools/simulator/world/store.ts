@@ -1,5 +1,6 @@
 import { sameValue } from '../../../core/equality.js';
 import type { Ledger } from '../../../core/ledger.js';
+import { recordOfClosed } from '../../../core/report/recording.js';
 import { compareText } from '../../../core/text.js';
 import { Conflict, retryOnConflict } from '../../../platform/store/documents.js';
 import { sameReports, stemOf } from '../../../platform/store/editions.js';
@@ -29,12 +30,18 @@ export function storeOver(database: Database, link: Link): Store {
         }
       }),
   };
+  const records: Part<'records'> = {
+    past: (_node, hardware) =>
+      link.read(() =>
+        [...database.records.values()].filter((one) => one.hardware.some((key) => hardware.includes(key))),
+      ),
+  };
   const [ledgers, wakes, fleet] = [ledgersOver, wakesOver, fleetOver].map((over) => over(database, link));
   const planned = {
     maintenances: maintenancesOver(database, link),
     maintenanceNodes: maintenanceNodesOver(database, link),
   };
-  return { journal, history, absent, ledgers, wakes, fleet, ...planned } as Store;
+  return { journal, history, absent, records, ledgers, wakes, fleet, ...planned } as Store;
 }
 
 function overwrite(database: Database, node: string, change: Partial<Ledger>): void {
@@ -69,6 +76,8 @@ function ledgersOver(database: Database, link: Link): Part<'ledgers'> {
         edition,
       };
       database.write(database.ledgers, node, after);
+      const record = recordOfClosed(before.ledger, changed, Date.now());
+      if (record) database.write(database.records, record.id, record);
       if (!repeatable) database.flush();
       database.emit('ledger', present, after);
       if (reason?.awaitsPass) database.emit('wakeDeferred', node, reason.dueInMs ?? 0);

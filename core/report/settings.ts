@@ -1,0 +1,6 @@
+export interface RecordSettings {
+  /** Globs over label keys. */
+  labels: string[];
+  serialKey?: string;
+  retention: number;
+}
