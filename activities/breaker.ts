@@ -29,6 +29,7 @@ import { retryOnConflict } from '../platform/store/documents.js';
 import { runningRepairs } from '../platform/store/running-repairs.js';
 import { log } from '../platform/telemetry/log.js';
 import type { Context } from './context.js';
+import { findBystanders } from './incidents.js';
 
 const CALL_AGAIN_MS = 4000;
 const DISMISSALS_AT_ONCE = 32;
@@ -72,7 +73,15 @@ async function lookAround(context: Context, controls: Controls): Promise<FleetSn
   const { store, nodes } = context;
   const policy = context.policy();
   const faulty = policy.budgets.some((budget) => budget.maxUnhealthy) ? await store.ledgers.faultyNames() : [];
-  return { fleet: nodes.fresh ? nodes.objects : undefined, faulty: new Set(faulty), controls, policy, now: Date.now() };
+  const bystanders = await findBystanders(context);
+  return {
+    fleet: nodes.fresh ? nodes.objects : undefined,
+    faulty: new Set(faulty),
+    bystanders,
+    controls,
+    policy,
+    now: Date.now(),
+  };
 }
 
 async function startState({ store }: Context, { fleet, now }: FleetSnapshot): Promise<BreakerState> {

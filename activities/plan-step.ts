@@ -1,4 +1,5 @@
 import { sameValue } from '../core/equality.js';
+import { symptomKeys } from '../core/incidents/symptoms.js';
 import type { Ledger } from '../core/ledger.js';
 import { horizon, observe } from '../core/observe.js';
 import type { Situation, Snapshot } from '../core/situation.js';
@@ -8,8 +9,11 @@ import { catchUp, readSnapshot } from '../platform/snapshot.js';
 import type { SaveOptions, Stored } from '../platform/store/ledgers.js';
 import type { Store } from '../platform/store/store.js';
 import type { NodeContext } from './context.js';
+import { reviewIncidents } from './incidents.js';
 
 export interface PlannedStep {
+  /** As it was read. */
+  before: Ledger;
   situation: Situation;
   step: ExplainedStep;
   /** Stores a ledger that is derived from `situation.ledger`. Throws `Conflict` if that is out of date. */
@@ -19,7 +23,9 @@ export interface PlannedStep {
 /** Reads the present state and works out the next step. Every activity starts here, so a late one does no harm. */
 export async function planStep(ctx: NodeContext): Promise<PlannedStep> {
   const { stored, snapshot } = await readSnapshot(ctx, ctx.policy());
-  return planFrom(ctx.store, stored, snapshot);
+  // Whoever should have noticed an incident may have crashed first, so a node with a symptom always looks for itself.
+  const incidents = await reviewIncidents(ctx, symptomKeys(stored.ledger));
+  return planFrom(ctx.store, stored, { ...snapshot, incidents });
 }
 
 /** For steps that cannot be undone: events that are acknowledged but not yet folded count too. */
@@ -38,7 +44,7 @@ export function planFrom(store: Store, stored: Stored, snapshot: Omit<Snapshot, 
     return store.ledgers.save(stored, { ...ledger, machine }, { repeatable, ...options });
   }
 
-  return { situation, step: nextStep(situation), save };
+  return { before: stored.ledger, situation, step: nextStep(situation), save };
 }
 
 /** Whether the change would be made again from the Node if a crash of MongoDB lost it. */

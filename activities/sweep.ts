@@ -7,6 +7,7 @@ import { nextLapse } from '../core/patterns/derived.js';
 import { plural } from '../core/text.js';
 import { readSnapshot } from '../platform/snapshot.js';
 import type { Context } from './context.js';
+import { reviewAllIncidents } from './incidents.js';
 import { mendMaintenances } from './maintenance.js';
 
 const PAGE_SIZE = 200;
@@ -32,6 +33,7 @@ export async function sweep(context: Context): Promise<string> {
 export async function wakeOutOfDate(context: Context, summary: string, atWork = new Set<string>()): Promise<number> {
   const { store } = context;
   const policy = context.policy();
+  await reviewAllIncidents(context);
   const concerned = await store.ledgers.ofInterest(
     (ledger) =>
       !atWork.has(nodeWorkflowId(ledger.node)) &&

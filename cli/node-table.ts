@@ -38,6 +38,7 @@ export function nodeDetails(view: NodeView): Line[] {
     ...row('Waiting for:', waitingFor),
     ...row('You can:', remedy),
     ...row('Workloads:', view.workloads?.map(workloadName).join(', ')),
+    ...row('Incident:', view.incident),
     ...row('On hold:', view.hold?.summary),
     ...row('Planned:', view.planned && describeWork(view.planned)),
     ...row('Karpenter:', view.karpenterDeadline?.summary),

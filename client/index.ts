@@ -1,5 +1,6 @@
 export type { Pause, Silence } from '../core/controls.js';
 export type { HistoryEntry } from '../core/history.js';
+export type { IncidentView } from '../core/incidents/view.js';
 export type { BreakerView } from '../core/limits/summary.js';
 export type { MaintenancePreview } from '../core/maintenance/preview.js';
 export type { MaintenanceSummary, MaintenanceView } from '../core/maintenance/view.js';

@@ -2,6 +2,7 @@ import * as commands from '../core/commands.js';
 import { describeSilence, isFrom, type FaultFilter } from '../core/controls.js';
 import { timeText } from '../core/duration.js';
 import type { HistoryEntry } from '../core/history.js';
+import { isHeldByIncident, letGo } from '../core/incidents/symptoms.js';
 import { lastSeen, type Fault, type Ledger } from '../core/ledger.js';
 import { asItsEvidence } from '../core/patterns/derived.js';
 import { because } from '../core/reasons/words.js';
@@ -64,10 +65,20 @@ export class Nodes {
   retry(node: string, { resetAttempts = false, inBulk = false, reason = '' } = {}): Promise<void> {
     const change = (ledger: Ledger): Ledger => {
       const retried = commands.retry(requireOpen(ledger), resetAttempts, Date.now());
-      return inBulk ? retried : commands.vouch(retried, Date.now());
+      if (inBulk) return retried;
+      return commands.vouch(isHeldByIncident(ledger) ? letGo(retried) : retried, Date.now());
     };
     const what = resetAttempts ? 'retry from the first rung' : 'retry';
     return this.command(node, reason ? `${what}: ${reason}` : what, change, 'retry');
+  }
+
+  async isHeldByIncident(node: string): Promise<boolean> {
+    return isHeldByIncident(await this.read(node));
+  }
+
+  /** Lets a member of this incident go on to its own repair. */
+  letGo(node: string, incident: string, reason: string): Promise<void> {
+    return this.command(node, `repair despite the incident ${incident}: ${reason}`, letGo);
   }
 
   /** With `only`, the nodes' other faults and their planned work stay. */

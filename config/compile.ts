@@ -2,7 +2,7 @@
 import { RECOMMENDED_ACTIONS } from '../core/event.js';
 import { spelledAs } from './fields.js';
 import { compilePatterns } from './patterns/compile.js';
-import { compileOverride, compileRuleSet, conditionRuleSet, type OnRuleError } from './rules.js';
+import { compileIncidentRule, compileOverride, compileRuleSet, conditionRuleSet, type OnRuleError } from './rules.js';
 import type { Config, Settings } from './schema.js';
 
 export const RECOMMENDED = Object.keys(RECOMMENDED_ACTIONS).filter((name) => name !== 'CUSTOM');
@@ -23,6 +23,7 @@ export function compile(settings: Settings, onRuleError?: OnRuleError): Omit<Con
     ...settings,
     conditions,
     overrides: settings.overrides.map((override) => compileOverride(override, onRuleError)),
+    incidents: settings.incidents.map((rule) => compileIncidentRule(rule, onRuleError)),
     patterns: compilePatterns(settings, onRuleError),
     quarantine: { ...settings.quarantine, ruleSets: [...ruleSets, ...conditions.map(conditionRuleSet)] },
   };

@@ -10,6 +10,7 @@ import { ConfigError, formatPath, quote, type KeyPath, type Problem } from './er
 import { otherFormatOf } from './other-formats.js';
 import type { OnRuleError } from './rules.js';
 import { SECTIONS, type Config, type Settings } from './schema.js';
+import { secretHeadersOf } from './sections/notifications.js';
 import { slipsIn } from './slips.js';
 import { validate } from './validate.js';
 
@@ -83,7 +84,9 @@ function locateFiles(settings: Settings, locate: (file: string, path: KeyPath) =
   for (const [name, token] of Object.entries(auth?.staticTokens ?? {}))
     locateSecret(token, ['auth', 'staticTokens', name]);
   for (const [name, webhook] of Object.entries(notifications.webhooks)) {
-    locateSecret(webhook, ['notifications', 'webhooks', name]);
+    const path = ['notifications', 'webhooks', name];
+    locateSecret(webhook, path);
+    for (const [header, source] of secretHeadersOf(webhook)) locateSecret(source, [...path, 'headers', header]);
   }
   locateSecret(drain.notice?.webhook, ['drain', 'notice', 'webhook']);
   for (const [name, action] of Object.entries(remediation.actions)) {

@@ -1,9 +1,12 @@
 import { isOwnAgent, OWN_AGENTS, type HealthEvent } from '../core/event.js';
+import type { IncidentRule } from '../core/incidents/incident.js';
 import type { Node } from '../core/kubernetes.js';
 import type { ConditionPolicy, Override, RuleSet, Verdict } from '../core/policy.js';
 import { clip } from '../core/text.js';
+import type { EventFilter } from './cel/event-filter.js';
 import { Predicate } from './cel/predicate.js';
 import { eventAsCel, nodeAsCel, SHAPES_OF_FAULTS } from './cel/variables.js';
+import type { WrittenIncidentRule } from './sections/incidents.js';
 
 export type OnRuleError = (ruleSetName: string, message: string) => void;
 
@@ -43,6 +46,23 @@ export function compileOverride({ when, ...settings }: WrittenOverride, onRuleEr
     return verdictOf(when, values, (why) => onRuleError?.(overrideName(settings), why));
   }
   return { ...settings, readsNode, evaluate };
+}
+
+export function compileIncidentRule(
+  { when, cause, ...settings }: WrittenIncidentRule,
+  onRuleError?: OnRuleError,
+): IncidentRule {
+  const holds = (filter: EventFilter | undefined, event: HealthEvent): boolean =>
+    !!filter && passes(filter, event, (why) => onRuleError?.(`incident ${settings.name}`, why));
+  const isCause = (event: HealthEvent): boolean => holds(cause, event);
+  return { ...settings, isCause, isRelated: (event) => holds(when, event) || isCause(event) };
+}
+
+/** An expression that fails does not match. */
+export function passes(filter: EventFilter, event: HealthEvent, onError: (why: string) => void): boolean {
+  const outcome = filter.takes(event);
+  if (outcome instanceof Error) onError(`${filter.shown} failed: ${clip(outcome.message, 300)}`);
+  return outcome === true;
 }
 
 /** What it is called where rule sets are named too. */

@@ -8,8 +8,10 @@ import { auth } from './sections/auth.js';
 import { cloudNotices } from './sections/cloud-notices.js';
 import { kubernetes, listen, log, mongodb, temporal } from './sections/connections.js';
 import { drain } from './sections/drain.js';
+import { incidents } from './sections/incidents.js';
 import { breaker, budgets, maintenanceWindow } from './sections/limits.js';
-import { karpenter, notifications, nvsentinel } from './sections/neighbours.js';
+import { karpenter, nvsentinel } from './sections/neighbours.js';
+import { notifications } from './sections/notifications.js';
 import { patternPacks, patterns } from './sections/patterns.js';
 import { conditions, quarantine } from './sections/quarantine.js';
 import { records } from './sections/records.js';
@@ -38,6 +40,7 @@ const sections = {
   overrides: overrides.prefault([]).describe("Change a report's severity or action. The first that matches applies."),
   patterns: patterns.prefault([]).describe("Rules over a machine's recent events."),
   patternPacks: patternPacks.prefault([]).describe('Shipped patterns: gpu and nic.'),
+  incidents: incidents.prefault([]).describe('Related faults on several nodes of one rack.'),
   breaker: breaker.prefault({}).describe('Stops a wave of quarantines until a person resets it.'),
   budgets: budgets
     .prefault([{ name: 'fleet', maxDisrupting: '10%', maxUnhealthy: '20%' }])
@@ -52,7 +55,9 @@ const sections = {
   recovery: recovery.prefault({}).describe('When a node returns to service.'),
   records: records.prefault({}).describe('What is remembered of each episode.'),
   validation: validation.prefault({}).describe('The checks of lazaret validate.'),
-  notifications: notifications.prefault({}).describe('Webhooks that get phase changes and trips as CloudEvents.'),
+  notifications: notifications
+    .prefault({})
+    .describe('Webhooks that get CloudEvents, Slack messages or PagerDuty events.'),
   karpenter: karpenter.prefault({}).describe('What Karpenter does of its own accord.'),
   nvsentinel: nvsentinel.prefault({}).describe('Running beside NVSentinel, or in its place.'),
 };

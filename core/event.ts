@@ -67,6 +67,8 @@ export interface HealthEvent {
   processingStrategy: Exclude<keyof typeof PROCESSING_STRATEGIES, 'UNSPECIFIED'>;
   /** Our own: the sender's stamp, if that lay in the future and was replaced by the time of arrival. */
   sentAs?: Stamp;
+  /** Our own: who the sender's token says it is. */
+  sentBy?: string;
   /** Our own: when it was stored. */
   receivedAt?: Stamp;
   /** Our own: `id` is that of a document in NVSentinel's store. */
@@ -114,7 +116,7 @@ export function entityValues(event: HealthEvent, type: string): string[] {
 }
 
 /** The event as NVSentinel's annotations and rules have it: enums as numbers, the stamp in two parts. */
-export function toWire({ sentAs, receivedAt, inTheirStore, ...event }: HealthEvent): Record<string, unknown> {
+export function toWire({ sentAs, sentBy, receivedAt, inTheirStore, ...event }: HealthEvent): Record<string, unknown> {
   return {
     ...event,
     recommendedAction: RECOMMENDED_ACTIONS[event.recommendedAction],

@@ -1,6 +1,7 @@
 import { spanText } from './duration.js';
 import { sameValue } from './equality.js';
 import { faultChanges } from './faults/history.js';
+import type { IncidentState } from './incidents/incident.js';
 import type { Ledger } from './ledger.js';
 import type { Outcome, Phase } from './phases.js';
 import { notSet } from './reasons/clashes.js';
@@ -30,6 +31,7 @@ export interface HistoryEntry {
     | 'operator'
     | 'breaker'
     | 'maintenance'
+    | 'incident'
     | 'uncordon'
     | 'warning';
   text: string;
@@ -39,6 +41,7 @@ export interface HistoryEntry {
   by?: string;
   /** What the breaker has done. */
   breaker?: 'tripped' | 'reset';
+  incident?: { name: string; state: IncidentState };
   /** For a request that has just ended. */
   ended?: { purpose: Purpose; action: string; result: RequestState };
   /** In milliseconds: how long the drain or the request took, or for an outcome, how long the node had our marks. */

@@ -1,5 +1,6 @@
 import type { DrainProgress } from './drain/progress.js';
 import type { Entity, HealthEvent } from './event.js';
+import type { Symptom } from './incidents/incident.js';
 import type { KarpenterDeadline } from './karpenter.js';
 import type { Taint } from './kubernetes.js';
 import type { Gate } from './limits/gates.js';
@@ -122,6 +123,10 @@ export interface Episode {
   gpusBefore: number;
   quarantinedAt?: number;
   notes?: EpisodeNotes;
+  /** Its faults that an incident rule is about. */
+  symptoms?: Symptom[];
+  /** The name of the latest incident that it has been part of. */
+  incident?: string;
   /** The last boot that was seen while we only watched, and when it followed another. It dates NVSentinel's reboots. */
   watchedBoot?: { id: string; since?: number };
   /** Only shown. No decision reads it. */

@@ -1,6 +1,7 @@
 import { applyRules, NO_FINDINGS, type Findings } from './faults/findings.js';
 import { dismiss, raiseFloor } from './faults/fold.js';
 import { endConditions, foldConditions } from './faults/node-conditions.js';
+import { trackSymptoms } from './incidents/symptoms.js';
 import { bootIdOf, installedGpusOf, type Node } from './kubernetes.js';
 import { lastSeen, withEpisode, type Ledger } from './ledger.js';
 import { isRequest } from './maintenance/planned-work.js';
@@ -68,6 +69,7 @@ function update(snapshot: Snapshot): Situation {
   ledger = rejectUnverified(trackShortfall(ledger, node, policy, now), node, policy, now);
   ledger = trackShortfall(trackProgress(ledger, node, findings(), now), node, policy, now);
   ledger = endFinishedWork(ledger, node);
+  ledger = trackSymptoms({ ...snapshot, ledger }, node, findings());
   const faulty = findings().counting.some(({ fault }) => !isRequest(fault));
   return { ...snapshot, ledger: { ...ledger, faulty }, findings: findings() };
 }

@@ -1,4 +1,5 @@
 import type { HealthEvent } from './event.js';
+import type { IncidentRule } from './incidents/incident.js';
 import type { Node, StatusCheck, Taint } from './kubernetes.js';
 import type { Cloud } from './maintenance/cloud-notices.js';
 import type { Pattern } from './patterns/pattern.js';
@@ -23,6 +24,7 @@ export interface Policy {
   overrides: Override[];
   /** The config's own, followed by those of its packs. */
   patterns: Pattern[];
+  incidents: IncidentRule[];
   conditions: ConditionPolicy[];
   breaker: BreakerSettings;
   budgets: Budget[];

@@ -1,5 +1,6 @@
 import type { Controls } from './controls.js';
 import type { Findings } from './faults/findings.js';
+import type { Incident } from './incidents/incident.js';
 import type { Node } from './kubernetes.js';
 import type { Episode, Ledger } from './ledger.js';
 import type { Permit, Trip } from './limits/breaker-state.js';
@@ -14,6 +15,8 @@ export interface Snapshot {
   policy: Policy;
   controls: Controls;
   breaker: { trip?: Trip; permits: Permit[] };
+  /** The latest of each rack and rule under which the ledger has a symptom. */
+  incidents?: Incident[];
   /** The closed episodes of its hardware, oldest first. They are read only where a release may depend on them. */
   past?: PastEpisode[];
   /** When the reads began. */

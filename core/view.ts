@@ -26,6 +26,8 @@ export interface NodeView {
   faults: FaultView[];
   /** Those that have had a pod in the way of this episode's drains. */
   workloads?: Workload[];
+  /** The name of the incident that this episode has been part of. */
+  incident?: string;
   hold?: HoldView;
   /** What a person or a maintenance has asked for. */
   planned?: WorkView;
@@ -112,6 +114,7 @@ export function viewOf(ledger: Ledger, now: number): NodeView {
     planned: planned && workView(planned),
     outcome: status ? undefined : ledger.lastEpisode?.outcome,
     workloads: ledger.episode?.workloads,
+    incident: ledger.episode?.incident,
     hold: ledger.hold && viewOfHold(ledger.hold),
     karpenterDeadline: deadline && {
       ...deadline,

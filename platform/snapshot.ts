@@ -1,3 +1,4 @@
+import { symptomKeys } from '../core/incidents/symptoms.js';
 import type { Node } from '../core/kubernetes.js';
 import type { Ledger } from '../core/ledger.js';
 import { isMarked } from '../core/marks/record.js';
@@ -31,7 +32,9 @@ export async function readSnapshot(source: Source, policy: Policy): Promise<{ st
   const now = Date.now();
   const [node, fleet] = await Promise.all([kube.find<Node>(nodePath(name), { signal }), store.fleet.seenBy(name)]);
   const past = node && (await readPast(store, stored.ledger, node, policy));
-  return { stored, snapshot: { ledger: stored.ledger, node, ...fleet, past, policy, now } };
+  const racks = await Promise.all(symptomKeys(stored.ledger).map((key) => store.incidents.read(key)));
+  const incidents = racks.flatMap(({ incident }) => incident ?? []);
+  return { stored, snapshot: { ledger: stored.ledger, node, ...fleet, incidents, past, policy, now } };
 }
 
 async function readPast(store: Store, ledger: Ledger, node: Node, policy: Policy): Promise<PastEpisode[] | undefined> {

@@ -7,6 +7,7 @@ import { placeOfSecret, readSecret } from './secrets.js';
 
 const ENCODED_SECRET = 'whsec_';
 const MAX_REPLY_BYTES = 65_536;
+const LONGEST_RETRY_AFTER_MS = 5 * 60_000;
 const NEVER_CONNECTED = /^(ENOTFOUND|EAI_AGAIN|ECONNREFUSED|UND_ERR_CONNECT_TIMEOUT|UNABLE_TO_\w+)$|CERT/;
 
 export class WebhookError extends Error {
@@ -17,6 +18,8 @@ export class WebhookError extends Error {
     readonly lasting: boolean,
     /** Whether the call is known to have had no effect. */
     readonly harmless = lasting,
+    /** How many milliseconds the receiver has asked us to wait. */
+    readonly retryAfter = 0,
   ) {
     super(message);
   }
@@ -24,7 +27,7 @@ export class WebhookError extends Error {
 
 /** Posts JSON, signed as the Standard Webhooks specification says, and returns the start of the reply. */
 export async function callWebhook(
-  endpoint: Endpoint,
+  endpoint: Endpoint & { headers?: Record<string, string> },
   payload: { type: string; id: string; [field: string]: unknown },
   signal: AbortSignal,
   messageId = payload.id,
@@ -33,23 +36,33 @@ export async function callWebhook(
   const sentAt = new Date();
   const signer = new Webhook(await keyFor(endpoint), { format: 'raw' });
   const headers = {
-    'content-type': 'specversion' in payload ? 'application/cloudevents+json' : 'application/json',
+    ...endpoint.headers,
+    ...('specversion' in payload && { 'content-type': 'application/cloudevents+json' }),
     'webhook-id': messageId,
     'webhook-timestamp': String(Math.floor(sentAt.getTime() / 1000)),
     'webhook-signature': signer.sign(messageId, sentAt, body),
   };
+  return postJson(endpoint.url, { body, headers, about: payload.type }, signal);
+}
+
+/** Returns the start of the reply. `about` says in an error what was sent. */
+export async function postJson(
+  url: string,
+  call: { body: string; headers: Record<string, string>; about: string },
+  signal: AbortSignal,
+): Promise<string> {
+  const [body, headers] = [call.body, { 'content-type': 'application/json', ...call.headers }];
   // A path or a query may hold a token.
-  const name = `the webhook at ${new URL(endpoint.url).origin}`;
+  const name = `the webhook at ${new URL(url).origin}`;
   try {
     const deadline = withDeadline(signal, REQUEST_DEADLINE_MS);
-    const response = await fetch(endpoint.url, { method: 'POST', headers, body, redirect: 'manual', signal: deadline });
+    const response = await fetch(url, { method: 'POST', headers, body, redirect: 'manual', signal: deadline });
     const reply = await readStart(response);
     if (response.ok) return reply;
     const { status } = response;
-    throw new WebhookError(
-      `${name} answered ${status} to ${payload.type}`,
-      status < 500 && ![408, 409, 429].includes(status),
-    );
+    const lasting = status < 500 && ![408, 409, 429].includes(status);
+    const retryAfter = Math.min(1000 * Number(response.headers.get('retry-after')) || 0, LONGEST_RETRY_AFTER_MS);
+    throw new WebhookError(`${name} answered ${status} to ${call.about}`, lasting, lasting, retryAfter);
   } catch (error) {
     if (error instanceof WebhookError) throw error;
     const cause = ((error as Error).cause ?? error) as NodeJS.ErrnoException;

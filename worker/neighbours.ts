@@ -10,6 +10,7 @@ import { Outbox } from '../platform/store/outbox.js';
 import type { Store } from '../platform/store/store.js';
 import type { Intake } from '../server/events/intake.js';
 import { Notifier } from './notifications/notifier.js';
+import { Pager } from './notifications/pager.js';
 
 export interface Neighbourhood {
   store: Store;
@@ -28,10 +29,16 @@ export async function prepareNeighbours(around: Neighbourhood): Promise<Loop[]> 
   const outbox = new Outbox(store.db, mongodb.retention);
   const leader = new LeaderLease(store.db, 'neighbours');
   await outbox.createIndexes();
-  store.ledgers.keepsAnnouncements = () => Object.keys(config().notifications.webhooks).length > 0;
+  store.ledgers.keepsAnnouncements = () =>
+    Object.values(config().notifications.webhooks).some(({ format }) => format === 'cloudevents');
 
   const loops: Loop[] = [];
-  if (isWorker) loops.push(keepLease(leader), notify(new Notifier(outbox, () => config().notifications), leader));
+  const settings = (): Config['notifications'] => config().notifications;
+  if (isWorker) {
+    loops.push(keepLease(leader));
+    loops.push(notify('notifications', 250, new Notifier(outbox, settings), leader));
+    loops.push(notify('pages', 1000, new Pager(store, settings), leader));
+  }
   if (nvsentinel.store && intake) loops.push(await follow(nvsentinel.store, intake, around));
   if (nvsentinel.store?.writeStatus && isWorker) loops.push(await writeStatus(nvsentinel.store, leader, around));
   if (nvsentinel.metrics) loops.push(await showTheirMetrics(leader, around));
@@ -45,9 +52,9 @@ function keepLease(leader: LeaderLease): Loop {
   };
 }
 
-function notify(notifier: Notifier, leader: LeaderLease): Loop {
+function notify(job: string, pauseMs: number, notifier: Notifier | Pager, leader: LeaderLease): Loop {
   return async (signal) => {
-    await repeat('notifications', 250, signal, async () => leader.isOurs && notifier.work(signal));
+    await repeat(job, pauseMs, signal, async () => leader.isOurs && notifier.work(signal));
     await notifier.idle();
   };
 }

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operations } from '../../client/index.js';
 import { messageOf, printable } from '../../core/text.js';
 import { operatorCommand, nodeName, selector, UsageError, type OperatorOptions } from '../command.js';
+import { incidentTable } from '../incident-table.js';
 import { nodeDetails, nodeTable } from '../node-table.js';
 import { allOf, withOperations } from '../operations.js';
 import { print, toJson, type Line } from '../output.js';
@@ -52,11 +53,18 @@ async function lookAtOne({ getNode }: Operations, node: string): Promise<Snapsho
   return { json: view, lines: nodeDetails(view) };
 }
 
-async function lookAtAll({ listNodes }: Operations, { stuck, silenced, selector }: Options): Promise<Snapshot> {
+async function lookAtAll(
+  { listNodes, listIncidents }: Operations,
+  { stuck, silenced, selector }: Options,
+): Promise<Snapshot> {
   const views = await allOf((page) => listNodes({ stuck, silenced, selector, ...page }));
+  if (views.length === 0)
+    return { json: views, lines: [`No node is ${stuck ? 'stuck' : silenced ? 'silenced' : 'open'}.`] };
+  const named = new Set(views.flatMap(({ incident }) => incident ?? []));
+  const incidents = named.size > 0 ? (await listIncidents()).items.filter(({ name }) => named.has(name)) : [];
   return {
     json: views,
-    lines: views.length > 0 ? nodeTable(views) : [`No node is ${stuck ? 'stuck' : silenced ? 'silenced' : 'open'}.`],
+    lines: [...(incidents.length > 0 ? [...incidentTable(incidents), ''] : []), ...nodeTable(views)],
   };
 }
 

@@ -14,6 +14,7 @@ import type { z } from 'zod';
 import { breakerOperations } from './breaker.js';
 import { holdOperations } from './holds.js';
 import { identityOperations } from './identity.js';
+import { incidentOperations } from './incidents.js';
 import { maintenanceOperations } from './maintenances.js';
 import { nodeOperations } from './nodes.js';
 import type { Operation } from './operation.js';
@@ -30,6 +31,7 @@ const table = {
   ...holdOperations,
   ...repairOperations,
   ...maintenanceOperations,
+  ...incidentOperations,
   ...pauseOperations,
   ...silenceOperations,
   ...breakerOperations,

@@ -78,6 +78,7 @@ const historyEntry = z
     outcome: outcome.optional(),
     by: z.string().optional(),
     breaker: z.enum(['tripped', 'reset']).optional(),
+    incident: z.object({ name: z.string(), state: z.string() }).optional(),
     ended: z.object({ purpose: z.string(), action: z.string(), result: z.string() }).optional(),
     took: z.number().optional().describe('In milliseconds.'),
   })
@@ -121,6 +122,11 @@ const previewRetry = previewOf(retry, async (context, { node, resetAttempts }) =
   const step = view.failing
     ? `The step ${view.failing.step} is tried again now.`
     : 'A back-off ends now, and a refused request or a failed verification is tried again.';
+  if (await context.nodes.isHeldByIncident(node))
+    return {
+      effects: [`${node} no longer waits for its rack, and is drained and repaired within the limits.`],
+      nodes: [view],
+    };
   const ladder = resetAttempts
     ? `The ladder starts again from its first rung, so ${node} can be drained and repaired again.`
     : 'No limit is passed, and no extra attempt is given.';

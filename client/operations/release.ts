@@ -10,7 +10,7 @@ import { operation } from './operation.js';
 import { previewOf, type Preview } from './preview.js';
 import { skipped } from './views.js';
 
-const seen = z
+export const seen = z
   .array(fields({ node, faults: z.array(fields({ id: z.string(), lastSeen: z.iso.datetime({ precision: 9 }) })) }))
   .optional()
   .describe('From the `confirm` of a preview. Only these nodes are released, and only these reports dismissed.');
@@ -20,7 +20,7 @@ const filter = {
   check: text.optional().describe("Only this check's faults."),
 };
 
-const released = z.object({ released: z.array(z.string()), skipped });
+export const released = z.object({ released: z.array(z.string()), skipped });
 
 const release = operation({
   summary: "Dismiss a node's faults and return it to service.",
@@ -75,7 +75,7 @@ async function planMany(
 }
 
 /** A node that has been put on hold since its preview is not in the plan, and so is left alone. */
-async function carryOut(
+export async function carryOut(
   { nodes }: Context,
   plan: ReleasePlan,
   { reason, seen: previewed = plan.seen, ...input }: FaultFilter & { reason: string; seen?: Seen[] },
@@ -86,7 +86,12 @@ async function carryOut(
   return { released: chosen.map(({ node }) => node), skipped: plan.skipped };
 }
 
-function outlookOf({ nodes, skipped, seen, repeatOffenders }: ReleasePlan): Omit<Preview<{ seen: Seen[] }>, 'role'> {
+export function outlookOf({
+  nodes,
+  skipped,
+  seen,
+  repeatOffenders,
+}: ReleasePlan): Omit<Preview<{ seen: Seen[] }>, 'role'> {
   const faults = seen.reduce((sum, one) => sum + one.faults.length, 0);
   const staying = nodes.reduce((sum, one) => sum + one.faults.length, 0) - faults;
   const how = repeatOffenders.length < nodes.length ? ', unverified' : '';

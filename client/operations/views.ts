@@ -50,6 +50,7 @@ export const nodeView = z
     failing: z.object({ step: z.string(), error: z.string(), since: time }).optional(),
     faults: z.array(faultView),
     workloads: z.array(workloadView).optional(),
+    incident: z.string().optional(),
     hold: holdView.optional(),
     planned: z
       .object({ action: z.string(), by: z.string(), reason: z.string(), maintenance: z.string().optional() })

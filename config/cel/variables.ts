@@ -34,7 +34,7 @@ const EVENT = record({
   quarantineOverrides: OVERRIDES,
   drainOverrides: OVERRIDES,
   processingStrategy: { ...NUMBER, values: STRATEGIES },
-} satisfies Record<Exclude<keyof HealthEvent, 'sentAs' | 'receivedAt' | 'inTheirStore'>, Shape>);
+} satisfies Record<Exclude<keyof HealthEvent, 'sentAs' | 'sentBy' | 'receivedAt' | 'inTheirStore'>, Shape>);
 
 const TAINT = record({
   ...texts('key', 'value', 'timeAdded'),

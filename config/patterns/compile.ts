@@ -1,6 +1,6 @@
+import type { HealthEvent } from '../../core/event.js';
 import type { Pattern } from '../../core/patterns/pattern.js';
-import { clip } from '../../core/text.js';
-import type { OnRuleError } from '../rules.js';
+import { passes, type OnRuleError } from '../rules.js';
 import type { Settings } from '../schema.js';
 import { pattern as patternSchema, type WrittenPattern } from '../sections/patterns.js';
 import { PACKS } from './packs.js';
@@ -25,12 +25,7 @@ export function patternsOfPack(
 
 export function compilePattern({ when, ...settings }: WrittenPattern, onRuleError?: OnRuleError): Pattern {
   if (!when) return settings;
-  const test: NonNullable<Pattern['when']>['test'] = (event) => {
-    const outcome = when.takes(event);
-    if (outcome instanceof Error)
-      onRuleError?.(patternName(settings), `${when.shown} failed: ${clip(outcome.message, 300)}`);
-    return outcome === true;
-  };
+  const test = (event: HealthEvent): boolean => passes(when, event, (why) => onRuleError?.(patternName(settings), why));
   return { ...settings, when: { text: when.text, test } };
 }
 

@@ -1,8 +1,7 @@
-/** Other systems that Lazaret follows or informs. */
+/** Other systems that Lazaret follows. */
 import { z } from 'zod';
 import { choice, duration, flag, section, text } from '../fields.js';
 import { databaseName, mongoUri } from './connections.js';
-import { checkSecret, endpointKeys } from './providers.js';
 
 export const nvsentinel = section({
   store: section({
@@ -49,24 +48,3 @@ export const karpenter = section({
     .prefault(AWS_TOLERATIONS)
     .describe("When Karpenter's own node repair deletes a node; [] if it is off. Only status and doctor read this."),
 });
-
-const TOPICS = ['phase', 'outcome', 'breaker'] as const;
-
-const webhook = section({
-  ...endpointKeys,
-  topics: z
-    .array(choice(TOPICS))
-    .min(1)
-    .prefault([...TOPICS])
-    .describe('What it is told of.'),
-}).superRefine(checkSecret);
-
-export const notifications = section({
-  source: text
-    .refine((source) => /^[\w\-.~:/?#@!$&'()*+,;=%]+$/.test(source), 'must be a URI, such as //lazaret/my-cluster')
-    .prefault('lazaret')
-    .describe('The source of each CloudEvent, which tells clusters apart.'),
-  webhooks: z.record(text, webhook).prefault({}).describe('Receivers, by name.'),
-});
-
-export type NotificationSettings = z.output<typeof notifications>;

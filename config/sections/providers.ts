@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { StatusCheck } from '../../core/kubernetes.js';
 import type { Manifest } from '../../core/policy.js';
 import { TEMPLATE_VARIABLES, unknownVariables } from '../../core/template.js';
+import { urlProblem } from '../../core/web.js';
 import { isMapping } from '../../platform/mapping.js';
 import type { SecretSource } from '../../platform/secrets.js';
 import { quote, suggest } from '../errors.js';
@@ -59,11 +60,9 @@ const statusCheck = section({
   }),
 );
 
-/** The messages leave the URL out, since it may hold a token. */
 const webUrl = text.superRefine((written, context) => {
-  const url = URL.canParse(written) ? new URL(written) : undefined;
-  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') context.addIssue('must be an http or https URL');
-  else if (url.username || url.password) context.addIssue('must not hold credentials; use secretFile or secretEnv');
+  const problem = urlProblem(written);
+  if (problem) context.addIssue(problem);
 });
 
 export const endpointKeys = {

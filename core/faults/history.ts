@@ -6,6 +6,8 @@ import { describeFault } from './describe.js';
 export interface FaultChange {
   kind: 'fault' | 'clear' | 'dropped';
   text: string;
+  /** For a fault: who sent it, if a token told. */
+  by?: string;
 }
 
 type Fate = 'cleared' | 'predates-machine' | 'no-node' | 'merged';
@@ -19,7 +21,12 @@ export function faultChanges(before: Ledger, after: Ledger): FaultChange[] {
     return ending(fate, events, after);
   });
   const added = onlyIn(after, before).map(({ event }) => event);
-  return added.length > 0 ? [...ends, { kind: 'fault', text: listFaults(added) }] : ends;
+  return [...ends, ...[...new Set(added.map(({ sentBy }) => sentBy))].map((by) => arrival(added, by))];
+}
+
+function arrival(events: HealthEvent[], by: string | undefined): FaultChange {
+  const faults = listFaults(events.filter(({ sentBy }) => sentBy === by));
+  return by === undefined ? { kind: 'fault', text: faults } : { kind: 'fault', by, text: `${faults}, sent by ${by}` };
 }
 
 /** The reports that a fold has left out because they are older than the machine. */

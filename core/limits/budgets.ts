@@ -49,7 +49,8 @@ export class BudgetTally {
     }
   }
 
-  refusalFor(member: Member, gate: Gate): Refusal | undefined {
+  /** It has to leave `spare` places free. */
+  refusalFor(member: Member, gate: Gate, spare = 0): Refusal | undefined {
     // A node that asks is unmarked. The cache may not know yet, and its old place may not have been within the limit.
     const own = Number(isCounted(member, gate));
     const bound = BOUND_AT[gate];
@@ -57,7 +58,7 @@ export class BudgetTally {
       const used = this.useOf(group);
       const suspicious = group.size > SMALL_GROUP && used.unhealthy > allowedIn(group, 'unhealthy');
       if (gate === 'disrupt' && suspicious) return this.refusal(group, 'unhealthy');
-      if (used[bound] - own >= allowedIn(group, bound)) return this.refusal(group, bound);
+      if (used[bound] - own + spare >= allowedIn(group, bound)) return this.refusal(group, bound);
       // A failed repair gives its permit back, but its node may have stayed down, and the next would cost the quorum.
       if (gate === 'disrupt' && group.budget === CONTROL_PLANE && member.ready && group.notReady > 0) {
         return CONTROL_PLANE_DOWN;

@@ -1,4 +1,5 @@
 import type { Controls } from '../controls.js';
+import type { Bystanders } from '../incidents/limits.js';
 import type { Node } from '../kubernetes.js';
 import type { Policy } from '../policy.js';
 import { refusalBy, type Refusal } from '../reasons/limits.js';
@@ -14,6 +15,7 @@ export interface FleetSnapshot {
   /** By name. Undefined while the node cache is unsynced or stale. A Node that changes is a new object. */
   fleet: ReadonlyMap<string, Node> | undefined;
   faulty: Set<string>;
+  bystanders?: Bystanders;
   controls: Controls;
   policy: Policy;
   now: number;
@@ -21,6 +23,7 @@ export interface FleetSnapshot {
 
 export const NO_FLEET = refusalBy({ code: 'no-fleet' });
 const UNKNOWN_NODE = refusalBy({ code: 'unknown-node' });
+const ROOM_FOR_CAUSE = refusalBy({ code: 'room-for-cause' });
 const NOT_YOUR_TURN = refusalBy({ code: 'not-your-turn' });
 
 /** Watches often break and recover within moments, which is not worth waking every queued node. */
@@ -31,20 +34,30 @@ const BRIEFLY_BLIND_MS = 5000;
  * but a permit goes only to a node that is asking now, and so is known to still want it.
  */
 export function judge(state: BreakerState, requests: PermitRequest[], snapshot: FleetSnapshot): BreakerState {
-  const { fleet, controls, policy, now } = snapshot;
+  const { fleet, bystanders, controls, policy, now } = snapshot;
   const queue = new PermitQueue(state.permits, requests, now);
   if (!fleet?.size) return refuseAll(state, queue, now);
 
   const census = Census.of(fleet, policy);
-  const budgets = new BudgetTally(census, snapshot.faulty);
+  const budgets = new BudgetTally(
+    census,
+    [...snapshot.faulty].filter((node) => !bystanders?.explained.has(node)),
+  );
   const turns = new GroupTurns(census, policy.budgets, queue.granted);
   const windows = new SlidingWindows(policy.breaker, state.window, census, now);
   let { trip } = state;
   for (const permit of queue.granted) budgets.take(permit);
 
+  const leavesRoomForCause = (member: Member): boolean => {
+    const courtesy = bystanders?.courtesies.get(member.node.metadata.name);
+    if (!courtesy) return true;
+    const { spare, sparesBreaker } = courtesy;
+    return !budgets.refusalFor(member, 'quarantine', spare) && (!sparesBreaker || windows.hasRoomFor(member, spare));
+  };
   const refuseQuarantine = (member: Member, asking: boolean): Refusal | undefined => {
     const refusal = trip ? tripRefusal(trip) : budgets.refusalFor(member, 'quarantine');
     if (refusal) return refusal;
+    if (!leavesRoomForCause(member)) return ROOM_FOR_CAUSE;
     const reason = asking && windows.reasonToTrip(member);
     if (!reason) return windows.isReservedAgainst(member) ? NOT_YOUR_TURN : undefined;
     trip = { by: 'lazaret', at: now, reason };

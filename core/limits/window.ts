@@ -55,6 +55,11 @@ export class SlidingWindows {
     return `${member.node.metadata.name} is faulty too, after ${nodes} in ${formatDuration(full.duration)}`;
   }
 
+  /** Whether it fits, and leaves `spare` places free. */
+  hasRoomFor(member: Member, spare: number): boolean {
+    return this.newTo(member).every(({ allowed, admitted, reserved }) => admitted + reserved + spare < allowed);
+  }
+
   /** Whether nodes ahead of this one are about to use up the room, or to trip the breaker. */
   isReservedAgainst(member: Member): boolean {
     return this.newTo(member).some(({ allowed, admitted, reserved }) => reserved > 0 && admitted + reserved >= allowed);

@@ -45,6 +45,11 @@ const WORDING = {
     remedy: 'lazaret breaker reset',
   }),
   'not-your-turn': () => ({ limit: 'breaker', why: 'nodes that have waited longer go first', remedy: 'wait' }),
+  'room-for-cause': () => ({
+    limit: 'incident',
+    why: 'its fault may be the doing of another node in its rack, for which the room left under a limit is kept',
+    remedy: 'see lazaret incident status, or raise the limit',
+  }),
   paused: ({ name, by, cause }: { name: string; by: string; cause: string }) => ({
     limit: `pause ${name}`,
     why: `the pause ${name} is on (${by}: ${cause})`,

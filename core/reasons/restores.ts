@@ -5,7 +5,7 @@ import { releaseCommand, retryCommand } from './remedies.js';
 import { word, type ReasonOf } from './table.js';
 import { asksPerson, says, type Words } from './words.js';
 
-const RECONCILE = 'lazaret reconcile';
+export const RECONCILE = 'lazaret reconcile';
 
 type Faults = { faults: string };
 

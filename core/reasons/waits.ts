@@ -1,5 +1,6 @@
 /** A node's wait as data, and the one way from there to English. */
 import type { Phase } from '../phases.js';
+import { INCIDENT_WAITS } from './incidents.js';
 import { NODE_WAITS } from './node-waits.js';
 import { RECOVERY_WAITS } from './recovery-waits.js';
 import { retryCommand } from './remedies.js';
@@ -8,7 +9,7 @@ import { RESTORE_WAITS } from './restores.js';
 import { word, type ReasonOf } from './table.js';
 import { asksPerson, says, type Words } from './words.js';
 
-const WORDING = { ...NODE_WAITS, ...RECOVERY_WAITS, ...REQUEST_WAITS, ...RESTORE_WAITS };
+const WORDING = { ...NODE_WAITS, ...INCIDENT_WAITS, ...RECOVERY_WAITS, ...REQUEST_WAITS, ...RESTORE_WAITS };
 
 export type WaitReason =
   | ReasonOf<typeof WORDING>

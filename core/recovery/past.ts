@@ -1,4 +1,5 @@
 /** What a machine's earlier failures mean for its return to service. */
+import { isBystander } from '../incidents/symptoms.js';
 import type { Episode, Ledger } from '../ledger.js';
 import type { Policy } from '../policy.js';
 import { gpuKeys, isSameMachine } from '../report/hardware.js';
@@ -11,7 +12,7 @@ const LONGEST_PROBATION_MS = 7 * 86_400_000;
 
 export type PastEpisode = Pick<
   EpisodeRecord,
-  'id' | 'kind' | 'machine' | 'hardware' | 'outOfService' | 'openedAt' | 'endedAt' | 'isServiced'
+  'id' | 'kind' | 'machine' | 'hardware' | 'outOfService' | 'openedAt' | 'endedAt' | 'isServiced' | 'isBystander'
 >;
 
 export function heedsThePast({ recovery }: Policy): boolean {
@@ -57,11 +58,12 @@ export function hasFailed({ notes }: Episode): boolean {
 /** Oldest first, since the hardware was last serviced. None if this episode is no failure, or a person vouches for it. */
 function earlierFailures(episode: Episode, past: PastEpisode[]): PastEpisode[] {
   const { notes, recheck } = episode;
-  if (!notes || !hasFailed(episode) || recheck?.byPerson) return [];
+  if (!notes || !hasFailed(episode) || isBystander(episode) || recheck?.byPerson) return [];
   const own = past.filter((one) => isOfHardware(one, notes));
   return own
     .slice(own.findLastIndex(({ isServiced }) => isServiced) + 1)
-    .filter(({ kind, outOfService }) => (kind === 'repair' || kind === 'self-clear') && outOfService.length > 0);
+    .filter(({ kind, outOfService }) => (kind === 'repair' || kind === 'self-clear') && outOfService.length > 0)
+    .filter((one) => !one.isBystander);
 }
 
 function isOfHardware({ machine, hardware }: PastEpisode, notes: EpisodeNotes): boolean {

@@ -113,6 +113,9 @@ export interface EpisodeRecord extends EpisodeNotes {
   kind: EpisodeKind;
   /** It ended with a hold, from which a person let it back verified. Earlier failures no longer count against it. */
   isServiced?: true;
+  incident?: string;
+  /** It only shared in that incident, which is not held against it. */
+  isBystander?: true;
   attempts: RecordedAttempt[];
   verifications: RecordedCheck[];
   acts: Act[];

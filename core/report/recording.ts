@@ -1,5 +1,6 @@
 /** From a ledger to the record of its episode. */
 import { OWN_AGENTS } from '../event.js';
+import { isBystander } from '../incidents/symptoms.js';
 import { firstSeen, type Episode, type Ledger } from '../ledger.js';
 import { isAttempt, takesNodeDown, type ProviderRequest } from '../repair/request.js';
 import { millisecondsOf, stampAt } from '../stamp.js';
@@ -56,6 +57,8 @@ function recordOf(ledger: Ledger, episode: Episode, now: number): EpisodeRecord 
     phases: phasesUntil(notes, ledger, now),
     kind: kindOf(episode, notes, attempts),
     ...(isServiced(episode) && { isServiced: true }),
+    incident: episode.incident,
+    ...(isBystander(episode) && { isBystander: true }),
     attempts,
     verifications: requests
       .filter(({ purpose, state }) => purpose === 'verify' && state !== 'intended' && state !== 'dropped')

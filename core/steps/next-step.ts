@@ -12,12 +12,12 @@ import { unreconciled } from '../restore/doubt.js';
 import type { OpenSituation, Situation } from '../situation.js';
 import { outwaitDrain } from './drain.js';
 import { awaitNode, keepOnHold } from './hold.js';
+import { repairUnlessHeld } from './incident.js';
 import { checkMissingMarks, reclaimCordon, yieldToAdmission } from './missing-marks.js';
 import { isPermitSpare } from './permits.js';
 import { awaitTurn, warnOfDeadline } from './planned.js';
 import { outwaitMarks, quarantine } from './quarantine.js';
 import { recover } from './recover.js';
-import { repair } from './repair.js';
 import { followIntent, followRequests, withdrawEverything } from './requests.js';
 import { askPersonAfterRestore, standStill } from './restored.js';
 import { standAside } from './stand-aside.js';
@@ -62,7 +62,7 @@ function treat(current: OpenSituation): Step {
     followRequests(current) ??
     awaitTurn(current) ??
     keepOnHold(current) ??
-    askPersonAfterRestore(repair(current) ?? recover(current), current)
+    askPersonAfterRestore(repairUnlessHeld(current) ?? recover(current), current)
   );
 }
 
@@ -90,11 +90,11 @@ function settleIntentFirst(step: Step, { ledger }: Situation): Step {
   return same ? step : followIntent(intent);
 }
 
-function withDeadlines(step: Step, { ledger, findings, policy, now }: Situation): Step {
+function withDeadlines(step: Step, { ledger, findings, incidents = [], policy, now }: Situation): Step {
   const verdictDue = (ledger.episode?.uncordon?.at ?? Infinity) + VERDICT_AFTER_UNCORDON_MS;
-  const times = [step.until, findings.pending?.until, ledger.hold?.until, verdictDue > now ? verdictDue : undefined];
-  const lapse = nextLapse(ledger, policy.patterns);
-  const until = Math.min(lapse > now ? lapse : Infinity, ...times.map((time) => time ?? Infinity));
+  const changes = [verdictDue, nextLapse(ledger, policy.patterns), ...incidents.map(({ until = 0 }) => until)];
+  const times = [step.until, findings.pending?.until, ledger.hold?.until, ...changes.filter((time) => time > now)];
+  const until = Math.min(...times.map((time) => time ?? Infinity));
   return { ...step, until: until === Infinity ? undefined : until };
 }
 

@@ -93,7 +93,7 @@ function withKey(sent: IncomingEvent, event: HealthEvent, batch?: { batchKey: st
 }
 
 /** The parser puts all fields in one order. Only the order of the metadata is the sender's. */
-function contentOf(event: IncomingEvent): string {
+function contentOf({ sentBy, ...event }: IncomingEvent): string {
   return JSON.stringify({ ...event, metadata: Object.entries(event.metadata).sort(([a], [b]) => compareText(a, b)) });
 }
 

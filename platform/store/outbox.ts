@@ -35,7 +35,7 @@ export class Outbox {
     private readonly retention: number,
   ) {
     this.notifications = db.collection('outbox');
-    this.announcers = [db.collection('fleet'), db.collection('ledgers')];
+    this.announcers = [db.collection('fleet'), db.collection('incidents'), db.collection('ledgers')];
   }
 
   async createIndexes(): Promise<void> {

@@ -24,6 +24,7 @@ const PAST_FIELDS = [
   'openedAt',
   'endedAt',
   'isServiced',
+  'isBystander',
 ];
 const DIGEST_FIELDS = [
   ...['id', 'node', 'kind', 'outcome', 'openedAt', 'endedAt', 'gpus', 'outOfService', 'drainTook', 'podsRemoved'],

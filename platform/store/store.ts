@@ -6,6 +6,7 @@ import { Audit } from './audit.js';
 import { FleetSizes } from './fleet-sizes.js';
 import { FleetState } from './fleet-state.js';
 import { History } from './history.js';
+import { Incidents } from './incidents.js';
 import { Journal } from './journal.js';
 import { Ledgers } from './ledgers.js';
 import { MaintenanceNodes } from './maintenance-nodes.js';
@@ -34,6 +35,7 @@ export class Store {
   readonly maintenanceNodes: MaintenanceNodes;
   readonly history: History;
   readonly audit: Audit;
+  readonly incidents: Incidents;
   readonly records: Records;
   readonly fleetSizes: FleetSizes;
 
@@ -54,6 +56,7 @@ export class Store {
     this.maintenances = new Maintenances(db, settings.retention);
     this.maintenanceNodes = new MaintenanceNodes(db);
     this.audit = new Audit(db, settings.retention);
+    this.incidents = new Incidents(db, this.ledgers.documents);
     this.records = new Records(db, this.ledgers.documents);
     this.fleetSizes = new FleetSizes(db);
   }
@@ -85,7 +88,7 @@ export class Store {
   async createIndexes(): Promise<void> {
     await Promise.all([this.journal.createIndexes(), this.ledgers.createIndexes(), this.history.createIndexes()]);
     await Promise.all([this.maintenances.createIndexes(), this.maintenanceNodes.createIndexes()]);
-    await Promise.all([this.audit.createIndexes(), this.records.createIndexes()]);
+    await Promise.all([this.audit.createIndexes(), this.records.createIndexes(), this.incidents.createIndexes()]);
   }
 
   async ping(): Promise<void> {

@@ -1,12 +1,10 @@
 import { reviewsTokens, type AuthSettings } from '../../config/sections/auth.js';
 import type { Caller } from '../../core/roles.js';
 import { clusterRoles } from './cluster-roles.js';
-import { Refusal, type Sender } from './sender.js';
+import { ANYONE, Refusal, type Sender } from './sender.js';
 import { judgeReview } from './service-accounts.js';
 import { StaticTokens, type TokenEntry } from './static-tokens.js';
 import { TokenReviews } from './token-reviews.js';
-
-const ANYONE: Sender = { name: 'anyone', nodes: ['*'], mayForce: true };
 
 const BEARER = /^bearer +(\S+) *$/i;
 const JSON_WEB_TOKEN = /^[\w-]+\.[\w-]+\.[\w-]+$/;

@@ -13,6 +13,9 @@ export interface Sender {
   podUid?: string;
 }
 
+/** Where no token is asked for. */
+export const ANYONE: Sender = { name: 'anyone', nodes: ['*'], mayForce: true };
+
 /** Why a call is turned away, with the HTTP status that says so. After a 503 the caller should try again. */
 export class Refusal extends Error {
   override readonly name = 'Refusal';

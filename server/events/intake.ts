@@ -8,7 +8,7 @@ import { KeyReused } from '../../platform/store/event-keys.js';
 import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { happenings } from '../../platform/telemetry/happenings.js';
 import { currentSpan, inSpan } from '../../platform/telemetry/tracing.js';
-import { checkEvents, Refusal, type Sender } from '../auth/sender.js';
+import { ANYONE, checkEvents, Refusal, type Sender } from '../auth/sender.js';
 import { Room } from '../room.js';
 import { overloaded, REQUEST_BYTES, Upload } from './upload.js';
 
@@ -64,6 +64,7 @@ export class Intake {
         stay.pin();
         const events = await collect(read());
         checkEvents(sender, events);
+        if (sender !== ANYONE) for (const event of events) event.sentBy = sender.name;
         return this.accept(events, lane, key && sender.podUid ? `${sender.podUid}#${key}` : key);
       };
       return this.gate.run(lane, bytes + REQUEST_BYTES, work, refused);

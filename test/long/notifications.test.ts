@@ -45,6 +45,7 @@ beforeAll(async () => {
     pager: hook('/pager', ['breaker']),
     hanging: hook('/hanging'),
     picky: hook('/picky'),
+    ends: { ...hook('/ends'), phases: ['remediating'], headers: { Authorization: { secretEnv: 'HOOK_SECRET' } } },
   };
   rig = await startRig({ budgets: [], notifications: { source: '//lazaret/test', webhooks } }, { serve: false });
   await rig.startServe({ env });
@@ -96,6 +97,23 @@ test('an event that a receiver objects to does not hold up the rest', async () =
   expect(await rig.db.collection('outbox').countDocuments({ webhook: 'picky', 'entry.kind': 'phase' })).toBeGreaterThan(
     1,
   );
+});
+
+test('a webhook gets only the phases that it names, with its headers', async () => {
+  await expect
+    .poll(() => eventsAt('/ends').flatMap(({ data }) => data.phase ?? data.outcome ?? []))
+    .toEqual(['remediating', 'released']);
+  expect(taken.find(({ path }) => path === '/ends')?.headers.authorization).toBe(SECRET);
+});
+
+test('what version 1 has left in the outbox is delivered', async () => {
+  const entry = { node: '', at: Date.now(), kind: 'breaker', by: 'kim', text: 'breaker tripped by kim: a drill' };
+  const left = { format: 1, webhook: 'pager', eventId: 'old', entry, revision: 1, dueAt: 0 };
+  const expiresAt = new Date(Date.now() + 3_600_000);
+  await rig.db.collection<{ _id: string }>('outbox').insertOne({ _id: 'pager/old', ...left, ...{ expiresAt } });
+  await expect
+    .poll(() => eventsAt('/pager').at(-1))
+    .toMatchObject({ id: 'old', type: 'dev.lazaret.breaker.tripped.v1' });
 });
 
 test('each is a signed CloudEvent, and is forgotten once it is taken', async () => {

@@ -45,6 +45,13 @@ export const RIGHTS: [route: string, least: Holder, input?: object][] = [
   ['POST /maintenances/{name}/resume', 'admin'],
   ['POST /maintenances/{name}/cancel', 'operator'],
 
+  ['GET /incidents', 'viewer'],
+  ['GET /incidents/{name}', 'viewer'],
+  ['POST /incidents/{name}/release', 'operator', { reason }],
+  ['POST /incidents/{name}/release/preview', 'viewer'],
+  ['POST /incidents/{name}/retry', 'admin', { reason }],
+  ['POST /incidents/{name}/retry/preview', 'viewer'],
+
   ['POST /pause', 'operator', { name: 'mine', selector: 'rack=none', reason }],
   ['POST /pause', 'admin', { name: 'theirs', selector: 'rack=none', reason }],
   ['POST /pause/preview', 'viewer', { name: 'theirs' }],

@@ -2,10 +2,12 @@
 import type { Config } from '../../config/schema.js';
 import { reviewsTokens } from '../../config/sections/auth.js';
 import { BUILT_IN_ACTIONS } from '../../config/sections/built-in-actions.js';
-import type { Endpoint, Task } from '../../core/policy.js';
+import { secretHeadersOf } from '../../config/sections/notifications.js';
+import type { Task } from '../../core/policy.js';
 import { everyLadder } from '../../core/repair/pools.js';
 import { NODE_EVENTS_NAMESPACE } from '../../core/sources/node-events.js';
 import { MIRROR_MAP } from '../../platform/kube/counter-mirror.js';
+import type { SecretSource } from '../../platform/secrets.js';
 import { RESET_NAME } from '../../validator/summary.js';
 import { BREAKER_MAP } from '../../worker/projections/breaker-config-map.js';
 import type { Role } from '../../worker/serve.js';
@@ -80,13 +82,16 @@ function validatorPermissions({ validation: { summary, probe }, recovery }: Conf
   return [...toRepublish, ...toProbe.map((permission) => ({ ...permission, namespace: probe.namespace ?? namespace }))];
 }
 
-export function webhooksInUse(config: Config, role: Role): [string, Endpoint][] {
+export function webhookSecrets(config: Config, role: Role): [string, SecretSource][] {
   if (role === 'ingest') return [];
   const { drain, notifications } = config;
   return [
     ...tasksInUse(config, role).flatMap(([owner, task]) => (task.provider === 'webhook' ? [pair(owner, task)] : [])),
     ...(drain.notice?.webhook ? [pair('drain.notice', drain.notice.webhook)] : []),
-    ...Object.entries(notifications.webhooks).map(([name, webhook]) => pair(`webhook ${name}`, webhook)),
+    ...Object.entries(notifications.webhooks).flatMap(([name, webhook]): [string, SecretSource][] => [
+      ...((webhook.secretFile ?? webhook.secretEnv) ? [pair(`webhook ${name}`, webhook)] : []),
+      ...secretHeadersOf(webhook).map(([header, source]) => pair(`the header ${header} of webhook ${name}`, source)),
+    ]),
   ];
 }
 

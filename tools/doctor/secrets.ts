@@ -4,13 +4,13 @@ import { Certificate } from '../../server/auth/certificate.js';
 import { tokensOf } from '../../server/auth/static-tokens.js';
 import type { Role } from '../../worker/serve.js';
 import { check, fail, ok, type Finding, type Verdict } from './finding.js';
-import { webhooksInUse } from './needs.js';
+import { webhookSecrets } from './needs.js';
 
 /** Tokens and the certificate are read as `serve` reads them, since a bad one keeps it from starting. */
 export function examineSecrets(config: Config, role: Role): Promise<Finding[]> {
   const { staticTokens = {}, tls } = config.auth ?? {};
   return Promise.all([
-    ...webhooksInUse(config, role).map(([owner, source]) => check(`secret of ${owner}`, () => judgeSecret(source))),
+    ...webhookSecrets(config, role).map(([owner, source]) => check(`secret of ${owner}`, () => judgeSecret(source))),
     ...Object.entries(staticTokens).map(([name, source]) =>
       check(`secret of token ${name}`, () => tokensOf(source).then(() => ok(`in ${placeOfSecret(source)}`))),
     ),

@@ -1,22 +1,18 @@
 import PQueue from 'p-queue';
-import type { NotificationSettings } from '../../config/sections/neighbours.js';
+import type { NotificationSettings, WebhookSettings } from '../../config/sections/notifications.js';
 import type { HistoryEntry } from '../../core/history.js';
-import type { Endpoint } from '../../core/policy.js';
 import type { Notification, Outbox } from '../../platform/store/outbox.js';
-import { failureLog } from '../../platform/telemetry/failure-log.js';
 import { metrics } from '../../platform/telemetry/metrics.js';
 import { callWebhook, WebhookError } from '../../platform/webhook.js';
+import { headersOf, urlOf } from './receiver.js';
+import { LONGEST_PAUSE_MS, Rounds } from './rounds.js';
 
 const CONCURRENCY = 8;
-const FIRST_PAUSE_MS = 500;
-const LONGEST_PAUSE_MS = 30_000;
 const SLOWEST_RESEND_MS = 3_600_000;
 
 /** Sends what is in the outbox as CloudEvents. No webhook waits for another, and no workflow for any. */
 export class Notifier {
-  private readonly rounds = new Map<string, Promise<void>>();
-  private readonly outages = new Map<string, { pause: number; until: number }>();
-  private readonly report = failureLog('notifications');
+  private readonly rounds = new Rounds();
 
   constructor(
     private readonly outbox: Outbox,
@@ -25,29 +21,17 @@ export class Notifier {
 
   /** Starts a round for each webhook that is not in one. */
   async work(signal: AbortSignal): Promise<void> {
-    const webhooks = Object.entries(this.settings().webhooks);
-    await this.outbox.collect(({ kind }) =>
-      webhooks.filter(([, { topics }]) => topics.some((topic) => topic === kind)).map(([name]) => name),
-    );
-    for (const [name, endpoint] of webhooks) {
-      if (this.rounds.has(name) || Date.now() < (this.outages.get(name)?.until ?? 0)) continue;
-      const round = this.round(name, endpoint, signal).then(
-        () => void this.outages.delete(name),
-        (error: unknown) => void (signal.aborted || this.backOff(name, error)),
-      );
-      this.rounds.set(
-        name,
-        round.finally(() => this.rounds.delete(name)),
-      );
-    }
+    const webhooks = Object.entries(this.settings().webhooks).filter(([, { format }]) => format === 'cloudevents');
+    await this.outbox.collect((entry) => webhooks.filter(([, webhook]) => wants(webhook, entry)).map(([name]) => name));
+    for (const [name, endpoint] of webhooks) this.rounds.start(name, signal, () => this.round(name, endpoint, signal));
   }
 
-  async idle(): Promise<void> {
-    await Promise.all(this.rounds.values());
+  idle(): Promise<void> {
+    return this.rounds.idle();
   }
 
   /** Nodes go side by side, and each node's notifications in order. The first sign of an outage ends the round. */
-  private async round(name: string, endpoint: Endpoint, signal: AbortSignal): Promise<void> {
+  private async round(name: string, endpoint: WebhookSettings, signal: AbortSignal): Promise<void> {
     const byNode = new Map<string, Notification[]>();
     for (const notification of await this.outbox.due(name)) {
       byNode.set(notification.entry.node, [...(byNode.get(notification.entry.node) ?? []), notification]);
@@ -66,15 +50,16 @@ export class Notifier {
     if (failures.length > 0) throw failures[0];
   }
 
-  private async deliver(notification: Notification, endpoint: Endpoint, signal: AbortSignal): Promise<void> {
+  private async deliver(notification: Notification, endpoint: WebhookSettings, signal: AbortSignal): Promise<void> {
     const { webhook, entry } = notification;
     try {
-      await callWebhook(endpoint, toCloudEvent(notification, this.settings().source), signal);
+      const receiver = { ...endpoint, url: await urlOf(endpoint), headers: await headersOf(endpoint) };
+      await callWebhook(receiver, toCloudEvent(notification, this.settings().source), signal);
     } catch (error) {
       metrics.notifications.inc({ webhook, result: 'failed' });
       if (!(error instanceof WebhookError && error.lasting)) throw error;
       // One event that the receiver will not take must not hold up the rest.
-      this.report(error);
+      this.rounds.report(error);
       const age = Date.now() - entry.at;
       return this.outbox.postpone(
         notification,
@@ -84,12 +69,10 @@ export class Notifier {
     metrics.notifications.inc({ webhook, result: 'delivered' });
     await this.outbox.markDelivered(notification);
   }
+}
 
-  private backOff(name: string, error: unknown): void {
-    this.report(error);
-    const pause = Math.min(2 * (this.outages.get(name)?.pause ?? FIRST_PAUSE_MS / 2), LONGEST_PAUSE_MS);
-    this.outages.set(name, { pause, until: Date.now() + pause });
-  }
+function wants({ topics, phases }: WebhookSettings, { kind, phase }: HistoryEntry): boolean {
+  return topics.some((topic) => topic === kind) && (!phase || (phases?.includes(phase) ?? true));
 }
 
 function toCloudEvent({ eventId, entry, revision }: Notification, source: string): Parameters<typeof callWebhook>[1] {
@@ -99,13 +82,14 @@ function toCloudEvent({ eventId, entry, revision }: Notification, source: string
     id: eventId,
     source,
     type: `dev.lazaret.${typeOf(entry)}.v1`,
-    subject: node || undefined,
+    subject: node || entry.incident?.name,
     time: new Date(at).toISOString(),
     datacontenttype: 'application/json',
     data: { node: node || undefined, revision, ...details },
   };
 }
 
-function typeOf({ kind, breaker }: HistoryEntry): string {
+function typeOf({ kind, breaker, incident }: HistoryEntry): string {
+  if (incident) return `incident.${incident.state}`;
   return breaker ? `breaker.${breaker}` : `node.${kind}`;
 }

@@ -6,6 +6,7 @@ import type { BreakerState } from '../../../core/limits/breaker-state.js';
 import type { Member } from '../../../core/maintenance/maintenance.js';
 import type { EpisodeRecord } from '../../../core/report/record.js';
 import type { StoredState } from '../../../platform/store/fleet-state.js';
+import type { StoredIncident } from '../../../platform/store/incidents.js';
 import type { Stored } from '../../../platform/store/ledgers.js';
 import type { StoredMaintenance } from '../../../platform/store/maintenances.js';
 import type { WakeReason } from '../../../platform/store/wakes.js';
@@ -27,6 +28,7 @@ export class Database extends EventEmitter<Changes> {
   readonly ledgers = new Map<string, Stored>();
   readonly maintenances = new Map<string, StoredMaintenance>();
   readonly maintenanceNodes = new Map<string, Member[]>();
+  readonly incidents = new Map<string, StoredIncident>();
   /** Of closed episodes, by ID. */
   readonly records = new Map<string, EpisodeRecord>();
   private readonly pending = new Map<string, HealthEvent>();

@@ -7,6 +7,7 @@ import { sameReports, stemOf } from '../../../platform/store/editions.js';
 import type { Store } from '../../../platform/store/store.js';
 import { newWake } from '../../../platform/store/wakes.js';
 import type { Database } from './database.js';
+import { incidentsOver } from './incidents.js';
 import { maintenanceNodesOver, maintenancesOver } from './maintenances.js';
 import type { Link } from './network.js';
 
@@ -41,7 +42,17 @@ export function storeOver(database: Database, link: Link): Store {
     maintenances: maintenancesOver(database, link),
     maintenanceNodes: maintenanceNodesOver(database, link),
   };
-  return { journal, history, absent, records, ledgers, wakes, fleet, ...planned } as Store;
+  return {
+    journal,
+    history,
+    absent,
+    records,
+    incidents: incidentsOver(database, link),
+    ledgers,
+    wakes,
+    fleet,
+    ...planned,
+  } as Store;
 }
 
 function overwrite(database: Database, node: string, change: Partial<Ledger>): void {
