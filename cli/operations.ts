@@ -1,5 +1,5 @@
 import type { Operations } from '../client/operations/index.js';
-import type { TemporalAccess } from '../client/context.js';
+import type { Installation, TemporalAccess } from '../client/context.js';
 import type { allPages } from '../client/operations/paging.js';
 import type { Config } from '../config/schema.js';
 import { printable } from '../core/text.js';
@@ -38,10 +38,13 @@ async function directly<T>(options: OperatorOptions, work: Work<T>): Promise<T> 
   const store = await Store.open(config.mongodb);
   let kube: Promise<Kube> | undefined;
   let temporal: Promise<TemporalAccess> | undefined;
-  const installation = {
+  const cluster = { kube: () => (kube ??= openKube(config)) };
+  const installation: Installation = {
     store,
     config: () => config,
-    cluster: { kube: () => (kube ??= openKube(config)) },
+    cluster,
+    reconciler: async () =>
+      new (await import('../worker/reconcile/index.js')).Reconciler(store, await cluster.kube(), config),
     temporal: () => (temporal ??= openTemporal(config)),
   };
   try {

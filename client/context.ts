@@ -1,5 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Config } from '../config/schema.js';
+import type { Restore, Signature } from '../core/controls.js';
+import type { Disagreement } from '../core/restore/disagreement.js';
 import type { Caller } from '../core/roles.js';
 import type { Store } from '../platform/store/store.js';
 import { Breaker } from './breaker.js';
@@ -15,12 +17,20 @@ export interface TemporalAccess {
   explain?(error: unknown): string;
 }
 
+/** It takes up repair requests, so it comes from the worker's side. */
+export interface RestoreAccess {
+  pending(): Promise<Restore | undefined>;
+  preview(restore: Restore): Promise<Disagreement>;
+  apply(signature: Signature): Promise<Disagreement>;
+}
+
 /** The servers that operations work on. `serve` and the command line have them all; the library may have MongoDB alone. */
 export interface Installation {
   store: Store;
   config?(): Config;
   cluster?: ClusterAccess;
   temporal?(): TemporalAccess | Promise<TemporalAccess>;
+  reconciler?(): RestoreAccess | Promise<RestoreAccess>;
 }
 
 /** What one call of an operation works with. */
@@ -37,6 +47,7 @@ export interface Context {
   /** It only reads. */
   breaker: Breaker;
   temporal: () => Promise<TemporalAccess | undefined>;
+  reconciler: () => Promise<RestoreAccess | undefined>;
   /** Tells the caller something beside the answer. */
   warn: (text: string) => void;
 }
@@ -53,5 +64,6 @@ export function contextFor(installation: Installation, caller: Caller, warn: Con
     maintenances: new Maintenances(store, by),
     breaker: new Breaker(store, by),
     temporal: async () => installation.temporal?.(),
+    reconciler: async () => installation.reconciler?.(),
   };
 }

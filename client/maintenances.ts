@@ -76,9 +76,10 @@ export class Maintenances {
     return this.view(maintenance);
   }
 
-  private note({ name, onlyNode = '' }: Maintenance, what: string, reason: string): Promise<void> {
+  private async note({ id, name, onlyNode = '' }: Maintenance, what: string, reason: string): Promise<void> {
     const text = `maintenance ${name} ${what}${because(reason)}`;
-    return this.store.history.add({ node: onlyNode, at: Date.now(), kind: 'operator', by: this.by, text });
+    const nodes = (await this.store.maintenanceNodes.all(id)).map(({ node }) => node);
+    return this.store.history.add({ node: onlyNode, nodes, at: Date.now(), kind: 'operator', by: this.by, text });
   }
 
   private async view(maintenance: Maintenance): Promise<MaintenanceView> {

@@ -17,6 +17,8 @@ import { workloadName } from './workloads/workload.js';
 export interface HistoryEntry {
   /** '' for what concerns the whole fleet. */
   node: string;
+  /** For what concerns only some of the fleet. Other nodes' histories leave it out. */
+  nodes?: string[];
   at: number;
   kind:
     | 'fault'

@@ -59,6 +59,8 @@ remediation:
     RESTART_VM: [reboot, power-cycle]
     RESTART_BM: [reboot, power-cycle]
 
+patternPacks: [gpu, nic]
+
 recovery:
   settle: 5m
   # A node that fails within a day of its release must stay healthy for 2h, then 4h, and so on.

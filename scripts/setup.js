@@ -34,16 +34,18 @@ async function bundleWorkflows() {
   writeFileSync('dist/workflow-bundle.js', code);
 }
 
-const sources = JSON.parse(readFileSync('tsconfig.json', 'utf8'))
+const files = JSON.parse(readFileSync('tsconfig.json', 'utf8'))
   .include.filter((folder) => existsSync(folder))
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)))
-  .filter((file) => file.endsWith('.ts'));
+  .filter((file) => /\.(tsx?|css|html|svg)$/.test(file));
+const isOfPage = (file) => file.startsWith('server/console/app/');
+const sources = files.filter((file) => !isOfPage(file));
 
 /** The compiler leaves the output of a deleted source, and a deleted command would still be offered. */
 function removeStaleOutput() {
   for (const file of readdirSync('dist', { recursive: true })) {
     const stem = /^(.+\/.+?)\.(js|js\.map|d\.ts)$/.exec(file)?.[1];
-    if (stem && !existsSync(`${stem}.ts`)) rmSync(join('dist', file));
+    if (stem && !file.startsWith('console/') && !existsSync(`${stem}.ts`)) rmSync(join('dist', file));
   }
 }
 
@@ -64,3 +66,8 @@ await whenChanged('dist/.built', ['package-lock.json', 'tsconfig.json', ...sourc
 });
 const workflowSources = sources.filter((file) => /^(workflows|contract)\//.test(file));
 await whenChanged('dist/.bundled', ['package-lock.json', ...workflowSources], 'Bundling workflows', bundleWorkflows);
+const pageSources = files.filter((file) => isOfPage(file) || file.startsWith('core/'));
+await whenChanged('dist/.console', ['package-lock.json', ...pageSources], 'Bundling the console', async () => {
+  const { bundleConsole } = await import('./bundle-console.js');
+  await bundleConsole();
+});

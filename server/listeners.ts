@@ -11,6 +11,7 @@ import { routeApi, routeNoApi } from './api/routes.js';
 import { Authenticator } from './auth/authenticator.js';
 import { Certificate } from './auth/certificate.js';
 import { ConnectionLimit } from './connection-limit.js';
+import { routeConsole } from './console/page.js';
 import { receiveAlerts } from './events/alerts.js';
 import { routeHeartbeats } from './events/heartbeats.js';
 import { receiveEvents, routeEvents } from './events/http.js';
@@ -79,7 +80,7 @@ export class Listeners {
       routeNoApi(this.http, absent ?? 'this process only takes events; a worker serves the API');
     } else {
       routeApi(this.http, { installation, authenticator, config });
-      // The console's pages are mounted here, at /ui/.
+      await routeConsole(this.http);
     }
     return listen(this.http, addresses.http);
   }

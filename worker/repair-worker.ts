@@ -27,6 +27,7 @@ import { karpenterDeadlines } from './projections/karpenter-deadlines.js';
 import { projectNodes } from './projections/nodes.js';
 import { OptOutCounter } from './projections/opt-outs.js';
 import { validationProjection } from './projections/validation.js';
+import { Reconciler } from './reconcile/index.js';
 import { recordKeeper } from './record-keeper.js';
 import { RestoreWatch } from './restore-watch.js';
 import { prepareNamespace } from './temporal-setup.js';
@@ -65,6 +66,10 @@ export class RepairWorker {
   /** What the API asks goes over connections of its own, so that no preview holds up a repair. */
   get cluster(): ClusterAccess {
     return { kube: () => this.apiKube, cache: () => this.nodes };
+  }
+
+  reconcilerOver(store: Store): Reconciler {
+    return new Reconciler(store, this.apiKube, this.config.current);
   }
 
   async run({ store, temporal, signaller, intake }: Shared, signal: AbortSignal): Promise<void> {

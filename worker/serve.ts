@@ -58,6 +58,7 @@ export async function serve(configFile: string | undefined, role: Role, stop: Ab
       store,
       config: () => config.current,
       cluster: repairs.cluster,
+      reconciler: () => repairs.reconcilerOver(store),
       temporal: () => ({ client: temporal, taskQueue, explain: (error) => explainTemporalError(target, error) }),
     },
     alertSettings: () => config.current.alertmanager,

@@ -30,7 +30,7 @@ export default signedCommand(
   .option('-y, --yes', 'do not ask')
   .action((named: string[], options: Options) => {
     if (named.length > 0 && options.selector) throw new UsageError('name nodes or give --selector, not both');
-    return withHandover(options, (handover) => run(handover, named, options));
+    return withHandover('adopt', options, (handover) => run(handover, named, options));
   });
 
 async function run(handover: Handover, named: string[], options: Options): Promise<void> {

@@ -30,7 +30,7 @@ export default signedCommand(
   .option('--timeout <duration>', 'how long to wait for repairs (default: 1h)', duration)
   .option('--preview', 'only show what would happen')
   .option('-y, --yes', 'do not ask')
-  .action((options: Options) => withHandover(options, (handover) => run(handover, options)));
+  .action((options: Options) => withHandover('handback', options, (handover) => run(handover, options)));
 
 async function run(handover: Handover, options: Options): Promise<void> {
   const { release: releaseFaulty = false, timeout = HOUR_MS, selector: scope = '' } = options;

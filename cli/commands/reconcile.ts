@@ -1,14 +1,13 @@
-import { describeSilence, type Restore } from '../../core/controls.js';
+import type { Restored, RestoreView } from '../../client/operations/restores.js';
+import { describeSilence } from '../../core/controls.js';
 import { timeText } from '../../core/duration.js';
-import { describeRestore } from '../../core/reasons/restores.js';
 import { listSome } from '../../core/text.js';
-import type { Reconciler, Report } from '../../tools/reconcile/index.js';
-import { signedCommand, text, UsageError, type CommonOptions } from '../command.js';
-import { configFor, operatorName, withKube } from '../connections.js';
+import { orderCommand, text, UsageError, type OperatorOptions } from '../command.js';
+import { withOperations } from '../operations.js';
 import { heading, print, type Line } from '../output.js';
 import { confirm } from '../terminal.js';
 
-interface Options extends CommonOptions {
+interface Options extends OperatorOptions {
   reason: string;
   preview?: boolean;
   yes?: boolean;
@@ -16,7 +15,7 @@ interface Options extends CommonOptions {
 
 const LOST_FOR_GOOD = 'Holds and health events from after the copy are lost. Set the holds again before you go on.';
 
-export default signedCommand(
+export default orderCommand(
   'reconcile',
   'After MongoDB was restored or lost: show where it disagrees with the cluster, mend that, and go on.',
   'reconcile --config lazaret.yaml --preview',
@@ -25,43 +24,31 @@ export default signedCommand(
   .option('--preview', 'only show what would happen')
   .option('--reason <text>', 'why, for the history', text, 'no reason given')
   .option('-y, --yes', 'do not ask')
-  .action(async (options: Options) => {
+  .action((options: Options) => {
     if (options.preview && options.yes) throw new UsageError('give --preview or --yes, not both');
-    const config = await configFor(options);
-    const [{ Reconciler }, { Store }] = await Promise.all([
-      import('../../tools/reconcile/index.js'),
-      import('../../platform/store/store.js'),
-    ]);
-    await withKube(config, async (kube) => {
-      const store = await Store.open(config.mongodb);
-      await reconcile(new Reconciler(store, kube, config), options).finally(() => store.close());
+    return withOperations(options, async ({ getRestore, reconcile }) => {
+      if (!options.yes) {
+        const planned = await getRestore();
+        if (options.preview || planned.state === 'in-step') return print(options, planned, linesOf(planned));
+        await confirm(linesOf(planned), 'Reconcile, and go on?');
+      }
+      const result = await reconcile({ reason: options.reason });
+      print(options, result, linesOf(result));
     });
   });
 
-async function reconcile(reconciler: Reconciler, options: Options): Promise<void> {
-  const restore = await reconciler.pending();
-  if (!restore) return print(options, { state: 'in-step' }, ['The database is in step with the cluster.']);
-  const { copiedAt, lostUntil } = restore;
-  const times = { copiedAt: copiedAt === undefined ? undefined : timeText(copiedAt), lostUntil: timeText(lostUntil) };
-
-  if (!options.yes) {
-    const planned = await reconciler.preview(restore);
-    const lines = [...describe(restore, planned, 'WOULD BE'), LOST_FOR_GOOD];
-    if (options.preview) return print(options, { state: 'restored', ...times, ...planned }, lines);
-    await confirm(lines, 'Reconcile, and go on?');
-  }
-  const report = await reconciler.apply({ by: operatorName(options), at: Date.now(), reason: options.reason });
-  print(options, { state: 'reconciled', ...times, ...report }, [
-    ...describe(restore, report, 'RESULT'),
-    'Lazaret goes on. lazaret status --stuck lists the nodes that wait for you.',
-  ]);
+function linesOf(view: RestoreView): Line[] {
+  if (view.state === 'in-step') return ['The database is in step with the cluster.'];
+  return view.state === 'restored'
+    ? [...describe(view, 'WOULD BE'), LOST_FOR_GOOD]
+    : [...describe(view, 'RESULT'), 'Lazaret goes on. lazaret status --stuck lists the nodes that wait for you.'];
 }
 
-function describe(restore: Restore, { nodes, disrupting, putBack }: Report, title: string): Line[] {
+function describe({ summary, nodes, disrupting, putBack }: Restored, title: string): Line[] {
   const { trip, pauses, silences } = putBack;
   const table = [heading('NODE', title, 'WHY'), ...nodes.map(({ node, result, why }) => [node, result, why])];
   return [
-    `Restored: ${describeRestore(restore)}.`,
+    `Restored: ${summary}.`,
     '',
     ...(nodes.length > 0 ? table : ['No node disagrees with it.']),
     '',

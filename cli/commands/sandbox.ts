@@ -6,12 +6,14 @@ import { untilInterrupted } from '../terminal.js';
 
 interface Options extends CommonOptions {
   once?: boolean;
+  demo?: boolean;
 }
 
 const PARENT_POLL_MS = 250;
 
 export default command('sandbox', 'Run Lazaret on local servers and a simulated fleet, and show one repair.', 'sandbox')
   .option('--once', 'exit after that repair')
+  .option('--demo', 'then add racks with faults, an incident, a maintenance and a past, to look at in the console')
   .action(async (options: Options) => {
     if (options.config) throw new UsageError('the sandbox writes its own config, which you can edit while it runs');
     const stop = untilAbandoned();
@@ -25,6 +27,8 @@ export default command('sandbox', 'Run Lazaret on local servers and a simulated 
     const { showRepair } = await import('../../tools/sandbox/tour.js');
     const { startNodeAgent } = await import('../../tools/sandbox/node-agent.js');
     const { guideTo } = await import('../../tools/sandbox/guide.js');
+    const { addDemo } = await import('../../tools/sandbox/demo/index.js');
+    const { DEMO_SETTINGS } = await import('../../tools/sandbox/demo/racks.js');
 
     const say = (line: string): void => (options.output === 'json' ? console.error : console.log)(render([line]));
     const story: Happening[] = [];
@@ -34,21 +38,25 @@ export default command('sandbox', 'Run Lazaret on local servers and a simulated 
     }
 
     let shown = false;
-    await withSandbox({ log: console.error, stop }, async (sandbox, ended) => {
-      const { kube, send, atEnd, programs, ...addresses } = sandbox;
-      await addFleet(kube, ended);
-      const kernelLog = await startNodeAgent(sandbox, BUSY_NODE);
-      say(`${FLEET.length} GPU nodes run a Deployment under a PodDisruptionBudget, and a batch job.`);
-      say(`A GPU of ${BUSY_NODE} now falls off the bus, and the agent there reads it in the kernel's log.`);
-      await showRepair(sandbox, kernelLog, tell, ended);
-      shown = true;
-      if (options.once) return print(options, { story }, [`${BUSY_NODE} is back in service.`]);
+    await withSandbox(
+      { log: console.error, stop, settings: options.demo ? DEMO_SETTINGS : {} },
+      async (sandbox, ended) => {
+        const { kube, send, atEnd, programs, ...addresses } = sandbox;
+        await addFleet(kube, ended);
+        const kernelLog = await startNodeAgent(sandbox, BUSY_NODE);
+        say(`${FLEET.length} GPU nodes run a Deployment under a PodDisruptionBudget, and a batch job.`);
+        say(`A GPU of ${BUSY_NODE} now falls off the bus, and the agent there reads it in the kernel's log.`);
+        await showRepair(sandbox, kernelLog, tell, ended);
+        shown = true;
+        if (options.once) return print(options, { story }, [`${BUSY_NODE} is back in service.`]);
 
-      const withdraw = announceSandbox(sandbox.configFile);
-      print(options, { ...addresses, kubectl: programs.kubectl, story }, guideTo(sandbox));
-      if (!ended.aborted) await once(ended, 'abort');
-      withdraw();
-    });
+        if (options.demo) await addDemo(sandbox, ended);
+        const withdraw = announceSandbox(sandbox.configFile);
+        print(options, { ...addresses, kubectl: programs.kubectl, story }, guideTo(sandbox));
+        if (!ended.aborted) await once(ended, 'abort');
+        withdraw();
+      },
+    );
     if (!shown) throw new Error('interrupted');
   });
 

@@ -18,10 +18,12 @@ import { incidentOperations } from './incidents.js';
 import { maintenanceOperations } from './maintenances.js';
 import { nodeOperations } from './nodes.js';
 import type { Operation } from './operation.js';
+import { overviewOperations } from './overview.js';
 import { pauseOperations } from './pauses.js';
 import { releaseOperations } from './release.js';
 import { repairOperations } from './repair.js';
 import { reportOperations } from './reports.js';
+import { restoreOperations } from './restores.js';
 import { silenceOperations } from './silences.js';
 
 const table = {
@@ -35,7 +37,9 @@ const table = {
   ...pauseOperations,
   ...silenceOperations,
   ...breakerOperations,
+  ...restoreOperations,
   ...reportOperations,
+  ...overviewOperations,
 };
 
 export const API_ROOT = '/api/v1';

@@ -10,6 +10,7 @@ export const api = section({
     .refine((url) => /^https:/i.test(url), 'must be an https URL, since the proxy stands in for auth.tls')
     .optional()
     .describe('The URL at which people reach them, if a proxy in front ends TLS.'),
+  temporalUi: endpointKeys.url.optional().describe('The URL of the Temporal UI, to which the console then links.'),
 });
 
 export type ApiSettings = z.output<typeof api>;

@@ -40,7 +40,15 @@ export function incidentView(incident: Incident): IncidentView {
 export function incidentChanges(before: Incident | undefined, after: Incident, at: number): HistoryEntry[] {
   const { name, state } = after;
   if (before?.state === state) return [];
+  const nodes = after.members.map(({ node }) => node);
   return [
-    { node: '', at, kind: 'incident', incident: { name, state }, text: `incident ${name}: ${describeIncident(after)}` },
+    {
+      node: '',
+      nodes,
+      at,
+      kind: 'incident',
+      incident: { name, state },
+      text: `incident ${name}: ${describeIncident(after)}`,
+    },
   ];
 }

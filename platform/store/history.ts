@@ -47,8 +47,13 @@ export class History {
 
   /** The latest entries of a node and of the whole fleet, oldest first. */
   async of(node: string, limit: number): Promise<HistoryEntry[]> {
-    const options = { projection: { _id: 0, format: 0, expiresAt: 0 }, sort: { at: -1, _id: -1 }, limit } as const;
-    return (await this.documents.find({ node: { $in: [node, ''] } }, options).toArray()).reverse();
+    const options = {
+      projection: { _id: 0, nodes: 0, format: 0, expiresAt: 0 },
+      sort: { at: -1, _id: -1 },
+      limit,
+    } as const;
+    const filter = { node: { $in: [node, ''] }, $or: [{ nodes: { $exists: false } }, { nodes: node }] };
+    return (await this.documents.find(filter, options).toArray()).reverse();
   }
 
   private toDocument(entry: HistoryEntry): HistoryDocument {

@@ -2,16 +2,15 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test, type TestContext } from 'vitest';
 import { connect, sendEvents, type Lazaret } from '../../client/index.js';
 import { PHASE_ATTRIBUTE } from '../../contract/node.js';
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { freePort, LOOPBACK, packageRoot, supervise } from '../../tools/sandbox/servers/index.js';
+import { browserPath, openBrowser } from '../support/browser.js';
 import { CLEAN_ENV, MAIN } from '../support/lazaret.js';
 import { ended, workflowOf } from '../support/quarantine.js';
 import { startRig, type Rig } from '../support/rig.js';
-import { systemProgram } from '../support/tools.js';
 import { until } from '../support/until.js';
 import { uniqueName } from '../support/workloads.js';
 
@@ -21,9 +20,6 @@ const CONFIG = {
   drain: { policies: [{ namespace: 'inference', mode: 'Immediate', timeout: '1s' }] },
 };
 const HOSTILE = '`\n![x](http://127.0.0.1:1/x) <img src=x> \x1b[31m';
-const QUIET_BROWSER = ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-sync'];
-
-const browserPath = systemProgram('chromium');
 
 describe.concurrent('looking at nodes', () => {
   let rig: Rig;
@@ -59,16 +55,9 @@ describe.concurrent('looking at nodes', () => {
   }
 
   test.skipIf(!browserPath)('the Temporal UI says what a stuck node waits for', async ({ onTestFinished }) => {
-    // The last flag also stops what the browser itself would fetch.
-    const args = [...QUIET_BROWSER, `--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE ${LOOPBACK}`];
-    const browser = await chromium.launch({ executablePath: browserPath, args });
-    onTestFinished(() => browser.close());
-    const page = await browser.newPage({ serviceWorkers: 'block' });
-    page.setDefaultTimeout(90_000);
-    await page.route(
-      (url) => url.hostname !== LOOPBACK,
-      (route) => route.abort(),
-    );
+    const browser = await openBrowser();
+    onTestFinished(browser.close);
+    const page = await browser.newPage();
 
     const { runId } = await rig.temporal.workflow.getHandle('node/gpu-7').describe();
     const workflows = `${rig.servers.temporalUiUrl}/namespaces/${rig.temporal.options.namespace}/workflows`;

@@ -1,10 +1,11 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { sendEvents, sendHeartbeat, type EventInput } from '../../client/send.js';
 import { gpuFault } from '../../tools/sandbox/cluster/index.js';
 import { RIGHTS } from '../support/api-rights.js';
 import { callApi, type ApiRequest } from '../support/api.js';
+import { browserPath, openBrowser } from '../support/browser.js';
 import { untilAllowed } from '../support/chart.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { accountToken, makeCertificate } from '../support/senders.js';
@@ -134,6 +135,54 @@ test('the name comes from the token, and the audit has orders, refusals and dire
     `${account}:operator`,
     'a-operator',
   ]);
+});
+
+test('history names the sender of each fault, whatever agent it claims to be', async () => {
+  await rig.addNode('gpu-2');
+  for (const [kind, checkName] of [
+    ['static', 'A'],
+    ['kubernetes', 'B'],
+  ] as const) {
+    const event = { ...gpuFault('gpu-2', { checkName, isFatal: false }), sentBy: 'someone else' };
+    await sendEvents(url, [event as EventInput], { token: tokens[kind].sender, ca });
+  }
+  const faults = async () =>
+    (await call('GET /nodes/gpu-2/history', { token: tokens.static.viewer })).body.items.filter(
+      ({ kind }) => kind === 'fault',
+    );
+  await expect
+    .poll(faults)
+    .toMatchObject([
+      { by: 'the token a-sender', text: expect.stringMatching(/^A .*, sent by the token a-sender$/) },
+      { by: `${TEAM}/sender` },
+    ]);
+});
+
+test.skipIf(!browserPath)('the console asks for a token, and offers what its role allows', async () => {
+  const browser = await openBrowser();
+  onTestFinished(browser.close);
+  const page = await browser.newPage({ ignoreHTTPSErrors: true });
+  const addresses: string[] = [];
+  page.on('request', (request) => addresses.push(request.url()));
+  async function signIn(token: string) {
+    await page.getByLabel('Token').fill(token);
+    await page.getByRole('button', { name: 'Sign in' }).click();
+  }
+  const hold = page.getByRole('button', { name: 'Hold…' });
+  await page.goto(`${url}/ui/nodes/gpu-1`);
+  await signIn(tokens.static.sender);
+  await page.getByText('has none of the roles').waitFor();
+  await signIn(tokens.static.viewer);
+  expect(await hold.isDisabled()).toBe(true);
+
+  await page.getByRole('button', { name: 'Sign out' }).click();
+  await signIn(tokens.kubernetes.operator);
+  await hold.click();
+  await page.getByLabel('Ticket').fill('RMA-2');
+  await page.getByLabel('Also drain it').check();
+  await page.getByText('This takes the role admin').waitFor();
+  expect(addresses.join()).not.toMatch(/the-secret|eyJ/);
+  expect(browser.complaints).toEqual([]);
 });
 
 test('a flood of anonymous refusals is counted in few records, and hides no refusal of a known caller', async () => {

@@ -22,7 +22,7 @@ const results = ({ nodes }: { nodes: { node: string; result: string }[] }) =>
   Object.fromEntries(nodes.map(({ node, result }) => [node, result]));
 
 test('a copy is restored under a running Lazaret, which stands still until a person has reconciled it', async () => {
-  const rig = await start({});
+  const rig = await start({ api: { enabled: true } });
   for (const node of ['released', 'quarantined', 'new']) await rig.addNode(node);
   await rig.addNode('rebooting', { knobs: { repair: 'hang' } });
   await rig.addNode('paused', { labels: { rack: 'r9' } });
@@ -62,7 +62,8 @@ test('a copy is restored under a running Lazaret, which stands still until a per
   expect((await rig.cli('reconcile')).code).toBe(2);
   expect((await rig.cliWithInput('n\n', 'reconcile')).code).toBe(1);
   expect(await restoredGauge(rig)).toBe('1');
-  expect(results(await rig.json('reconcile', '--yes', '--by', 'ada', '--reason', 'a lost disk'))).toEqual(expected);
+  const throughApi = ['--server', rig.serve.url, '--by', 'ada', '--reason', 'a lost disk'];
+  expect(results(await rig.json('reconcile', '--yes', ...throughApi))).toEqual(expected);
 
   await rig.reaches('new', 'held', 'allows 1 node disrupting');
   await rig.reaches('rebooting', 'remediating');

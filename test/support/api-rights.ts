@@ -9,6 +9,9 @@ const reason = 'a test';
 export const RIGHTS: [route: string, least: Holder, input?: object][] = [
   ['GET /whoami', 'viewer'],
   ['GET /audit', 'viewer'],
+  ['GET /overview', 'viewer'],
+  ['GET /overview/nodes', 'viewer'],
+  ['GET /overview/map', 'viewer'],
   ['GET /report', 'viewer'],
   ['GET /nodes/{node}/evidence', 'viewer'],
 
@@ -62,6 +65,9 @@ export const RIGHTS: [route: string, least: Holder, input?: object][] = [
   ['POST /silences', 'operator', { check: 'Absent', duration: '1h' }],
   ['POST /silences/preview', 'viewer', { check: 'Absent', duration: '1h' }],
   ['POST /silences/{id}/remove', 'operator'],
+
+  ['GET /restore', 'viewer'],
+  ['POST /restore/reconcile', 'admin', { reason }],
 
   ['GET /breaker', 'viewer'],
   ['POST /breaker/trip', 'operator', { reason }],

@@ -1,5 +1,6 @@
 import { RestoreGuard } from '../../activities/restore-guard.js';
 import type { Config } from '../../config/schema.js';
+import { kindsFor, tasksInUse, type KindNeed } from '../../config/tasks-in-use.js';
 import type { Task } from '../../core/policy.js';
 import { describeStandstill } from '../../core/reasons/restores.js';
 import { messageOf } from '../../core/text.js';
@@ -12,7 +13,7 @@ import type { Role } from '../../worker/serve.js';
 import { examineSelectors } from './config.js';
 import { check, fail, ok, warn, type Finding, type Verdict } from './finding.js';
 import { examineKarpenter } from './karpenter.js';
-import { kindsFor, permissionsNeeded, tasksInUse, type KindNeed, type Permission } from './needs.js';
+import { permissionsNeeded, type Permission } from './needs.js';
 import { examineNvsentinel } from './nvsentinel.js';
 import { nodeToRehearseOn, rehearse, type Stage } from './rehearsal.js';
 import { refuseIfOld } from './versions.js';
@@ -41,7 +42,9 @@ export async function examineCluster(config: Config, role: Role, account?: strin
       check('permission', () => judgePermission(kube, permission, account)),
     );
     const stage = { kube, policy: config, namespace, node: await nodeToRehearseOn(kube) };
-    const tasks = tasksInUse(config, role).map(([owner, task]) => examineTask(owner, task, stage, account));
+    const tasks = (role === 'ingest' ? [] : tasksInUse(config)).map(([owner, task]) =>
+      examineTask(owner, task, stage, account),
+    );
     const karpenter = role === 'ingest' ? [] : examineKarpenter(kube, config);
     const nvsentinel = role === 'ingest' ? [] : examineNvsentinel(kube, config);
     const restore = role === 'ingest' ? [] : check('restore', () => judgeRestore(kube, config, namespace));

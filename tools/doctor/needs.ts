@@ -1,10 +1,8 @@
 /** What a config needs of its surroundings. The Helm chart grants the same, which a test checks. */
 import type { Config } from '../../config/schema.js';
 import { reviewsTokens } from '../../config/sections/auth.js';
-import { BUILT_IN_ACTIONS } from '../../config/sections/built-in-actions.js';
 import { secretHeadersOf } from '../../config/sections/notifications.js';
-import type { Task } from '../../core/policy.js';
-import { everyLadder } from '../../core/repair/pools.js';
+import { tasksInUse } from '../../config/tasks-in-use.js';
 import { NODE_EVENTS_NAMESPACE } from '../../core/sources/node-events.js';
 import { MIRROR_MAP } from '../../platform/kube/counter-mirror.js';
 import type { SecretSource } from '../../platform/secrets.js';
@@ -18,15 +16,6 @@ export interface Permission {
   /** A plural, maybe with a subresource, as in `pods/eviction`. */
   resource: string;
   namespace?: string;
-  name?: string;
-}
-
-/** A kind that has to be installed, and what is done with it. With `name`, that object has to exist. */
-export interface KindNeed {
-  apiVersion: string;
-  kind: string;
-  namespace: string;
-  verbs: string[];
   name?: string;
 }
 
@@ -86,64 +75,13 @@ export function webhookSecrets(config: Config, role: Role): [string, SecretSourc
   if (role === 'ingest') return [];
   const { drain, notifications } = config;
   return [
-    ...tasksInUse(config, role).flatMap(([owner, task]) => (task.provider === 'webhook' ? [pair(owner, task)] : [])),
+    ...tasksInUse(config).flatMap(([owner, task]) => (task.provider === 'webhook' ? [pair(owner, task)] : [])),
     ...(drain.notice?.webhook ? [pair('drain.notice', drain.notice.webhook)] : []),
     ...Object.entries(notifications.webhooks).flatMap(([name, webhook]): [string, SecretSource][] => [
       ...((webhook.secretFile ?? webhook.secretEnv) ? [pair(`webhook ${name}`, webhook)] : []),
       ...secretHeadersOf(webhook).map(([header, source]) => pair(`the header ${header} of webhook ${name}`, source)),
     ]),
   ];
-}
-
-/** A built-in action that no ladder or condition names is left out, since few clusters have all of their kinds. */
-export function tasksInUse({ remediation, conditions, recovery, drain }: Config, role: Role): [string, Task][] {
-  if (role === 'ingest') return [];
-  const rungs = everyLadder(remediation).flatMap(([, names]) => names);
-  const named = new Set([...rungs, ...conditions.map(({ action }) => action)]);
-  const actions = Object.entries(remediation.actions).filter(
-    ([name]) => named.has(name) || !Object.hasOwn(BUILT_IN_ACTIONS, name),
-  );
-  const repairing: Record<string, Task | undefined> = {
-    ...Object.fromEntries(actions.map(([name, action]) => [`action ${name}`, action])),
-    'remediation.collectLogs': remediation.collectLogs,
-    'recovery.verify': recovery.verify,
-  };
-  const tasks = { ...(remediation.enabled && repairing), 'drain.external': drain.external?.task };
-  return Object.entries(tasks).flatMap(([owner, task]) => (task ? [pair(owner, task)] : []));
-}
-
-export function kindsFor(task: Task, namespace: string): KindNeed[] {
-  switch (task.provider) {
-    case 'resource': {
-      const { apiVersion, kind, metadata } = task.template;
-      const written = (metadata as { namespace?: string } | undefined)?.namespace;
-      const home = written && !written.includes('{{') ? written : namespace;
-      const lock = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace: '', verbs: ['list'] };
-      return [
-        { apiVersion, kind, namespace: home, verbs: ['create', 'get', 'list', 'watch', 'delete'] },
-        ...(apiVersion.startsWith('janitor.dgxc.nvidia.com/') ? [lock] : []),
-      ];
-    }
-    case 'job':
-      return [
-        { apiVersion: 'batch/v1', kind: 'Job', namespace, verbs: ['create', 'get', 'list', 'delete'] },
-        { apiVersion: 'v1', kind: 'Event', namespace, verbs: ['list'] },
-      ];
-    case 'karpenter': {
-      const verbs = ['list', 'delete', ...(task.force ? ['patch'] : [])];
-      return [{ apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim', namespace, verbs }];
-    }
-    case 'template': {
-      const { apiVersion, kind, name } = task.templateRef;
-      const home = { apiVersion, namespace: task.templateRef.namespace ?? namespace };
-      return [
-        { ...home, kind, name, verbs: ['get'] },
-        { ...home, kind: kind.replace(/Template$/, ''), verbs: ['create', 'get', 'list', 'patch', 'delete'] },
-      ];
-    }
-    default:
-      return [];
-  }
 }
 
 function pair<T>(owner: string, value: T): [string, T] {

@@ -20,12 +20,16 @@ export async function addFleet(kube: Kube, stop: AbortSignal): Promise<void> {
   // With only two nodes to choose from, the scheduler puts two replicas on each.
   await Promise.all(FLEET.slice(0, 2).map(add));
   await addWorkloads(kube);
+  await untilTrue("the sandbox's pods did not start", stop, () => workloadsRun(kube));
+  await Promise.all(FLEET.slice(2).map(add));
+}
+
+export async function untilTrue(otherwise: string, stop: AbortSignal, isSo: () => Promise<boolean>): Promise<void> {
   const deadline = Date.now() + START_TIMEOUT_MS;
-  while (!(await workloadsRun(kube))) {
-    if (Date.now() > deadline) throw new Error("the sandbox's pods did not start");
+  while (!(await isSo())) {
+    if (Date.now() > deadline) throw new Error(otherwise);
     await sleep(100, undefined, { signal: stop });
   }
-  await Promise.all(FLEET.slice(2).map(add));
 }
 
 export async function finishTraining(kube: Kube): Promise<void> {
@@ -50,7 +54,7 @@ async function addWorkloads(kube: Kube): Promise<void> {
   });
 }
 
-function podTemplate(app: string, gpus: number, spec: object): object {
+export function podTemplate(app: string, gpus: number, spec: object): object {
   const container = { name: app, image: 'simulated', resources: { limits: { [GPU_RESOURCE]: String(gpus) } } };
   return { metadata: { labels: { app } }, spec: { nodeSelector: POOL, containers: [container], ...spec } };
 }

@@ -11,6 +11,7 @@ export function guideTo(sandbox: Sandbox): (string | string[])[] {
   return [
     '',
     'The sandbox stays up until you press Ctrl-C.',
+    ['  Console', `${sandbox.url}/ui/`],
     ['  Temporal UI', `${sandbox.temporalUiUrl}/namespaces/default/workflows`],
     ['  Kubernetes', `${kubectl} get nodes,pods`],
     ['  Events', `${sandbox.url}/v1/events`],

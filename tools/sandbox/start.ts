@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -36,11 +37,12 @@ export interface Sandbox extends Endpoints {
 export interface SandboxOptions {
   log: (line: string) => void;
   stop: AbortSignal;
+  /** Sections of the config, in place of the sandbox's own. */
+  settings?: object;
 }
 
 /** The defaults, with waits short enough to watch. */
 const SETTINGS = {
-  api: { enabled: true },
   breaker: { duration: '30s' },
   remediation: { attemptWindow: '10s', backoff: '5s', replacementCooldown: '10s' },
   recovery: { grace: '5s', timeout: '30s' },
@@ -56,7 +58,7 @@ const LOG_TAIL_LINES = 20;
  * The signal that `use` gets also aborts if `serve` ends.
  */
 export async function withSandbox(
-  { log, stop }: SandboxOptions,
+  { log, stop, settings }: SandboxOptions,
   use: (sandbox: Sandbox, stop: AbortSignal) => Promise<void>,
 ): Promise<void> {
   const dir = await createFolder();
@@ -67,7 +69,7 @@ export async function withSandbox(
     const kube = openKube(servers.kubeconfig);
     cleanups.push(() => kube.close());
 
-    const { configFile, url } = await writeConfig(servers);
+    const { configFile, url } = await writeConfig(servers, settings);
     const main = join(packageRoot(), 'dist/cli/main.js');
     const env = Object.fromEntries(Object.entries(process.env).filter(([key]) => !FOREIGN_SETTING.test(key)));
     const logFile = join(dir, 'logs/lazaret.log');
@@ -89,7 +91,9 @@ export async function withSandbox(
 
     const serveEnded = new AbortController();
     const atEnd = (cleanup: () => unknown): void => void cleanups.push(cleanup);
-    const using = use({ ...servers, configFile, url, kube, send, atEnd }, AbortSignal.any([stop, serveEnded.signal]));
+    const ended = AbortSignal.any([stop, serveEnded.signal]);
+    setMaxListeners(0, ended);
+    const using = use({ ...servers, configFile, url, kube, send, atEnd }, ended);
     void serve.exited.then(() => serveEnded.abort());
     await using.catch((error: unknown) => {
       if (serve.running) throw error;
@@ -118,14 +122,16 @@ async function untilActing(serve: Supervised, mongoUri: string): Promise<void> {
   await untilReady('lazaret serve', serve, hasState).finally(() => store.close());
 }
 
-async function writeConfig(servers: Endpoints): Promise<{ configFile: string; url: string }> {
+async function writeConfig(servers: Endpoints, settings?: object): Promise<{ configFile: string; url: string }> {
   const listen = { http: `${LOOPBACK}:${await freePort()}`, grpc: `${LOOPBACK}:${await freePort()}` };
   const config = {
     listen,
     temporal: { address: servers.temporalAddress, namespace: 'default' },
     mongodb: { uri: servers.mongoUri },
     kubernetes: { kubeconfig: servers.kubeconfig, namespace: 'default' },
+    api: { enabled: true, temporalUi: servers.temporalUiUrl },
     ...SETTINGS,
+    ...settings,
   };
   const configFile = join(servers.dir, 'lazaret.yaml');
   await writeFile(configFile, stringify(config));

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
+import { tasksInUse } from '../../../config/tasks-in-use.js';
 import { explainEvent } from '../../../core/explain.js';
 import { timeToRepair } from '../../../core/karpenter.js';
 import type { StringMap } from '../../../core/kubernetes.js';
-import { tasksInUse } from '../../../tools/doctor/needs.js';
 import { fault, gpuNode, policyOf } from '../support.js';
 import { MINUTE, Story } from './story.js';
 
@@ -49,6 +49,6 @@ test('explanations and the doctor know of the pools', () => {
   const ladderOn = (node?: ReturnType<typeof gpuNode>) => explainEvent(fault(), node, policy).outcome.at(-1);
   expect(ladderOn(gpuNode({ labels: { pool: 'spot' } }))).toContain('in the pool "pool=spot" is: replace.');
   expect(ladderOn()).toContain('outside the pools (--live checks them) is: reboot, then reboot.');
-  expect(tasksInUse(policy as never, 'worker').map(([owner]) => owner)).toEqual(['action reboot', 'action replace']);
+  expect(tasksInUse(policy as never).map(([owner]) => owner)).toEqual(['action reboot', 'action replace']);
   expect(timeToRepair(policy.conditions[0], policy)).toBe(2 * 32 * MINUTE);
 });

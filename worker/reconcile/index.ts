@@ -5,7 +5,8 @@ import type { Controls, Restore, Signature, Stops } from '../../core/controls.js
 import type { HealthEvent } from '../../core/event.js';
 import type { Node } from '../../core/kubernetes.js';
 import type { Ledger } from '../../core/ledger.js';
-import { describeRestore, describeVerdict, type NodeVerdict } from '../../core/reasons/restores.js';
+import { describeRestore, describeVerdict } from '../../core/reasons/restores.js';
+import type { Disagreement } from '../../core/restore/disagreement.js';
 import { unreconciled } from '../../core/restore/doubt.js';
 import { lostStops, mayBeDisrupted, recount, withStops } from '../../core/restore/reconcile-limits.js';
 import { hasTraces, reconcileNode, type Reconciled } from '../../core/restore/reconcile-node.js';
@@ -23,15 +24,6 @@ import type { Store } from '../../platform/store/store.js';
 import { findRequests } from './found-requests.js';
 
 const NODES_AT_ONCE = 16;
-
-/** Where a restored database disagrees with the cluster, and what is made of that. */
-export interface Report {
-  nodes: { node: string; result: NodeVerdict['code']; why: string }[];
-  /** The nodes that count against `maxDisrupting`. */
-  disrupting: string[];
-  /** What was set after the copy, and is set again. */
-  putBack: Stops;
-}
 
 interface Survey {
   restore: Restore;
@@ -69,13 +61,13 @@ export class Reconciler {
     return this.guard.look();
   }
 
-  async preview(restore: Restore): Promise<Report> {
+  async preview(restore: Restore): Promise<Disagreement> {
     const survey = await this.survey(restore);
     return reportOn(survey, await this.forEachNode(survey, async (name) => (await this.plan(name, survey)).reconciled));
   }
 
   /** Lazaret goes on only with the last write, so an interruption leaves it standing still. */
-  async apply(signature: Signature): Promise<Report> {
+  async apply(signature: Signature): Promise<Disagreement> {
     const { store, config } = this;
     const restore = await this.guard.compare(false);
     if (!restore) throw new Error('someone else has reconciled the database meanwhile');
@@ -155,7 +147,7 @@ function quotedBy(node: Node, now: number): HealthEvent[] {
   }
 }
 
-function reportOn({ stops }: Survey, results: Reconciled[]): Report {
+function reportOn({ stops }: Survey, results: Reconciled[]): Disagreement {
   const nameOf = ({ node }: Ledger): string => node;
   return {
     nodes: results.flatMap(({ ledger, verdict }) =>

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { REQUEST_LABEL } from '../../activities/providers/objects.js';
 import type { Config } from '../../config/schema.js';
+import { kindsFor, tasksInUse } from '../../config/tasks-in-use.js';
 import type { Node, Resource } from '../../core/kubernetes.js';
 import { REQUEST_ANNOTATION, type FoundRequest, type RequestRecord } from '../../core/restore/requests.js';
 import type { Kube } from '../../platform/kube/api.js';
 import { collectionOf } from '../../platform/kube/discovery.js';
 import { KubeError } from '../../platform/kube/errors.js';
 import { pathOf } from '../../platform/kube/paths.js';
-import { kindsFor, tasksInUse } from '../doctor/needs.js';
 
 const requestRecord = z.object({
   episode: z.int(),
@@ -27,7 +27,7 @@ export async function findRequests(
   config: Config,
   namespace: string,
 ): Promise<(node: Node) => FoundRequest[]> {
-  const inUse = tasksInUse(config, 'worker').map(([, task]) => task);
+  const inUse = tasksInUse(config).map(([, task]) => task);
   // A person may have asked for an action that no ladder names.
   const tasks = new Set([...inUse, ...Object.values(config.remediation.actions)]);
   const lists = [...tasks].flatMap((task) =>
