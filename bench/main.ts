@@ -6,6 +6,7 @@ import { report as describe, type Figures } from './lab/figures.js';
 import { BARE, DIRECT, NVSENTINEL, ROWS, type Rival } from './versus/entries.js';
 import { versus } from './versus/index.js';
 import { agent } from './workloads/agent.js';
+import { fleetConsole } from './workloads/console.js';
 import { drain } from './workloads/drain.js';
 import { episode } from './workloads/episode.js';
 import { flood } from './workloads/flood.js';
@@ -14,7 +15,7 @@ import { ingest } from './workloads/ingest.js';
 import { patterns } from './workloads/patterns.js';
 import { report } from './workloads/report.js';
 
-const WORKLOADS = { drain, ingest, flood, growth, episode, agent, report, patterns };
+const WORKLOADS = { drain, ingest, flood, growth, episode, agent, report, patterns, console: fleetConsole };
 
 interface Options {
   runs: number;

@@ -62,7 +62,7 @@ async function equip(atEnd: (cleanup: () => unknown) => void, fail: (error: Erro
     ]);
     keep('ingest', ingest);
     keep('the worker', worker);
-    return ingest;
+    return Object.assign(ingest, { workerUrl: worker.url });
   }
 
   return { dir, servers, kube, atEnd, keep, startLazaret };

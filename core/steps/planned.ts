@@ -7,10 +7,11 @@ import type { OpenSituation } from '../situation.js';
 import { passGate } from './permits.js';
 import { park, type ExplainedStep, type Step } from './step.js';
 
-/** The node stays in service until its disrupt permit has come. */
+/** The node stays in service until its disrupt permit has come. The taint of a fault that is over does not wait for that. */
 export function awaitTurn(current: OpenSituation): Step | undefined {
   const work = workInHand(current.ledger);
-  if (!work || work.request) return undefined;
+  const hasIdleMarks = current.record && current.findings.counting.length === 0;
+  if (!work || work.request || hasIdleMarks) return undefined;
   const obstacle = obstacleTo(work, current.node, current);
   const would = { acts: ['cordon', 'drain', work.action], cause: `the request of ${work.by}` };
   if (obstacle?.code === 'dry-run') return park({ ...obstacle, would });

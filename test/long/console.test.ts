@@ -97,9 +97,7 @@ describe.skipIf(!browserPath)('the console of the sandbox', () => {
     await panel('Status').getByText('ticket RMA-9, set by console').first().waitFor();
     await order('End hold', 'is repaired if it still has a fault');
     await order('Release', 'dismisses 1 fault');
-    await panel('Timeline')
-      .getByText(/^released after/)
-      .waitFor();
+    await panel('Timeline').getByText('released after').waitFor();
   });
 
   test('pauses, silences, trips and resets', async () => {
@@ -107,7 +105,7 @@ describe.skipIf(!browserPath)('the console of the sandbox', () => {
     await order('Pause', 'rack=r8', { Name: 'power', Nodes: 'rack=r8' });
     await page.getByText('Drains and repairs are paused').waitFor();
     await order('Resume', 'go on');
-    await order('Silence', 'Nothing', { Check: 'Nothing' });
+    await order('Silence', 'do not count for 2h', { Check: 'Nothing' });
     await order('End silence', 'count again');
     await order('Trip', 'No new quarantine');
     await order('Reset', 'The trip by console ends');

@@ -89,7 +89,7 @@ describe('a fleet with one repaired node and one on hold', () => {
     const warning = gpuFault('n1', { checkName: 'Remap', isFatal: false, metadata: { count: '12' } });
     await rig.send(warning, gpuFault('n1', { message: 'GPU has fallen off the bus', metadata: { serial: '1654922' } }));
     await Promise.all([rig.outcome('n1'), rig.json('hold', 'n2', '--ticket', 'HW-1', '--by', 'sre')]);
-    await expect.poll(async () => (await rig.status('n2')).waitingFor).toContain('HW-1');
+    await rig.reaches('n2', 'quarantined', 'HW-1');
   });
   afterAll(() => rig.close());
 

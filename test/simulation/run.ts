@@ -31,11 +31,12 @@ export class Run {
   private readonly leftOn: ReturnType<typeof onlyOurMarksAreUndone>;
   private readonly weights: Partial<Record<Move, number>>;
 
-  /** Unless `weights` are given, each run leaves out some kinds of move, which lets the others go deeper. */
+  /** Unless `weights` are given, each run leaves out some kinds of move, which lets the others go deeper.
+   * Every second one of those has patterns, incidents, probation and repeat offenders. */
   constructor(seed: number, weights?: Partial<Record<Move, number>>) {
     const random = (this.random = new Random(seed));
     const clock = new Clock(START);
-    const setup = drawSetup(random);
+    const setup = drawSetup(random, !weights && seed % 2 === 0);
     const network = (this.network = new FlakyNetwork(clock, random));
     this.world = new World(setup.policy, {
       clock,

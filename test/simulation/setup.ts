@@ -13,10 +13,21 @@ export const LONG_WINDOW = 30 * MINUTE;
 
 export const NODES = ['a1', 'a2', 'a3', 'b1', 'b2', 'b3'];
 
+const PATTERN = { name: 'Notes', checks: 'Note', count: 2, within: '5m', quiet: '3m', recommendedAction: 'RESTART_VM' };
+const INCIDENT = {
+  ...{ name: 'zone', topologyKey: ZONE, nodes: 2, within: '30s' },
+  ...{ when: "event.checkName == 'Xid'", cause: "event.checkName == 'Ecc'" },
+};
+const BY_THE_PAST = {
+  verifyOn: ['repair', 'self-clear', 'unhold'],
+  probation: { within: '10m', settle: '20s' },
+  repeatOffender: { episodes: 3, within: '1h' },
+};
+
 export type Setup = ReturnType<typeof drawSetup>;
 
 /** The numbers that the checks hold Lazaret to, and the config that says the same in its own words. */
-export function drawSetup(random: Random) {
+export function drawSetup(random: Random, remembers: boolean) {
   const perWindow = random.pick([2, 3, 6]);
   const limits = {
     perWindow,
@@ -93,7 +104,14 @@ export function drawSetup(random: Random) {
       replacementCooldown: '2m',
       collectLogs: sometimes(task),
     },
-    recovery: { grace: '30s', timeout: '3m', settle: sometimes('1m'), verify: sometimes(task) },
+    recovery: {
+      grace: '30s',
+      timeout: '3m',
+      settle: sometimes('1m'),
+      verify: sometimes(task),
+      ...(remembers && BY_THE_PAST),
+    },
+    ...(remembers && { patterns: [PATTERN], incidents: [INCIDENT] }),
   });
   const labelsOf = (node: string) => ({
     'nvidia.com/gpu.present': 'true',

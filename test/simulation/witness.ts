@@ -139,7 +139,9 @@ export class Witness {
     const notReady = this.world.cluster.nodes.get(node)?.status?.conditions?.[0]?.status !== 'True';
     const watchesReady = this.setup.policy.conditions.length > 0;
     return (
-      this.standing(node).some(counts) || events.some(({ agent }) => agent === 'lazaret') || (notReady && watchesReady)
+      this.standing(node).some(counts) ||
+      events.some(({ agent }) => agent === 'lazaret' || agent === 'lazaret-patterns') ||
+      (notReady && watchesReady)
     );
   }
 

@@ -98,8 +98,8 @@ function disruptionsAreBounded(witness: Witness): void {
 export function limitsDelayedNoRelease(witness: Witness, name: string): void {
   const kept = isOurs(witness.world.cluster.nodes.get(name)) && !witness.isFaulty(name);
   const { status } = witness.ledger(name);
-  // A person has asked for a verification, which has failed.
-  if (status?.reason?.code === 'unverified') return;
+  // A verification with no repair to blame has failed, or the node's past keeps it out.
+  if (['unverified', 'probation', 'repeat-offender'].includes(status?.reason?.code ?? '')) return;
   const promise = status?.phase === 'held' ? 6 : 'settles';
   witness.expect(!kept, promise, name, `is healthy, and still waits for ${status?.waitingFor}`);
 }
