@@ -1,3 +1,4 @@
+import PQueue from 'p-queue';
 import { reportOn } from '../core/report/compute.js';
 import { EventTally } from '../core/report/event-tally.js';
 import { evidenceFrom, type Evidence } from '../core/report/evidence.js';
@@ -24,6 +25,9 @@ export interface ReportOptions {
   curedAfter?: number;
 }
 
+/** A large fleet's year takes a hundred megabytes, and a worker may have many viewers. */
+const oneAtATime = new PQueue({ concurrency: 1 });
+
 /** What is remembered of past episodes. */
 export class Reports {
   constructor(private readonly store: Store) {}
@@ -37,11 +41,13 @@ export class Reports {
       );
     const now = Date.now();
     const period = periodOf(bounds, 7 * DAY_MS, now);
-    const [digests, sizes] = await Promise.all([
-      this.store.records.digests(period.since - DAY_MS, grouping),
-      this.store.fleetSizes.all(),
-    ]);
-    return reportOn(digests, sizes, { ...period, by: grouping, curedAfter, now });
+    return oneAtATime.add(async () => {
+      const [digests, sizes] = await Promise.all([
+        this.store.records.digests(period.since - DAY_MS, GROUPINGS.includes(grouping) ? undefined : grouping),
+        this.store.fleetSizes.all(),
+      ]);
+      return reportOn(digests, sizes, { ...period, by: grouping, curedAfter, now });
+    });
   }
 
   /** The records under this name, oldest first. The last may be of an open episode. */

@@ -55,14 +55,15 @@ async function equip(atEnd: (cleanup: () => unknown) => void, fail: (error: Erro
     const { kubeconfig } = servers;
     const lazaret = new Lazaret(dir, wiring, { all: kubeconfig, ingest: kubeconfig, worker: kubeconfig });
     atEnd(() => lazaret.close());
-    await lazaret.writeConfig({ ...WIDE_LIMITS, ...config });
+    const configure = (settings: Config) => lazaret.writeConfig({ ...WIDE_LIMITS, ...settings });
+    await configure(config);
     const [ingest, worker] = await Promise.all([
       lazaret.startServe({ role: 'ingest' }),
       lazaret.startServe({ role: 'worker' }),
     ]);
     keep('ingest', ingest);
     keep('the worker', worker);
-    return Object.assign(ingest, { workerUrl: worker.url });
+    return Object.assign(ingest, { workerUrl: worker.url, configure });
   }
 
   return { dir, servers, kube, atEnd, keep, startLazaret };

@@ -38,7 +38,9 @@ export const fleetConsole: Workload = {
       const timed = async (act: () => Promise<unknown>, shown: string) => {
         const start = performance.now();
         await act();
-        await page.waitForFunction(`!!document.querySelector('${shown}')`);
+        await page.evaluate(`new Promise(function look(found) {
+          document.querySelector('${shown}') ? setTimeout(found) : requestAnimationFrame(() => look(found));
+        })`);
         return performance.now() - start;
       };
       const lastCell = `[data-node="${nodes.at(-1)}"]`;

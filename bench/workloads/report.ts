@@ -3,7 +3,6 @@ import { promisify } from 'node:util';
 import { DAY_MS, HOUR_MS } from '../../core/report/periods.js';
 import type { EpisodeRecord } from '../../core/report/record.js';
 import type { Report } from '../../core/report/report.js';
-import { FORMAT } from '../../platform/store/documents.js';
 import { Store } from '../../platform/store/store.js';
 import { outage } from '../../test/core/report/support.js';
 import { CLEAN_ENV, MAIN } from '../../test/support/lazaret.js';
@@ -61,7 +60,7 @@ async function storeYear(store: Store, nodes: string[]): Promise<number> {
       ...failing.map((index) => recordOf(nodes[index]!, index, at, false)),
       ...planned.map((index) => recordOf(nodes[index]!, index, at + 12 * HOUR_MS, true)),
     ];
-    await store.records.documents.insertMany(records.map((record) => ({ ...record, _id: record.id, format: FORMAT })));
+    await store.records.add(records);
     await store.fleetSizes.add({ at, nodes: nodes.length, gpus: 8 * nodes.length });
     episodes += records.length;
   }

@@ -1,18 +1,11 @@
 import { compareText } from '../text.js';
 import { curesIn } from './cures.js';
+import type { Digest } from './digest.js';
 import { groupBy } from './groups.js';
 import { HOUR_MS, meanOpen } from './periods.js';
 import { faultName, type FleetSize } from './record.js';
 import { isReported } from './recording.js';
-import {
-  NO_LABEL,
-  type Digest,
-  type Period,
-  type Report,
-  type ReportTerms,
-  type Row,
-  type WorstNode,
-} from './report.js';
+import { NO_LABEL, type Period, type Report, type ReportTerms, type Row, type WorstNode } from './report.js';
 import { isFailure, lossesOf, totalsOf } from './totals.js';
 
 const WORST_NODES = 10;

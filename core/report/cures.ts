@@ -1,11 +1,12 @@
 /** Which remedy cured a fault. A provider's success and a monitor's all-clear do not tell: only staying away does. */
 import { compareText } from '../text.js';
+import type { Digest } from './digest.js';
 import { groupBy } from './groups.js';
 import { machineKey } from './hardware.js';
 import { isWithin, rounded } from './periods.js';
 import { faultName } from './record.js';
 import { isReported } from './recording.js';
-import type { Cure, Digest, ReportTerms } from './report.js';
+import type { Cure, ReportTerms } from './report.js';
 
 type Verdict = 'stayed' | 'returned' | 'cured' | 'tooEarly';
 

@@ -1,6 +1,7 @@
 /** Sums over the part of a span of time that lies within a period. */
+import type { Digest } from './digest.js';
 import type { FleetSize, Span } from './record.js';
-import type { Digest, Period } from './report.js';
+import type { Period } from './report.js';
 
 export const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;

@@ -1,25 +1,5 @@
 /** The fleet's reliability over a period, as `lazaret report` gives it. Times are RFC 3339. */
-import type { EpisodeKind, EpisodeRecord, RecordedAttempt, RecordedFault } from './record.js';
-
-/** The parts of a record that a report reads. A year of whole records would take too long to fetch. */
-export type Digest = Pick<
-  EpisodeRecord,
-  | 'id'
-  | 'node'
-  | 'kind'
-  | 'outcome'
-  | 'openedAt'
-  | 'endedAt'
-  | 'gpus'
-  | 'outOfService'
-  | 'drainTook'
-  | 'podsRemoved'
-  | 'labels'
-  | 'machine'
-> & {
-  faults: Pick<RecordedFault, 'id' | 'agent' | 'check' | 'code' | 'gpu' | 'at' | 'leftToPersonAt'>[];
-  attempts: Pick<RecordedAttempt, 'action' | 'faults' | 'startedAt' | 'result'>[];
-};
+import type { EpisodeKind } from './record.js';
 
 /** In epoch milliseconds. `since` belongs to it, and `until` does not. */
 export interface Period {

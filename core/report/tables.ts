@@ -13,6 +13,8 @@ export interface Table {
   note?: string;
 }
 
+const TENTHS = new Intl.NumberFormat('en-US', { maximumFractionDigits: 1 });
+const TWO_DIGITS = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 2 });
 const LOSSES = ['Episodes', 'Failures', 'Repairs', 'Node-hours lost', 'GPU-hours lost'];
 
 export function titleOf({ since, until, totals: { nodes } }: Report): string {
@@ -98,8 +100,7 @@ export function caveatsOf({ countedSince, totals, by, rows }: Report): string[] 
 
 /** To a tenth, or for less than one to two digits, so that a short outage does not read as none. */
 export function figure(value: number): string {
-  const digits = Math.abs(value) < 1 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 1 };
-  return value.toLocaleString('en-US', digits);
+  return (Math.abs(value) < 1 ? TWO_DIGITS : TENTHS).format(value);
 }
 
 function lossCells({ episodes, failures, repairs, nodeHoursLost, gpuHoursLost }: Losses): string[] {

@@ -1,8 +1,9 @@
+import type { Digest } from './digest.js';
 import { machineKey } from './hardware.js';
 import { capacityHours, DAY_MS, HOUR_MS, hoursOut, isWithin, rounded, sum } from './periods.js';
 import type { FleetSize } from './record.js';
 import { isReported } from './recording.js';
-import type { Digest, Losses, Period, Spread, Totals } from './report.js';
+import type { Losses, Period, Spread, Totals } from './report.js';
 
 const ALWAYS = { since: -Infinity, until: Infinity };
 

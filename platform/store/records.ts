@@ -2,13 +2,14 @@ import type { Collection, Db, Filter } from 'mongodb';
 import { PAST_EPISODES, type PastEpisode } from '../../core/recovery/past.js';
 import type { EpisodeRecord } from '../../core/report/record.js';
 import { recordSoFar } from '../../core/report/recording.js';
-import type { Digest } from '../../core/report/report.js';
+import { digestOf, type Digest } from '../../core/report/digest.js';
 import { checkFormat, DURABLE, FORMAT, removalsOfCollected, REPEATABLE } from './documents.js';
 import { ledgerFromStore } from './escaped-keys.js';
 import type { LedgerDocument } from './ledger-document.js';
 import { IN_EPISODE } from './ledgers.js';
 
-type RecordDocument = EpisodeRecord & { _id: string; format: number };
+/** `digest` is JSON, which a report can read several times as fast as it could pick those fields from BSON. */
+type RecordDocument = EpisodeRecord & { _id: string; format: number; digest: string };
 
 const UNFILED = { unfiled: { $exists: true } };
 const PAGE_SIZE = 200;
@@ -25,12 +26,6 @@ const PAST_FIELDS = [
   'endedAt',
   'isServiced',
   'isBystander',
-];
-const DIGEST_FIELDS = [
-  ...['id', 'node', 'kind', 'outcome', 'openedAt', 'endedAt', 'gpus', 'outOfService', 'drainTook', 'podsRemoved'],
-  ...['uid', 'serial', 'systemUuid'].map((field) => `machine.${field}`),
-  ...['id', 'agent', 'check', 'code', 'gpu', 'at', 'leftToPersonAt'].map((field) => `faults.${field}`),
-  ...['action', 'faults', 'startedAt', 'result'].map((field) => `attempts.${field}`),
 ];
 
 /**
@@ -58,14 +53,19 @@ export class Records {
   async file(): Promise<void> {
     const found = await this.ledgers.find(UNFILED, { projection: { unfiled: 1 }, limit: PAGE_SIZE }).toArray();
     if (found.length === 0) return;
-    const inserts = found.flatMap(unfiledOn).map((record) => ({
-      updateOne: { filter: { _id: record.id }, update: { $setOnInsert: { ...record, format: FORMAT } }, upsert: true },
-    }));
-    if (inserts.length > 0) await this.documents.bulkWrite(inserts, DURABLE);
+    await this.add(found.flatMap(unfiledOn));
     await this.ledgers.bulkWrite(
       found.flatMap(({ _id, unfiled = {} }) => removalsOfCollected(_id, 'unfiled', Object.keys(unfiled))),
       REPEATABLE,
     );
+  }
+
+  async add(records: EpisodeRecord[]): Promise<void> {
+    const inserts = records.map((record) => {
+      const document = { ...record, format: FORMAT, digest: JSON.stringify(digestOf(record)) };
+      return { updateOne: { filter: { _id: record.id }, update: { $setOnInsert: document }, upsert: true } };
+    });
+    if (inserts.length > 0) await this.documents.bulkWrite(inserts, DURABLE);
   }
 
   async expire(endedBefore: number): Promise<void> {
@@ -96,19 +96,20 @@ export class Records {
     return merged<PastEpisode>(document ? unfiledOn(document) : [], filed);
   }
 
-  /** The whole fleet's, open ones too, oldest first. Of the labels they have only `label`. */
-  async digests(since: number, label: string): Promise<Digest[]> {
+  /** The whole fleet's, open ones too, oldest first. Of the labels they are sure to have only `label`. */
+  async digests(since: number, label?: string): Promise<Digest[]> {
     const onLedgers = await this.onLedgers({ $or: [UNFILED, IN_EPISODE] }, since);
     const isWanted = { $eq: ['$$this.k', { $literal: label }] };
-    const projection = {
-      ...Object.fromEntries(DIGEST_FIELDS.map((field) => [field, 1])),
-      _id: 0,
-      format: 1,
-      labels: { $arrayToObject: { $filter: { input: { $objectToArray: '$labels' }, cond: isWanted } } },
+    const labels = { $arrayToObject: { $filter: { input: { $objectToArray: '$labels' }, cond: isWanted } } };
+    const options = {
+      projection: { _id: 0, format: 1, digest: 1, ...(label && { labels }) },
+      batchSize: DIGESTS_AT_ONCE,
     };
-    const found = this.documents.find<Digest & { format: number }>({ endedAt: { $gte: since } }, { projection });
-    const filed = await found.batchSize(DIGESTS_AT_ONCE).toArray();
-    for (const digest of filed) checkFormat(digest, 'the record of an episode');
+    const filed: Digest[] = [];
+    for await (const document of this.documents.find({ endedAt: { $gte: since } }, options)) {
+      checkFormat(document, 'the record of an episode');
+      filed.push(Object.assign(JSON.parse(document.digest) as Digest, { labels: label ? document.labels : {} }));
+    }
     return merged<Digest>(onLedgers, filed);
   }
 
@@ -125,7 +126,7 @@ export class Records {
 
   private async filed(filter: Filter<RecordDocument>, since: number): Promise<EpisodeRecord[]> {
     const documents = await this.documents.find({ ...filter, endedAt: { $gte: since } }).toArray();
-    return documents.map(({ _id, format, ...record }) => {
+    return documents.map(({ _id, format, digest, ...record }) => {
       checkFormat({ format }, `the record of an episode of ${record.node}`);
       return record;
     });

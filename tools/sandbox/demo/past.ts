@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import type { EpisodeKind, EpisodeRecord } from '../../../core/report/record.js';
-import { FORMAT } from '../../../platform/store/documents.js';
 import type { Store } from '../../../platform/store/store.js';
 import { DEMO_AGENT, DEMO_NODES, type DemoNode } from './racks.js';
 
@@ -51,7 +50,7 @@ export async function addPast(store: Store, now: number): Promise<void> {
   );
   const size = { nodes: DEMO_NODES.length, gpus: GPUS * DEMO_NODES.length };
   await Promise.all([
-    store.records.documents.insertMany(records.map((record) => ({ ...record, _id: record.id, format: FORMAT }))),
+    store.records.add(records),
     ...Array.from({ length: DAYS + 1 }, (_, day) => store.fleetSizes.add({ ...size, at: now - day * DAY_MS })),
   ]);
 }
