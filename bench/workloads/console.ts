@@ -19,6 +19,7 @@ const LONGEST_STALL = `new Promise((resolve) => {
 
 export const fleetConsole: Workload = {
   title: 'The console in Chromium, with 10,000 nodes in racks of 18, of which 200 need a person',
+  targets: {},
   run: (scale) =>
     inLab(async (lab) => {
       const nodes = names('node', 10_000 * scale);

@@ -8,7 +8,11 @@ import { batches, eventsPerSecond } from './ingest.js';
 
 /** Neither side is always the later one, which has the larger database. */
 const TURNS = ['without', 'packed', 'packed', 'without', 'packed', 'without', 'without', 'packed'] as const;
-const KINDS = { 'healthy events': batches, 'Xids that are all evidence': xids };
+const KINDS = {
+  'healthy events': batches,
+  'one Xid again and again': repeats,
+  'Xids in 24 places of each node': scattered,
+};
 
 export const patterns: Workload = {
   title: 'Acknowledged ingest with the packs gpu and nic, as a share of the rate without: 80,000 events of each kind',
@@ -40,11 +44,23 @@ export const patterns: Workload = {
     }),
 };
 
+function repeats(count: number, nodes: string[]) {
+  return xids(
+    count,
+    nodes.map((node) => `${node}-alike`),
+    () => 0,
+  );
+}
+
 /** A broken job's exceptions, on every GPU and all over each. */
-function xids(count: number, nodes: string[]) {
+function scattered(count: number, nodes: string[]) {
+  return xids(count, nodes, (line) => line);
+}
+
+function xids(count: number, nodes: string[], placeOf: (line: number) => number) {
   return Array.from({ length: count }, (_, batch) =>
     Array.from({ length: 100 }, (_, line) => {
-      const place = { GPU_UUID: `GPU-${line % 8}`, GPC: String(line % 3), TPC: '0' };
+      const place = { GPU_UUID: `GPU-${placeOf(line) % 8}`, GPC: String(placeOf(line) % 3), TPC: '0' };
       return gpuFault(nodes[batch % nodes.length]!, {
         ...{ checkName: 'SysLogsXIDError', errorCode: ['13'], isFatal: false, recommendedAction: 'NONE' },
         message: `Xid 13, line ${batch}.${line}`,

@@ -120,20 +120,20 @@ class Gathering {
   private extended(known: Series | undefined, addition: Addition, owner: Pattern | undefined): Series {
     const { collector, subject, runs, reports } = addition;
     const { source, span, gap } = collector;
-    const series: Series = { ...subject, source, runs: [], ...known, span };
-    if (!owner) return { ...series, runs: joinRuns([...series.runs, ...runs], gap) };
+    const { entities, code } = subject;
+    const series: Series = { entities, code, source, span, runs: known?.runs ?? [], lostUntil: known?.lostUntil };
+    if (!owner) return Object.assign(series, { runs: joinRuns([...series.runs, ...runs], gap) });
     // What no longer counts must not join what does.
     const countsFrom = this.index.countsFromFor(owner, subject);
     const counting = countingRuns({ own: series, pattern: owner, countsFrom });
     const last = reports.at(-1)?.at;
-    return {
-      ...series,
+    return Object.assign(series, {
       runs: joinRuns([...counting, ...runs.filter(({ from }) => from >= countsFrom)], gap),
       latest: reports
         .filter(({ at }) => at === last)
         .map(({ sample }) => sample)
-        .reduce(laterSample, series.latest),
-    };
+        .reduce(laterSample, known?.latest),
+    });
   }
 
   private judge(key: string, evidence: Evidence): void {
