@@ -6,7 +6,7 @@ import type { Episode, Ledger } from './ledger.js';
 import type { Permit, Trip } from './limits/breaker-state.js';
 import type { MarkRecord } from './marks/record.js';
 import type { Policy } from './policy.js';
-import type { PastEpisode } from './recovery/past.js';
+import type { PastEpisode } from './report/record.js';
 
 /** What was read for one decision. The ledger is read first, so the Node is never older than a fault in it. */
 export interface Snapshot {

@@ -7,7 +7,7 @@ quarantine:
       match:
         all:
           - kind: HealthEvent
-            expression: event.isFatal && event.componentClass in ['GPU', 'NIC']
+            expression: event.isFatal && (event.componentClass in ['GPU', 'NIC'] || event.agent == 'lazaret-patterns')
       cordon:
         shouldCordon: true
     - name: running hot

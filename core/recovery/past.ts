@@ -3,17 +3,12 @@ import { isBystander } from '../incidents/symptoms.js';
 import type { Episode, Ledger } from '../ledger.js';
 import type { Policy } from '../policy.js';
 import { gpuKeys, isSameMachine } from '../report/hardware.js';
-import type { EpisodeNotes, EpisodeRecord } from '../report/record.js';
+import type { EpisodeNotes, PastEpisode } from '../report/record.js';
 import { isReported } from '../report/recording.js';
 
 /** How many of the latest are looked at. */
 export const PAST_EPISODES = 100;
 const LONGEST_PROBATION_MS = 7 * 86_400_000;
-
-export type PastEpisode = Pick<
-  EpisodeRecord,
-  'id' | 'kind' | 'machine' | 'hardware' | 'outOfService' | 'openedAt' | 'endedAt' | 'isServiced' | 'isBystander'
->;
 
 export function heedsThePast({ recovery }: Policy): boolean {
   return !!(recovery.probation ?? recovery.repeatOffender);

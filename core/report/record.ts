@@ -123,6 +123,12 @@ export interface EpisodeRecord extends EpisodeNotes {
   workloads: Workload[];
 }
 
+/** What probation and the rule for repeat offenders read of a record. */
+export type PastEpisode = Pick<
+  EpisodeRecord,
+  'id' | 'kind' | 'machine' | 'hardware' | 'outOfService' | 'openedAt' | 'endedAt' | 'isServiced' | 'isBystander'
+>;
+
 /** How large the fleet was from a time on. */
 export interface FleetSize {
   at: number;

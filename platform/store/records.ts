@@ -1,6 +1,6 @@
 import type { Collection, Db, Filter } from 'mongodb';
-import { PAST_EPISODES, type PastEpisode } from '../../core/recovery/past.js';
-import type { EpisodeRecord } from '../../core/report/record.js';
+import { PAST_EPISODES } from '../../core/recovery/past.js';
+import type { EpisodeRecord, PastEpisode } from '../../core/report/record.js';
 import { recordSoFar } from '../../core/report/recording.js';
 import { digestOf, type Digest } from '../../core/report/digest.js';
 import { checkFormat, DURABLE, FORMAT, removalsOfCollected, REPEATABLE } from './documents.js';

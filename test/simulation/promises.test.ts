@@ -116,12 +116,7 @@ describe('the simulation catches a core that', () => {
         (request, seen, ...rest) =>
           real(request, request.withdrawal ? { state: 'absent' } : seen, ...rest),
     );
-    await expectBreach(
-      4,
-      /could still happen/,
-      { repair: 1, uncordon: 1, redeliver: 2 },
-      ({ policy }) => !policy.drain.external && !policy.drain.notice,
-    );
+    await expectBreach(4, /could still happen/, { fault: 1, clear: 1 });
   });
 
   test('5: asks again under a new name when it gets no answer', async () => {

@@ -12,5 +12,8 @@ test('a taint goes with its fault, while planned work still waits for its permit
   expect(decide(story.snapshot()).step).toMatchObject({ kind: 'askPermit', gate: 'disrupt' });
 
   story.ledger = fold(story.ledger, [healthy({ generatedTimestamp: stampAt(story.now) })], []);
-  expect(decide(story.snapshot())).toMatchObject({ step: { kind: 'release' }, ledger: { planned: { action: 'reboot' } } });
+  expect(decide(story.snapshot())).toMatchObject({
+    step: { kind: 'release' },
+    ledger: { planned: { action: 'reboot' } },
+  });
 });

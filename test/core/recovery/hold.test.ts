@@ -47,7 +47,9 @@ describe('a hold with a drain', () => {
   });
 
   test('does not call a node drained where drains are switched off', () => {
-    expect(held(new Story(policyOf({ drain: { enabled: false }, remediation: { enabled: false } }))).says()).not.toContain('drained');
+    expect(
+      held(new Story(policyOf({ drain: { enabled: false }, remediation: { enabled: false } }))).says(),
+    ).not.toContain('drained');
   });
 
   test('says in a dry run that it would drain', () => {
