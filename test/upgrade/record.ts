@@ -1,4 +1,5 @@
-// Records what this release stores, for later releases to replay and open: npm run fixtures [-- v2]
+// Records what this release stores, for later releases to replay and open: npm run fixtures -- v2
+import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { homedir, hostname, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -13,9 +14,10 @@ import { until } from '../support/until.js';
 import { plainHistory } from './histories.js';
 import { CONFIG, playScenes } from './scenes.js';
 
-const [release = 'v1'] = process.argv.slice(2);
-if (!/^v\d+$/.test(release)) throw new Error(`${release} is not a version such as v2`);
+const [release = ''] = process.argv.slice(2);
+if (!/^v\d+$/.test(release)) throw new Error('name the version, as in: npm run fixtures -- v2');
 const folder = join(packageRoot(), 'test/fixtures', release);
+if (existsSync(folder)) throw new Error(`${folder} exists, and what a release has stored is never recorded again`);
 const files = new Map<string, string>();
 
 async function recordHistory(rig: Rig, name: string, workflowId: string, runId?: string) {
@@ -86,7 +88,6 @@ try {
 }
 
 for (const [file, text] of files) requireNothingLocal(file, text);
-await rm(folder, { recursive: true, force: true });
 for (const [file, text] of files) {
   await mkdir(dirname(join(folder, file)), { recursive: true });
   await writeFile(join(folder, file), text);
