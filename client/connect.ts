@@ -1,5 +1,6 @@
 import type { Client } from '@temporalio/client';
 import { Store } from '../platform/store/store.js';
+import { withAudit } from './audited-methods.js';
 import { Breaker } from './breaker.js';
 import { Fleet } from './fleet.js';
 import { Nodes } from './nodes.js';
@@ -24,6 +25,17 @@ export interface Lazaret {
   close(): Promise<void>;
 }
 
+const NODE_ORDERS: (keyof Nodes)[] = [
+  'retry',
+  'release',
+  'hold',
+  'unhold',
+  'forceDrain',
+  'repair',
+  'cancelRepair',
+  'abandon',
+  'letGo',
+];
 const THIRTY_DAYS_MS = 30 * 86_400_000;
 
 /** Commands are stored in MongoDB, so they can be given while Temporal and the workers are down. */
@@ -31,9 +43,9 @@ export async function connect({ mongodb, by, temporal }: ConnectOptions): Promis
   const { uri, database = 'lazaret', retention = THIRTY_DAYS_MS } = mongodb;
   const store = await Store.open({ uri, database, retention });
   return {
-    nodes: new Nodes(store, by),
-    fleet: new Fleet(store, by),
-    breaker: new Breaker(store, by, temporal),
+    nodes: withAudit(new Nodes(store, by), NODE_ORDERS, { store, by, ofNode: true }),
+    fleet: withAudit(new Fleet(store, by), ['pause', 'resume', 'silence', 'unsilence'], { store, by }),
+    breaker: withAudit(new Breaker(store, by, temporal), ['trip', 'reset'], { store, by }),
     operations: directOperations({ store, temporal: temporal && (() => temporal) }, by, () => undefined),
     close: () => store.close(),
   };

@@ -6,7 +6,6 @@ import { isHeldByIncident, letGo } from '../core/incidents/symptoms.js';
 import { lastSeen, type Fault, type Ledger } from '../core/ledger.js';
 import { asItsEvidence } from '../core/patterns/derived.js';
 import { because } from '../core/reasons/words.js';
-import { isKeptAsOffender } from '../core/recovery/past.js';
 import { abandonRequest, overruleRepair } from '../core/repair/overrule.js';
 import { noteAct } from '../core/report/notes.js';
 import { isNodeName } from '../core/selector.js';
@@ -72,8 +71,13 @@ export class Nodes {
     return this.command(node, reason ? `${what}: ${reason}` : what, change, 'retry');
   }
 
-  async isHeldByIncident(node: string): Promise<boolean> {
-    return isHeldByIncident(await this.read(node));
+  /** What keeps the node from its repair until a person retries this very node. */
+  async blockOn(node: string): Promise<'incident' | 'restore' | undefined> {
+    const ledger = await this.read(node);
+    if (isHeldByIncident(ledger)) return 'incident';
+    return ['kept-after-restore', 'older-than-restore'].includes(ledger.status?.reason?.code ?? '')
+      ? 'restore'
+      : undefined;
   }
 
   /** Lets a member of this incident go on to its own repair. */
@@ -96,7 +100,7 @@ export class Nodes {
         return why ? [{ node: ledger.node, why }] : [];
       }),
       seen,
-      repeatOffenders: releasable.filter(isKeptAsOffender).map(({ node }) => node),
+      repeatOffenders: releasable.filter(({ episode }) => episode?.offences).map(({ node }) => node),
       apply: (reason) => this.release(seen, reason, only),
     };
   }

@@ -6,7 +6,6 @@ import type { Gate } from './limits/gates.js';
 import { endWork, isRequest, withdrawWork, workInHand } from './maintenance/planned-work.js';
 import type { Outcome } from './phases.js';
 import { withoutHold } from './recovery/hold.js';
-import { isKeptAsOffender } from './recovery/past.js';
 import { episodeRequests, lastRepair, withRequest } from './repair/episode-requests.js';
 import { overruleExternalDrain } from './repair/overrule.js';
 import { isInFlight } from './repair/request.js';
@@ -17,7 +16,7 @@ import { nextStamp, type Stamp } from './stamp.js';
 
 /** A repeat offender is verified first. */
 export function release(ledger: Ledger, seen: Ledger['faults']): Ledger {
-  if (isKeptAsOffender(ledger)) return withRecheck(dismiss(ledger, seen), { byPerson: true });
+  if (ledger.episode?.offences) return withRecheck(dismiss(ledger, seen), { byPerson: true });
   const stripped = ledger.episode?.stripped?.lifting ? undefined : ledger.episode?.stripped;
   const isWaiting = workInHand(ledger) && !ledger.planned?.request;
   return withEpisode(dismiss(isWaiting ? endWork(ledger, 'taken-back') : ledger, seen), { waived: true, stripped });

@@ -127,6 +127,8 @@ export interface Episode {
   symptoms?: Symptom[];
   /** The name of the latest incident that it has been part of. */
   incident?: string;
+  /** It has had a fault that no incident rule is about, or a repair. */
+  hasOwnTrouble?: true;
   /** The last boot that was seen while we only watched, and when it followed another. It dates NVSentinel's reboots. */
   watchedBoot?: { id: string; since?: number };
   /** Only shown. No decision reads it. */
@@ -180,6 +182,11 @@ export interface Episode {
   waived?: true;
   /** A verification is owed, and requests up to the number `after` are none. `byPerson` lasts until a fault returns. */
   recheck?: { after: number; byPerson?: true };
+  /** What the machine's earlier failures call for: `settle` with no fault, or a person. */
+  probation?: { returns: number; settle: number };
+  offences?: { failures: number; within: number };
+  /** A person has let it back from a hold, to be verified. */
+  isServiced?: true;
   /** Since when a node with no fault has been not Ready, or short of GPUs. */
   shortSince?: number;
   /** The whole node has been drained. */

@@ -13,6 +13,7 @@ import { isMarked, missingMarks, overrideOf, recordOn, standsFor, withoutMarks }
 import { reviewPatterns } from './patterns/review.js';
 import type { Policy } from './policy.js';
 import { endHold, isDrainedForHold, outlivesNode, watchHold, withoutHold } from './recovery/hold.js';
+import { judgePast } from './recovery/past.js';
 import { clearByRepair, trackEffect } from './repair/aftermath.js';
 import { episodeRequests, lastRepair } from './repair/episode-requests.js';
 import { trackRepair } from './repair/machine.js';
@@ -27,7 +28,7 @@ import { latest, NEVER, nextStamp, stampAt, type Stamp } from './stamp.js';
 
 /** Brings the ledger up to date with the Node and the time. Observing twice changes nothing more. */
 export function observe(snapshot: Snapshot): Situation {
-  return takeNotes(update(snapshot), snapshot.ledger);
+  return judgePast(takeNotes(update(snapshot), snapshot.ledger));
 }
 
 function update(snapshot: Snapshot): Situation {

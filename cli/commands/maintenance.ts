@@ -52,7 +52,7 @@ const start = orderCommand('start', 'Run an action over many nodes, after a prev
       if (options.preview) return print(options, preview, previewLines(preview));
       if (options.yes) console.error(render(previewLines(preview)));
       else await confirm(previewLines(preview), 'Start it?');
-      const view = await startMaintenance({ ...request, nodes: preview.nodes.map(({ node }) => node) });
+      const view = await startMaintenance({ ...request, ...preview.confirm });
       print(options, view, [`Started. To follow it: lazaret maintenance status ${name}`]);
     });
   });

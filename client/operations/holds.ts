@@ -39,10 +39,11 @@ const hold = operation({
   },
 });
 
-const previewHold = previewOf(hold, async (context, input) => ({
-  effects: effectsOn(input.node, input),
-  nodes: [await holdable(context, input.node)],
-}));
+const previewHold = previewOf(hold, async (context, input) => {
+  const view = await holdable(context, input.node);
+  const replaced = view.hold ? [`It takes the place of the hold for ${view.hold.summary}.`] : [];
+  return { effects: [...effectsOn(input.node, input), ...replaced], nodes: [view] };
+});
 
 const holdMany = operation({
   summary: 'Hold every node with some labels. One that is on hold for another ticket keeps that hold.',
@@ -97,7 +98,12 @@ const unholdMany = operation({
     const unheld = (await nodes.open()).filter(({ hold }) => hold?.ticket === ticket).map((view) => view.node);
     if (unheld.length === 0)
       throw new OperationError('not-found', `no node is on hold for ticket ${ticket}; lazaret status lists the holds`);
-    for (const name of unheld) await nodes.unhold(name, reason, { verify });
+    for (const name of unheld) {
+      await nodes.unhold(name, reason, { verify }).catch(async (error: unknown) => {
+        // Its hold may have ended meanwhile, which must not leave the rest on theirs.
+        if ((await nodes.status(name)).hold) throw error;
+      });
+    }
     return { unheld };
   },
 });

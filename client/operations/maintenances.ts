@@ -99,9 +99,14 @@ const previewMaintenance = operation({
       }),
     ),
     warnings: z.array(z.string()),
+    confirm: z
+      .object({ nodes: z.array(z.string()) })
+      .describe('Add it to the order, which then takes only these nodes.'),
   }),
-  run: async (context, request) =>
-    context.maintenances.preview({ reason: '', ...request }, await surroundingsOf(context)),
+  async run(context, request) {
+    const preview = await context.maintenances.preview({ reason: '', ...request }, await surroundingsOf(context));
+    return { ...preview, confirm: { nodes: preview.nodes.map(({ node }) => node) } };
+  },
 });
 
 const orderInput = fields({ name, reason: reason.optional() });

@@ -103,7 +103,11 @@ const retry = operation({
   method: 'POST',
   path: '/nodes/{node}/retry',
   role: 'operator',
-  adminTo: { what: 'start a ladder again', applies: ({ resetAttempts }) => resetAttempts },
+  adminTo: {
+    what: 'start a ladder again, or repair a node despite an incident or a restore',
+    applies: async ({ node, resetAttempts, inBulk }, { nodes }) =>
+      resetAttempts || (!inBulk && !!(await nodes.blockOn(node))),
+  },
   input: fields({
     node,
     resetAttempts: flag.describe('Start the ladder again from its first rung.'),
@@ -122,11 +126,8 @@ const previewRetry = previewOf(retry, async (context, { node, resetAttempts }) =
   const step = view.failing
     ? `The step ${view.failing.step} is tried again now.`
     : 'A back-off ends now, and a refused request or a failed verification is tried again.';
-  if (await context.nodes.isHeldByIncident(node))
-    return {
-      effects: [`${node} no longer waits for its rack, and is drained and repaired within the limits.`],
-      nodes: [view],
-    };
+  const block = await context.nodes.blockOn(node);
+  if (block) return { effects: [`Despite the ${block}, ${node} goes on to its repair or its release.`], nodes: [view] };
   const ladder = resetAttempts
     ? `The ladder starts again from its first rung, so ${node} can be drained and repaired again.`
     : 'No limit is passed, and no extra attempt is given.';

@@ -46,6 +46,9 @@ const webhook = section({
   .superRefine((written, context) => {
     if (written.format === 'cloudevents' && !written.url)
       context.addIssue({ code: 'custom', path: ['url'], message: 'is required' });
+    const silent = written.format === 'cloudevents' ? 'maintenance' : 'outcome';
+    if (written.topics.every((topic) => topic === silent))
+      context.addIssue({ code: 'custom', path: ['topics'], message: `${written.format} has no topic ${silent}` });
     if (written.format !== 'slack' || !written.url) checkSecret(written, context);
   })
   .transform((written) => ({

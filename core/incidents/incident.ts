@@ -37,6 +37,7 @@ export type IncidentState = (typeof INCIDENT_STATES)[number];
 
 export interface Member extends Pick<Symptom, 'fault' | 'since' | 'seenAt' | 'isCause' | 'letGo'> {
   node: string;
+  isAside?: true;
   /** When its related faults were seen to be over. */
   clearedAt?: number;
 }

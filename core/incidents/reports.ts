@@ -13,6 +13,8 @@ export interface Reporter {
 export interface Report extends Symptom {
   node: string;
   isMarked: boolean;
+  /** It is on hold or opted out, so Lazaret will not repair it. */
+  isAside?: true;
   /** Whether nothing but an incident holds the node back, so that its status can speak for one. */
   isFree: boolean;
 }
@@ -22,10 +24,11 @@ export function reportsOf(reporters: Reporter[]): Report[] {
   const reports = reporters.flatMap(({ node, hold, episode }) => {
     if (!episode?.symptoms || episode.ending) return [];
     const isMarked = episode.quarantinedAt !== undefined;
-    const isFree = isMarked && !hold && !episode.stoodAside;
+    const isAside = hold ? true : episode.stoodAside;
+    const isFree = isMarked && !isAside;
     return episode.symptoms
       .filter(({ over }) => !over)
-      .map((symptom) => ({ ...symptom, node, isMarked, isFree: isFree && !symptom.hasOtherFaults }));
+      .map((symptom) => ({ ...symptom, node, isMarked, isAside, isFree: isFree && !symptom.hasOtherFaults }));
   });
   return reports.sort((a, b) => compareText(a.node, b.node));
 }

@@ -68,9 +68,9 @@ function membersOf({ members, beganAt }: Incident, reports: Report[], { within }
   return [...present.values()].sort((a, b) => compareText(a.node, b.node));
 }
 
-function memberOf({ node, fault, since, seenAt, isCause, letGo }: Report, known?: Member): Member {
+function memberOf({ node, fault, since, seenAt, isCause, letGo, isAside }: Report, known?: Member): Member {
   const first = Math.min(since, known?.since ?? Infinity);
-  return { node, fault, since: first, seenAt, isCause: isCause ?? known?.isCause, letGo };
+  return { node, fault, since: first, seenAt, isCause: isCause ?? known?.isCause, letGo, isAside };
 }
 
 /** As many causes as make an incident have a cause of their own, such as a switch. */
@@ -82,12 +82,15 @@ function standingOut(members: Member[], { nodes }: IncidentRule): string[] {
 function verdictOn(incident: Incident, rule: IncidentRule, { recovery }: Policy, now: number): Verdict {
   const { members, openedAt, state } = incident;
   const standing = members.filter(isStanding);
-  const waiting = standing.filter(({ letGo }) => !letGo);
+  const waiting = standing.filter(({ node, letGo }) => !letGo && !incident.causes.includes(node));
   const causes = members.filter(({ node }) => incident.causes.includes(node));
   if (standing.length === 0) return { state: 'closed' };
   if (state === 'gathering' && now < openedAt + rule.within)
     return { state: 'gathering', until: openedAt + rule.within };
-  if (waiting.length === 0 || causes.some(isStanding)) return { state: 'repairing' };
+  if (waiting.length === 0 || causes.some((cause) => isStanding(cause) && !cause.isAside))
+    return { state: 'repairing' };
+  // No repair of the cause is coming.
+  if (causes.some(isStanding)) return { state: 'needs-attention' };
   // Once a person is asked, the last few are not repaired behind their back.
   if (causes.length === 0 || state === 'needs-attention') return { state: 'needs-attention' };
 

@@ -6,6 +6,7 @@ import { variantsOf } from '../faults/variants.js';
 import type { Node } from '../kubernetes.js';
 import { firstSeen, withEpisode, type Episode, type Fault, type Ledger } from '../ledger.js';
 import { INCIDENT_WAITS } from '../reasons/incidents.js';
+import { lastRepair } from '../repair/episode-requests.js';
 import type { Snapshot } from '../situation.js';
 import { earliest, millisecondsOf } from '../stamp.js';
 import { incidentOf, type IncidentRule, type Symptom } from './incident.js';
@@ -56,6 +57,7 @@ export function trackSymptoms({ ledger, policy, incidents, now }: Snapshot, node
   return withEpisode(ledger, {
     symptoms: symptoms.length > 0 ? symptoms : undefined,
     incident: joined[0] ?? episode.incident,
+    ...((ruled.some(({ fault, rule }) => !rule && !isOwn(fault)) || lastRepair(ledger)) && { hasOwnTrouble: true }),
   });
 }
 
@@ -77,9 +79,4 @@ export function isHeldByIncident({ problem, status }: Ledger): boolean {
 
 export function letGo(ledger: Ledger): Ledger {
   return withEpisode(ledger, { symptoms: ledger.episode?.symptoms?.map((symptom) => ({ ...symptom, letGo: true })) });
-}
-
-/** Its only faults were those that the rest of its rack had too. */
-export function isBystander({ incident, symptoms = [] }: Episode): boolean {
-  return incident !== undefined && symptoms.every(({ isCause, hasOtherFaults }) => !isCause && !hasOtherFaults);
 }

@@ -55,7 +55,9 @@ interface Waiting {
 export function needsOf(fleet: Fleet, { topics, phases, everyIncident }: Interests, now: number): Need[] {
   const maintenances = topics.includes('maintenance') ? fleet.maintenances.filter((one) => one.needsPerson) : [];
   const waiting = fleet.nodes.flatMap((fields): Waiting[] => {
-    const status = shownStatus(fields, now);
+    // A passing error is no news for someone who has been paged for this node.
+    const isBlip = fields.status?.phase === 'needs-attention' && !fields.problem?.lasting;
+    const status = isBlip ? fields.status : shownStatus(fields, now);
     if (status && mainReason(status) === 'deadline' && maintenances.some(({ name }) => name === fields.maintenance))
       return [];
     const needsPerson = isStuck(status, fields.problem, now);

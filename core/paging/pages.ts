@@ -1,5 +1,4 @@
 /** What one receiver has been told, and what it is to be told next. */
-import { plural } from '../text.js';
 import type { Need } from './needs.js';
 
 /** A page waits until no other node has come to the same need for this long, and ends only after this long. */
@@ -79,7 +78,8 @@ function stormNeed(key: string, members: Need[], others: string[] = []): Need | 
   const { gist, severity, node, cause, remedy } = first;
   const nodes = [...others, ...members.flatMap((member) => member.node ?? [])];
   const state = severity === 'error' ? 'in need of a person' : gist;
-  const title = `A storm: ${plural(nodes.length, 'node')} ${state}`;
+  // One that comes slowly is told early, and its first few have pages of their own.
+  const title = `A storm: ${Math.max(nodes.length, STORM_NODES)} or more nodes ${state}`;
   return { key, gist, severity, title, cause: `${node}, like the others, is ${cause}`, remedy, nodes };
 }
 

@@ -73,5 +73,7 @@ export function endHold(ledger: Ledger, node: Node, findings: Findings, policy: 
   const isBooting = findings.cordoning.length > 0 && now < bootGraceEnds(hold, policy);
   if (!hold.lifted || !isBack || isBooting) return withEpisode(ledger, { onHold: true });
   const gpusBefore = Math.max(episode.gpusBefore, hold.machine?.gpus ?? 0);
-  return withRecheck(withEpisode(withoutHold(ledger), { onHold: undefined, gpusBefore }), { byPerson: true });
+  return withRecheck(withEpisode(withoutHold(ledger), { onHold: undefined, isServiced: true, gpusBefore }), {
+    byPerson: true,
+  });
 }

@@ -14,10 +14,11 @@ export function shortfall(ledger: Ledger, node: Node, policy: Policy): Shortfall
   return policy.recovery.requireGpus && found < wanted ? { code: 'gpus', wanted, found } : undefined;
 }
 
-/** The time for a shortfall runs only while nothing else keeps the node out, since a machine on hold may be off for days. */
+/** The time for a shortfall runs only while nothing else keeps the node out, since a machine that waits may be off for days. */
 export function trackShortfall(ledger: Ledger, node: Node, policy: Policy, now: number): Ledger {
-  const { clearSince, shortSince } = ledger.episode ?? {};
-  const isShort = clearSince !== undefined && !ledger.hold && shortfall(ledger, node, policy);
+  const { clearSince = Infinity, shortSince, offences, probation } = ledger.episode ?? {};
+  const isDue = clearSince !== Infinity && !(probation && now < clearSince + probation.settle);
+  const isShort = isDue && !ledger.hold && !offences && shortfall(ledger, node, policy);
   return withEpisode(ledger, { shortSince: isShort ? (shortSince ?? now) : undefined });
 }
 

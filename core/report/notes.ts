@@ -22,7 +22,7 @@ const BULK_LABELS =
 
 /** The last part of `observe`. `before` is the ledger as it was read. */
 export function takeNotes(situation: Situation, before: Ledger): Situation {
-  const { ledger, findings, policy, now } = situation;
+  const { ledger, policy, now } = situation;
   const { episode } = ledger;
   if (!episode) return situation;
   const node = situation.node?.metadata.uid === episode.machineUid ? situation.node : undefined;
@@ -34,11 +34,7 @@ export function takeNotes(situation: Situation, before: Ledger): Situation {
   const notes: EpisodeNotes = {
     ...known,
     ...(node && !episode.notes && describeNode(node, policy.records)),
-    faults: withCounting(
-      known.faults,
-      findings.counting.map(({ fault }) => fault),
-      now,
-    ),
+    faults: withCounting(known, situation),
     // After an outage the cordon is seen late, but it cannot have landed after its lease.
     outOfService: isOut ? opened(spans, Math.min(now, marking?.leaseUntil ?? now)) : ended(spans, now),
     drainTook: known.drainTook ?? (drain?.report?.blockers.length === 0 ? now - drain.startedAt : undefined),
@@ -125,13 +121,25 @@ function chosenLabels({ metadata }: Node, globs: string[]): StringMap {
   return Object.fromEntries(Object.entries({ ...named, ...matched }).slice(0, MOST.labels));
 }
 
-function withCounting(known: RecordedFault[], counting: Fault[], now: number): RecordedFault[] {
+function withCounting(
+  { faults: known, isPlanned }: EpisodeNotes,
+  { ledger, findings, now }: Situation,
+): RecordedFault[] {
+  const counting = findings.counting.map(({ fault }) => fault);
   const counts = new Set(counting.map(({ id }) => id));
-  const added = counting.filter(({ id }) => !known.some((fault) => fault.id === id));
-  return [
-    ...known.map((fault) => ({ ...fault, clearedAt: counts.has(fault.id) ? undefined : (fault.clearedAt ?? now) })),
-    ...added.slice(0, MOST.faults - known.length).map(recorded),
-  ];
+  const cordons = new Set(findings.cordoning.map(({ fault }) => fault.id));
+  const attempts = episodeRequests(ledger).filter(isAttempt);
+  const mayBeRepairsDoing = ({ id, leftToPersonAt }: RecordedFault): boolean =>
+    !!isPlanned && attempts.length > 0 && !leftToPersonAt && !attempts.some(({ faultIds }) => faultIds.includes(id));
+  const added = counting
+    .filter(({ id }) => !known.some((fault) => fault.id === id))
+    .slice(0, MOST.faults - known.length)
+    .map((fault): RecordedFault => ({ ...recorded(fault), isIncidental: true }));
+  return [...known, ...added].map((fault) => ({
+    ...fault,
+    clearedAt: counts.has(fault.id) ? undefined : (fault.clearedAt ?? now),
+    isIncidental: cordons.has(fault.id) && !mayBeRepairsDoing(fault) ? undefined : fault.isIncidental,
+  }));
 }
 
 export function recorded(fault: Fault): RecordedFault {

@@ -44,6 +44,8 @@ export interface RecordedFault {
   clearedAt?: number;
   /** When it was last found standing with the node in a person's hands. No earlier repair has cured it. */
   leftToPersonAt?: number;
+  /** It has only tainted the node, or came with a planned repair and needed none of its own. */
+  isIncidental?: true;
 }
 
 /** A repair that ran, or may have. */

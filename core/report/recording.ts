@@ -1,6 +1,5 @@
 /** From a ledger to the record of its episode. */
-import { OWN_AGENTS } from '../event.js';
-import { isBystander } from '../incidents/symptoms.js';
+import { OWN_AGENTS, PATTERNS_AGENT } from '../event.js';
 import { firstSeen, type Episode, type Ledger } from '../ledger.js';
 import { isAttempt, takesNodeDown, type ProviderRequest } from '../repair/request.js';
 import { millisecondsOf, stampAt } from '../stamp.js';
@@ -19,7 +18,10 @@ export function recordOfClosed(before: Ledger, after: Ledger, now: number): Epis
   const last = { ...before, orders: after.orders, faults: after.faults, clears: after.clears };
   const ending = outcome === 'node-gone' ? outcome : episode.ending;
   const record = recordOf(last, { ...episode, notes: notesOf(before, episode), ending }, endedAt);
-  const isDismissed = record.kind === 'self-clear' && record.faults.some((fault) => wasDismissed(fault, after));
+  // A pattern's quiet period ends its fault as a release would.
+  const isPersons = !!(episode.waived ?? episode.recheck?.byPerson) || outcome === 'overridden';
+  const doubted = record.faults.filter(({ agent }) => isPersons || agent !== PATTERNS_AGENT);
+  const isDismissed = record.kind === 'self-clear' && doubted.some((fault) => wasDismissed(fault, after));
   return {
     ...record,
     faults: record.faults.map((fault) => ({ ...fault, clearedAt: fault.clearedAt ?? endedAt })),
@@ -40,6 +42,16 @@ export function isReported({ agent }: Pick<RecordedFault, 'agent'>): boolean {
   return agent !== OWN_AGENTS.requests;
 }
 
+/** Whether it speaks against the machine. */
+export function isFailing(fault: RecordedFault): boolean {
+  return isReported(fault) && !fault.isIncidental;
+}
+
+/** Its only faults were those that the rest of its rack had too, and they passed with no repair of its own. */
+export function isBystander({ incident, symptoms = [], hasOwnTrouble }: Episode): boolean {
+  return incident !== undefined && !hasOwnTrouble && !symptoms.some(({ isCause }) => isCause);
+}
+
 function recordOf(ledger: Ledger, episode: Episode, now: number): EpisodeRecord {
   const { number, machineUid, openedAt } = episode;
   const notes = notesOf(ledger, episode);
@@ -56,28 +68,29 @@ function recordOf(ledger: Ledger, episode: Episode, now: number): EpisodeRecord 
     openedAt,
     phases: phasesUntil(notes, ledger, now),
     kind: kindOf(episode, notes, attempts),
-    ...(isServiced(episode) && { isServiced: true }),
+    isServiced: episode.isServiced,
     incident: episode.incident,
     ...(isBystander(episode) && { isBystander: true }),
     attempts,
     verifications: requests
       .filter(({ purpose, state }) => purpose === 'verify' && state !== 'intended' && state !== 'dropped')
-      .map(({ createdAt, state, why }) => ({ startedAt: createdAt, result: state, why })),
+      .map((request) => ({ startedAt: request.createdAt, result: request.state, why: whyOf(request) })),
     acts: ledger.acts ?? [],
     workloads: episode.workloads ?? [],
   };
 }
 
-function isServiced({ notes, recheck }: Episode): boolean {
-  return notes?.ticket !== undefined && !!recheck?.byPerson;
+/** The evidence goes to a vendor, and names nobody. */
+function whyOf({ ending, why }: ProviderRequest): string | undefined {
+  return ending === 'abandoned' ? 'a person abandoned it' : why;
 }
 
 function attemptOf(request: ProviderRequest, faults: RecordedFault[]): RecordedAttempt {
-  const { action, effect, faultIds, createdAt, finishedAt, state, why } = request;
+  const { action, effect, faultIds, createdAt, finishedAt, state } = request;
   const isCovered = ({ id, at, clearedAt = Infinity }: RecordedFault): boolean =>
     faultIds.includes(id) || (takesNodeDown(request) && at <= createdAt && clearedAt > createdAt);
   const covered = faults.filter(isCovered).map(({ id }) => id);
-  return { action, effect, faults: covered, startedAt: createdAt, finishedAt, result: state, why };
+  return { action, effect, faults: covered, startedAt: createdAt, finishedAt, result: state, why: whyOf(request) };
 }
 
 function kindOf(
@@ -86,8 +99,8 @@ function kindOf(
   attempts: RecordedAttempt[],
 ): EpisodeKind {
   const isHeld = ticket !== undefined;
-  const wasAskedFor = isHeld || isPlanned || faults.length > 0;
-  if (!faults.some(isReported)) return wasAskedFor ? 'planned' : attempts[0] ? 'repair' : 'self-clear';
+  const wasAskedFor = isHeld || isPlanned || !faults.every(isReported);
+  if (!faults.some(isFailing)) return wasAskedFor ? 'planned' : attempts[0] ? 'repair' : 'self-clear';
   return attempts.length > 0 || isHeld || ending === 'node-gone' ? 'repair' : 'self-clear';
 }
 

@@ -3,7 +3,6 @@ import { isReady } from '../kubernetes.js';
 import { NVSENTINEL } from '../marks/nvsentinel.js';
 import { markPatch, unlistPatch, unmarkPatch } from '../marks/patch.js';
 import { wantedMarks } from '../marks/wanted.js';
-import { offencesOf, probationOf } from '../recovery/past.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
 import { lastRepair } from '../repair/episode-requests.js';
 import { readyChangedAt } from '../repair/machine.js';
@@ -49,11 +48,10 @@ function withFaultsUnlisted(current: OpenSituation, step: Step | undefined): Ste
   return patch ? { kind: 'quarantine', patch } : step;
 }
 
-function heedPast({ episode, record, past = [], policy, now }: OpenSituation): Step | undefined {
-  if (!record?.cordon) return undefined;
-  const offences = offencesOf(episode, past, policy);
+function heedPast({ episode, now }: OpenSituation): Step | undefined {
+  const { offences, probation } = episode;
   if (offences) return park({ code: 'repeat-offender', ...offences });
-  const { returns = 0, settle = 0 } = probationOf(episode, past, policy) ?? {};
+  const { returns = 0, settle = 0 } = probation ?? {};
   const until = (episode.clearSince ?? now) + settle;
   return now < until ? park({ code: 'probation', returns, until }, until) : undefined;
 }

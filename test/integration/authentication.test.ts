@@ -157,7 +157,7 @@ describe.concurrent('gRPC', () => {
     };
     const event = gpuFault('whole', { ...fields, ...overrides, version: 3, processingStrategy: 'STORE_AND_ANALYSE' });
     expect((await overGrpc(await tokenOf('ops/console'), [event])).code).toBe('OK');
-    expect(await storedEvents(rig.db, 'whole')).toEqual([event]);
+    expect(await storedEvents(rig.db, 'whole')).toEqual([{ ...event, sentBy: 'ops/console' }]);
   });
 
   test('a resend with the same key is stored once, and the key of another pod is another key', async () => {

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { allPages, connectApi, type Operations } from '../../client/index.js';
+import { allPages, connect, connectApi, type Operations } from '../../client/index.js';
 import { OPERATIONS } from '../../client/operations/index.js';
 import { ROUTES } from '../../server/console/app/routes.js';
 import { gpuFault } from '../../tools/sandbox/cluster/index.js';
@@ -74,6 +74,15 @@ test('a command says the same through the API as directly', async () => {
     const timeless = (answer: object) => ({ ...answer, since: undefined, until: undefined });
     expect(timeless(remote)).toEqual(timeless(direct));
   }
+});
+
+test("the library's direct orders are in the audit too", async () => {
+  const library = await connect({ mongodb: { uri: rig.servers.mongoUri, database: rig.db.databaseName }, by: 'bot' });
+  onTestFinished(library.close);
+  await library.nodes.retry('n5');
+  expect((await api.listAudit({ node: 'n5' })).items).toMatchObject([
+    { by: 'bot', verified: false, via: 'direct', action: 'retry', outcome: 'done' },
+  ]);
 });
 
 describe("without tokens, another site's page", () => {

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { connectApi } from '../../client/index.js';
 import { gpuFault, healthyFor } from '../../tools/sandbox/cluster/index.js';
 import { ROUTING_KEY, SLACK_PATH, startPagers } from '../support/pagers.js';
 import { startRig, type Rig } from '../support/rig.js';
@@ -34,6 +35,7 @@ beforeAll(async () => {
   rig = await startRig(
     {
       incidents: [{ ...rule, within: '5s' }],
+      api: { enabled: true },
       breaker: { enabled: false },
       budgets: [{ topologyKey: 'rack', maxDisrupting: 1, maxUnhealthy: '50%' }],
       notifications: { webhooks },
@@ -91,6 +93,8 @@ test('after an outage and a crash, each incident is told once, and only the one 
 test('the nodes return as they clear or are released, and the pages are resolved', async () => {
   await rig.send(...BYSTANDERS.map((node) => healthyFor(xid(node, '145'))));
   const { name } = await incidentIn('r2');
+  const { previewRetry } = connectApi({ server: rig.serve.url });
+  expect(await previewRetry({ node: SWITCHED[1]! })).toMatchObject({ role: 'admin' });
   expect(await rig.json('incident', 'release', name, '--reason', 'a new switch', '--yes')).toMatchObject({
     released: SWITCHED,
   });

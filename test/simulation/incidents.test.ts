@@ -87,6 +87,22 @@ describe('with one node at fault', () => {
     expect(rack.world.database.breaker.state?.permits.filter(({ gate }) => gate === 'disrupt')).toEqual([]);
   });
 
+  test('a person is asked if it is put on hold while others wait for it', async () => {
+    const rack = await badLink();
+    await rack.pass(HOUR, () => rack.nodes.hold('n6', 'RMA-1'));
+    expect([rack.inPhase('needs-attention'), rack.repaired]).toEqual([['n1'], []]);
+    await rack.pass(2 * MINUTE, () => rack.nodes.unhold('n6'));
+    expect(rack.repaired).toEqual(['n6']);
+  });
+
+  test("a member's own fault is held against it, whichever clears first", async () => {
+    const rack = await badLink();
+    rack.afterRepair = (node) => (node === 'n1' ? rack.clear(node, 79) : rack.clear(rack.names));
+    await rack.pass(HOUR, () => rack.report('n1', 79));
+    const excused = [...rack.world.database.records.values()].flatMap((one) => (one.isBystander ? one.node : []));
+    expect(excused.sort()).toEqual(['n2', 'n3', 'n4', 'n5']);
+  });
+
   test('only the cause has it held against it', async () => {
     const rack = await Rack.start({ settings: { recovery: { repeatOffender: { episodes: 2, within: '7d' } } } });
     rack.afterRepair = () => rack.clear(rack.names);
@@ -105,6 +121,13 @@ describe('with one node at fault', () => {
     );
     expect(rack.repaired).toEqual(['n6']);
   });
+});
+
+test('a pattern that passes with its quiet period is a failure, and no false alarm', async () => {
+  const patterns = [{ name: 'Twice', codes: '63', count: 2, within: '10m', isFatal: true, clearedBy: 'quiet' }];
+  const rack = await Rack.start({ settings: { patterns } });
+  for (const pause of [SECOND, HOUR]) await rack.pass(pause, () => rack.report('n1', 63, { isFatal: false }));
+  expect([...rack.world.database.records.values()]).toMatchObject([{ kind: 'self-clear', outcome: 'released' }]);
 });
 
 describe('with no node that stands out', () => {

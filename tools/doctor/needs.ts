@@ -27,6 +27,11 @@ const TO_TELL_VOLUMES_APART: Permission[] = [
   { verbs: ['get'], resource: 'persistentvolumeclaims' },
   { verbs: ['get'], resource: 'persistentvolumes' },
 ];
+const TO_PREVIEW_EVICTIONS: Permission[] = [
+  { verbs: ['get'], group: 'batch', resource: 'jobs' },
+  { verbs: ['get'], group: 'batch.volcano.sh', resource: 'jobs' },
+  { verbs: ['get'], group: 'jobset.x-k8s.io', resource: 'jobsets' },
+];
 const TO_READ_NODES = { verbs: ['get', 'list', 'watch'], resource: 'nodes' };
 const TO_READ_NODE_EVENTS = { verbs: ['list', 'watch'], resource: 'events', namespace: NODE_EVENTS_NAMESPACE };
 
@@ -39,6 +44,7 @@ export function permissionsNeeded(config: Config, role: Role, namespace: string)
   const rights = { verbs: ['create'], group: 'authorization.k8s.io', resource: 'subjectaccessreviews' };
   return [
     ...(config.api.enabled && config.auth?.mode === 'token' ? [reviews, rights] : forSenders),
+    ...(config.api.enabled ? TO_PREVIEW_EVICTIONS : []),
     { verbs: ['get', 'list', 'watch', 'patch'], resource: 'nodes' },
     { verbs: ['patch'], resource: 'nodes/status' },
     { verbs: ['list', ...(enabled ? ['watch', 'delete'] : []), ...(notice ? ['patch'] : [])], resource: 'pods' },

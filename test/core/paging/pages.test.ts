@@ -59,6 +59,13 @@ describe('a node', () => {
     expect([...receiver.watch(3, {}), ...receiver.watch(60, { nodes: orphans('n1') })]).toEqual([]);
   });
 
+  test('is not told again for a passing error', () => {
+    const receiver = new Receiver();
+    receiver.watch(60, { nodes: orphans('n1') });
+    const problem = { step: 'decide', message: '503', since: receiver.now, lasting: false };
+    expect(receiver.watch(60, { nodes: orphans('n1').map((node) => ({ ...node, problem })) })).toEqual([]);
+  });
+
   test('is told only in the phases that were asked for, or if its step has kept failing', () => {
     const [draining] = waiting({ code: 'drain-start' }, 'n1');
     expect(new Receiver().watch(60, { nodes: [draining!] })).toEqual([]);
@@ -77,8 +84,8 @@ describe('a storm', () => {
     heard.push(...receiver.watch(30, { nodes: orphans(...names(300)) }));
     heard.push(...receiver.watch(30, { nodes: orphans(...names(400)) }));
     heard.push(...receiver.watch(30, { nodes: orphans('n7') }));
-    expect(heard).toEqual(['trigger A storm: 300 nodes in need of a person']);
-    expect(receiver.watch(30, {})).toEqual(['resolve A storm: 300 nodes in need of a person']);
+    expect(heard).toEqual(['trigger A storm: 300 or more nodes in need of a person']);
+    expect(receiver.watch(30, {})).toEqual(['resolve A storm: 300 or more nodes in need of a person']);
   });
 
   test('that comes slowly is told node by node only at first', () => {

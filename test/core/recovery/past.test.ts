@@ -12,8 +12,7 @@ const storyWith = (recovery: object) =>
 const flap = (story: Story, fields = {}) => story.fault(fields).clear();
 const isOut = (story: Story) => (story.next(), !!story.node!.spec.unschedulable);
 const minutesLeft = (story: Story) => ((story.next().until ?? story.now) - story.now) / MINUTE;
-const letBack = (story: Story) => story.change((ledger) => release({ ...ledger, status: shown(story) }, []));
-const shown = (story: Story) => ({ ...story.next().explanation!, since: story.now });
+const letBack = (story: Story) => story.change((ledger) => release(ledger, []));
 
 function replace(story: Story, node: Node): Story {
   story.wait(1000).node = node;
@@ -87,6 +86,50 @@ describe('a repeat offender', () => {
   it('stays out if that verification fails', () => {
     const story = letBack(offender({ verify: ANY_JOB })).carryOut('failed');
     expect([story.says(), isOut(story)]).toEqual([expect.stringContaining('the verification failed'), true]);
+  });
+
+  it('is verified also if its fault still stands when a person lets it back', () => {
+    const story = flap(flap(storyWith({ repeatOffender, verify: ANY_JOB }))).fault({ recommendedAction: 'NONE' });
+    story.change((ledger) => release(ledger, ledger.faults));
+    expect(story.next()).toMatchObject({ kind: 'order', plan: { purpose: 'verify' } });
+  });
+
+  it('earns no repair by being switched off while it waits', () => {
+    const story = flap(flap(storyWith({ repeatOffender })))
+      .fault()
+      .carryOut()
+      .clear();
+    story
+      .setReady(false)
+      .wait(24 * HOUR)
+      .setReady(true);
+    expect([story.says(), story.attempts]).toEqual([expect.stringContaining('repeat offender'), ['reboot']]);
+  });
+
+  it('is not made one by what its monitors say during a planned reboot', () => {
+    const story = storyWith({ repeatOffender });
+    for (let reboots = 0; reboots < 3; reboots++) {
+      story.change((ledger) => requestRepair(ledger, 'reboot', { by: 'sre', at: story.now, reason: 'x' }));
+      expect(isOut(story.intend().hear('running').reboot().fault().hear('succeeded').clear())).toBe(false);
+    }
+    expect(story.records.map(({ kind }) => kind)).toEqual(['planned', 'planned', 'planned']);
+  });
+
+  it('is found out although a taint keeps its episode open', () => {
+    const on = (expression: string) => ({ all: [{ kind: 'HealthEvent', expression }] });
+    const ruleSets = [
+      { name: 'fatal', match: on('event.isFatal'), cordon: { shouldCordon: true } },
+      { name: 'hot', match: on("event.checkName == 'Hot'"), taint: { key: 'hot' } },
+    ];
+    const story = new Story(policyOf({ quarantine: { ruleSets }, recovery: { repeatOffender } }));
+    story.fault({ checkName: 'Hot', isFatal: false });
+    expect([1, 2, 3].map(() => isOut(flap(story)))).toEqual([false, false, true]);
+  });
+
+  it('keeps its past through a plain hold', () => {
+    const story = offender().change((ledger) => hold(ledger, { ticket: 'T', by: 'sre' }));
+    letBack(story.change((ledger) => hold(ledger, undefined)));
+    expect([isOut(story), isOut(flap(story))]).toEqual([false, true]);
   });
 
   it('starts afresh after a hardware return', () => {

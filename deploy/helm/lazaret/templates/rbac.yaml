@@ -37,7 +37,8 @@ rules:
   # Which role they have there.
   - { apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create] }
   # What an eviction costs a job, for a maintenance's preview.
-  - { apiGroups: [batch, batch.volcano.sh], resources: [jobs], verbs: [get] }
+  - { apiGroups: [batch], resources: [jobs], verbs: [get] }
+  - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get] }
   - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get] }
   {{- end }}
   {{- range .Values.rbac.resources }}
