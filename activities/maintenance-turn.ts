@@ -43,10 +43,7 @@ export function takeMaintenanceTurn(context: Context, name: string): Promise<Mai
     const maintenance = withOutlook(filled, { begun, anyLate }, around);
 
     await store.maintenances.save(stored, maintenance);
-    for (const change of maintenanceChanges(before, maintenance, around.now)) {
-      const members = await store.maintenanceNodes.all(maintenance.id);
-      store.history.addSoon([{ ...change, nodes: members.map(({ node }) => node) }]);
-    }
+    store.history.addSoon(maintenanceChanges(before, maintenance, around.now));
     const hasChanged = maintenance.handovers > before.handovers || maintenance.state !== before.state;
     return { maintenance, ledgers: hasChanged ? await steerAll(context, maintenance) : collected.ledgers };
   });

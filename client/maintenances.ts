@@ -76,10 +76,16 @@ export class Maintenances {
     return this.view(maintenance);
   }
 
-  private async note({ id, name, onlyNode = '' }: Maintenance, what: string, reason: string): Promise<void> {
+  private note({ id, name, onlyNode = '' }: Maintenance, what: string, reason: string): Promise<void> {
     const text = `maintenance ${name} ${what}${because(reason)}`;
-    const nodes = (await this.store.maintenanceNodes.all(id)).map(({ node }) => node);
-    return this.store.history.add({ node: onlyNode, nodes, at: Date.now(), kind: 'operator', by: this.by, text });
+    return this.store.history.add({
+      node: onlyNode,
+      maintenanceId: id,
+      at: Date.now(),
+      kind: 'operator',
+      by: this.by,
+      text,
+    });
   }
 
   private async view(maintenance: Maintenance): Promise<MaintenanceView> {

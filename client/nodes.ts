@@ -57,7 +57,8 @@ export class Nodes {
 
   /** The latest entries for the node and for the whole fleet, oldest first. */
   async history(node: string, limit = 200): Promise<HistoryEntry[]> {
-    return this.store.history.of(checked(node), limit);
+    const { history, maintenanceNodes } = this.store;
+    return history.of(node, limit, await maintenanceNodes.having(checked(node), await history.maintenanceIds()));
   }
 
   /** Tries a failed or backed-off step again now. With `inBulk`, a node that a restore has left in doubt stays so. */

@@ -17,8 +17,9 @@ import { workloadName } from './workloads/workload.js';
 export interface HistoryEntry {
   /** '' for what concerns the whole fleet. */
   node: string;
-  /** For what concerns only some of the fleet. Other nodes' histories leave it out. */
+  /** For what concerns only some of the fleet: these nodes, or this maintenance's. Others' histories leave it out. */
   nodes?: string[];
+  maintenanceId?: string;
   at: number;
   kind:
     | 'fault'

@@ -101,7 +101,7 @@ export function maintenanceChanges(before: Maintenance, after: Maintenance, now:
   const summary = summaryOf(after);
   const more = summary.needsPerson ? `; waiting for ${summary.waitingFor}` : '';
   const text = `maintenance ${after.name} is ${after.state}: ${progressText(summary)}${more}`;
-  return [{ node: after.onlyNode ?? '', at: now, kind: 'maintenance', text }];
+  return [{ node: after.onlyNode ?? '', maintenanceId: after.id, at: now, kind: 'maintenance', text }];
 }
 
 type Wait = Pick<MaintenanceSummary, 'waitingFor' | 'remedy'>;

@@ -45,15 +45,17 @@ export class History {
     return this.flushing;
   }
 
-  /** The latest entries of a node and of the whole fleet, oldest first. */
-  async of(node: string, limit: number): Promise<HistoryEntry[]> {
-    const options = {
-      projection: { _id: 0, nodes: 0, format: 0, expiresAt: 0 },
-      sort: { at: -1, _id: -1 },
-      limit,
-    } as const;
-    const filter = { node: { $in: [node, ''] }, $or: [{ nodes: { $exists: false } }, { nodes: node }] };
-    return (await this.documents.find(filter, options).toArray()).reverse();
+  maintenanceIds(): Promise<string[]> {
+    return this.documents.distinct('maintenanceId', { node: '' }) as Promise<string[]>;
+  }
+
+  /** The latest entries of a node, of its incidents, of these maintenances and of the whole fleet, oldest first. */
+  async of(node: string, limit: number, maintenanceIds: string[] = []): Promise<HistoryEntry[]> {
+    const projection = { _id: 0, nodes: 0, maintenanceId: 0, format: 0, expiresAt: 0 };
+    const forAll = { nodes: { $exists: false }, maintenanceId: { $exists: false } };
+    const concerns = [{ node }, forAll, { nodes: node }, { maintenanceId: { $in: maintenanceIds } }];
+    const filter = { node: { $in: [node, ''] }, $or: concerns };
+    return (await this.documents.find(filter, { projection, sort: { at: -1, _id: -1 }, limit }).toArray()).reverse();
   }
 
   private toDocument(entry: HistoryEntry): HistoryDocument {

@@ -38,6 +38,11 @@ export class MaintenanceNodes {
     await this.documents.insertMany(documents, DURABLE);
   }
 
+  /** Those of the maintenances that have this node. */
+  having(node: string, maintenanceIds: string[]): Promise<string[]> {
+    return this.documents.distinct('maintenanceId', { _id: { $in: maintenanceIds.map((id) => `${id}/${node}`) } });
+  }
+
   /** In the order in which they were to go. */
   all(maintenanceId: string): Promise<Member[]> {
     return this.find({ maintenanceId }, { sort: { 'member.place': 1, 'member.load': 1, 'member.order': 1 } });

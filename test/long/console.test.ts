@@ -119,6 +119,7 @@ describe.skipIf(!browserPath)('the console of the sandbox', () => {
     await until('the incident to close', async () => (await api.listIncidents()).items.length === 0);
     await page.goto(`${url}maintenances/demo-driver-upgrade`);
     await order('Pause', 'No other begins');
+    expect(JSON.stringify(await api.getHistory({ node: 'demo-r7-18' }))).toContain('demo-driver-upgrade paused');
     await page.goto(`${url}audit`);
     await page.getByRole('row', { name: /incident release.*demo-r4-04/ }).waitFor();
   });
