@@ -4,7 +4,7 @@ import type { Ledger } from '../core/ledger.js';
 import { isMarked } from '../core/marks/record.js';
 import type { Policy } from '../core/policy.js';
 import { heedsThePast } from '../core/recovery/past.js';
-import { hardwareOf, machineOf } from '../core/report/hardware.js';
+import { machineKeys, machineOf, serialKeys } from '../core/report/hardware.js';
 import { notesOf } from '../core/report/notes.js';
 import type { PastEpisode } from '../core/report/record.js';
 import type { Snapshot } from '../core/situation.js';
@@ -41,5 +41,8 @@ export async function readSnapshot(source: Source, policy: Policy): Promise<{ st
 async function readPast(store: Store, ledger: Ledger, node: Node, policy: Policy): Promise<PastEpisode[] | undefined> {
   if (!heedsThePast(policy) || !ledger.episode || !isMarked(node)) return undefined;
   const { faults } = notesOf(ledger, ledger.episode);
-  return store.records.past(ledger.node, hardwareOf(machineOf(node, policy.records.serialKey), faults));
+  return store.records.past(ledger.node, [
+    ...machineKeys(machineOf(node, policy.records.serialKey)),
+    ...serialKeys(faults),
+  ]);
 }

@@ -2,7 +2,7 @@
 import { withEpisode, type Episode, type Ledger } from '../ledger.js';
 import { recordOn } from '../marks/record.js';
 import type { Policy } from '../policy.js';
-import { gpuKeys, isSameMachine } from '../report/hardware.js';
+import { isSameMachine, serialKeys } from '../report/hardware.js';
 import type { EpisodeNotes, PastEpisode, Span } from '../report/record.js';
 import { isBystander, isFailing } from '../report/recording.js';
 import type { Situation } from '../situation.js';
@@ -76,5 +76,5 @@ function earlierOutages(episode: Episode, past: PastEpisode[]): Outage[] {
 }
 
 function isOfHardware({ machine, hardware }: PastEpisode, notes: EpisodeNotes): boolean {
-  return isSameMachine(machine, notes.machine) || notes.faults.flatMap(gpuKeys).some((key) => hardware.includes(key));
+  return isSameMachine(machine, notes.machine) || serialKeys(notes.faults).some((key) => hardware.includes(key));
 }

@@ -39,7 +39,12 @@ export function machineKey({ uid, serial, systemUuid }: Machine): string {
   return systemUuid ?? serial ?? uid;
 }
 
-export function gpuKeys({ gpu, serial }: Pick<RecordedFault, 'gpu' | 'serial'>): string[] {
+/** The boards that have a fault. A node is kept out only by these, since a monitor's UUIDs may be made up. */
+export function serialKeys(faults: Pick<RecordedFault, 'serial'>[]): string[] {
+  return faults.flatMap(({ serial }) => gpuKeys({ serial }));
+}
+
+function gpuKeys({ gpu, serial }: Pick<RecordedFault, 'gpu' | 'serial'>): string[] {
   return keys({ gpu, board: serial });
 }
 

@@ -149,6 +149,12 @@ describe('a repeat offender', () => {
     expect(isOut(flap(replace(flap(flap(story)), node).wait(1000)))).toBe(isKnown);
   });
 
+  it('is not made one by other machines whose monitors name the same GPU', () => {
+    const gpu = { entitiesImpacted: entities('GPU_UUID:GPU-1') };
+    const story = replace(flap(flap(storyWith({ repeatOffender }), gpu), gpu), gpuNode({ uid: 'other' }));
+    expect(isOut(flap(story.wait(1000), gpu))).toBe(false);
+  });
+
   it("follows a GPU's serial number into another machine", () => {
     const gpu = { entitiesImpacted: entities('GPU:0'), metadata: { serial: '1654922' } };
     const story = replace(flap(flap(storyWith({ repeatOffender }), gpu), gpu), gpuNode({ uid: 'other' }));
