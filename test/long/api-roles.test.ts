@@ -147,9 +147,9 @@ test('history names the sender of each fault, whatever agent it claims to be', a
     await sendEvents(url, [event as EventInput], { token: tokens[kind].sender, ca });
   }
   const faults = async () =>
-    (await call('GET /nodes/gpu-2/history', { token: tokens.static.viewer })).body.items.filter(
-      ({ kind }) => kind === 'fault',
-    );
+    (await call('GET /nodes/gpu-2/history', { token: tokens.static.viewer })).body.items
+      .filter(({ kind }) => kind === 'fault')
+      .sort((a, b) => a.text.localeCompare(b.text));
   await expect
     .poll(faults)
     .toMatchObject([

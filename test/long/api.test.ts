@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { allPages, connect, connectApi, type Operations } from '../../client/index.js';
 import { OPERATIONS } from '../../client/operations/index.js';
@@ -12,6 +12,7 @@ import { callApi, type ApiRequest } from '../support/api.js';
 import { browserPath, openBrowser } from '../support/browser.js';
 import { UNLIMITED } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';
+import { WAIT_MS } from '../support/until.js';
 
 const STUCK = ['n1', 'n2', 'n3', 'n4', 'n5'];
 
@@ -70,9 +71,9 @@ test.for<[string, ApiRequest['input'], number, string, string]>([
 test('a command says the same through the API as directly', async () => {
   const commands = [['status'], ['history', 'mended'], ['incident', 'status'], ['evidence', 'mended', '--since', '1h']];
   for (const command of commands) {
-    const [direct, remote] = await Promise.all([rig.json(...command), rig.json(...command, '--server', rig.serve.url)]);
-    const timeless = (answer: object) => ({ ...answer, since: undefined, until: undefined });
-    expect(timeless(remote)).toEqual(timeless(direct));
+    const ask = async (...how: string[]) => ({ ...(await rig.json(...command, ...how)), since: 0, until: 0 });
+    // A node may still move on between the two.
+    await vi.waitFor(async () => expect(await ask('--server', rig.serve.url)).toEqual(await ask()), WAIT_MS);
   }
 });
 

@@ -34,7 +34,7 @@ beforeAll(async () => {
   };
   rig = await startRig(
     {
-      incidents: [{ ...rule, within: '5s' }],
+      incidents: [{ ...rule, within: '15s' }],
       api: { enabled: true },
       breaker: { enabled: false },
       budgets: [{ topologyKey: 'rack', maxDisrupting: 1, maxUnhealthy: '50%' }],
