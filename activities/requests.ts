@@ -67,10 +67,14 @@ async function storeIntent(ctx: NodeContext): Promise<{ request: ProviderRequest
   const signal = withDeadline(ctx.signal, REQUEST_DEADLINE_MS);
   const request = intend(current, step.plan, { namespace: ctx.namespace, pods: listed }, Date.now());
   await save(withRequest(current.ledger, request));
-  await ctx.guard.checkpoint().catch(async (error: unknown) => {
+  try {
+    await ctx.guard.checkpoint();
+    // Once a call is cut off, nobody can tell that it never left.
+    signal.throwIfAborted();
+  } catch (error) {
     if (!request.echoUntil) await ctx.store.ledgers.update(ctx.node, (stored) => withoutIntent(stored, request));
     throw error;
-  });
+  }
   return { request, signal };
 }
 

@@ -313,6 +313,13 @@ describe.concurrent('in particular', () => {
       const fault = faultFor(node, ladder);
       await rig.send(fault);
       await rig.reaches(node, phase, why);
+      // A call that the clear cuts off may have arrived. After four failures, the next is seconds away.
+      const failures = () =>
+        rig
+          .logs()
+          .split('\n')
+          .filter((line) => line.includes(node) && line.includes('"step":"order"')).length;
+      if (ladder === 'closed') await until('a pause between its calls', () => failures() >= 4);
       await rig.send(healthyFor(fault));
       expect(await rig.outcome(node)).toBe('released');
       expect(await requestsIn(rig, node)).toEqual([]);
