@@ -8,6 +8,7 @@ import {
   removes,
   type PodPlan,
 } from '../core/drain/plan.js';
+import { podName } from '../core/drain/pods.js';
 import { withNotices, type DrainProgress, type DrainReport } from '../core/drain/progress.js';
 import { reportOn, reportOnVolumes } from '../core/drain/report.js';
 import type { DrainContext } from '../core/drain/terms.js';
@@ -150,7 +151,7 @@ async function removeDuePods(ctx: NodeContext, look: Look): Promise<Result> {
       volumesSince: undefined,
       latecomersRemoved: stored.latecomersRemoved + latecomers,
     }),
-    removed.map(({ pod: { metadata } }) => `${metadata.namespace}/${metadata.name}`),
+    removed.map(({ pod }) => podName(pod)),
   );
   throwFirstFailure(results);
   return {

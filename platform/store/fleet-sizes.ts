@@ -1,4 +1,5 @@
 import type { Collection, Db } from 'mongodb';
+import { DAY_MS } from '../../core/report/periods.js';
 import type { FleetSize } from '../../core/report/record.js';
 import { FORMAT, REPEATABLE } from './documents.js';
 
@@ -12,8 +13,6 @@ interface DayDocument {
   nodes: number;
   gpus: number;
 }
-
-const DAY_MS = 86_400_000;
 
 /** How large the fleet was on each day, so that its availability stays right as it grows and shrinks. */
 export class FleetSizes {

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
+import { DAY_MS } from '../../../core/report/periods.js';
 import type { EpisodeKind, EpisodeRecord } from '../../../core/report/record.js';
 import type { Store } from '../../../platform/store/store.js';
 import { DEMO_AGENT, DEMO_NODES, type DemoNode } from './racks.js';
 
 const MINUTE_MS = 60_000;
-const DAY_MS = 86_400_000;
 const DAYS = 90;
 const EPISODES = 330;
 const GPUS = 8;
