@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Policy } from '../core/policy.js';
 import type { Kube } from '../platform/kube/api.js';
+import type { Lifelines } from '../platform/kube/lifelines.js';
 import type { NodeCache } from '../platform/kube/node-cache.js';
 import type { Store } from '../platform/store/store.js';
 import type { BreakerClient } from './breaker-client.js';
@@ -13,6 +14,8 @@ export interface Context {
   temporal: Client;
   breaker: BreakerClient;
   nodes: NodeCache;
+  /** A simulated fleet does not run Lazaret. */
+  lifelines?: Lifelines;
   guard: Pick<RestoreGuard, 'check' | 'checkIfPossible' | 'checkpoint'>;
   /** Where our Jobs and namespaced requests go. */
   namespace: string;

@@ -1,5 +1,6 @@
 import * as commands from '../core/commands.js';
 import { describeSilence, isFrom, type FaultFilter } from '../core/controls.js';
+import { isHeldByLifeline } from '../core/drain/lifelines.js';
 import { timeText } from '../core/duration.js';
 import type { HistoryEntry } from '../core/history.js';
 import { isHeldByIncident, letGo } from '../core/incidents/symptoms.js';
@@ -66,16 +67,17 @@ export class Nodes {
     const change = (ledger: Ledger): Ledger => {
       const retried = commands.retry(requireOpen(ledger), resetAttempts, Date.now());
       if (inBulk) return retried;
-      return commands.vouch(isHeldByIncident(ledger) ? letGo(retried) : retried, Date.now());
+      return commands.vouch(isHeldByIncident(ledger) ? letGo(retried) : commands.riskLifelines(retried), Date.now());
     };
     const what = resetAttempts ? 'retry from the first rung' : 'retry';
     return this.command(node, reason ? `${what}: ${reason}` : what, change, 'retry');
   }
 
   /** What keeps the node from its repair until a person retries this very node. */
-  async blockOn(node: string): Promise<'incident' | 'restore' | undefined> {
+  async blockOn(node: string): Promise<'incident' | 'restore' | 'risk to Lazaret itself' | undefined> {
     const ledger = await this.read(node);
     if (isHeldByIncident(ledger)) return 'incident';
+    if (isHeldByLifeline(ledger)) return 'risk to Lazaret itself';
     return ['kept-after-restore', 'older-than-restore'].includes(ledger.status?.reason?.code ?? '')
       ? 'restore'
       : undefined;

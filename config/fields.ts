@@ -1,6 +1,6 @@
 /** The kinds of value that sections are built from. Each also reads its text form, as variables and Helm give it. */
 import { z } from 'zod';
-import { parseDuration } from '../core/duration.js';
+import { DURATION_PATTERN, parseDuration } from '../core/duration.js';
 import { messageOf } from '../core/text.js';
 import { isMapping } from '../platform/mapping.js';
 import { quote, suggest } from './errors.js';
@@ -62,7 +62,7 @@ export function numeric(schema: z.ZodType<number>): Field<number> {
   );
 }
 
-export const duration: Field<number> = anyText.transform(readWith(parseDuration));
+export const duration: Field<number> = anyText.transform(readWith(parseDuration)).meta({ pattern: DURATION_PATTERN });
 export const positiveDuration: Field<number> = duration.refine((length) => length > 0, 'must be longer than 0s');
 
 /** The name that the value spells, whatever its letter case; else the value itself. */

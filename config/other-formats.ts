@@ -2,7 +2,7 @@
 import { bareKey, isMapping, mappingAt, merged, type Mapping } from '../platform/mapping.js';
 
 const CHART_KEYS = [
-  ...['config', 'image', 'connectionSecret', 'mountSecrets', 'extraEnv', 'extraVolumes', 'extraVolumeMounts'],
+  ...['config', 'trial', 'image', 'connectionSecret', 'mountSecrets', 'extraEnv', 'extraVolumes', 'extraVolumeMounts'],
   ...['ingest', 'worker', 'nodeSelector', 'tolerations', 'affinity', 'priorityClassName', 'podAnnotations'],
   ...['service', 'apiService', 'monitoring', 'validate', 'rbac'],
 ];

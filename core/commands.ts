@@ -1,4 +1,5 @@
 import type { Signature } from './controls.js';
+import { isHeldByLifeline } from './drain/lifelines.js';
 import { dismiss } from './faults/fold.js';
 import { isOwn, raise } from './faults/own-faults.js';
 import { lastSeen, withEpisode, type Fault, type Hold, type Ledger } from './ledger.js';
@@ -81,6 +82,11 @@ export function cancelRepair(ledger: Ledger): Ledger {
 /** A person has looked at this very node, so what a restore has left in doubt no longer holds it back. */
 export function vouch(ledger: Ledger, now: number): Ledger {
   return withEpisode(ledger, { vouchedAt: now });
+}
+
+/** For the rest of the episode, the node may be disrupted although Lazaret runs on it. */
+export function riskLifelines(ledger: Ledger): Ledger {
+  return isHeldByLifeline(ledger) ? withEpisode(ledger, { lifelinesRisked: true }) : ledger;
 }
 
 /** Whether pods, or another scheduler, are what the node has waited for. */

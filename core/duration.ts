@@ -9,6 +9,9 @@ const LONGEST = 3650 * DAY;
 const UNITS: Record<string, number> = { ns: 1e-6, us: 1e-3, ms: 1, s: SECOND, m: MINUTE, h: HOUR, d: DAY };
 const PART = /(\d+(?:\.\d*)?|\.\d+) ?(ns|us|ms|s|m|h|d) ?/gy;
 
+/** The form that `parseDuration` takes, for a JSON Schema. */
+export const DURATION_PATTERN = `^\\s*\\+?(0|(${PART.source.replace('us', '[uµμ]s')})+)\\s*$`;
+
 /** Reads Go's syntax, plus `d` for 24 hours, as whole milliseconds. */
 export function parseDuration(text: string): number {
   const refusal = (cause: string): Error => new Error(`${JSON.stringify(clip(text, 80))} ${cause}`);

@@ -61,6 +61,7 @@ export interface Pod extends KubeObject {
     terminationGracePeriodSeconds?: number;
     volumes?: { name?: string; emptyDir?: object; ephemeral?: object; persistentVolumeClaim?: { claimName: string } }[];
     resourceClaims?: object[];
+    tolerations?: Partial<Taint>[];
   };
   status?: { phase?: string; conditions?: Condition[] };
 }

@@ -150,6 +150,8 @@ export interface Episode {
   };
   /** When a person last told this very node to go on. */
   vouchedAt?: number;
+  /** A person has accepted that Lazaret goes down with this node. */
+  lifelinesRisked?: true;
   drain?: DrainProgress;
   drainForcedAt?: number;
   noticeGiven?: true;

@@ -170,12 +170,21 @@ export interface DrainSettings {
   timeout?: number;
   /** Globs. */
   systemNamespaces: string[];
+  lifelines: Lifeline[];
   /** Whether a pod with an `emptyDir` volume may be removed, or is waited for. */
   emptyDir: 'evict' | 'wait';
   /** How long volumes get to detach once their pods have gone. */
   volumeTimeout: number;
   notice?: { period: number; webhook?: Endpoint };
   external?: { nodeSelector: string; task: Task };
+}
+
+/** Pods without which nobody could release a node. */
+export interface Lifeline {
+  name: string;
+  namespace: string;
+  podSelector: string;
+  minAvailable: number;
 }
 
 /** Where the secret is, never the secret: tasks are stored in the ledger. */

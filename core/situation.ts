@@ -1,4 +1,5 @@
 import type { Controls } from './controls.js';
+import type { HostedLifeline } from './drain/lifelines.js';
 import type { Findings } from './faults/findings.js';
 import type { Incident } from './incidents/incident.js';
 import type { Node } from './kubernetes.js';
@@ -19,6 +20,8 @@ export interface Snapshot {
   incidents?: Incident[];
   /** The closed episodes of its hardware, oldest first. They are read only where a release may depend on them. */
   past?: PastEpisode[];
+  /** They are read only where a disruption may follow. */
+  lifelines?: HostedLifeline[];
   /** When the reads began. */
   now: number;
 }

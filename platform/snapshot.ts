@@ -9,6 +9,7 @@ import { notesOf } from '../core/report/notes.js';
 import type { PastEpisode } from '../core/report/record.js';
 import type { Snapshot } from '../core/situation.js';
 import type { Kube } from './kube/api.js';
+import type { Lifelines } from './kube/lifelines.js';
 import { nodePath } from './kube/paths.js';
 import { foldPending } from './store/fold-pending.js';
 import type { Stored } from './store/ledgers.js';
@@ -17,6 +18,8 @@ import type { Store } from './store/store.js';
 interface Source {
   store: Store;
   kube: Kube;
+  /** Only a worker disrupts nodes. */
+  lifelines?: Lifelines;
   node: string;
   signal?: AbortSignal;
 }
@@ -35,7 +38,9 @@ export async function readSnapshot(source: Source, policy: Policy): Promise<{ st
   const past = node && (await readPast(store, stored.ledger, node, policy));
   const racks = await Promise.all(symptomKeys(stored.ledger).map((key) => store.incidents.read(key)));
   const incidents = racks.flatMap(({ incident }) => incident ?? []);
-  return { stored, snapshot: { ledger: stored.ledger, node, ...fleet, incidents, past, policy, now } };
+  const mayBeDisrupted = node && (isMarked(node) || stored.ledger.planned);
+  const lifelines = mayBeDisrupted ? await source.lifelines?.hostedBy(name, policy.drain.lifelines, signal) : undefined;
+  return { stored, snapshot: { ledger: stored.ledger, node, ...fleet, incidents, past, lifelines, policy, now } };
 }
 
 async function readPast(store: Store, ledger: Ledger, node: Node, policy: Policy): Promise<PastEpisode[] | undefined> {

@@ -12,6 +12,7 @@ import { SilentAgents } from '../ingest/silent-agents.js';
 import { OptOutLog } from '../nvsentinel/compare/opt-out-log.js';
 import type { Kube } from '../platform/kube/api.js';
 import { openKube, ownNamespace } from '../platform/kube/kubeconfig.js';
+import { Lifelines } from '../platform/kube/lifelines.js';
 import { watchNodes, type NodeCache } from '../platform/kube/node-cache.js';
 import { repeat } from '../platform/repeat.js';
 import { LeaderLease } from '../platform/store/leader-lease.js';
@@ -85,7 +86,8 @@ export class RepairWorker {
     const namespace = policy().kubernetes.namespace ?? ownNamespace();
     const guard = new RestoreGuard(store, kube, policy, namespace);
     const restores = new RestoreWatch(guard);
-    const context: Context = { kube, store, temporal, breaker, nodes, guard, namespace, policy };
+    const lifelines = new Lifelines(kube);
+    const context: Context = { kube, store, temporal, breaker, nodes, lifelines, guard, namespace, policy };
     const policyChanges = new PolicyChanges(context, nodeChanges);
     const optOuts = new OptOutCounter(context, new LeaderLease(store.db, 'opt-outs'));
     const nodeEvents = new NodeEventSource({

@@ -104,7 +104,7 @@ const retry = operation({
   path: '/nodes/{node}/retry',
   role: 'operator',
   adminTo: {
-    what: 'start a ladder again, or repair a node despite an incident or a restore',
+    what: 'start a ladder again, or repair a node despite an incident, a restore or the risk to Lazaret itself',
     applies: async ({ node, resetAttempts, inBulk }, { nodes }) =>
       resetAttempts || (!inBulk && !!(await nodes.blockOn(node))),
   },

@@ -11,5 +11,7 @@ const entry = section({
 
 /** A cloud's name alone stands for an entry with the defaults. */
 export const cloudNotices = z.array(
-  z.preprocess((written) => (typeof written === 'string' ? { cloud: written } : written), entry),
+  z
+    .preprocess((written) => (typeof written === 'string' ? { cloud: written } : written), entry)
+    .meta({ type: ['object', 'string'] }),
 );

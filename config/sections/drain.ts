@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { DrainSettings } from '../../core/policy.js';
-import { choice, duration, flag, positiveDuration, section, text, textThat, type Field } from '../fields.js';
-import { labelKey, selector } from '../labels.js';
+import { choice, duration, flag, numeric, positiveDuration, section, text, textThat, type Field } from '../fields.js';
+import { labelKey, objectName, selector } from '../labels.js';
 import { checkSecret, endpointKeys, providerKeys } from './providers.js';
 
 const SYSTEM_NAMESPACES = [
@@ -36,6 +36,13 @@ const workload = section({
   labels: z.array(labelKey).min(1).describe('Pods of a namespace that agree in all of these are one workload.'),
 }).transform(({ kind, labels }) => ({ kind, keys: labels }));
 
+const lifeline = section({
+  name: text.describe('What a status calls these pods.'),
+  namespace: objectName.describe('Their namespace.'),
+  podSelector: selector.describe('Their labels.'),
+  minAvailable: numeric(z.int().min(1)).prefault(1).describe('How many must be Ready on other nodes in service.'),
+});
+
 const notice = section({
   period: duration.describe('The time that job owners get between the notice and the drain.'),
   webhook: section(endpointKeys).superRefine(checkSecret).optional().describe('Is told of each notice.'),
@@ -54,6 +61,7 @@ export const drain: Field<DrainSettings> = section({
   workloads: z.array(workload).prefault([]).describe('Kinds of workload besides the built-in ones.'),
   timeout: positiveDuration.optional().describe('If not given, 24h for AllowCompletion and 1h for the other modes.'),
   systemNamespaces: z.array(namespaceGlob).prefault(SYSTEM_NAMESPACES).describe('Pods in these are left alone.'),
+  lifelines: z.array(lifeline).prefault([]).describe('Pods without which Lazaret could not release a node.'),
   emptyDir: choice(['evict', 'wait']).prefault('evict').describe('What happens to a pod with an emptyDir volume.'),
   volumeTimeout: duration.prefault('2m').describe('How long volumes get to detach once their pods have gone.'),
   notice: notice.optional().describe('Tells job owners before their pods are removed.'),

@@ -1,6 +1,7 @@
 import type { Pod } from '../kubernetes.js';
 import type { DrainSettings } from '../policy.js';
 import { matchesGlob } from '../selector.js';
+import { staysThroughRepair } from './lifelines.js';
 
 /** On the Jobs that we start, and on their pods. */
 export const PURPOSE_LABEL = 'lazaret.dev/purpose';
@@ -33,7 +34,7 @@ export function hasEmptyDir({ spec }: Pod): boolean {
   return spec.volumes?.some((volume) => volume.emptyDir) ?? false;
 }
 
-type Exemption = 'finished' | 'mirror' | 'daemon-set' | 'system-namespace' | 'own-job';
+type Exemption = 'finished' | 'mirror' | 'daemon-set' | 'system-namespace' | 'own-job' | 'lifeline';
 
 /** Why a drain has no business with the pod. */
 export function reasonToLeave(pod: Pod, settings: DrainSettings, ownNamespace: string): Exemption | undefined {
@@ -43,6 +44,7 @@ export function reasonToLeave(pod: Pod, settings: DrainSettings, ownNamespace: s
   if (ownerKindOf(pod) === 'DaemonSet') return 'daemon-set';
   if (settings.systemNamespaces.some((glob) => matchesGlob(glob, namespace))) return 'system-namespace';
   if (namespace === ownNamespace && labels?.[PURPOSE_LABEL] !== undefined) return 'own-job';
+  if (staysThroughRepair(pod, settings.lifelines)) return 'lifeline';
   return undefined;
 }
 

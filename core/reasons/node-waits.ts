@@ -95,6 +95,12 @@ export const NODE_WAITS = {
   orphaned: (_: object, node) =>
     asksPerson('the node has our marks, but the database knows nothing of their faults', releaseCommand(node)),
 
+  'last-lifeline': ({ names }: { names: string[] }, node) =>
+    asksPerson(
+      `Lazaret could not release this node if it did not come back, since it is needed to run ${listSome(names, 5)}`,
+      'run that on a node that is in service too',
+      `take the risk with ${retryCommand(node)}`,
+    ),
   'drain-start': () => says('draining', 'the drain to start'),
   'drain-may-land': () => says('quarantined', 'an interrupted drain to lapse'),
   blockers({ what, shown, count, overdue }: Blockers, node) {

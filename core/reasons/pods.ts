@@ -28,6 +28,7 @@ const PLAIN = {
   'daemon-set': 'belongs to a DaemonSet',
   'system-namespace': 'is in a system namespace',
   'own-job': 'is one of our Jobs',
+  lifeline: 'runs Lazaret, and tolerates the cordon',
   'other-gpu': 'does not hold the GPU',
   unreachable: 'is past its deadline on an unreachable node',
   'may-finish': 'may run to its end',

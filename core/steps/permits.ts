@@ -1,3 +1,4 @@
+import { lifelinesAtStake } from '../drain/lifelines.js';
 import { isControlPlane, type Node } from '../kubernetes.js';
 import { permitFor, permitRequestFor } from '../limits/breaker-state.js';
 import type { Gate } from '../limits/gates.js';
@@ -7,13 +8,15 @@ import { isInFlight, type RequestPlan } from '../repair/request.js';
 import { repairOnTrial } from '../repair/verification.js';
 import type { OpenSituation, Situation } from '../situation.js';
 import { digest } from '../text.js';
-import { wait, type Step } from './step.js';
+import { park, wait, type Step } from './step.js';
 
 const ASK_AGAIN_MS = 2 * 60_000;
 
 /** The step that gets the node through a gate, or undefined if it may pass. */
 export function passGate(gate: Gate, current: OpenSituation): Step | undefined {
   const { ledger, node, breaker, controls, policy, record, now } = current;
+  const spared = gate === 'disrupt' && spareLifelines(current);
+  if (spared) return spared;
   const permit = permitFor(ledger, breaker.permits, gate);
 
   if (permit?.grantedAt !== undefined) {
@@ -39,7 +42,13 @@ export function passGate(gate: Gate, current: OpenSituation): Step | undefined {
 export function passGateFor(plan: RequestPlan, current: OpenSituation): Step | undefined {
   const { node, breaker, controls, policy, now } = current;
   const isFree = isExempt(plan, node) && !disruptionStopped(node.metadata.labels, breaker.trip, controls, policy, now);
-  return isFree ? undefined : passGate('disrupt', current);
+  return isFree ? spareLifelines(current) : passGate('disrupt', current);
+}
+
+/** Lazaret does not take down what it needs to bring the node back. */
+function spareLifelines({ episode, lifelines = [] }: OpenSituation): Step | undefined {
+  const names = episode.lifelinesRisked ? [] : lifelinesAtStake(lifelines);
+  return names.length > 0 ? park({ code: 'last-lifeline', names }) : undefined;
 }
 
 /** Whether the node only waits for a request that needs no permit, as does a verification that follows no repair. */

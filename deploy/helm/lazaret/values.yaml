@@ -8,7 +8,28 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Lazaret's own config file, as in docs/configuration.md. The chart sets `listen`.
+# All that a bare cluster needs: Temporal, MongoDB, the agent, the console, and a Job that reboots. Not for production.
+trial:
+  enabled: false
+  mongodb:
+    image: mongo:8.0
+    resources:
+      requests: { cpu: 100m, memory: 512Mi }
+      limits: { memory: 2Gi }
+  temporal:
+    image: temporalio/temporal:1.7.0
+    resources:
+      requests: { cpu: 100m, memory: 256Mi }
+      limits: { memory: 2Gi }
+  storage:
+    # For each server.
+    size: 8Gi
+    # Empty for the cluster's default.
+    className: ''
+    # For a cluster with no StorageClass: both servers run on this node, and use its /var/lib/lazaret-trial.
+    node: ''
+
+# Lazaret's own config file, as in docs/configuration.md. The chart sets `listen`, and adds its pods to `drain.lifelines`.
 config:
   # Read what `lazaret status` would have done, then set this to false.
   dryRun: true
@@ -54,7 +75,8 @@ worker:
 
 # Finds faults on each node; see docs/agent.md. Its settings are in config.agent.
 agent:
-  enabled: false
+  # If not given, it is on in a trial alone.
+  enabled: null
   # Where it sends. Empty for this release's Service.
   url: ''
   # With config.auth.tls: a Secret whose key ca.crt holds the certificates to trust.
@@ -79,7 +101,7 @@ agent:
   affinity: {}
   priorityClassName: ''
 
-# For all pods but the agent's. Keep them off the nodes that Lazaret repairs, if you can.
+# For all pods but the agent's. Keep them off the nodes that Lazaret repairs, if you can. They always tolerate its marks.
 nodeSelector: {}
 tolerations: []
 affinity: {}
@@ -113,17 +135,16 @@ validate:
   emitEvents: false
   resources: {}
 
-# What the workers may create to get a node repaired. `lazaret doctor` names what the config needs and these lack.
+# What the workers may create to get a node repaired. It follows from the config, and each value that you give replaces
+# what follows for its provider. `helm test` names what the config needs and the workers lack.
 rbac:
-  # For the `resource` provider. The default is what the built-in actions create.
-  resources:
-    - apiGroup: janitor.dgxc.nvidia.com
-      resources: [rebootnodes, gpuresets, terminatenodes]
-  # For the `template` provider, such as {apiGroup: self-node-remediation.medik8s.io, remediation: selfnoderemediation}.
-  templates: []
+  # For the `resource` provider, such as [{apiGroup: example.com, resources: [powercycles]}].
+  resources: null
+  # For the `template` provider, such as [{apiGroup: self-node-remediation.medik8s.io, remediation: selfnoderemediation}].
+  templates: null
   # For the `job` provider. Whoever can create a Job can run anything that the namespace allows.
-  jobs: false
+  jobs: null
   # For the `karpenter` provider, and for the expiry that `lazaret status` shows.
-  karpenter: false
+  karpenter: null
   # Added to the workers' ClusterRole as they are.
   extraRules: []

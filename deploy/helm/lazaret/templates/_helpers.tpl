@@ -38,7 +38,34 @@ subjects:
   - { kind: ServiceAccount, name: {{ $name }}, namespace: {{ $root.Release.Namespace | quote }} }
 {{- end -}}
 
-{{/* Not empty if config.api.enabled is on, in any spelling that Lazaret takes. */}}
+{{/* Not empty if a flag of the config is on, in any spelling that Lazaret takes. */}}
+{{- define "lazaret.isOn" -}}
+{{- if has (toString . | trim | lower) (list "true" "yes" "on" "1") }}true{{ end -}}
+{{- end -}}
+
+{{/* The same for a flag that is on by default. */}}
+{{- define "lazaret.isOnOrUnset" -}}
+{{- if kindIs "invalid" . }}true{{ else }}{{ include "lazaret.isOn" . }}{{ end -}}
+{{- end -}}
+
 {{- define "lazaret.hasApi" -}}
-{{- if has (dig "api" "enabled" false .Values.config | toString | trim | lower) (list "true" "yes" "on" "1") }}true{{ end -}}
+{{- include "lazaret.isOn" ((include "lazaret.config" . | fromJson).api).enabled -}}
+{{- end -}}
+
+{{- define "lazaret.hasAgent" -}}
+{{- $enabled := (.Values.agent).enabled -}}
+{{- if ternary $enabled (.Values.trial).enabled (kindIs "bool" $enabled) }}true{{ end -}}
+{{- end -}}
+
+{{- define "lazaret.image" -}}
+{{- printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) -}}
+{{- end -}}
+
+{{- define "lazaret.scheme" -}}
+{{- if ((include "lazaret.config" . | fromJson).auth).tls }}https{{ else }}http{{ end -}}
+{{- end -}}
+
+{{/* The audience of the tokens that this release's own senders show. */}}
+{{- define "lazaret.audience" -}}
+{{- ((.Values.config.auth).serviceAccounts).audiences | default (list "lazaret") | first -}}
 {{- end -}}

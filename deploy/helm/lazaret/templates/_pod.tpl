@@ -5,8 +5,14 @@ app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
 app.kubernetes.io/component: {{ last . }}
 {{- end -}}
 
-{{/* What every pod's spec has. */}}
-{{- define "lazaret.pod" -}}
+{{- define "lazaret.pullSecrets" -}}
+{{- $secrets := list }}
+{{- range .Values.image.pullSecrets }}{{ $secrets = append $secrets (dict "name" .) }}{{ end }}
+{{- toJson $secrets }}
+{{- end -}}
+
+{{/* What the spec of every pod but the agent's has. */}}
+{{- define "lazaret.anyPod" -}}
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
@@ -14,17 +20,42 @@ securityContext:
   runAsGroup: 1000
   fsGroup: 1000
   seccompProfile: { type: RuntimeDefault }
-{{- with .Values.image.pullSecrets }}
-imagePullSecrets:
-  {{- range . }}
-  - name: {{ quote . }}
-  {{- end }}
-{{- end }}
-{{- range $key := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+imagePullSecrets: {{ include "lazaret.pullSecrets" . }}
+{{- range $key := list "nodeSelector" "priorityClassName" }}
 {{- with get $.Values $key }}
 {{ $key }}: {{ toJson . }}
 {{- end }}
 {{- end }}
+# It must be able to start on a node that Lazaret has quarantined, or that node might never be released.
+tolerations:
+  - { key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule }
+  {{- range (.Values.config.quarantine).ruleSets }}
+  {{- with (.taint).key }}
+  - { key: {{ quote . }}, operator: Exists }
+  {{- end }}
+  {{- end }}
+  {{- range .Values.tolerations }}
+  - {{ toJson . }}
+  {{- end }}
+{{- /* A drained node is the emptiest, so the scheduler would otherwise like it best. */}}
+{{- $inService := dict "matchExpressions" (list (dict "key" "dgxc.nvidia.com/nvsentinel-state" "operator" "DoesNotExist")) }}
+{{- $affinity := deepCopy (.Values.affinity | default dict) }}
+{{- $ofNodes := $affinity.nodeAffinity | default dict }}
+{{- $key := "preferredDuringSchedulingIgnoredDuringExecution" }}
+{{- $_ := set $ofNodes $key (append (get $ofNodes $key | default list) (dict "weight" 100 "preference" $inService)) }}
+affinity: {{ set $affinity "nodeAffinity" $ofNodes | toJson }}
+{{- end -}}
+
+{{- define "lazaret.confined" -}}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+{{- end -}}
+
+{{/* What the spec of a pod that reads the config has. */}}
+{{- define "lazaret.pod" -}}
+{{ include "lazaret.anyPod" . }}
 volumes:
   - name: config
     configMap: { name: {{ include "lazaret.name" . }}-config }
@@ -36,21 +67,25 @@ volumes:
   - name: nvsentinel
     secret: { secretName: {{ quote . }}, defaultMode: 0440 }
   {{- end }}
+  {{- if include "lazaret.hasTrialTls" . }}
+  - name: trial-tls
+    secret: { secretName: {{ include "lazaret.name" . }}-trial-tls, defaultMode: 0440 }
+  {{- end }}
   {{- range .Values.extraVolumes }}
   - {{ toJson . }}
   {{- end }}
 {{- end -}}
 
-{{/* What every container has. With LAZARET_CONFIG set, `kubectl exec ... -- lazaret status` needs no options. */}}
+{{/* What its container has. With LAZARET_CONFIG set, `kubectl exec ... -- lazaret status` needs no options. */}}
 {{- define "lazaret.container" -}}
-image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+image: {{ include "lazaret.image" . | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: { drop: [ALL] }
+{{ include "lazaret.confined" . }}
 env:
   - { name: LAZARET_CONFIG, value: /etc/lazaret/config/lazaret.yaml }
+  {{- if include "lazaret.hasTrialTls" . }}
+  - { name: NODE_EXTRA_CA_CERTS, value: /etc/lazaret/trial-tls/ca.crt }
+  {{- end }}
   {{- range .Values.extraEnv }}
   - {{ toJson . }}
   {{- end }}
@@ -63,11 +98,23 @@ volumeMounts:
   {{- if include "lazaret.theirSecretName" . }}
   - { name: nvsentinel, mountPath: /etc/lazaret/nvsentinel, readOnly: true }
   {{- end }}
+  {{- if include "lazaret.hasTrialTls" . }}
+  - { name: trial-tls, mountPath: /etc/lazaret/trial-tls, readOnly: true }
+  {{- end }}
   {{- range .Values.extraVolumeMounts }}
   - {{ toJson . }}
   {{- end }}
 {{- end -}}
 
-{{- define "lazaret.scheme" -}}
-{{ if dig "auth" "tls" "" .Values.config }}https{{ else }}http{{ end }}
+{{/* For a container that needs Temporal and MongoDB. Of two Secrets, the later wins. */}}
+{{- define "lazaret.connections" -}}
+{{- $isTrial := eq (.Values.trial).enabled true }}
+{{- $sources := list }}
+{{- with .Values.connectionSecret }}
+{{- $sources = append $sources (dict "secretRef" (dict "name" . "optional" $isTrial)) }}
+{{- end }}
+{{- if $isTrial }}
+{{- $sources = append $sources (dict "secretRef" (dict "name" (printf "%s-trial" (include "lazaret.name" .)))) }}
+{{- end -}}
+envFrom: {{ toJson $sources }}
 {{- end -}}

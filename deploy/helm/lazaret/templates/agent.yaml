@@ -1,7 +1,8 @@
-{{- if (.Values.agent).enabled }}
+{{- if include "lazaret.hasAgent" . }}
 {{- $name := include "lazaret.name" . }}
 {{- $component := list . "agent" }}
 {{- $agent := .Values.agent }}
+{{- $caSecret := $agent.caSecret | default (include "lazaret.hasTrialTls" . | empty | ternary "" (printf "%s-trial-ca" $name)) }}
 {{- $config := pick .Values.config "agent" }}
 # It has no role. Its token is good for Lazaret alone, and there for its own node.
 apiVersion: v1
@@ -36,12 +37,7 @@ spec:
       serviceAccountName: {{ $name }}-agent
       automountServiceAccountToken: false
       enableServiceLinks: false
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
+      imagePullSecrets: {{ include "lazaret.pullSecrets" . }}
       {{- range $key := list "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with get $agent $key }}
       {{ $key }}: {{ toJson . }}
@@ -49,7 +45,7 @@ spec:
       {{- end }}
       containers:
         - name: agent
-          image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "lazaret.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - agent
@@ -60,7 +56,7 @@ spec:
             {{- if $config }}
             - --config=/etc/lazaret/config/agent.yaml
             {{- end }}
-            {{- if $agent.caSecret }}
+            {{- if $caSecret }}
             - --ca-file=/etc/lazaret/ca/ca.crt
             {{- end }}
             {{- range $agent.driverRoots }}
@@ -87,7 +83,7 @@ spec:
             - { name: state, mountPath: /var/lib/lazaret }
             - { name: token, mountPath: /var/run/secrets/lazaret, readOnly: true }
             - { name: config, mountPath: /etc/lazaret/config, readOnly: true }
-            {{- if $agent.caSecret }}
+            {{- if $caSecret }}
             - { name: ca, mountPath: /etc/lazaret/ca, readOnly: true }
             {{- end }}
             {{- if $agent.driverRoots }}
@@ -107,10 +103,10 @@ spec:
             sources:
               - serviceAccountToken:
                   path: token
-                  audience: {{ dig "auth" "serviceAccounts" "audiences" (list "lazaret") .Values.config | first | quote }}
+                  audience: {{ include "lazaret.audience" . | quote }}
                   expirationSeconds: 3600
         - { name: config, configMap: { name: {{ $name }}-agent } }
-        {{- with $agent.caSecret }}
+        {{- with $caSecret }}
         - { name: ca, secret: { secretName: {{ quote . }}, items: [{ key: ca.crt, path: ca.crt }] } }
         {{- end }}
         {{- if $agent.driverRoots }}

@@ -27,7 +27,7 @@ spec:
   ingress:
     - ports: [{ port: 27017, protocol: TCP }]
       from:
-        {{- range $role := list "ingest" "worker" }}
+        {{- range $role := list "ingest" "worker" "doctor" }}
         - namespaceSelector:
             matchLabels: { kubernetes.io/metadata.name: {{ quote $.Release.Namespace }} }
           podSelector:

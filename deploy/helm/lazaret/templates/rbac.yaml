@@ -1,5 +1,6 @@
 {{- $name := include "lazaret.name" . }}
-{{- $workspace := dig "kubernetes" "namespace" "" .Values.config | default .Release.Namespace }}
+{{- $workspace := (.Values.config.kubernetes).namespace | default .Release.Namespace }}
+{{- $rights := include "lazaret.repairRights" . | fromJson }}
 {{ include "lazaret.account" (list . "ingest") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -23,13 +24,16 @@ rules:
   - { apiGroups: [''], resources: [nodes], verbs: [get, list, watch, patch] }
   # A condition for each failing check.
   - { apiGroups: [''], resources: [nodes/status], verbs: [patch] }
+  - { apiGroups: [''], resources: [pods], verbs: [list] }
+  {{- if include "lazaret.isOnOrUnset" (.Values.config.drain).enabled }}
   # Drains. A notice is an annotation on the pod.
-  - { apiGroups: [''], resources: [pods], verbs: [list, watch, patch, delete] }
+  - { apiGroups: [''], resources: [pods], verbs: [watch, patch, delete] }
   - { apiGroups: [''], resources: [pods/eviction], verbs: [create] }
   # A pod that is deleted gets the DisruptionTarget condition, as an evicted one does.
   - { apiGroups: [''], resources: [pods/status], verbs: [patch] }
   # To tell which of a node's volumes belong to pods that stay.
   - { apiGroups: [''], resources: [persistentvolumeclaims, persistentvolumes], verbs: [get] }
+  {{- end }}
   - { apiGroups: [''], resources: [events], verbs: [create] }
   # Who asks for a node's status, or calls the API.
   - { apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create] }
@@ -41,21 +45,21 @@ rules:
   - { apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get] }
   - { apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get] }
   {{- end }}
-  {{- range .Values.rbac.resources }}
-  {{- if eq .apiGroup "janitor.dgxc.nvidia.com" }}
+  {{- if toJson $rights.resources | contains `"janitor.dgxc.nvidia.com"` }}
   # Who holds the janitor's lock on a node.
   - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list] }
   {{- end }}
+  {{- range $rights.resources }}
   - { apiGroups: [{{ .apiGroup | quote }}], resources: {{ toJson .resources }}, verbs: [create, get, list, watch, delete] }
   {{- end }}
-  {{- range .Values.rbac.templates }}
+  {{- range $rights.templates }}
   - { apiGroups: [{{ .apiGroup | quote }}], resources: [{{ printf "%stemplates" .remediation | quote }}], verbs: [get] }
-  - { apiGroups: [{{ .apiGroup | quote }}], resources: [{{ printf "%ss" .remediation | quote }}], verbs: [create, get, list, patch, delete] }
+  - { apiGroups: [{{ .apiGroup | quote }}], resources: [{{ include "lazaret.plural" .remediation | quote }}], verbs: [create, get, list, patch, delete] }
   {{- end }}
-  {{- if .Values.rbac.karpenter }}
+  {{- if $rights.karpenter }}
   - { apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, patch, delete] }
   {{- end }}
-  {{- range .Values.rbac.extraRules }}
+  {{- range $rights.extraRules }}
   - {{ toJson . }}
   {{- end }}
 ---
@@ -68,7 +72,7 @@ rules:
   # The mirrors of the breaker and of the database's counter. Kubernetes cannot limit `create` to a name.
   - { apiGroups: [''], resources: [configmaps], verbs: [create] }
   - { apiGroups: [''], resources: [configmaps], resourceNames: [circuit-breaker, lazaret-database], verbs: [get, patch] }
-  {{- if .Values.rbac.jobs }}
+  {{- if $rights.jobs }}
   - { apiGroups: [batch], resources: [jobs], verbs: [create, get, list, delete] }
   # Why a Job has no pod.
   - { apiGroups: [''], resources: [events], verbs: [list] }

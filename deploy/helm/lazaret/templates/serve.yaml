@@ -1,10 +1,5 @@
 {{- $scheme := include "lazaret.scheme" . | upper }}
-{{- $readAtStart := pick .Values.config "listen" "auth" "api" "temporal" "mongodb" "kubernetes" "nvsentinel" }}
-{{- /* The agent's account is added to `auth`. */}}
-{{- if (.Values.agent).enabled }}{{ $_ := set $readAtStart "trustsAgent" true }}{{ end }}
-{{- if .Values.nvsentinel.store.enabled }}
-{{- $_ := set $readAtStart "theirStore" (include "lazaret.theirStore" .) }}
-{{- end }}
+{{- $readAtStart := pick (include "lazaret.config" . | fromJson) "listen" "auth" "api" "temporal" "mongodb" "kubernetes" "nvsentinel" }}
 {{- range $role := list "ingest" "worker" }}
 {{- $component := list $ $role }}
 {{- $values := get $.Values $role }}
@@ -37,14 +32,14 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- include "lazaret.selector" $component | nindent 14 }}
+      {{- if ($.Values.trial).enabled }}
+      {{- include "lazaret.awaitTrialServers" $ | nindent 6 }}
+      {{- end }}
       containers:
         - name: lazaret
           args: [serve, --role, {{ $role }}]
           {{- include "lazaret.container" $ | nindent 10 }}
-          {{- with $.Values.connectionSecret }}
-          envFrom:
-            - secretRef: { name: {{ quote . }} }
-          {{- end }}
+          {{- include "lazaret.connections" $ | nindent 10 }}
           resources: {{ toJson $values.resources }}
           ports:
             - { name: http, containerPort: 8080 }
@@ -54,7 +49,7 @@ spec:
           startupProbe:
             httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
             periodSeconds: 2
-            failureThreshold: 60
+            failureThreshold: 150
           livenessProbe:
             httpGet: { path: /healthz, port: http, scheme: {{ $scheme }} }
             timeoutSeconds: 5

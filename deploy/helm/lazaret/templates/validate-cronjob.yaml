@@ -6,15 +6,14 @@
 {{- if .Values.validate.emitEvents }}
 {{- $url := printf "%s://%s-ingest.%s.svc:8080" (include "lazaret.scheme" .) $name .Release.Namespace }}
 {{- $args = concat $args (list "--emit-events" "--url" $url "--token-file" "/etc/lazaret/token/token") }}
-{{- $audience := dig "auth" "serviceAccounts" "audiences" (list "lazaret") .Values.config | first }}
-{{- $token := dict "serviceAccountToken" (dict "audience" $audience "path" "token") }}
+{{- $token := dict "serviceAccountToken" (dict "audience" (include "lazaret.audience" .) "path" "token") }}
 {{- $_ := append $values.extraVolumes (dict "name" "token" "projected" (dict "sources" (list $token))) | set $values "extraVolumes" }}
 {{- $_ = append $values.extraVolumeMounts (dict "name" "token" "mountPath" "/etc/lazaret/token" "readOnly" true) | set $values "extraVolumeMounts" }}
-{{- if and (dig "auth" "mode" "" .Values.config | eq "token") (not (dig "auth" "serviceAccounts" "anyNode" list .Values.config)) }}
+{{- if and ((.Values.config.auth).mode | toString | trim | lower | eq "token") (not ((.Values.config.auth).serviceAccounts).anyNode) }}
 {{- fail (printf "validate.emitEvents needs %s/%s-validate in config.auth.serviceAccounts.anyNode" .Release.Namespace $name) }}
 {{- end }}
 {{- end }}
-{{- $context := dict "Values" $values "Release" .Release "Chart" .Chart }}
+{{- $context := dict "Values" $values "Release" .Release "Chart" .Chart "Files" .Files }}
 apiVersion: batch/v1
 kind: CronJob
 metadata: {{- include "lazaret.namespacedMetadata" $component | nindent 2 }}

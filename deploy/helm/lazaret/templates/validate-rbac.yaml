@@ -1,11 +1,11 @@
 {{- $config := .Values.config }}
-{{- $workspace := dig "kubernetes" "namespace" "" $config | default .Release.Namespace }}
-{{- $summary := dig "validation" "summary" "name" "" $config | default "cluster-validator-summary" }}
-{{- $summaryNamespace := dig "validation" "summary" "namespace" "" $config | default $workspace }}
-{{- $probeNamespace := dig "validation" "probe" "namespace" "" $config | default $workspace }}
+{{- $workspace := ($config.kubernetes).namespace | default .Release.Namespace }}
+{{- $summary := (($config.validation).summary).name | default "cluster-validator-summary" }}
+{{- $summaryNamespace := (($config.validation).summary).namespace | default $workspace }}
+{{- $probeNamespace := (($config.validation).probe).namespace | default $workspace }}
 {{- $probers := list }}
 {{- if .Values.validate.enabled }}{{ $probers = append $probers "validate" }}{{ end }}
-{{- if dig "recovery" "verify" "provider" "" $config | toString | lower | eq "validator" }}{{ $probers = append $probers "worker" }}{{ end }}
+{{- if (($config.recovery).verify).provider | toString | trim | lower | eq "validator" }}{{ $probers = append $probers "worker" }}{{ end }}
 
 {{- /* Takes the root context, a suffix, a namespace, accounts and rules. */}}
 {{- define "lazaret.validationRole" }}
