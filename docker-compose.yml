@@ -27,7 +27,7 @@ services:
     stop_grace_period: 45s
     depends_on:
       mongodb: { condition: service_healthy }
-      temporal: { condition: service_started }
+      temporal: { condition: service_healthy }
 
   mongodb:
     image: mongo:8.0
@@ -37,40 +37,18 @@ services:
       test: [CMD, mongosh, --quiet, --eval, 'db.runCommand({ ping: 1 })']
       interval: 10s
 
-  postgresql:
-    image: postgres:16
-    restart: unless-stopped
-    environment:
-      POSTGRES_USER: temporal
-      POSTGRES_PASSWORD: temporal
-    volumes: ['postgresql:/var/lib/postgresql/data']
-    healthcheck:
-      test: [CMD, pg_isready, --host, 127.0.0.1, --username, temporal]
-      interval: 5s
-
+  # Temporal's single process on SQLite, with its UI. It creates its schema and the namespace `default`.
   temporal:
-    # This image creates its schema and the namespace `default`.
-    image: temporalio/auto-setup:1.29.1
+    image: temporalio/temporal:1.7.0
     restart: unless-stopped
-    environment:
-      DB: postgres12
-      DB_PORT: '5432'
-      POSTGRES_SEEDS: postgresql
-      POSTGRES_USER: temporal
-      POSTGRES_PWD: temporal
-    ports: ['127.0.0.1:7233:7233']
-    depends_on:
-      postgresql: { condition: service_healthy }
-
-  temporal-ui:
-    image: temporalio/ui:2.44.0
-    restart: unless-stopped
-    environment:
-      TEMPORAL_ADDRESS: temporal:7233
-      # The UI is served over plain HTTP, and its buttons need this cookie.
-      TEMPORAL_CSRF_COOKIE_INSECURE: 'true'
-    ports: ['127.0.0.1:8233:8080']
-    depends_on: [temporal]
+    command:
+      [server, start-dev, --ip=0.0.0.0, --db-filename=/home/temporal/temporal.db, --sqlite-pragma=journal_mode=WAL]
+    # A new volume takes its owner from this folder of the image.
+    volumes: ['temporal:/home/temporal']
+    ports: ['127.0.0.1:7233:7233', '127.0.0.1:8233:8233']
+    healthcheck:
+      test: [CMD, temporal, operator, cluster, health, --address, 127.0.0.1:7233]
+      interval: 10s
 
   prometheus:
     image: prom/prometheus:v3.5.0
@@ -83,5 +61,5 @@ services:
 
 volumes:
   mongodb:
-  postgresql:
+  temporal:
   prometheus:

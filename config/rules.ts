@@ -53,7 +53,7 @@ export function compileIncidentRule(
   onRuleError?: OnRuleError,
 ): IncidentRule {
   const holds = (filter: EventFilter | undefined, event: HealthEvent): boolean =>
-    !!filter && passes(filter, event, (why) => onRuleError?.(`incident ${settings.name}`, why));
+    !!filter && passes(filter, event, (why) => onRuleError?.(incidentRuleName(settings), why));
   const isCause = (event: HealthEvent): boolean => holds(cause, event);
   return { ...settings, isCause, isRelated: (event) => holds(when, event) || isCause(event) };
 }
@@ -115,4 +115,8 @@ export function conditionRuleSet(condition: ConditionPolicy): RuleSet {
         ? { result: 'match', why: `the Node's condition ${type} is ${status}` }
         : { result: 'no-match', why: `the event does not report the Node's condition ${type} as ${status}` },
   };
+}
+
+export function incidentRuleName({ name }: { name: string }): string {
+  return `incident ${name}`;
 }

@@ -1,11 +1,9 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../config/load.js';
 import { saved } from './config/support.js';
-
-const DOCS = readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
-const PAGES = ['README.md', 'CHANGELOG.md', ...DOCS];
+import { CONFIG_SNIPPETS, DOCS, PAGES } from './support/snippets.js';
 
 const read = (page: string) => readFileSync(page, 'utf8');
 const prose = (page: string) => read(page).replace(/^ *```[^]*?^ *```/gm, '');
@@ -21,12 +19,8 @@ function anchorsOf(page: string) {
   );
 }
 
-/** YAML that is no config of ours says what it is, as in "```yaml kubernetes". */
 describe('every config in the docs loads, with no slip', () => {
-  const snippets = PAGES.flatMap((page) =>
-    [...read(page).matchAll(/^ *```yaml\n([^]*?)^ *```/gm)].map(([, text = ''], index) => ({ page, index, text })),
-  );
-  test.for(snippets)('$page, $index', ({ text }) => {
+  test.for(CONFIG_SNIPPETS)('$page, $index', ({ text }) => {
     expect(loadConfig(saved(text), {}).warnings).toEqual([]);
   });
 });

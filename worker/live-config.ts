@@ -1,5 +1,6 @@
 import { loadConfig } from '../config/load.js';
-import { overrideName } from '../config/rules.js';
+import { patternName } from '../config/patterns/compile.js';
+import { incidentRuleName, overrideName } from '../config/rules.js';
 import type { Config } from '../config/schema.js';
 import { watchConfig, type ConfigWatcher } from '../config/watch.js';
 import { canonical } from '../core/text.js';
@@ -7,7 +8,7 @@ import { failureLog } from '../platform/telemetry/failure-log.js';
 import { log } from '../platform/telemetry/log.js';
 import { metrics } from '../platform/telemetry/metrics.js';
 
-const READ_AT_START = ['listen', 'auth', 'api', 'temporal', 'mongodb', 'kubernetes', 'nvsentinel'] as const;
+const READ_AT_START = ['listen', 'auth', 'api', 'temporal', 'mongodb', 'kubernetes', 'nvsentinel', 'sweep'] as const;
 
 /** The config, reloaded when its file changes or on SIGHUP. A bad one is refused, and the last good one stays. */
 export class LiveConfig {
@@ -42,12 +43,17 @@ export class LiveConfig {
   }
 
   private takeEffect(): void {
-    const { quarantine, overrides, remediation, log: logging, warnings } = this.current;
+    const { quarantine, overrides, patterns, incidents, remediation, log: logging, warnings } = this.current;
     log.level = logging.level;
     for (const { text } of warnings) log.warn(text);
     // Alerts use `increase`, which misses the first count of a series that was not there before.
-    for (const { name } of quarantine.ruleSets) metrics.ruleErrors.inc({ rule_set: name }, 0);
-    for (const override of overrides) metrics.ruleErrors.inc({ rule_set: overrideName(override) }, 0);
+    const rules = [
+      ...quarantine.ruleSets.map(({ name }) => name),
+      ...overrides.map(overrideName),
+      ...patterns.map(patternName),
+      ...incidents.map(incidentRuleName),
+    ];
+    for (const name of rules) metrics.ruleErrors.inc({ rule_set: name }, 0);
     for (const action of Object.keys(remediation.actions))
       metrics.orders.inc({ purpose: 'repair', action, result: 'failed' }, 0);
   }

@@ -14,10 +14,7 @@ export class Lifelines {
   private readonly pods = new LRUCache<Lifeline, Pod[]>({
     max: 100,
     ttl: LIST_KEPT_MS,
-    fetchMethod: async ({ namespace, podSelector }) => {
-      const pods = await this.kube.list<Pod>(podPath(namespace), { query: { labelSelector: podSelector } });
-      return pods.filter((pod) => !hasFinished(pod) && !pod.metadata.deletionTimestamp);
-    },
+    fetchMethod: (lifeline) => podsOfLifeline(this.kube, lifeline),
   });
 
   constructor(private readonly kube: Kube) {}
@@ -42,4 +39,9 @@ export class Lifelines {
     });
     return { ...lifeline, elsewhere: await Promise.all(elsewhere) };
   }
+}
+
+export async function podsOfLifeline(kube: Kube, { namespace, podSelector }: Lifeline): Promise<Pod[]> {
+  const pods = await kube.list<Pod>(podPath(namespace), { query: { labelSelector: podSelector } });
+  return pods.filter((pod) => !hasFinished(pod) && !pod.metadata.deletionTimestamp);
 }

@@ -60,7 +60,7 @@ export const metrics = {
 
   // Workers read these from the summary of `lazaret validate`.
   validationReady: gauge('validation_ready', '1 if the last validation found the cluster ready.'),
-  validationChecks: gauge('validation_check_status', '1 for a pass, 0 for a failure, else absent.', 'check'),
+  validationChecks: gauge('validation_check_status', '1 for a pass, 0 for a failure or before any run.', 'check'),
   validationEndpoints: gauge('validation_endpoint_reachable', '1 if the endpoint answered.', 'endpoint', 'critical'),
   validationPairs: gauge('validation_netpol_pair_passed', '1 if allowed.', 'pair', 'direction', 'policy_side'),
   validationRanAt: gauge('validation_last_run_timestamp_seconds', 'When the last validation began; 0 if none has.'),

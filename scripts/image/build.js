@@ -11,7 +11,7 @@ import { gzipSync } from 'node:zlib';
 const inCheckout = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const { version } = JSON.parse(readFileSync(inCheckout('package.json'), 'utf8'));
 
-const USAGE = 'Usage: npm run image -- [--tag REPOSITORY:TAG] [--output FILE]';
+const USAGE = 'Usage: npm run image -- [--tag REPOSITORY:TAG] [--output FILE] [--servers]';
 const MEDIA = 'application/vnd.oci.image';
 const PLATFORM = { os: 'linux', architecture: process.arch === 'x64' ? 'amd64' : process.arch };
 /** A new release of Lazaret changes only the second. */
@@ -78,10 +78,11 @@ function writeLayout(layout, root, tag) {
 
 const scratch = mkdtempSync(join(tmpdir(), 'lazaret-image-'));
 try {
-  const { tag, output, help } = parseArgs({
+  const { tag, output, servers, help } = parseArgs({
     options: {
       tag: { type: 'string', default: `lazaret:${version}` },
       output: { type: 'string', default: `lazaret-${version}.oci.tar` },
+      servers: { type: 'boolean' },
       help: { type: 'boolean' },
     },
   }).values;
@@ -91,7 +92,9 @@ try {
     const [root, layout] = [join(scratch, 'root'), join(scratch, 'layout')];
     // A file that cannot be written should not show only after the build.
     writeFileSync(output, '', { flag: 'a' });
-    execFileSync(inCheckout('scripts/image/assemble'), [root], { stdio: ['ignore', 2, 2] });
+    execFileSync(inCheckout('scripts/image/assemble'), [root, ...(servers ? ['--servers'] : [])], {
+      stdio: ['ignore', 2, 2],
+    });
     const unpacked = writeLayout(layout, root, tag);
     const members = ['oci-layout', 'index.json', 'manifest.json', 'blobs'];
     execFileSync('tar', ['--force-local', '-cf', output, '-C', layout, ...PLAIN_TAR, ...members]);

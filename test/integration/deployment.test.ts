@@ -7,14 +7,13 @@ import { parse } from 'yaml';
 import { loadConfig, parseConfig } from '../../config/load.js';
 import { openKube } from '../../platform/kube/kubeconfig.js';
 import { packageRoot } from '../../tools/sandbox/servers/index.js';
-import { helm, renderChart, type Manifest } from '../support/chart.js';
+import { configIn, helm, ofKind, renderChart, type Manifest } from '../support/chart.js';
 import { laneServers } from '../support/lanes.js';
 import { findTools } from '../support/tools.js';
 import { uniqueName } from '../support/workloads.js';
 
 const run = promisify(execFile);
 const inPackage = (path: string) => join(packageRoot(), path);
-const ofKind = (manifests: Manifest[], wanted: string) => manifests.filter(({ kind }) => kind === wanted);
 
 const EVERYTHING_ON = {
   config: {
@@ -37,10 +36,6 @@ const EVERYTHING_ON = {
   rbac: { jobs: true, karpenter: true, extraRules: [{ apiGroups: ['example.com'], resources: ['x'], verbs: ['get'] }] },
 };
 
-function configIn(manifests: Manifest[]) {
-  return parse(manifests.find(({ data }) => data?.['lazaret.yaml'])?.data['lazaret.yaml']);
-}
-
 describe.concurrent('the Helm chart', () => {
   const servers = laneServers();
   const kube = openKube(servers.kubeconfig);
@@ -49,6 +44,8 @@ describe.concurrent('the Helm chart', () => {
   test.for([
     ['its defaults', {}],
     ['everything on', EVERYTHING_ON],
+    // The agent is privileged.
+    ['a trial', { trial: { enabled: true }, agent: { enabled: false } }],
   ] as const)('with %s passes lint, a server-side apply and the restricted pod standard', async ([, values]) => {
     expect(await helm(['lint', '--strict'], values)).toContain('0 chart(s) failed');
 
@@ -86,7 +83,8 @@ describe.concurrent('the Helm chart', () => {
   test('hands on the config, the alerts and the dashboard unchanged', async () => {
     const manifests = await renderChart('lazaret', 'ops', EVERYTHING_ON);
     const { listen, ...config } = configIn(manifests);
-    expect(config).toEqual({ ...EVERYTHING_ON.config, dryRun: true });
+    const drain = { ...EVERYTHING_ON.config.drain, lifelines: expect.any(Array) };
+    expect(config).toEqual({ ...EVERYTHING_ON.config, drain, dryRun: true });
     const file = (name: string) => readFileSync(inPackage(`deploy/helm/lazaret/monitoring/${name}`), 'utf8');
     expect(ofKind(manifests, 'PrometheusRule')).toMatchObject([
       { metadata: { labels: { release: 'prometheus' } }, spec: parse(file('alerts.yaml')) },

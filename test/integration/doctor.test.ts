@@ -14,7 +14,7 @@ import { uniqueName } from '../support/workloads.js';
 const { SelfNodeRemediationTemplate: TEMPLATES } = KINDS;
 const templateRef = { apiVersion: TEMPLATES.apiVersion, kind: TEMPLATES.kind, name: 'fence' };
 
-/** Uses all that the chart grants for `VALUES`. */
+/** Uses every provider and source for which the chart grants something. */
 const CONFIG = {
   ...EVERY_SOURCE,
   auth: { mode: 'token' },
@@ -28,12 +28,7 @@ const CONFIG = {
     ladders: { COMPONENT_RESET: ['gpu-reset', 'reboot', 'replace'] },
   },
 };
-const RBAC = {
-  jobs: true,
-  karpenter: true,
-  templates: [{ apiGroup: 'self-node-remediation.medik8s.io', remediation: 'selfnoderemediation' }],
-};
-const VALUES = { rbac: RBAC, config: EVERY_SOURCE };
+const VALUES = { config: CONFIG };
 
 const failures = (findings: Finding[]) =>
   findings.filter(({ result }) => result === 'fail').map(({ check, detail }) => `${check}: ${detail}`);

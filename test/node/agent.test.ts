@@ -8,15 +8,15 @@ import { parse } from 'yaml';
 import { bootIdOf, type Pod } from '../../core/kubernetes.js';
 import type { NodeView } from '../../core/view.js';
 import { pathOf, podPath } from '../../platform/kube/paths.js';
-import { renderChart, type Manifest } from '../support/chart.js';
+import { configIn, renderChart, type Manifest } from '../support/chart.js';
 import { CLEAN_ENV, type Serve } from '../support/lazaret.js';
 import type { Rig } from '../support/rig.js';
 import { startRealCluster } from './cluster.js';
 import { findContainerImage } from './container-image.js';
 import { INGEST, NODE, type Guest } from './guest.js';
+import { kubectlFor, OFF_THE_BUS, writeToKernelLog } from './pods.js';
 
 const NAMESPACE = 'lazaret';
-const LINE = "NVRM: Xid (PCI:0000:3b:00): 79, pid='<unknown>', name=<unknown>, GPU has fallen off the bus.";
 const run = promisify(execFile);
 const cleanups: (() => unknown)[] = [];
 let rig: Rig, guest: Guest, worker: Serve, command: string[];
@@ -33,7 +33,7 @@ beforeAll(async () => {
   // Only the kernel can write a line that counts without this.
   const config = { dryRun: false, agent: { drills: true }, remediation };
   const manifests = await renderChart('lazaret', NAMESPACE, { agent: { enabled: true }, config });
-  const { listen, ...rendered } = parse(manifests.find(({ data }) => data?.['lazaret.yaml'])?.data['lazaret.yaml']);
+  const { listen, ...rendered } = configIn(manifests);
   await rig.rewriteConfig(rendered);
   await rig.startServe({ role: 'ingest', command });
   worker = await rig.startServe({ role: 'worker', command, env: { LAZARET_AUTH_MODE: 'none' } });
@@ -46,6 +46,7 @@ afterAll(async () => {
 
 afterEach(async ({ task }) => {
   if (task.result?.state !== 'fail') return;
+  const kubectl = kubectlFor(rig, NAMESPACE);
   console.error((await rig.cli('history', NODE)).stdout, await kubectl('describe', 'pods'));
   console.error(await kubectl('logs', 'daemonset/lazaret-agent'), guest.consoleLines().slice(-40).join('\n'));
 });
@@ -57,7 +58,7 @@ test("a line in the kernel log leads through one reboot to the node's release, w
   expect(await status()).toMatchObject({ phase: 'healthy', faults: [] });
   const [boots, bootId] = [guest.boots(), bootIdOf(await rig.node(NODE))];
 
-  await writeToKernelLog(LINE);
+  await writeToKernelLog(rig, OFF_THE_BUS);
   await expect.poll(status).toMatchObject({
     phase: 'remediating',
     faults: [{ agent: 'lazaret-agent', errorCode: ['79'], message: expect.stringContaining('fallen off the bus') }],
@@ -89,12 +90,6 @@ async function lazaret(...args: string[]) {
   return (await run(program, [...start, ...args, '--config', rig.configFile], { env: CLEAN_ENV })).stdout;
 }
 
-async function kubectl(...args: string[]) {
-  const { programs, kubeconfig, dir } = rig.servers;
-  const target = ['--kubeconfig', kubeconfig, '--cache-dir', join(dir, 'kubectl'), '--namespace', NAMESPACE];
-  return (await run(programs.kubectl, [...target, ...args])).stdout;
-}
-
 /** As the chart has it, but that the guest has no DNS to look the Service up in. */
 async function installAgent(manifests: Manifest[]) {
   await rig.kube.create('/api/v1/namespaces', { metadata: { name: NAMESPACE } });
@@ -104,16 +99,4 @@ async function installAgent(manifests: Manifest[]) {
     if (kind === 'DaemonSet') Object.assign(spec.template.spec, { hostAliases });
     await rig.kube.create(pathOf({ apiVersion, plural: `${kind.toLowerCase()}s`, namespace: NAMESPACE }), manifest);
   }
-}
-
-/** By a pod in the guest. */
-function writeToKernelLog(line: string) {
-  const container = {
-    name: 'main',
-    image: 'busybox:1.37',
-    command: ['sh', '-c', 'echo "$0" >/dev/kmsg', line],
-    securityContext: { privileged: true },
-  };
-  const spec = { restartPolicy: 'Never', containers: [container] };
-  return rig.kube.create(podPath('default'), { metadata: { name: 'drill' }, spec });
 }

@@ -7,7 +7,7 @@ import { isReady } from '../../core/kubernetes.js';
 import { startServers } from '../../tools/sandbox/servers/index.js';
 import { startRig } from '../support/rig.js';
 import { startBmc } from './bmc.js';
-import { NODE, startGuest } from './guest.js';
+import { API_SERVER, NODE, startGuest } from './guest.js';
 import { findGuestImage } from './image.js';
 import { startKubeletTunnel } from './kubelet-tunnel.js';
 
@@ -28,6 +28,13 @@ export async function startRealCluster(onClose: (cleanup: () => unknown) => void
   // It deletes every Node, so it comes before the guest.
   const rig = await startRig({}, { servers, simulate: false, serve: false });
   onClose(rig.close);
+  // The sandbox's API server publishes no address, since its own is on loopback.
+  await rig.kube.create('/apis/discovery.k8s.io/v1/namespaces/default/endpointslices', {
+    metadata: { name: 'from-guest', labels: { 'kubernetes.io/service-name': 'kubernetes' } },
+    addressType: 'IPv4',
+    endpoints: [{ addresses: [API_SERVER.host] }],
+    ports: [{ name: 'https', port: API_SERVER.port }],
+  });
   const { listen } = parse(await readFile(rig.configFile, 'utf8'));
   const guest = await startGuest(image, servers, { kubeletPort: tunnel.port, ingest: listen.http, archive });
   onClose(guest.close);

@@ -16,12 +16,17 @@ mount --bind "$shared" "$root$shared"
 exec unshare --map-user="\${user%:*}" --map-group="\${user#*:}" --root="$root" /usr/bin/env "$@"
 `;
 
-/** Builds Lazaret's image in `dir`, unless TEST_IMAGE names an archive that `npm run image` has made. */
-export async function findContainerImage(dir: string) {
-  const archive = process.env.TEST_IMAGE ?? join(dir, 'lazaret.oci.tar');
-  if (!process.env.TEST_IMAGE)
-    await run(process.execPath, [join(packageRoot(), 'scripts/image/build.js'), '--output', archive]);
+/** Builds Lazaret's image in `dir`, unless TEST_IMAGE names an archive that `npm run image -- --servers` has made. */
+export async function findArchive(dir: string) {
+  if (process.env.TEST_IMAGE) return process.env.TEST_IMAGE;
+  const archive = join(dir, 'lazaret.oci.tar');
+  await run(process.execPath, [join(packageRoot(), 'scripts/image/build.js'), '--servers', '--output', archive]);
+  return archive;
+}
 
+/** The image, unpacked in `dir`. */
+export async function findContainerImage(dir: string) {
+  const archive = await findArchive(dir);
   const [layout, root] = [join(dir, 'layout'), join(dir, 'root')];
   const unpack = (file: string, to: string) =>
     mkdir(to, { recursive: true }).then(() => run('tar', ['-xf', file, '-C', to]));

@@ -6,10 +6,11 @@ import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import { parse, stringify } from 'yaml';
 import { describeExit, LOOPBACK, supervise, type Endpoints } from '../../tools/sandbox/servers/index.js';
+import { importImages } from './image.js';
 
 export const NODE = 'guest';
 /** The API server as the guest sees it. */
-const API_SERVER = '10.0.2.100:6443';
+export const API_SERVER = { host: '10.0.2.100', port: 6443 };
 /** Lazaret's ingest as the guest sees it. */
 export const INGEST = { host: '10.0.2.101', port: 8080 };
 // With no udev, a login prompt would wait for its device in vain.
@@ -19,7 +20,7 @@ export interface Wiring {
   kubeletPort: number;
   /** Where ingest listens on the host. */
   ingest: string;
-  /** Container images, which the guest imports at its first boot. */
+  /** Container images, which the guest has from its first boot. */
   archive?: string;
 }
 
@@ -28,19 +29,26 @@ export type Guest = Awaited<ReturnType<typeof startGuest>>;
 /** Powers on a machine whose kubelet joins `servers`. The image stays as it is. */
 export async function startGuest(image: string, servers: Endpoints, { kubeletPort, ingest, archive }: Wiring) {
   const { dir } = servers;
-  await writeFile(join(dir, 'kubelet.kubeconfig'), await kubeletConfig(servers.kubeconfig), { mode: 0o600 });
+  // The kubelet impersonates a node, so it may do only what the Node authorizer allows.
+  const users = { kubelet: { as: `system:node:${NODE}`, 'as-groups': ['system:nodes'] }, admin: {} };
+  for (const [name, user] of Object.entries(users))
+    await writeFile(join(dir, `guest-${name}.kubeconfig`), await kubeconfigFor(user, servers), { mode: 0o600 });
+  await importImages(image, join(dir, 'images.raw'), archive);
   await writeFile(join(dir, 'console.log'), '');
   const network = [
     // The guest reaches nothing but the API server and ingest.
     'user,id=net,restrict=on',
-    `guestfwd=tcp:${API_SERVER}-cmd:socat - TCP:${new URL(servers.apiServerUrl).host}`,
+    `guestfwd=tcp:${API_SERVER.host}:${API_SERVER.port}-cmd:socat - TCP:${new URL(servers.apiServerUrl).host}`,
     `guestfwd=tcp:${INGEST.host}:${INGEST.port}-cmd:socat - TCP:${ingest}`,
     `hostfwd=tcp:${LOOPBACK}:${kubeletPort}-:10250`,
   ];
   const flags = {
     accel: 'tcg',
     machine: 'q35',
-    m: '2G',
+    // MongoDB needs AVX.
+    cpu: 'SandyBridge',
+    smp: '2',
+    m: '6G',
     display: 'none',
     kernel: join(image, 'vmlinuz'),
     initrd: join(image, 'initrd'),
@@ -48,12 +56,12 @@ export async function startGuest(image: string, servers: Endpoints, { kubeletPor
     drive: `file=${join(image, 'disk.raw')},format=raw,if=virtio,snapshot=on`,
     netdev: network.join(','),
     device: 'virtio-net-pci,netdev=net,romfile=',
-    fw_cfg: 'name=opt/kubeconfig,file=kubelet.kubeconfig',
     serial: 'file:console.log',
     qmp: 'unix:monitor.sock,server=on,wait=off',
   };
   const args = ['-nodefaults', ...Object.entries(flags).flatMap(([flag, value]) => [`-${flag}`, value])];
-  if (archive) args.push('-drive', `file=${archive},format=raw,if=virtio,readonly=on`);
+  args.push('-drive', 'file=images.raw,format=raw,if=virtio,cache=unsafe');
+  for (const name of Object.keys(users)) args.push('-fw_cfg', `name=opt/${name},file=guest-${name}.kubeconfig`);
   const qemu = supervise('qemu-system-x86_64', args, { logFile: join(dir, 'logs/qemu.log'), cwd: dir });
   const monitor = (...commands: string[]) => tellMonitor(join(dir, 'monitor.sock'), commands);
   const consoleLines = () => stripVTControlCharacters(readFileSync(join(dir, 'console.log'), 'utf8')).split(/\r*\n/);
@@ -71,16 +79,15 @@ export async function startGuest(image: string, servers: Endpoints, { kubeletPor
   };
 }
 
-/** The kubelet impersonates a node, so it may do only what the Node authorizer allows. */
-async function kubeletConfig(adminKubeconfig: string) {
-  const config = parse(await readFile(adminKubeconfig, 'utf8'));
+async function kubeconfigFor(user: object, servers: Endpoints) {
+  const config = parse(await readFile(servers.kubeconfig, 'utf8'));
   const authority = await readFile(config.clusters[0].cluster['certificate-authority'], 'base64');
   config.clusters[0].cluster = {
-    server: `https://${API_SERVER}`,
+    server: `https://${API_SERVER.host}:${API_SERVER.port}`,
     'tls-server-name': 'kubernetes',
     'certificate-authority-data': authority,
   };
-  Object.assign(config.users[0].user, { as: `system:node:${NODE}`, 'as-groups': ['system:nodes'] });
+  Object.assign(config.users[0].user, user);
   return stringify(config);
 }
 

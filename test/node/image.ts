@@ -20,16 +20,20 @@ const PACKAGE_OF = {
   ...(process.getuid?.() !== 0 && { newuidmap: 'uidmap' }),
 };
 
-/** The folder with the guest's kernel, initrd and disk. It is built once for each recipe and kubelet. */
+/** The folder with the guest's kernel, initrd and disk. It is built once for each recipe and set of programs. */
 export async function findGuestImage(log: (line: string) => void): Promise<string> {
   requirePackages();
-  const pinsFile = join(packageRoot(), 'environment.yml');
-  const { kubelet } = await findBundle({ title: 'servers', pinsFile, names: ['kubelet'] }, log);
+  const bundles = [
+    { title: 'servers', pinsFile: join(packageRoot(), 'environment.yml'), names: ['kubelet', 'kube-proxy'] },
+    { title: 'dns', pinsFile: join(packageRoot(), 'test/node/programs.yml'), names: ['coredns'] },
+  ];
+  const programs: string[] = [];
+  for (const bundle of bundles) programs.push(...Object.values(await findBundle(bundle, log)));
   const caches = resolve(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'lazaret');
-  const cache = join(caches, `guest-${await hashRecipe(kubelet)}`);
+  const cache = join(caches, `guest-${await hashRecipe(programs)}`);
   if (!existsSync(cache)) {
     log(`Building the guest into ${cache} (once, about 600 MB)`);
-    await build(kubelet, cache);
+    await build(programs, cache);
   }
   return cache;
 }
@@ -40,8 +44,9 @@ function requirePackages() {
   throw new Error(`the guest needs a Debian host with these packages: sudo apt-get install ${missing.join(' ')}`);
 }
 
-async function hashRecipe(kubelet: string) {
-  const hash = createHash('sha256').update(await readFile(kubelet));
+async function hashRecipe(programs: string[]) {
+  const hash = createHash('sha256');
+  for (const program of programs) hash.update(await readFile(program));
   for (const name of (await readdir(RECIPE, { recursive: true })).sort()) {
     const file = join(RECIPE, name);
     if ((await stat(file)).isFile()) hash.update(name).update(await readFile(file));
@@ -49,14 +54,21 @@ async function hashRecipe(kubelet: string) {
   return hash.digest('hex').slice(0, 12);
 }
 
-async function build(kubelet: string, cache: string) {
+async function build(programs: string[], cache: string) {
   await mkdir(dirname(cache), { recursive: true });
   const attempt = await mkdtemp(`${cache}.`);
-  const child = supervise(join(RECIPE, 'build'), [kubelet, attempt], {
-    logFile: join(attempt, 'build.log'),
-    env: { ...process.env, PATH: PATH.join(delimiter) },
-  });
+  await runScript(join(RECIPE, 'build'), [attempt, ...programs], join(attempt, 'build.log'));
+  await rename(attempt, cache);
+}
+
+/** Makes the disk of the guest's container images: BusyBox, and those in `archive`. */
+export function importImages(image: string, disk: string, archive?: string) {
+  const script = join(packageRoot(), 'test/node/import-images');
+  return runScript(script, [image, disk, ...(archive ? [archive] : [])], `${disk}.log`);
+}
+
+async function runScript(script: string, args: string[], logFile: string) {
+  const child = supervise(script, args, { logFile, env: { ...process.env, PATH: PATH.join(delimiter) } });
   const exit = await child.exited;
-  if (exit.code === 0) return rename(attempt, cache);
-  throw new Error(`cannot build the guest in ${attempt}: the script ${describeExit(exit)}:\n${child.logs(20)}`);
+  if (exit.code !== 0) throw new Error(`${script} ${describeExit(exit)}; see ${logFile}:\n${child.logs(20)}`);
 }

@@ -84,6 +84,7 @@ function operators(node: string, actors: Actors) {
     forceDrain: () => {
       if (!isDraining(ledger)) return;
       for (const { metadata } of world.cluster.podsOn(node)) told.condemned.add(metadata.uid);
+      told.forcedAt = witness.now;
       return nodes.forceDrain(node, 'simulation');
     },
     pause: () => {

@@ -30,6 +30,8 @@ class Told {
   forgivenUpTo = 0;
   /** The pods that a person has ordered off the node. */
   readonly condemned = new Set<string>();
+  /** When that was last ordered. It also goes for pods that come later, despite the cordon. */
+  forcedAt?: number;
 }
 
 /** What the checks share: the world as it is, what Lazaret was told, and since when things have been so. */

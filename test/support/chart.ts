@@ -12,7 +12,7 @@ import { packageRoot, type Endpoints } from '../../tools/sandbox/servers/index.j
 import { findTools } from './tools.js';
 import { until } from './until.js';
 
-const CHART = join(packageRoot(), 'deploy/helm/lazaret');
+export const CHART = join(packageRoot(), 'deploy/helm/lazaret');
 
 const ROLES = ['all', 'ingest', 'worker'] as const;
 export type Role = (typeof ROLES)[number];
@@ -48,6 +48,12 @@ export async function helm(args: string[], values: object = {}) {
 export async function renderChart(release: string, namespace: string, values: object = {}): Promise<Manifest[]> {
   const text = await helm(['template', release, '--namespace', namespace, '--kube-version', '1.34.0'], values);
   return parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
+}
+
+export const ofKind = (manifests: Manifest[], wanted: string) => manifests.filter(({ kind }) => kind === wanted);
+
+export function configIn(manifests: Manifest[]) {
+  return parse(manifests.find(({ data }) => data?.['lazaret.yaml'])?.data['lazaret.yaml']);
 }
 
 /** Creates the chart's service accounts and roles, and returns a token for each role of `serve`. */

@@ -13,6 +13,7 @@ import type { Role } from '../../worker/serve.js';
 import { examineSelectors } from './config.js';
 import { check, fail, ok, warn, type Finding, type Verdict } from './finding.js';
 import { examineKarpenter } from './karpenter.js';
+import { examineLifelines } from './lifelines.js';
 import { permissionsNeeded, type Permission } from './needs.js';
 import { examineNvsentinel } from './nvsentinel.js';
 import { nodeToRehearseOn, rehearse, type Stage } from './rehearsal.js';
@@ -49,7 +50,9 @@ export async function examineCluster(config: Config, role: Role, account?: strin
     const nvsentinel = role === 'ingest' ? [] : examineNvsentinel(kube, config);
     const restore = role === 'ingest' ? [] : check('restore', () => judgeRestore(kube, config, namespace));
     const selectors = examineSelectors(kube, config);
-    return [server, ...(await Promise.all([restore, selectors, ...access, ...tasks, karpenter, nvsentinel])).flat()];
+    const lifelines = role === 'ingest' ? [] : examineLifelines(kube, config.drain.lifelines);
+    const looks = [restore, selectors, ...lifelines, ...access, ...tasks, karpenter, nvsentinel];
+    return [server, ...(await Promise.all(looks)).flat()];
   } finally {
     kube?.close();
   }

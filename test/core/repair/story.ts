@@ -1,4 +1,5 @@
 import { closeEpisode } from '../../../core/commands.js';
+import type { HostedLifeline } from '../../../core/drain/lifelines.js';
 import { timeText } from '../../../core/duration.js';
 import type { HealthEvent } from '../../../core/event.js';
 import { fold } from '../../../core/faults/fold.js';
@@ -27,6 +28,8 @@ export class Story {
   now = NOW;
   /** The GPUs of each drain so far; empty for the whole node. */
   readonly drains: string[][] = [];
+
+  lifelines: HostedLifeline[] = [];
 
   /** Of its closed episodes. */
   readonly records: EpisodeRecord[] = [];
@@ -138,7 +141,7 @@ export class Story {
   /** With no permit. */
   snapshot() {
     const { ledger, node, policy, now } = this;
-    return { ...snapshotOf({ ledger, node, policy, now }), past: this.records };
+    return { ...snapshotOf({ ledger, node, policy, now }), past: this.records, lifelines: this.lifelines };
   }
 
   private close(outcome: Outcome): void {

@@ -27,7 +27,10 @@ export function nothingIsLost(witness: Witness): void {
 /** Once all is quiet, a fault has had its effect, or something that is allowed to stops it. */
 export function faultsHaveTakenEffect(witness: Witness, name: string): void {
   const node = witness.world.cluster.nodes.get(name);
-  if (!node || witness.isHandsOff(name) || (!isOurs(node) && witness.ledger(name).status?.phase === 'held')) return;
+  const { phase, reason } = witness.ledger(name).status ?? {};
+  // A node that a limit keeps from a deadline asks for a person as well.
+  const isHeld = phase === 'held' || (reason?.code === 'alongside' && reason.meanwhile.code === 'queued');
+  if (!node || witness.isHandsOff(name) || (!isOurs(node) && isHeld)) return;
   // While an override waits for a repair to land, a cordon that someone has put back stays theirs.
   if (witness.ledger(name).episode?.ending && node.spec.unschedulable) return;
   for (const { check } of witness.undisputed(name).filter(({ check }) => !witness.isSilenced(check))) {

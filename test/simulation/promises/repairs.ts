@@ -38,8 +38,10 @@ export function noRepairUnderWork(witness: Witness): void {
     // On a node that is not Ready, no kubelet will confirm that a pod has gone.
     const graceEnds = Date.parse(metadata.deletionTimestamp ?? '');
     // A person's command and the drain's timeout both outrank the pod's grace period.
+    const { condemned, forcedAt = -Infinity } = witness.told.get(node)!;
     const isCutShort =
-      witness.told.get(node)!.condemned.has(metadata.uid) ||
+      condemned.has(metadata.uid) ||
+      wasCordoned(node, forcedAt) ||
       wasCordoned(node, witness.now - operatorsDeadline(metadata));
     const overdue = graceEnds < (isCutShort ? Infinity : witness.now);
     return !overdue || wasReady(node, since);

@@ -19,6 +19,7 @@ export function tolerate(clock: Clock, error: unknown): void {
 function isExpected(error: unknown): boolean {
   return (
     [Outage, Conflict, KubeError].some((kind) => error instanceof kind) ||
+    (error instanceof DOMException && error.name === 'TimeoutError') ||
     (error instanceof Error && isExpected(error.cause))
   );
 }

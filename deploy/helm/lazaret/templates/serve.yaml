@@ -1,5 +1,5 @@
 {{- $scheme := include "lazaret.scheme" . | upper }}
-{{- $readAtStart := pick (include "lazaret.config" . | fromJson) "listen" "auth" "api" "temporal" "mongodb" "kubernetes" "nvsentinel" }}
+{{- $readAtStart := pick (include "lazaret.config" . | fromJson) "listen" "auth" "api" "temporal" "mongodb" "kubernetes" "nvsentinel" "sweep" }}
 {{- range $role := list "ingest" "worker" }}
 {{- $component := list $ $role }}
 {{- $values := get $.Values $role }}

@@ -2,6 +2,8 @@ apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 cgroupDriver: systemd
 resolvConf: ''
+clusterDomain: cluster.local
+clusterDNS: [10.0.2.15]
 # An image that was collected could not be pulled again.
 imageGCHighThresholdPercent: 100
 # Only the API server can reach the port, and the sandbox's has no client certificate.
