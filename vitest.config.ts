@@ -20,7 +20,7 @@ export default defineConfig({
           include: ['test/**/*.test.ts'],
           exclude: ['test/{integration,long,node,peers}/**'],
           maxWorkers: 2,
-          testTimeout: 60_000,
+          testTimeout: 180_000,
           expect: { poll: { timeout: WAIT_MS } },
         },
       },

@@ -29,6 +29,14 @@ test('the promises hold and every node settles, in runs that get as far as repai
   }
 });
 
+test.for([
+  [283, 'a forced drain meets a later pod on a node that goes down'],
+  [530, 'a tripped breaker keeps a tainted node from its deadline'],
+  [533, "a request's deadline passes before it is sent"],
+] as const)('they hold in run %i, in which %s', async ([seed]) => {
+  await expect(new Run(seed).play()).resolves.toBeUndefined();
+});
+
 test('a seed always gives the same run', async () => {
   const runs = [new Run(7), new Run(7)];
   for (const run of runs) await run.play();
