@@ -1,5 +1,7 @@
-import { X509Certificate } from 'node:crypto';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import type { AddressInfo } from 'node:net';
+import { connect, createServer } from 'node:tls';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { parseConfig } from '../../config/load.js';
@@ -35,17 +37,20 @@ describe('a trial', () => {
     expect(named('Role', 'lazaret-worker').rules).toContainEqual(expect.objectContaining({ resources: ['jobs'] }));
   });
 
-  test('gives the agent the authority that vouches for ingest, and no key', () => {
+  test('gives the agent the authority that vouches for ingest, and no key', async ({ onTestFinished }) => {
     const { containers, volumes } = named('DaemonSet', 'lazaret-agent').spec.template.spec;
     const url = new URL(containers[0].args.find((arg) => arg.startsWith('--url=')).slice('--url='.length));
     const { data } = named('Secret', volumes.find(({ name }) => name === 'ca').secret.secretName);
-    const served = new X509Certificate(atob(named('Secret', 'lazaret-trial-tls').data['tls.crt']));
-    expect([url.protocol, served.checkHost(url.hostname), Object.keys(data)]).toEqual([
-      'https:',
-      url.hostname,
-      ['ca.crt'],
-    ]);
-    expect(served.verify(new X509Certificate(atob(data['ca.crt'])).publicKey)).toBe(true);
+    expect([url.protocol, Object.keys(data)]).toEqual(['https:', ['ca.crt']]);
+
+    const tls = named('Secret', 'lazaret-trial-tls').data;
+    const server = createServer({ cert: atob(tls['tls.crt']), key: atob(tls['tls.key']) }, (socket) => socket.end());
+    onTestFinished(() => void server.close());
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const { port } = server.address() as AddressInfo;
+    const agent = connect({ host: '127.0.0.1', port, servername: url.hostname, ca: atob(data['ca.crt']) });
+    await once(agent.resume(), 'secureConnect');
+    expect(agent.authorized).toBe(true);
   });
 
   test.for(['mongodb', 'temporal'])('keeps %s on a volume, and open to this release alone', (server) => {

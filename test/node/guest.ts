@@ -14,7 +14,8 @@ export const API_SERVER = { host: '10.0.2.100', port: 6443 };
 /** Lazaret's ingest as the guest sees it. */
 export const INGEST = { host: '10.0.2.101', port: 8080 };
 // With no udev, a login prompt would wait for its device in vain.
-const KERNEL_FLAGS = 'console=ttyS0 rw net.ifnames=0 mitigations=off systemd.mask=serial-getty@ttyS0.service';
+const KERNEL_FLAGS =
+  'console=ttyS0 rw net.ifnames=0 mitigations=off norandmaps init_on_alloc=0 systemd.mask=serial-getty@ttyS0.service';
 
 export interface Wiring {
   kubeletPort: number;
@@ -45,8 +46,8 @@ export async function startGuest(image: string, servers: Endpoints, { kubeletPor
   const flags = {
     accel: 'tcg',
     machine: 'q35',
-    // MongoDB needs AVX.
-    cpu: 'SandyBridge',
+    // MongoDB needs AVX. Emulated AES is slower than doing without.
+    cpu: 'SandyBridge,-aes,-x2apic,-tsc-deadline',
     smp: '2',
     m: '6G',
     display: 'none',

@@ -14,7 +14,7 @@ data:
 {{- if include "lazaret.hasTrialTls" . }}
 {{- $tls := (lookup "v1" "Secret" $namespace (printf "%s-trial-tls" $name)).data }}
 {{- if not $tls }}
-{{- $authority := genCA $name 3650 }}
+{{- $authority := genCA (printf "authority of %s" $name) 3650 }}
 {{- $hosts := list "localhost" (printf "%s-ingest.%s.svc" $name $namespace) (printf "%s-api.%s.svc" $name $namespace) }}
 {{- $signed := genSignedCert $name (list "127.0.0.1") $hosts 825 $authority }}
 {{- $tls = dict "tls.crt" (b64enc $signed.Cert) "tls.key" (b64enc $signed.Key) "ca.crt" (b64enc $authority.Cert) }}

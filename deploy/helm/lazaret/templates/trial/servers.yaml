@@ -6,7 +6,8 @@ command:
   - |
     rm -f /tmp/key
     (umask 077 && echo "$MONGODB_KEY" >/tmp/key)
-    exec mongod --dbpath /var/lib/trial --keyFile /tmp/key --bind_ip_all --nounixsocket --wiredTigerCacheSizeGB 0.5 --quiet
+    exec mongod --dbpath /var/lib/trial --keyFile /tmp/key --bind_ip_all --nounixsocket --quiet \
+      --wiredTigerCacheSizeGB 0.5 --setParameter diagnosticDataCollectionEnabled=false
 env:
   - name: MONGODB_KEY
     valueFrom:

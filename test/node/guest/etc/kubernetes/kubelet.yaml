@@ -9,3 +9,6 @@ imageGCHighThresholdPercent: 100
 # Only the API server can reach the port, and the sandbox's has no client certificate.
 authentication: { anonymous: { enabled: true }, webhook: { enabled: false } }
 authorization: { mode: AlwaysAllow }
+# Measuring pods costs more emulated time than running them.
+localStorageCapacityIsolation: false
+volumeStatsAggPeriod: 1h
