@@ -14,8 +14,9 @@ import { growth } from './workloads/growth.js';
 import { ingest } from './workloads/ingest.js';
 import { patterns } from './workloads/patterns.js';
 import { report } from './workloads/report.js';
+import { start } from './workloads/start.js';
 
-const WORKLOADS = { drain, ingest, flood, growth, episode, agent, report, patterns, console: fleetConsole };
+const WORKLOADS = { drain, ingest, flood, growth, episode, agent, report, patterns, start, console: fleetConsole };
 
 interface Options {
   runs: number;
