@@ -1,13 +1,12 @@
-import { formatPath } from '../config/errors.js';
-import { plainWords } from '../config/fields.js';
 import { includesRole, type Caller, type Role } from '../core/roles.js';
 import { isNodeName } from '../core/selector.js';
-import { clip, listSome } from '../core/text.js';
+import { clip } from '../core/text.js';
 import type { Ending, Order } from '../platform/store/audit.js';
 import type { Store } from '../platform/store/store.js';
 import { contextFor, type Context, type Installation } from './context.js';
 import { asOperationError, OperationError } from './errors.js';
 import { operationsOver, type Operations } from './operations/index.js';
+import { readInput } from './operations/input.js';
 import { roleNeeded, type Operation } from './operations/operation.js';
 
 /** One call of an operation, with its input as it was written. */
@@ -71,15 +70,6 @@ export async function noteRefusal(store: Store, call: Call, error: OperationErro
     .refuse(orderOf(call), clip(error.message, 500), call.caller.role !== undefined)
     .catch((cause) => call.warn(`the audit lacks this refusal: ${asOperationError(cause).message}`));
   return error;
-}
-
-export function readInput({ input }: Operation, written: object): Record<string, unknown> {
-  const { data, error } = input.safeParse(written, { error: plainWords });
-  if (data) return data;
-  const problems = error.issues.flatMap(({ path, message }) =>
-    message.split('\n').map((line) => (path.length > 0 ? `${formatPath(path)}: ${line}` : line)),
-  );
-  throw new OperationError('invalid', listSome(problems, 5, '; '));
 }
 
 async function admit({ operation, written, caller }: Call, context: Context): Promise<Record<string, unknown>> {

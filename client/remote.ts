@@ -2,8 +2,8 @@ import { messageOf } from '../core/text.js';
 import { OperationError, STATUS_OF, type ErrorCode } from './errors.js';
 import { bearer, exchange } from './http.js';
 import { API_ROOT, operationsOver, type Operations } from './operations/index.js';
+import { readInput } from './operations/input.js';
 import type { Operation } from './operations/operation.js';
-import { readInput } from './perform.js';
 
 export interface ServerOptions {
   /** The address of a worker's `listen.http`, or of a proxy in front of it. */

@@ -1,5 +1,5 @@
 import type { IncomingEvent } from '../../core/event.js';
-import { Explainer, type SequenceExplanation } from '../../core/explain.js';
+import type { SequenceExplanation } from '../../core/explain.js';
 import { shifted, stampAt } from '../../core/stamp.js';
 import { command, UsageError, type CommonOptions } from '../command.js';
 import { configFor, readNode } from '../connections.js';
@@ -14,6 +14,7 @@ export default command(
   .argument('<event>', 'a file of events, which patterns count together; - for standard input')
   .option('--live', "read each event's Node from the cluster, for the rules that depend on it")
   .action(async (file: string, options: CommonOptions & { live?: boolean }) => {
+    const { Explainer } = await import('../../core/explain.js');
     const config = await configFor(options);
     warnOfSlips(config);
     const [explainer, now] = [new Explainer(config), stampAt(Date.now())];

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { BreakerView } from '../../core/limits/summary.js';
 import { plural } from '../../core/text.js';
 import { explainMongoError } from '../../platform/telemetry/mongo-failure.js';
-import { Breaker } from '../breaker.js';
+import type { Breaker } from '../breaker.js';
 import type { Context } from '../context.js';
 import { OperationError } from '../errors.js';
 import { fields, flag, reason } from './fields.js';
@@ -83,6 +83,7 @@ async function command(
   context: Context,
   give: (breaker: Breaker) => Promise<boolean>,
 ): Promise<{ changed: boolean; breaker: BreakerView }> {
+  const { Breaker } = await import('../breaker.js');
   const temporal = await context.temporal();
   const changed = await give(new Breaker(context.store, context.by, temporal)).catch((cause: unknown) => {
     if (!temporal || explainMongoError(cause)) throw cause;

@@ -7,6 +7,7 @@
  *    All its checks go in its input schema (see `fields.ts`) or in `run`. Inputs and answers are plain JSON.
  *    To refuse, throw an `OperationError` with its code; a plain `Error` is a `conflict`.
  *    A long list answers in pages (`paging.ts`), and an order can have a preview (`preview.ts`).
+ *    A command with `--server` loads this table too, so `run` takes servers from its context, or imports them as it runs.
  * 2. Give it a command, with `operatorCommand` or `orderCommand` and `withOperations`, which only parses and prints.
  * 3. Write down its role and a sample input in `test/support/api-rights.ts`, and list it in `docs/api.md`.
  */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { MAINTENANCE_STATES, MAX_NODES, MAX_PARALLEL } from '../../core/maintenance/maintenance.js';
-import { MEMBER_STATES, type MaintenanceView } from '../../core/maintenance/view.js';
+import { MAINTENANCE_STATES, MAX_NODES, MAX_PARALLEL, MEMBER_STATES } from '../../core/maintenance/maintenance.js';
+import type { MaintenanceView } from '../../core/maintenance/view.js';
 import type { Role } from '../../core/roles.js';
 import type { Context } from '../context.js';
 import type { Surroundings } from '../maintenance-plan.js';

@@ -1,56 +1,22 @@
 /** What a page that stays open asks for again and again. Its cost must not grow with a storm, or with its viewers. */
-import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
-import { temporalTarget } from '../../config/temporal.js';
 import type { Config } from '../../config/schema.js';
 import { mapOf } from '../../core/fleet-map.js';
-import type { Phase } from '../../core/phases.js';
 import { isLabelKey } from '../../core/selector.js';
-import { isStuck } from '../../core/status.js';
-import { compareText } from '../../core/text.js';
-import { shownStatus } from '../../core/view.js';
-import { openNodes } from '../../platform/store/open-nodes.js';
 import type { Store } from '../../platform/store/store.js';
+import type { Glance } from '../glances.js';
 import { fields, flag, text } from './fields.js';
 import { operation } from './operation.js';
 import { nodeView, phase, time } from './views.js';
 
-export interface Glance {
-  node: string;
-  phase: Phase;
-  since: string;
-  stuck: boolean;
+async function glancesAt(store: Store): Promise<Glance[]> {
+  const { recentGlances } = await import('../glances.js');
+  return recentGlances(store);
 }
 
-/** One reading serves all callers for so many times as long as it took. A quiet fleet's is thus always new. */
-const REST_FACTOR = 10;
-const LONGEST_REST_MS = 5000;
-
-const glances = new LRUCache<Store, Glance[]>({
-  max: 4,
-  ttl: LONGEST_REST_MS,
-  async fetchMethod(store, _earlier, { options }) {
-    const startedAt = Date.now();
-    const open = await glanceAt(store);
-    options.ttl = Math.max(1, Math.min(REST_FACTOR * (Date.now() - startedAt), LONGEST_REST_MS));
-    return open;
-  },
-});
-
-/** Those that need a person come first, then those that have waited longest. */
-async function glanceAt({ ledgers }: Store): Promise<Glance[]> {
-  const now = Date.now();
-  const open = (await openNodes(ledgers)).flatMap((ledger): Glance[] => {
-    const status = shownStatus(ledger, now);
-    if (!status) return [];
-    const since = new Date(status.since).toISOString();
-    return [{ node: ledger.node, phase: status.phase, since, stuck: isStuck(status, ledger.problem, now) }];
-  });
-  return open.sort((a, b) => Number(b.stuck) - Number(a.stuck) || compareText(a.since + a.node, b.since + b.node));
-}
-
-function workflowsUrlOf(config: Config | undefined): string | undefined {
+async function workflowsUrlOf(config: Config | undefined): Promise<string | undefined> {
   if (!config?.api.temporalUi) return undefined;
+  const { temporalTarget } = await import('../../config/temporal.js');
   const namespace = encodeURIComponent(temporalTarget(config).namespace);
   return `${config.api.temporalUi.replace(/\/+$/, '')}/namespaces/${namespace}/workflows`;
 }
@@ -68,8 +34,8 @@ const getOverview = operation({
   }),
   run: async ({ store, config }) => ({
     dryRun: config?.dryRun ?? false,
-    workflowsUrl: workflowsUrlOf(config),
-    open: await glances.forceFetch(store),
+    workflowsUrl: await workflowsUrlOf(config),
+    open: await glancesAt(store),
   }),
 });
 
@@ -88,7 +54,7 @@ const findOpenNodes = operation({
   async run({ store, nodes }, { stuck, phase, match = '', limit }) {
     const fits = (one: Pick<Glance, 'node' | 'stuck'> & { phase: string }): boolean =>
       (one.stuck || !stuck) && one.phase === (phase ?? one.phase) && one.node.includes(match.toLowerCase());
-    const fitting = (await glances.forceFetch(store)).filter(fits);
+    const fitting = (await glancesAt(store)).filter(fits);
     const views = await Promise.all(fitting.slice(0, limit).map(({ node }) => nodes.status(node)));
     const items = views.filter((view) => view.phase !== 'healthy' && fits(view));
     return { total: fitting.length - (views.length - items.length), items };

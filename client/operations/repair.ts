@@ -1,4 +1,3 @@
-import { refusalOfAction } from '../../core/repair/ladder.js';
 import { OperationError } from '../errors.js';
 import { fields, flag, node, reason, text } from './fields.js';
 import { orderNode } from './nodes.js';
@@ -18,6 +17,7 @@ const repair = operation({
   }),
   output: nodeView,
   async run({ nodes, cluster, config }, { node, action, now, reason }) {
+    const { refusalOfAction } = await import('../../core/repair/ladder.js');
     const refusal = config && refusalOfAction(action, config, await cluster.node(node));
     if (refusal) throw new OperationError('invalid', refusal);
     await nodes.repair(node, action, reason, { now });

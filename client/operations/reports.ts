@@ -1,4 +1,3 @@
-import { Reports } from '../reports.js';
 import { duration, fields, node, pastTime, text } from './fields.js';
 import { knownNode } from './nodes.js';
 import { operation } from './operation.js';
@@ -16,7 +15,10 @@ const getReport = operation({
     curedAfter: duration.optional(),
   }),
   output: reportView,
-  run: ({ store }, terms) => new Reports(store).fleet(terms),
+  async run({ store }, terms) {
+    const { Reports } = await import('../reports.js');
+    return new Reports(store).fleet(terms);
+  },
 });
 
 const getEvidence = operation({
@@ -27,6 +29,7 @@ const getEvidence = operation({
   input: fields({ node, since: pastTime.prefault('90d') }),
   output: evidenceView,
   async run(context, { node, since }) {
+    const { Reports } = await import('../reports.js');
     const evidence = await new Reports(context.store).evidence(node, since);
     if (evidence.episodes.length + evidence.reports.length === 0) await knownNode(context, node);
     return evidence;

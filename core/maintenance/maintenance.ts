@@ -7,6 +7,10 @@ import type { Handover } from './work.js';
 export const MAINTENANCE_STATES = ['waiting', 'running', 'paused', 'halted', 'done', 'cancelled'] as const;
 export type MaintenanceState = (typeof MAINTENANCE_STATES)[number];
 
+/** As people see a member. Fewer are stored. */
+export const MEMBER_STATES = ['waiting', 'running', 'done', 'failed', 'skipped', 'cancelled'] as const;
+export type MemberState = (typeof MEMBER_STATES)[number];
+
 export const MAX_NODES = 20_000;
 export const MAX_PARALLEL = 500;
 

@@ -5,10 +5,7 @@ import { describeHalt, describeUnavailable } from '../reasons/maintenance.js';
 import { because } from '../reasons/words.js';
 import { listSome, plural } from '../text.js';
 import { code, type NodeView } from '../view.js';
-import type { Maintenance, MaintenanceState, Member } from './maintenance.js';
-
-export const MEMBER_STATES = ['waiting', 'running', 'done', 'failed', 'skipped', 'cancelled'] as const;
-export type MemberState = (typeof MEMBER_STATES)[number];
+import type { Maintenance, MaintenanceState, Member, MemberState } from './maintenance.js';
 
 export interface MaintenanceSummary {
   name: string;

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { Link } from 'wouter-preact';
+import type { MemberState } from '../../../../core/maintenance/maintenance.js';
 import {
   progressText,
   type MaintenanceSummary as Summary,
   type MaintenanceView as Maintenance,
-  type MemberState,
   type MemberView,
 } from '../../../../core/maintenance/view.js';
 import { OrderButton } from '../orders/dialog.js';
