@@ -1,6 +1,5 @@
 import type { Operations } from '../client/operations/index.js';
 import type { Installation, TemporalAccess } from '../client/context.js';
-import type { allPages } from '../client/operations/paging.js';
 import type { Config } from '../config/schema.js';
 import { printable } from '../core/text.js';
 import type { Kube } from '../platform/kube/api.js';
@@ -76,6 +75,3 @@ function warn(text: string): void {
   if (!warned.has(text)) console.error(`warning: ${printable(text)}`);
   warned.add(text);
 }
-
-/** Reads a whole list, as in `allOf((page) => operations.listNodes(page))`. */
-export const allOf: typeof allPages = async (read) => (await import('../client/operations/paging.js')).allPages(read);

@@ -1,8 +1,9 @@
 import type { AuditEntry } from '../../client/operations/identity.js';
 import { timeText } from '../../core/duration.js';
+import { allPages } from '../../core/list-pages.js';
 import { listSome } from '../../core/text.js';
 import { nodeName, operatorCommand, text, type OperatorOptions } from '../command.js';
-import { allOf, withOperations } from '../operations.js';
+import { withOperations } from '../operations.js';
 import { heading, print, type Cell } from '../output.js';
 
 export default operatorCommand('audit', 'Show who gave which order, and what was refused.', 'audit --since 24h')
@@ -11,7 +12,7 @@ export default operatorCommand('audit', 'Show who gave which order, and what was
   .action((options: OperatorOptions & { since: string; node?: string }) =>
     withOperations(options, async ({ listAudit }) => {
       const { since, node } = options;
-      const entries = await allOf((page) => listAudit({ since, node, ...page }));
+      const entries = await allPages((page) => listAudit({ since, node, ...page }));
       const table = [heading('TIME', 'BY', 'ACTION', 'NODE', 'OUTCOME', 'REASON'), ...entries.map(rowOf)];
       print(options, entries, entries.length > 0 ? table : ['No order was given in that time.']);
     }),

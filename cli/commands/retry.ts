@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { NodeView, Operations } from '../../client/index.js';
+import { allPages } from '../../core/list-pages.js';
 import { listSome, plural } from '../../core/text.js';
 import { count, nodeName, orderCommand, text, UsageError, type OperatorOptions } from '../command.js';
-import { allOf, withOperations } from '../operations.js';
+import { withOperations } from '../operations.js';
 import { print } from '../output.js';
 
 interface Options extends OperatorOptions {
@@ -36,7 +37,7 @@ async function retryAll(
 ): Promise<string[]> {
   const retried: string[] = [];
   const need = ({ failing, stuck }: NodeView): number => (failing ? 2 : Number(stuck));
-  for (const { node } of (await allOf(listNodes)).sort((a, b) => need(b) - need(a))) {
+  for (const { node } of (await allPages(listNodes)).sort((a, b) => need(b) - need(a))) {
     if (retried.length > 0) await sleep(1000 / rate);
     try {
       await retry({ node, resetAttempts, reason, inBulk: true });

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operations } from '../../client/index.js';
+import { allPages } from '../../core/list-pages.js';
 import { messageOf, printable } from '../../core/text.js';
 import { operatorCommand, nodeName, selector, UsageError, type OperatorOptions } from '../command.js';
 import { incidentTable } from '../incident-table.js';
 import { nodeDetails, nodeTable } from '../node-table.js';
-import { allOf, withOperations } from '../operations.js';
+import { withOperations } from '../operations.js';
 import { print, toJson, type Line } from '../output.js';
 import { untilInterrupted } from '../terminal.js';
 
@@ -57,7 +58,7 @@ async function lookAtAll(
   { listNodes, listIncidents }: Operations,
   { stuck, silenced, selector }: Options,
 ): Promise<Snapshot> {
-  const views = await allOf((page) => listNodes({ stuck, silenced, selector, ...page }));
+  const views = await allPages((page) => listNodes({ stuck, silenced, selector, ...page }));
   if (views.length === 0)
     return { json: views, lines: [`No node is ${stuck ? 'stuck' : silenced ? 'silenced' : 'open'}.`] };
   const named = new Set(views.flatMap(({ incident }) => incident ?? []));

@@ -1,13 +1,6 @@
 import { z } from 'zod';
+import { LARGEST_PAGE, type Page } from '../../core/list-pages.js';
 import { text } from './fields.js';
-
-export interface Page<Item> {
-  items: Item[];
-  /** Absent on the last page. */
-  next?: string;
-}
-
-const LARGEST_PAGE = 5000;
 
 /** Part of the input of each operation that answers in pages. */
 export const paging = {
@@ -28,18 +21,4 @@ export function cutPage<Item>(
   const rest = sorted.filter((item) => keyOf(item) > after);
   const last = rest.length > limit ? rest[limit - 1] : undefined;
   return { items: rest.slice(0, limit), next: last && keyOf(last) };
-}
-
-/** As in `allPages((page) => operations.listNodes({ stuck, ...page }))`. */
-export async function allPages<Item>(
-  read: (page: { limit: number; after?: string }) => Promise<Page<Item>>,
-): Promise<Item[]> {
-  const items: Item[] = [];
-  let after: string | undefined;
-  do {
-    const page = await read({ limit: LARGEST_PAGE, after });
-    items.push(...page.items);
-    after = page.next;
-  } while (after !== undefined);
-  return items;
 }

@@ -1,5 +1,6 @@
 import { useQuery } from '@tanstack/preact-query';
 import type { VNode } from 'preact';
+import { allPages } from '../../../../core/list-pages.js';
 import { call, type ResultOf } from '../api.js';
 import { Choice } from '../parts/choice.js';
 import { NodeLinks, Panel, View, type Tone } from '../parts/layout.js';
@@ -76,13 +77,7 @@ const COLUMNS: Column<Entry>[] = [
 ];
 
 async function newestFirst(since: string): Promise<Entry[]> {
-  const entries: Entry[] = [];
-  let after: string | undefined;
-  do {
-    const page = await call('listAudit', { since, after, limit: 5000 });
-    entries.push(...page.items);
-    after = page.next;
-  } while (after);
+  const entries = await allPages((page) => call('listAudit', { since, ...page }));
   return entries.reverse();
 }
 
