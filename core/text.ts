@@ -39,3 +39,8 @@ export function canonical(value: unknown): string {
 export function digest(text: string, length = 16): string {
   return hash('sha256', text).slice(0, length);
 }
+
+/** Quoted where a shell would make more of it than one word. */
+export function shellWord(text: string): string {
+  return /^[\w.:/@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -1,5 +1,4 @@
-import { shellWord } from '../../core/reasons/remedies.js';
-import { plural } from '../../core/text.js';
+import { plural, shellWord } from '../../core/text.js';
 import { duration, nodeName, orderCommand, selector, text, UsageError, type OperatorOptions } from '../command.js';
 import { leftAlone } from '../node-table.js';
 import { withOperations } from '../operations.js';

@@ -1,4 +1,5 @@
 /** The commands that a node's status suggests. */
+import { shellWord } from '../text.js';
 
 export function releaseCommand(node: string): string {
   return `lazaret release ${node} --reason TEXT`;
@@ -26,9 +27,4 @@ export function repairCommand(node: string, action = 'NAME'): string {
 
 export function resumeCommand(name: string): string {
   return `lazaret resume ${name.startsWith('-') ? '-- ' : ''}${shellWord(name)}`;
-}
-
-/** Quoted where a shell would make more of it than one word. */
-export function shellWord(text: string): string {
-  return /^[\w.:/@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

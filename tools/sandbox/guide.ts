@@ -1,4 +1,5 @@
 import { basename, delimiter, dirname, join, relative } from 'node:path';
+import { shellWord } from '../../core/text.js';
 import { BUSY_NODE } from './fleet.js';
 import { packageRoot } from './servers/index.js';
 import type { Sandbox } from './start.js';
@@ -41,8 +42,4 @@ function ownCommand(): string {
 function shortPath(path: string): string {
   const fromHere = relative('.', path);
   return fromHere.startsWith('..') ? path : fromHere;
-}
-
-function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
