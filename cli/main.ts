@@ -2,7 +2,7 @@
 import { Command, CommanderError } from 'commander';
 import { readdirSync } from 'node:fs';
 import { messageOf, printable } from '../core/text.js';
-import { manifest } from './manifest.js';
+import { packageManifest } from '../platform/package-root.js';
 
 const WRONG_USAGE = 2;
 
@@ -46,7 +46,8 @@ function report(error: unknown): number {
 // As in `lazaret status | head`.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : report(error)));
 
-const program = new Command('lazaret').description(manifest.description).version(manifest.version);
+const { description, version } = packageManifest();
+const program = new Command('lazaret').description(description).version(version);
 for (const command of await loadCommands(process.argv[2])) program.addCommand(command);
 throwInsteadOfExiting(program);
 const args = withOptionsLast(program, process.argv.slice(2));

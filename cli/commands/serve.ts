@@ -1,7 +1,7 @@
+import { packageManifest } from '../../platform/package-root.js';
 import type { Role } from '../../worker/serve.js';
 import { command, roleOption, type CommonOptions } from '../command.js';
 import { namedConfigFile } from '../connections.js';
-import { manifest } from '../manifest.js';
 import { untilInterrupted } from '../terminal.js';
 
 /** Temporal's SDK waits over a minute for a poll that gets no answer. Kubernetes by default waits 30 s for us. */
@@ -15,8 +15,9 @@ export default command('serve', 'Run Lazaret. It logs JSON lines to standard err
     const { serve } = await import('../../worker/serve.js');
     const { exportProcessMetrics } = await import('../../platform/telemetry/process-metrics.js');
     const { startTracing } = await import('../../platform/telemetry/start-tracing.js');
-    exportProcessMetrics(manifest.version, options.role);
-    const endTracing = await startTracing(manifest.version, options.role);
+    const { version } = packageManifest();
+    exportProcessMetrics(version, options.role);
+    const endTracing = await startTracing(version, options.role);
     // Temporal's runtime keeps a process alive unless a worker has run to its end, and a failed start must exit too.
     await serve(namedConfigFile(options), options.role, stop)
       .finally(endTracing)

@@ -9,7 +9,7 @@ import { BY_HEADER, WARNING_HEADER } from '../../client/remote.js';
 import type { Config } from '../../config/schema.js';
 import type { Caller } from '../../core/roles.js';
 import { clip, printable } from '../../core/text.js';
-import { packageVersion } from '../../platform/package-root.js';
+import { packageManifest } from '../../platform/package-root.js';
 import { failureLog } from '../../platform/telemetry/failure-log.js';
 import type { Authenticator } from '../auth/authenticator.js';
 import { Refusal } from '../auth/sender.js';
@@ -42,7 +42,7 @@ export function routeApi(app: FastifyInstance, api: Api): void {
     scope.setNotFoundHandler((_request, reply) =>
       answerError(reply, new OperationError('not-found', `no such operation; see ${API_ROOT}/openapi.json`)),
     );
-    const document = openApiDocument(packageVersion());
+    const document = openApiDocument(packageManifest().version);
     scope.get('/openapi.json', ({ headers }) => {
       requireOwnSite(headers, api.config);
       return document;
