@@ -17,10 +17,10 @@ import { nextStamp, type Stamp } from './stamp.js';
 
 /** A repeat offender is verified first. */
 export function release(ledger: Ledger, seen: Ledger['faults']): Ledger {
-  if (ledger.episode?.offences) return withRecheck(dismiss(ledger, seen), { byPerson: true });
   const stripped = ledger.episode?.stripped?.lifting ? undefined : ledger.episode?.stripped;
   const isWaiting = workInHand(ledger) && !ledger.planned?.request;
-  return withEpisode(dismiss(isWaiting ? endWork(ledger, 'taken-back') : ledger, seen), { waived: true, stripped });
+  const freed = withEpisode(dismiss(isWaiting ? endWork(ledger, 'taken-back') : ledger, seen), { stripped });
+  return ledger.episode?.offences ? withRecheck(freed, { byPerson: true }) : withEpisode(freed, { waived: true });
 }
 
 /** A fault as a preview has shown it. */

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { hold, liftHold, release, requestRepair, retry } from '../../../core/commands.js';
 import type { Node } from '../../../core/kubernetes.js';
+import { withEpisode } from '../../../core/ledger.js';
 import { ANY_JOB, MINUTE, Story } from '../repair/story.js';
 import { entities, gpuNode, policyOf } from '../support.js';
 
@@ -92,6 +93,20 @@ describe('a repeat offender', () => {
     const story = flap(flap(storyWith({ repeatOffender, verify: ANY_JOB }))).fault({ recommendedAction: 'NONE' });
     story.change((ledger) => release(ledger, ledger.faults));
     expect(story.next()).toMatchObject({ kind: 'order', plan: { purpose: 'verify' } });
+  });
+
+  it('returns at once when a person lets it back, although admission control has just stripped a release', () => {
+    const story = offender();
+    story.change((ledger) => withEpisode(ledger, { stripped: { what: ['the cordon'], at: story.now, lifting: true } }));
+    expect(isOut(letBack(story))).toBe(false);
+  });
+
+  it('keeps planned work that waits behind its failure when a person lets it back, as any node does', () => {
+    for (const story of [offender(), storyWith({}).fault({ recommendedAction: 'NONE' })]) {
+      const planned = { action: 'reboot', by: 'sre', at: story.now, reason: 'x' };
+      story.change((ledger) => ({ ...ledger, planned })).change((ledger) => release(ledger, ledger.faults));
+      expect(story.next()).toMatchObject({ kind: 'order', plan: { action: 'reboot' } });
+    }
   });
 
   it('earns no repair by being switched off while it waits', () => {
