@@ -1,64 +1,17 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { explainEvent } from '../../core/explain.js';
-import { fold } from '../../core/faults/fold.js';
-import { changesBetween } from '../../core/history.js';
-import type { Node, Taint } from '../../core/kubernetes.js';
-import type { Fault } from '../../core/ledger.js';
-import { permitRequestFor } from '../../core/limits/breaker-state.js';
-import { claimConditions, conditionChanges, isReworded } from '../../core/marks/conditions.js';
-import { faultEvents } from '../../core/marks/kube-events.js';
-import { labelValue, NVSENTINEL } from '../../core/marks/nvsentinel.js';
-import { requotePatch } from '../../core/marks/patch.js';
-import { RECORD_ANNOTATION } from '../../core/marks/record.js';
-import { isLabelValue } from '../../core/selector.js';
-import type { Snapshot } from '../../core/situation.js';
-import { slim } from '../../platform/kube/node-cache.js';
-import {
-  at,
-  decide,
-  entities,
-  snapshotOf,
-  fault,
-  gpuNode,
-  healthy,
-  ledgerOf,
-  NOW,
-  patched,
-  policyOf,
-  settleMarks,
-} from './support.js';
+import { explainEvent } from '../../../core/explain.js';
+import { fold } from '../../../core/faults/fold.js';
+import { changesBetween } from '../../../core/history.js';
+import type { Node, Taint } from '../../../core/kubernetes.js';
+import { labelValue, NVSENTINEL } from '../../../core/marks/nvsentinel.js';
+import { RECORD_ANNOTATION } from '../../../core/marks/record.js';
+import { isLabelValue } from '../../../core/selector.js';
+import type { Snapshot } from '../../../core/situation.js';
+import { at, decide, entities, snapshotOf, fault, gpuNode, ledgerOf, NOW } from '../support.js';
+import { cordon, edited, marked, policyWith, settle, taint } from './support.js';
 
 const PREFIX = 'k8saas.nvidia.com/';
-const taint = (key: string, value: string, effect = 'NoSchedule'): Taint => ({ key, value, effect });
-const cordon = { shouldCordon: true };
-
-/** Rule sets that each match the check of their name. */
-function policyWith(sets: Record<string, object>) {
-  const ruleSets = Object.entries(sets).map(([name, settings]) => ({
-    name,
-    match: { all: [{ kind: 'HealthEvent', expression: `event.checkName == '${name}'` }] },
-    ...settings,
-  }));
-  return policyOf({ quarantine: { ruleSets } });
-}
-
-/** Settles the marks with the quarantine permit in hand. */
-function settle(snapshot: Snapshot) {
-  const request = permitRequestFor(decide(snapshot).ledger, 'quarantine');
-  const permits = request ? [{ ...request, askedAt: snapshot.now, grantedAt: snapshot.now, groups: [] }] : [];
-  return settleMarks({ ...snapshot, breaker: { permits } });
-}
-
-function marked(sets: Record<string, object>, node = gpuNode()) {
-  const ledger = ledgerOf(...Object.keys(sets).map((checkName) => fault({ checkName })));
-  const situation = settle(snapshotOf({ ledger, node, policy: policyWith(sets) }));
-  return { ...situation, node: situation.node! };
-}
-
-function edited(node: Node, spec: object, labels = {}, annotations = {}) {
-  return patched(node, { metadata: { resourceVersion: '', labels, annotations }, spec });
-}
 
 describe('the marks', () => {
   it("are NVSentinel's, for its janitor and dashboards", () => {
@@ -187,56 +140,6 @@ describe('a mark whose place is taken', () => {
   });
 });
 
-describe('a repeat with a new message', () => {
-  const situation = marked({ A: { cordon }, B: { cordon } });
-  const after = (...reports: object[]) =>
-    fold(
-      situation.ledger,
-      reports.map((fields) => fault({ checkName: 'A', generatedTimestamp: at(5), ...fields })),
-      [],
-    );
-
-  it('is quoted by a patch that wakes no workflow, and that the workflow leaves alone', () => {
-    const ledger = after({ message: 'again' });
-    const node = patched(situation.node, requotePatch(situation.node, ledger.faults)!);
-    expect(JSON.parse(node.metadata.annotations![NVSENTINEL.events]!)).toContainEqual(
-      expect.objectContaining({ checkName: 'A', message: 'again' }),
-    );
-    expect(slim(node).outline).toBe(slim(situation.node).outline);
-    expect([settle({ ...situation, ledger, node }).node, requotePatch(node, ledger.faults)]).toEqual([node, undefined]);
-    const cleared = fold(
-      ledger,
-      ['A', 'B'].map((checkName) => healthy({ checkName, generatedTimestamp: at(6) })),
-      [],
-    );
-    expect(settle({ ...situation, ledger: cleared, node }).node?.metadata.annotations).toEqual({});
-  });
-
-  it('adds no fault to the annotation, and removes none', () => {
-    expect(requotePatch(situation.node, after({ errorCode: ['new'] }).faults)).toBeUndefined();
-    expect(
-      requotePatch(situation.node, after({ message: 'again' }, { checkName: 'B', isHealthy: true }).faults),
-    ).toBeUndefined();
-  });
-
-  it("does not replace another writer's annotation", () => {
-    const node = edited(situation.node, {}, {}, { [NVSENTINEL.events]: '[]' });
-    expect(requotePatch(node, after({ message: 'again' }).faults)).toBeUndefined();
-  });
-
-  it('matters only if the Node can show it', () => {
-    const changes = [
-      { message: 'again' },
-      { recommendedAction: 'REPLACE_VM' },
-      {},
-      { message: 'late', generatedTimestamp: at(-61) },
-    ];
-    expect(changes.map((fields) => isReworded(situation.ledger, after(fields)))).toEqual([true, true, false, false]);
-    const warning = (message: string) => ledgerOf(fault({ isFatal: false, message }));
-    expect(isReworded(warning('71 C'), warning('72 C'))).toBe(false);
-  });
-});
-
 describe('quarantine and release', () => {
   const sets = {
     A: { cordon, taint: taint('t', 'x'), label: { key: 'l', value: 'x' } },
@@ -298,86 +201,5 @@ describe('quarantine and release', () => {
       expect(parts(snapshot.node!)).toEqual(parts(undisturbed));
     });
     fc.assert(property, { seed: 1, numRuns: 150 });
-  });
-});
-
-describe('an override', () => {
-  const situation = marked({ A: { cordon, taint: taint('t', 'x') } });
-
-  it.each([
-    [{ unschedulable: null }, {}, NVSENTINEL.uncordoned],
-    [{ taints: null }, {}, NVSENTINEL.untainted],
-    [{ taints: [taint('t', 'mine')] }, { taints: [taint('t', 'mine')] }, NVSENTINEL.untainted],
-  ])('by %j dismisses the faults and leaves %j', (change, spec, note) => {
-    const { node, ledger, step } = settle({ ...situation, node: edited(situation.node, change) });
-    expect([node?.spec, node?.metadata.annotations, ledger.faults]).toEqual([spec, { [note]: 'True' }, []]);
-    expect(step).toMatchObject({ kind: 'close', outcome: 'overridden' });
-  });
-
-  it.each([
-    [{ unschedulable: null }, { unschedulable: true }],
-    [{ taints: null }, { taints: [taint('t', 'x')] }],
-  ])('by %j makes the mark theirs, should they put it back before we have let go', (change, restored) => {
-    const noticed = decide({ ...situation, node: edited(situation.node, change) });
-    expect(settle({ ...noticed, node: edited(noticed.node!, restored) }).node?.spec).toEqual(restored);
-  });
-
-  it.each([
-    ['dismisses a repeat', [{}], 0],
-    ['spares a fault that was not yet on the Node', [{ errorCode: ['new'] }], 1],
-    ['spares a fault that has cleared and come back', [{ isHealthy: true }, {}], 1],
-  ])('that is noticed late %s', (_name, reports, left) => {
-    const events = reports.map((fields, second) =>
-      fault({ checkName: 'A', generatedTimestamp: at(second), ...fields }),
-    );
-    const node = edited(situation.node, { unschedulable: null });
-    expect(decide({ ...situation, ledger: fold(situation.ledger, events, []), node }).ledger.faults).toHaveLength(left);
-  });
-});
-
-describe('conditions and Events', () => {
-  const changes = (node: Node, faults: Fault[], watched: string[], now: number) =>
-    conditionChanges(claimConditions({ ...ledgerOf(), faults }, node, watched), node, now);
-  const many = (fields: (index: number) => object) =>
-    ledgerOf(...Array.from({ length: 200 }, (_, index) => fault({ message: 'x'.repeat(2000), ...fields(index) })))
-      .faults;
-
-  it('are bounded in number and size', () => {
-    expect(
-      changes(
-        gpuNode(),
-        many((index) => ({ checkName: `C${index}` })),
-        [],
-        NOW,
-      ),
-    ).toHaveLength(64);
-    const onEachGpu = many((gpu) => ({ entitiesImpacted: entities(`GPU:${gpu}`), generatedTimestamp: at(gpu) }));
-    expect(changes(gpuNode(), onEachGpu, [], NOW).map(({ message }) => message?.length)).toEqual([1024]);
-    const notices = faultEvents(gpuNode(), onEachGpu);
-    expect([notices.length, notices[0]?.message]).toEqual([10, expect.stringMatching(/^GPU:199 /)]);
-  });
-
-  it.each(['Ready', 'DiskPressure', 'Foreign', 'Watched', 'no valid type'])(
-    'show the check %j as an Event',
-    (checkName) => {
-      const node = gpuNode({ conditions: [{ type: 'Foreign', status: 'False', reason: 'AllWell' }] });
-      const { faults } = ledgerOf(fault({ checkName }));
-      expect([changes(node, faults, ['Watched'], NOW), faultEvents(node, faults).length]).toEqual([[], 1]);
-    },
-  );
-
-  it('are not written twice', () => {
-    const ledger = claimConditions(ledgerOf(fault()), gpuNode(), []);
-    const node = gpuNode({ conditions: conditionChanges(ledger, gpuNode(), NOW) });
-    expect([conditionChanges(ledger, node, NOW + 1000), faultEvents(node, ledger.faults)]).toEqual([[], []]);
-  });
-
-  it('make one Event of a fault that flaps', () => {
-    const occasion = (second: number) =>
-      faultEvents(
-        gpuNode(),
-        ledgerOf(healthy({ generatedTimestamp: at(second) }), fault({ generatedTimestamp: at(second) })).faults,
-      )[0]?.occasion;
-    expect(new Set([1, 20, 599, 600].map(occasion)).size).toBe(2);
   });
 });
