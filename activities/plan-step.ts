@@ -1,5 +1,4 @@
 import { sameValue } from '../core/equality.js';
-import { symptomKeys } from '../core/incidents/symptoms.js';
 import type { Ledger } from '../core/ledger.js';
 import { horizon, observe } from '../core/observe.js';
 import type { Situation, Snapshot } from '../core/situation.js';
@@ -22,10 +21,9 @@ export interface PlannedStep {
 
 /** Reads the present state and works out the next step. Every activity starts here, so a late one does no harm. */
 export async function planStep(ctx: NodeContext): Promise<PlannedStep> {
-  const { stored, snapshot } = await readSnapshot(ctx, ctx.policy());
   // Whoever should have noticed an incident may have crashed first, so a node with a symptom always looks for itself.
-  const incidents = await reviewIncidents(ctx, symptomKeys(stored.ledger));
-  return planFrom(ctx.store, stored, { ...snapshot, incidents });
+  const { stored, snapshot } = await readSnapshot(ctx, ctx.policy(), (keys) => reviewIncidents(ctx, keys));
+  return planFrom(ctx.store, stored, snapshot);
 }
 
 /** For steps that cannot be undone: events that are acknowledged but not yet folded count too. */

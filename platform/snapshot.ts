@@ -1,3 +1,4 @@
+import type { Incident } from '../core/incidents/incident.js';
 import { symptomKeys } from '../core/incidents/symptoms.js';
 import type { Node } from '../core/kubernetes.js';
 import type { Ledger } from '../core/ledger.js';
@@ -29,18 +30,26 @@ export function catchUp({ store, kube, node, signal }: Source, policy: Policy): 
   return foldPending(store, node, policy, (name) => kube.find<Node>(nodePath(name), { signal }));
 }
 
-/** The ledger is read first, so the Node is never older than a fault in it. */
-export async function readSnapshot(source: Source, policy: Policy): Promise<{ stored: Stored; snapshot: Snapshot }> {
+/** The ledger is read first, so the Node is never older than a fault in it. By default, incidents are taken as stored. */
+export async function readSnapshot(
+  source: Source,
+  policy: Policy,
+  incidentsOf = (keys: string[]): Promise<Incident[]> => storedIncidents(source.store, keys),
+): Promise<{ stored: Stored; snapshot: Snapshot }> {
   const { store, kube, node: name, signal } = source;
   const stored = await store.ledgers.read(name);
   const now = Date.now();
   const [node, fleet] = await Promise.all([kube.find<Node>(nodePath(name), { signal }), store.fleet.seenBy(name)]);
   const past = node && (await readPast(store, stored.ledger, node, policy));
-  const racks = await Promise.all(symptomKeys(stored.ledger).map((key) => store.incidents.read(key)));
-  const incidents = racks.flatMap(({ incident }) => incident ?? []);
+  const incidents = await incidentsOf(symptomKeys(stored.ledger));
   const mayBeDisrupted = node && (isMarked(node) || stored.ledger.planned);
   const lifelines = mayBeDisrupted ? await source.lifelines?.hostedBy(name, policy.drain.lifelines, signal) : undefined;
   return { stored, snapshot: { ledger: stored.ledger, node, ...fleet, incidents, past, lifelines, policy, now } };
+}
+
+async function storedIncidents(store: Store, keys: string[]): Promise<Incident[]> {
+  const racks = await Promise.all(keys.map((key) => store.incidents.read(key)));
+  return racks.flatMap(({ incident }) => incident ?? []);
 }
 
 async function readPast(store: Store, ledger: Ledger, node: Node, policy: Policy): Promise<PastEpisode[] | undefined> {
