@@ -1,6 +1,6 @@
 import type { EventInput } from '../client/send.js';
 
-export const SPOOL_LIMITS = { events: 5000, bytes: 2 * 2 ** 20 };
+const SPOOL_LIMITS = { events: 5000, bytes: 2 * 2 ** 20 };
 /** It is cut to this share of its limits, so that not every new event costs a search. */
 const AFTER_CUT = 0.9;
 

@@ -14,7 +14,7 @@ import { time } from './views.js';
 
 const name = text.describe("The incident's name.");
 
-export const incidentSchema = z
+const incidentSchema = z
   .object({
     ...{ name: z.string(), rule: z.string(), topologyKey: z.string(), group: z.string() },
     ...{ state: z.enum(INCIDENT_STATES), openedAt: time, since: time },

@@ -8,7 +8,7 @@ export const phase = z.enum(PHASES);
 export const nodePhase = z.enum([...PHASES, 'healthy']);
 export const outcome = z.string().describe('How an episode ended, such as released.');
 
-export const faultView = z
+const faultView = z
   .object({
     summary: z.string(),
     agent: z.string(),

@@ -18,7 +18,7 @@ export function leastTimeFor(action: string, policy: Policy, node: Node | undefi
 }
 
 /** With pods that take all the time that their policies allow. */
-export function mostTimeFor(action: string, policy: Policy, node: Node | undefined): number {
+function mostTimeFor(action: string, policy: Policy, node: Node | undefined): number {
   return leastTimeFor(action, policy, node) + longestDrain(policy.drain) + SLACK_MS;
 }
 

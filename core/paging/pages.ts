@@ -2,11 +2,11 @@
 import type { Need } from './needs.js';
 
 /** A page waits until no other node has come to the same need for this long, and ends only after this long. */
-export const QUIET_MS = 5000;
-export const LONGEST_GATHERING_MS = 30_000;
-export const STORM_NODES = 5;
+const QUIET_MS = 5000;
+const LONGEST_GATHERING_MS = 30_000;
+const STORM_NODES = 5;
 /** Needs further apart than this are not one storm. */
-export const STORM_GAP_MS = 10 * 60_000;
+const STORM_GAP_MS = 10 * 60_000;
 
 export interface Page extends Need {
   openedAt: number;

@@ -60,7 +60,7 @@ export function hasBegun({ state }: Observation): boolean {
 }
 
 /** Whether it gave way to someone else's maintenance, which has not been seen to end. */
-export function awaitsOthers({ ending, othersEndedAt, state }: ProviderRequest): boolean {
+function awaitsOthers({ ending, othersEndedAt, state }: ProviderRequest): boolean {
   return state === 'dropped' && ending === 'busy' && othersEndedAt === undefined;
 }
 

@@ -142,7 +142,7 @@ function withCounting(
   }));
 }
 
-export function recorded(fault: Fault): RecordedFault {
+function recorded(fault: Fault): RecordedFault {
   const { agent, checkName, errorCode, message, entitiesImpacted, metadata } = fault.event;
   return {
     id: fault.id,

@@ -10,7 +10,7 @@ export function isWithin(time: number | undefined, { since, until }: Period): bo
   return time !== undefined && time >= since && time < until;
 }
 
-export function hoursWithin({ from, until = Infinity }: Span, period: Period): number {
+function hoursWithin({ from, until = Infinity }: Span, period: Period): number {
   return Math.max(0, Math.min(until, period.until) - Math.max(from, period.since)) / HOUR_MS;
 }
 

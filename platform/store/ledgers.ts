@@ -78,7 +78,7 @@ export const NOT_BEING_RELEASED: Filter<LedgerDocument> = {
 };
 
 /** Nodes for which a change of rules, labels or silences could matter. */
-export const OF_INTEREST: Filter<LedgerDocument> = {
+const OF_INTEREST: Filter<LedgerDocument> = {
   $or: [IN_EPISODE, { 'ledger.faults.check': { $type: 'string' } }, { 'ledger.hold.ticket': { $type: 'string' } }],
 };
 

@@ -1,4 +1,4 @@
-export const PROTOCOLS = ['http/protobuf', 'http/json', 'grpc'] as const;
+const PROTOCOLS = ['http/protobuf', 'http/json', 'grpc'] as const;
 
 export interface TraceTarget {
   protocol: (typeof PROTOCOLS)[number];

@@ -44,7 +44,7 @@ export interface Subject {
 
 export const GATEWAY_SECRET = `whsec_${Buffer.from('known to both ends').toString('base64')}`;
 export const REMEDIATION_TEMPLATE = { ...KINDS.SelfNodeRemediationTemplate, namespace: 'default' };
-export const REMEDIATIONS = { ...KINDS.SelfNodeRemediation, namespace: 'default' };
+const REMEDIATIONS = { ...KINDS.SelfNodeRemediation, namespace: 'default' };
 export const JOBS = { apiVersion: 'batch/v1', plural: 'jobs', namespace: 'default' };
 
 /** The getters let the subjects be listed before the rig is up. */

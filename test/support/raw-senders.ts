@@ -3,7 +3,7 @@ import { request } from 'node:http';
 import type { ClientHttp2Session, OutgoingHttpHeaders } from 'node:http2';
 
 export const MEBIBYTE = 2 ** 20;
-export const EVENTS_METHOD = '/datamodels.PlatformConnector/HealthEventOccurredV1';
+const EVENTS_METHOD = '/datamodels.PlatformConnector/HealthEventOccurredV1';
 
 /** Announces a body of this size, sends that part of it, and waits. */
 export function stalledUpload(url: string, declared: number, part: Buffer | string = '') {

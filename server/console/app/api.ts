@@ -6,7 +6,7 @@ export type { InputOf, ResultOf };
 const TOKEN = 'lazaret.token';
 const PATIENCE_MS = { GET: 20_000, POST: 60_000 };
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(
     /** 0 if there was no answer. */
     readonly status: number,

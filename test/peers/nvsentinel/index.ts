@@ -22,8 +22,6 @@ export const MODULES = ['fault-quarantine', 'node-drainer', 'fault-remediation']
 export const PROGRAMS = [...MODULES, 'platform-connectors'] as const;
 export type Program = (typeof PROGRAMS)[number];
 
-export type Nvsentinel = Awaited<ReturnType<typeof installNvsentinel>>;
-
 /** Their health checks pass before they follow the events, so only the log tells when they are ready. */
 const READY_LINES: Record<Program, string> = {
   'fault-quarantine': 'Starting event watcher',

@@ -12,7 +12,7 @@ import { Monitor, type SendEvents } from './monitor.js';
 import { Simulation } from './simulation.js';
 import { startValidation } from './validation.js';
 
-export { CloudError, type Cloud } from './cloud.js';
+export { CloudError } from './cloud.js';
 export { JANITOR_WEBHOOKS } from './janitor/admission.js';
 export { LOCKS } from './janitor/lock.js';
 export { gpuUuid } from './devices.js';

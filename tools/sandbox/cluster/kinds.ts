@@ -62,7 +62,7 @@ export async function installDefinition(kube: Kube, definition: Definition): Pro
   }
 }
 
-export function definitionOf({ apiVersion, kind, plural, scope, schema }: Kind): Definition {
+function definitionOf({ apiVersion, kind, plural, scope, schema }: Kind): Definition {
   const [group, version] = apiVersion.split('/');
   const served = { served: true, storage: true, subresources: { status: {} }, schema: { openAPIV3Schema: schema } };
   return {
