@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../core/duration.js';
 import { checkSelector, isNodeName } from '../core/selector.js';
-import { messageOf } from '../core/text.js';
+import { MAX_TEXT_LENGTH, messageOf } from '../core/text.js';
 
 export interface CommonOptions {
   config?: string;
@@ -20,8 +20,6 @@ export interface OperatorOptions extends CommonOptions {
 export class UsageError extends Error {
   override readonly name = 'UsageError';
 }
-
-const MAX_TEXT_LENGTH = 1000;
 
 /** A command with the options that all have. */
 export function command(name: string, description: string, ...examples: string[]): Command {

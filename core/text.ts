@@ -1,5 +1,8 @@
 import { hash } from 'node:crypto';
 
+/** Of what an operator writes, such as a reason or a ticket. */
+export const MAX_TEXT_LENGTH = 1000;
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

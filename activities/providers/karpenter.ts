@@ -1,11 +1,11 @@
 import { timeText } from '../../core/duration.js';
 import { conditionOf, type Resource } from '../../core/kubernetes.js';
 import type { ProviderRequest } from '../../core/repair/request.js';
+import { NODE_CLAIMS } from '../../platform/kube/node-claims.js';
 import { pathOf } from '../../platform/kube/paths.js';
 import { describeCondition, machineOf } from './objects.js';
 import type { Provider, Tools } from './provider.js';
 
-const NODE_CLAIMS = { apiVersion: 'karpenter.sh/v1', plural: 'nodeclaims' };
 const TERMINATION_DEADLINE = 'karpenter.sh/nodeclaim-termination-timestamp';
 
 /** Has Karpenter replace the node, by deleting its NodeClaim. */

@@ -3,12 +3,11 @@ import { z } from 'zod';
 import { readWith } from '../../config/fields.js';
 import { parseDuration } from '../../core/duration.js';
 import { checkSelector, isNodeName } from '../../core/selector.js';
-import { clip } from '../../core/text.js';
+import { clip, MAX_TEXT_LENGTH } from '../../core/text.js';
 
 /** A misspelt field is refused, since an order would go ahead without it. */
 export { knownKeys as fields } from '../../config/fields.js';
 
-const MAX_TEXT_LENGTH = 1000;
 const RFC_3339 = z.iso.datetime({ offset: true });
 
 export const text = z

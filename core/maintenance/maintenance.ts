@@ -119,7 +119,7 @@ export function handoverOf({ name, id }: Maintenance, number: number): Handover 
   return { maintenance: name, maintenanceId: id, number };
 }
 
-export function isOver({ state }: Maintenance): boolean {
+export function isOver({ state }: Pick<Maintenance, 'state'>): boolean {
   return state === 'done' || state === 'cancelled';
 }
 

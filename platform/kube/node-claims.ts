@@ -4,7 +4,7 @@ import type { Kube } from './api.js';
 import { KubeError } from './errors.js';
 import { pathOf } from './paths.js';
 
-const NODE_CLAIMS = { apiVersion: 'karpenter.sh/v1', plural: 'nodeclaims' };
+export const NODE_CLAIMS = { apiVersion: 'karpenter.sh/v1', plural: 'nodeclaims' };
 
 /** When Karpenter's NodeClaims expire, by node name. Undefined if the cluster lacks the kind, or we may not list it. */
 export async function readExpiries(kube: Kube): Promise<Map<string, number> | undefined> {

@@ -2,7 +2,7 @@ import { useMutation, useQuery } from '@tanstack/preact-query';
 import { createContext, type VNode } from 'preact';
 import { useContext, useId, useState } from 'preact/hooks';
 import { includesRole } from '../../../../core/roles.js';
-import { listSome } from '../../../../core/text.js';
+import { listSome, MAX_TEXT_LENGTH } from '../../../../core/text.js';
 import { hasStatus } from '../api.js';
 import { numberText } from '../format.js';
 import { Dialog } from '../parts/dialog.js';
@@ -139,7 +139,7 @@ function Input({ field: { label, required, hint }, value, onInput }: InputProps)
         id={id}
         value={value}
         required={required}
-        maxLength={1000}
+        maxLength={MAX_TEXT_LENGTH}
         autocomplete="off"
         autocapitalize="off"
         aria-describedby={`${id}-hint`}

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { Link } from 'wouter-preact';
+import { isOver } from '../../../../core/maintenance/maintenance.js';
 import { PHASES } from '../../../../core/phases.js';
 import { plural } from '../../../../core/text.js';
 import { useFleet, type Fleet } from '../fleet.js';
@@ -17,7 +18,7 @@ import { fullestFirst, UsageList } from '../parts/usage.js';
 import { useRead } from '../reads.js';
 import { useParameter } from '../url.js';
 import { IncidentItem } from './incidents.js';
-import { isOver, MaintenanceItem } from './maintenances.js';
+import { MaintenanceItem } from './maintenances.js';
 
 const SHOWN = 5;
 const LOOKS: Look[] = ['healthy', ...PHASES, 'not-ready'];

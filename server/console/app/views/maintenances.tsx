@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { Link } from 'wouter-preact';
-import type { MemberState } from '../../../../core/maintenance/maintenance.js';
+import { isOver, type MemberState } from '../../../../core/maintenance/maintenance.js';
 import {
   progressText,
   type MaintenanceSummary as Summary,
@@ -23,10 +23,6 @@ const TONES: Record<Summary['state'] | MemberState, Tone> = {
 };
 /** What needs a look comes first. */
 const ORDER: MemberState[] = ['failed', 'running', 'skipped', 'waiting', 'done', 'cancelled'];
-
-export function isOver({ state }: Summary): boolean {
-  return state === 'done' || state === 'cancelled';
-}
 
 export function maintenanceHref(name: string): string {
   return `/maintenances/${encodeURIComponent(name)}`;
