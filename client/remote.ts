@@ -1,9 +1,9 @@
+import { requestFor } from '../core/api-request.js';
 import { messageOf } from '../core/text.js';
 import { OperationError, STATUS_OF, type ErrorCode } from './errors.js';
 import { bearer, exchange } from './http.js';
 import { API_ROOT, operationsOver, type Operations } from './operations/index.js';
 import { readInput } from './operations/input.js';
-import type { Operation } from './operations/operation.js';
 
 export interface ServerOptions {
   /** The address of a worker's `listen.http`, or of a proxy in front of it. */
@@ -62,19 +62,6 @@ function baseOf(server: string): { url: URL; path: string } {
 
 function authorization(token: string | undefined): Record<string, string> {
   return bearer(token, (message) => new OperationError('unauthenticated', message));
-}
-
-function requestFor({ method, path }: Operation, input: object): { path: string; body: string } {
-  const rest = new Map<string, unknown>(Object.entries(input).filter(([, value]) => value !== undefined));
-  const filled = path.replace(/\{(\w+)\}/g, (_match, field: string) => {
-    const value = String(rest.get(field));
-    rest.delete(field);
-    return encodeURIComponent(value);
-  });
-  if (method === 'POST') return { path: filled, body: JSON.stringify(Object.fromEntries(rest)) };
-  const query = new URLSearchParams();
-  for (const [field, value] of rest) for (const one of [value].flat()) query.append(field, String(one));
-  return { path: query.size > 0 ? `${filled}?${query.toString()}` : filled, body: '' };
 }
 
 function errorIn({ status = 0, reply }: { status?: number; reply?: unknown }, api: string): OperationError {

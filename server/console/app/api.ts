@@ -1,4 +1,5 @@
 import type { InputOf, ResultOf } from '../../../client/operations/index.js';
+import { requestFor } from '../../../core/api-request.js';
 import { ROUTES, type RouteName } from './routes.js';
 
 export type { InputOf, ResultOf };
@@ -29,23 +30,16 @@ export const token = {
 
 export async function call<Name extends RouteName>(name: Name, input: InputOf<Name>): Promise<ResultOf<Name>> {
   const [method, template] = ROUTES[name].split(' ') as [keyof typeof PATIENCE_MS, string];
-  const fields = new Map<string, unknown>(Object.entries(input).filter(([, value]) => value !== undefined));
-  const path = template.replace(/\{(\w+)\}/g, (_match, field: string) => {
-    const value = String(fields.get(field));
-    fields.delete(field);
-    return encodeURIComponent(value);
-  });
-  const url = new URL(`/api/v1${path}`, location.href);
-  if (method === 'GET') for (const [field, value] of fields) url.searchParams.set(field, String(value));
+  const { path, body } = requestFor({ method, path: template }, input);
   const bearer = token.get();
-  const response = await fetch(url, {
+  const response = await fetch(new URL(`/api/v1${path}`, location.href), {
     method,
     headers: {
       'content-type': 'application/json',
       // Only a server without tokens takes this name.
       ...(bearer ? { authorization: `Bearer ${bearer}` } : { 'lazaret-by': 'console' }),
     },
-    body: method === 'POST' ? JSON.stringify(Object.fromEntries(fields)) : undefined,
+    body: method === 'POST' ? body : undefined,
     signal: AbortSignal.timeout(PATIENCE_MS[method]),
   }).catch(() => undefined);
   if (!response) throw new ApiError(0, 'Lazaret does not answer');
