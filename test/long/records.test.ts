@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { BSON } from 'mongodb';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { closeEpisode } from '../../core/commands.js';
@@ -10,6 +9,7 @@ import { laneServers } from '../support/lanes.js';
 import { UNLIMITED } from '../support/repairs.js';
 import { startRig, type Rig } from '../support/rig.js';
 import { uniqueName } from '../support/workloads.js';
+import { fixturesOf, RELEASES } from '../upgrade/releases.js';
 
 async function openStore() {
   const store = await Store.open({ uri: laneServers().mongoUri, database: uniqueName('records'), retention: 60_000 });
@@ -56,11 +56,9 @@ test('each episode has one record, wherever a crash falls between its close and 
   expect(await records.documents.distinct('number')).toEqual([2]);
 });
 
-test('the episodes that version 1 left open are in the report, and close with a record', async () => {
+test.each(RELEASES)('the episodes that %s left open are in the report, and close with a record', async (release) => {
   const store = await openStore();
-  await store.ledgers.documents.insertMany(
-    BSON.EJSON.parse(readFileSync('test/fixtures/v1/documents/ledgers.json', 'utf8')),
-  );
+  await store.ledgers.documents.insertMany(BSON.EJSON.parse(fixturesOf(release).read('documents/ledgers.json')));
   const open = (await store.ledgers.open()).filter(({ episode }) => episode).map(({ node }) => node);
   const before = await store.records.digests(0, 'rack');
   expect(before.map(({ node }) => node).sort()).toEqual(open);

@@ -86,6 +86,9 @@ export async function playScenes(rig: Rig) {
     async overridden(node) {
       await phases.remediating(node);
       await rig.patchNode(node, { spec: { unschedulable: null } });
+      await until('the uncordon to be seen', async () => (await rig.status(node)).phase !== 'remediating');
+      // The episode lasts for as long as its reboot can still land.
+      await rig.setKnobs(node, { repair: 'succeed' });
     },
     'node-gone': (node) => failUnderPods(node).then(() => rig.deleteNode(node)),
     async 'no-action'(node) {
