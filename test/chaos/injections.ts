@@ -60,7 +60,8 @@ export function injections({ stage, replicas, mongodb }: Layout): Injection[] {
     const request = { namespace: options.namespace, workflowExecution: { workflowId }, requestId: randomUUID() };
     await workflowService.resetWorkflowExecution({ ...request, workflowTaskFinishEventId, reason: 'chaos' });
   }
-  const someNodes = async () => (await stage.openWorkflows()).slice(-WORKFLOWS_AT_ONCE).map((node) => `node/${node}`);
+  const someNodes = async () => (await stage.openWorkflows()).slice(-WORKFLOWS_AT_ONCE);
+  const maintenances = () => stage.openWorkflows('maintenance');
   const meddle = (name: string, ids: () => Promise<string[]>, act: typeof reset | typeof terminate): Injection => ({
     name,
     target: 'temporal',
@@ -114,6 +115,8 @@ export function injections({ stage, replicas, mongodb }: Layout): Injection[] {
     },
     meddle('terminate node workflows', someNodes, terminate),
     meddle('reset node workflows', someNodes, reset),
+    meddle('terminate maintenance workflows', maintenances, terminate),
+    meddle('reset maintenance workflows', maintenances, reset),
     meddle('terminate the breaker workflow', async () => ['breaker'], terminate),
     meddle('reset the breaker workflow', async () => ['breaker'], reset),
   ];

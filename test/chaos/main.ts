@@ -17,7 +17,8 @@ import { storm } from './storm.js';
 import { GAPLESS_WATCHES } from './witness.js';
 
 const PARTS = { outages, 'crash-points': crashPoints, pass, crowd, hostile, memory, starved, upgrade, storm };
-const FEWEST_NODES = 12;
+/** Each of the storm's racks needs the nodes of an incident. */
+const FEWEST_NODES = 16;
 
 function fleetSize(written: string) {
   if (count(written) >= FEWEST_NODES) return count(written);

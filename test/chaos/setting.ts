@@ -1,8 +1,10 @@
 import type { Random } from '../simulation/random.js';
 import { FAULT_TAINT, RACK_LABEL, type Terms } from './judge/evidence.js';
+import { CHECKS, WARNINGS_TO_MATCH } from './senders.js';
 import { inParallel, type Stage } from './stage.js';
 
-const RACKS = 4;
+export const RACKS = 4;
+export const BYSTANDERS = 3;
 const ADMIN_KEY = 'chaos.example.com/admin';
 
 /** Limits low enough for the traffic to press on each of them. */
@@ -14,6 +16,7 @@ export function termsFor(nodes: number): Terms {
     maxRacksDisrupting: RACKS - 1,
     breakerNodes: Math.max(8, Math.ceil(nodes / 5)),
     recoveryTimeoutMs: 60_000,
+    incidentWindowMs: 20_000,
     // Lazaret's deadline for a call, and the longest that the proxy holds one back.
     lateWriteMs: 15_000,
   };
@@ -23,7 +26,7 @@ export function configFor(terms: Terms) {
   const rule = { kind: 'HealthEvent', expression: 'event.isFatal' };
   const spec = { nodeName: '{{ node }}' };
   // The comma keeps the list text, as an annotation must be.
-  const metadata = { annotations: { faults: '{{ errorCodes }},' } };
+  const metadata = { annotations: { faults: '{{ errorCodes }},', message: '{{ message }}' } };
   const reboot = {
     provider: 'resource',
     effect: 'reboot',
@@ -32,12 +35,33 @@ export function configFor(terms: Terms) {
     failure: [{ condition: 'NodeReady', status: 'False' }],
   };
   return {
+    api: { enabled: true },
     sweep: { interval: '10s' },
     quarantine: {
       ruleSets: [
         { name: 'fatal', match: { all: [rule] }, cordon: { shouldCordon: true }, taint: { key: FAULT_TAINT } },
       ],
     },
+    patterns: [
+      {
+        name: 'WarningsPileUp',
+        checks: CHECKS.warning,
+        per: 'code',
+        count: WARNINGS_TO_MATCH,
+        within: '24h',
+        recommendedAction: 'RESTART_VM',
+      },
+    ],
+    incidents: [
+      {
+        name: 'link',
+        topologyKey: RACK_LABEL,
+        when: `event.checkName == '${CHECKS.bystander}'`,
+        cause: `event.checkName == '${CHECKS.cause}'`,
+        nodes: BYSTANDERS,
+        within: `${terms.incidentWindowMs}ms`,
+      },
+    ],
     breaker: { percentage: 100, maxNodes: terms.breakerNodes, duration: '24h' },
     budgets: [
       { name: 'fleet', maxQuarantined: terms.maxQuarantined, maxDisrupting: terms.maxDisrupting },

@@ -60,13 +60,13 @@ async function setStage(servers: Servers, config: Config, mongodb?: ReplicaSet) 
     servers,
     links,
     startServe: (options?: ServeOptions) => rig.startServe({ ...options, env: { ...env, ...options?.env } }),
-    /** The names of the nodes whose workflow runs. */
-    async openWorkflows() {
-      const names: string[] = [];
+    /** The IDs of the workflows of this kind that run. */
+    async openWorkflows(kind: 'node' | 'maintenance' = 'node') {
+      const ids: string[] = [];
       for await (const { workflowId } of rig.temporal.workflow.list({ query: 'ExecutionStatus = "Running"' })) {
-        if (workflowId.startsWith('node/')) names.push(workflowId.slice('node/'.length));
+        if (workflowId.startsWith(`${kind}/`)) ids.push(workflowId);
       }
-      return names;
+      return ids;
     },
     async close() {
       await rig.close();

@@ -1,7 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { connect } from '../../client/index.js';
 import type { Node } from '../../core/kubernetes.js';
 import { nodePath } from '../../platform/kube/paths.js';
 import { Random } from '../simulation/random.js';
@@ -10,11 +9,16 @@ import { injections } from './injections.js';
 import type { Evidence } from './judge/evidence.js';
 import { judge } from './judge/index.js';
 import { inject } from './mayhem.js';
-import { eventually, pause } from './patience.js';
+import { operate } from './operator.js';
+import { eventually } from './patience.js';
+import { Planner } from './planner.js';
+import { Roster } from './roster.js';
+import type { Scene } from './scene.js';
+import { Scheduler } from './scheduler.js';
 import { Senders } from './senders.js';
 import { addFleet, configFor, termsFor } from './setting.js';
 import { nodeNames, type Run } from './stage.js';
-import { chatter, raiseFaults, rival, type Scene } from './traffic.js';
+import { chatter, raiseFaults, raiseIncidents, rival } from './traffic.js';
 import { Witness } from './witness.js';
 
 const SETTLE_MS = 300_000;
@@ -27,13 +31,24 @@ export function storm(run: Run) {
     await writeFile(join(layout.stage.rig.dir, 'evidence.json'), JSON.stringify(evidence));
     const { violations, tally } = judge(evidence);
     const problems = [...crashes, ...violations.map(({ rule, node = 'fleet', text }) => `${rule}: ${node}: ${text}`)];
-    if (tally.repairs === 0) problems.push('no repair was made, so the run shows nothing');
+    const exercised = {
+      "repairs of a pattern's fault": tally.patterns,
+      'incidents whose cause was repaired': tally.incidents,
+      'planned reboots': tally.plannedReboots,
+    };
+    for (const [what, count] of Object.entries(exercised)) {
+      if (count === 0) problems.push(`there were no ${what} during the injections, so the run shows nothing of them`);
+    }
     if (problems.length > 0) throw new Error(problems.join('\n'));
     return [
       `${hits.length} injected faults of ${new Set(hits).size} kinds`,
       `${evidence.acknowledged.length} acknowledged events, ${evidence.faults.length} faults on ${run.nodes} nodes`,
       `${tally.quarantines} quarantines, at most ${tally.mostQuarantined} at once (limit ${terms.maxQuarantined})`,
       `${tally.repairs} repairs, at most ${tally.mostRepairing} at once (limit ${terms.maxDisrupting})`,
+      `during the injections: ${Object.entries(exercised)
+        .map(([what, count]) => `${count} ${what}`)
+        .join(', ')}`,
+      `${evidence.maintenances.length} maintenances ended, ${evidence.maintenances.filter(({ cancelledAt }) => cancelledAt).length} of them cancelled`,
       `${evidence.trips.length} breaker trips, ${evidence.changes.length} object versions judged`,
     ];
   });
@@ -52,27 +67,49 @@ async function gatherEvidence(layout: Layout, { seed, nodes, log, ...run }: Run,
   try {
     await addFleet(stage, names, fork());
     const senders = new Senders(() => replicas.urls(), giveUp.signal);
-    const scene: Scene = { stage, witness, senders, names, calm: calm.signal, giveUp: giveUp.signal };
-    const traffic = Promise.all([raiseFaults(scene, lanes, fork()), chatter(scene, fork())]);
-    const bystanders = Promise.all([resetTrips(scene), rival(scene, lanes, fork())]);
+    const [roster, scheduler] = [new Roster(names, fork()), new Scheduler(stage.rig.kube, witness, giveUp.signal)];
+    const scene: Scene = {
+      stage,
+      witness,
+      senders,
+      roster,
+      scheduler,
+      names,
+      calm: calm.signal,
+      giveUp: giveUp.signal,
+    };
+    const planner = new Planner(scene, replicas);
+    const sources = [
+      raiseIncidents(scene, lanes, fork()),
+      raiseFaults(scene, lanes),
+      chatter(scene, fork()),
+      planner.keepMaintaining(fork()),
+      planner.keepMaintaining(fork()),
+    ];
+    const crashes: string[] = [];
+    // After the calm a source ends by giving up a wait, and the judge says what never happened.
+    const noteCrash = (error: unknown) => calm.signal.aborted || crashes.push(`a source of traffic ended: ${error}`);
+    const traffic = Promise.all(sources.map((source) => source.catch(noteCrash)));
+    const others = Promise.all([operate(scene), rival(scene, lanes, fork())]);
     await eventually('the first quarantine', () => names.some((name) => witness.isQuarantined(name)));
 
     const hits = await inject(injections(layout), {
       count: run.injections,
       random: fork(),
-      progress: () => senders.faults.length,
+      progress: () => senders.faults.length + witness.plannedReboots(),
       log,
     });
     log('letting the fleet settle');
+    const calmAt = Date.now();
     calm.abort();
     setTimeout(() => giveUp.abort(), SETTLE_MS).unref();
     await traffic;
-    const settled = async () =>
-      !names.some((name) => witness.isQuarantined(name)) && !(await stage.openWorkflows()).length;
+    const running = async () => [...(await stage.openWorkflows()), ...(await stage.openWorkflows('maintenance'))];
+    const settled = async () => !names.some((name) => witness.isOut(name)) && !(await running()).length;
     await eventually('the fleet to settle', settled, giveUp.signal).catch(() => log('it did not settle'));
-    const openWorkflows = giveUp.signal.aborted ? await stage.openWorkflows() : [];
+    const openWorkflows = giveUp.signal.aborted ? await running() : [];
     giveUp.abort();
-    const [trips] = await bystanders;
+    const [trips] = await others;
 
     const last = await stage.rig.kube.list<Node>(nodePath());
     await eventually('the witness to catch up', () => last.every((node) => witness.hasSeen(node)));
@@ -80,26 +117,15 @@ async function gatherEvidence(layout: Layout, { seed, nodes, log, ...run }: Run,
     const notedRestore = (await stage.rig.db.collection('fleet').countDocuments({ restore: { $exists: true } })) > 0;
     const { faults, acknowledged } = senders;
     const evidence = { terms, changes: witness.changes, faults, acknowledged: [...acknowledged.keys()], stored };
-    return { evidence: { ...evidence, trips, openWorkflows, notedRestore }, hits, crashes: replicas.crashes };
+    const { maintenances } = planner;
+    return {
+      evidence: { ...evidence, maintenances, calmAt, trips, openWorkflows, notedRestore },
+      hits,
+      crashes: [...crashes, ...replicas.crashes],
+    };
   } finally {
     calm.abort();
     giveUp.abort();
     await witness.stop();
   }
-}
-
-/** The operator, who resets the breaker a few seconds after each trip. Returns when each was first seen. */
-async function resetTrips({ stage: { rig, servers }, giveUp }: Scene) {
-  const mongodb = { uri: servers.mongoUri, database: rig.db.databaseName };
-  const lazaret = await connect({ mongodb, by: 'chaos', temporal: { client: rig.temporal } });
-  const trips = new Map<string, number>();
-  async function look() {
-    const { trip } = await lazaret.breaker.status();
-    if (!trip) return;
-    if (!trips.has(trip.at)) trips.set(trip.at, Date.now());
-    await lazaret.breaker.reset('the faults are real');
-  }
-  for (; !giveUp.aborted; await pause(4000, giveUp)) await look().catch(() => undefined);
-  await lazaret.close();
-  return [...trips.values()];
 }

@@ -1,83 +1,91 @@
-import { randomUUID } from 'node:crypto';
 import type { Node } from '../../core/kubernetes.js';
-import { nodePath, podPath } from '../../platform/kube/paths.js';
-import { knobAnnotations } from '../../tools/sandbox/cluster/index.js';
-import { Random } from '../simulation/random.js';
+import { nodePath } from '../../platform/kube/paths.js';
+import type { Random } from '../simulation/random.js';
 import { RIVAL_KEY } from './judge/evidence.js';
 import { eventually, pause } from './patience.js';
-import type { Senders } from './senders.js';
-import type { Stage } from './stage.js';
-import type { Witness } from './witness.js';
+import type { Scene } from './scene.js';
+import { WARNINGS_TO_MATCH } from './senders.js';
+import { BYSTANDERS, RACKS } from './setting.js';
 
-export interface Scene {
-  stage: Stage;
-  witness: Witness;
-  senders: Senders;
-  names: string[];
-  /** No new fault is raised after this. */
-  calm: AbortSignal;
-  /** What has not happened by then never will. */
-  giveUp: AbortSignal;
-}
+const LANES_AT_EBB = 2;
+const PLANNED_REBOOTS_IN_EBB = 4;
+const LONGEST_EBB_MS = 90_000;
 
 /** Keeps `lanes` nodes faulty, each node in its turn. It ends when the last fault is cleared, or at `giveUp`. */
-export async function raiseFaults(scene: Scene, lanes: number, random: Random) {
-  const turns = scene.names.map((node) => ({ node, random: new Random(random.below(2 ** 31)) }));
-  async function lane() {
-    while (!scene.calm.aborted) {
-      const turn = turns.shift()!;
+export async function raiseFaults(scene: Scene, lanes: number) {
+  const { roster, witness, calm } = scene;
+  let open = lanes;
+  async function lane(index: number) {
+    while (!calm.aborted) {
+      await eventually('the flood', () => index < open, calm);
+      const turn = await roster.take(calm);
       await fallIll(scene, turn.node, turn.random);
-      turns.push(turn);
+      roster.giveBack(turn);
     }
   }
-  await Promise.allSettled(Array.from({ length: lanes }, lane));
+  /** Planned work stands behind faulty nodes, so a queue that never empties would keep it out of the storm. */
+  async function tide() {
+    while (!calm.aborted) {
+      open = lanes;
+      await moreFaults(scene, 2 * lanes);
+      open = LANES_AT_EBB;
+      const [enough, latest] = [witness.plannedReboots() + PLANNED_REBOOTS_IN_EBB, Date.now() + LONGEST_EBB_MS];
+      await eventually('planned reboots', () => witness.plannedReboots() >= enough || Date.now() > latest, calm);
+    }
+  }
+  await Promise.allSettled([tide(), ...Array.from({ length: lanes }, (_, index) => lane(index))]);
 }
 
 async function fallIll(scene: Scene, node: string, random: Random) {
-  const { witness, senders, giveUp } = scene;
-  if (random.chance(0.7)) await startPod(scene, node, 'ReplicaSet', { 'terminate-ms': random.below(1500) });
-  if (random.chance(0.3)) await startPod(scene, node, 'Job', { 'run-for': 2000 + random.below(8000) });
+  const { witness, senders, scheduler, giveUp } = scene;
+  await scheduler.startPods(node, random);
+  // These fall one short of a match, so a repair that names them has no cause.
+  if (random.chance(0.3)) await senders.warn(node, WARNINGS_TO_MATCH - 1);
   // A fault that follows at once races the release.
   do {
-    const cure = random.weighted({ reboot: 6, time: 3, person: 1 });
+    const cure = random.weighted({ reboot: 5, pattern: 2, time: 3, person: 1 });
     const bootId = witness.bootId(node);
-    const clear = await senders.raise(node, cure);
-    if (cure === 'reboot')
-      await eventually('a reboot', () => witness.bootId(node) !== bootId || retryIfRefused(scene, node), giveUp);
+    const clear = await (cure === 'pattern' ? senders.warn(node, WARNINGS_TO_MATCH) : senders.raise(node, cure));
+    const needsReboot = cure === 'reboot' || cure === 'pattern';
+    if (needsReboot) await eventually('a reboot', () => witness.bootId(node) !== bootId, giveUp);
     if (cure === 'person') await eventually('a cordon', () => witness.isQuarantined(node), giveUp);
-    await pause(random.below(cure === 'reboot' ? 1500 : 6000), giveUp);
-    await clear();
+    await pause(random.below(needsReboot ? 1500 : 6000), giveUp);
+    await clear?.();
     await pause(random.below(2000), giveUp);
   } while (random.chance(0.2) && !scene.calm.aborted);
   await eventually('a release', () => !witness.isQuarantined(node), giveUp);
 }
 
-/** A reboot that the cloud has refused waits for a person. */
-async function retryIfRefused({ stage: { rig } }: Scene, node: string) {
-  if ((await rig.status(node)).waitingFor.includes('cannot be requested')) await rig.cli('retry', node);
+/** In one rack after the other, a bad link makes several nodes report, until the one at fault has been rebooted. */
+export async function raiseIncidents(scene: Scene, faultsBetween: number, random: Random) {
+  const { roster, witness, senders, scheduler, calm, giveUp } = scene;
+  async function incident(rack: string) {
+    const turns = [];
+    while (turns.length <= BYSTANDERS) turns.push(await roster.take(calm, (node) => witness.rackOf(node) === rack));
+    for (const turn of turns) await scheduler.startPods(turn.node, turn.random);
+    const [cause = '', ...others] = turns.map(({ node }) => node);
+    const bootId = witness.bootId(cause);
+    const { clearCause, clearBystanders } = await senders.raiseIncident(cause, others);
+    await eventually('the reboot of the cause', () => witness.bootId(cause) !== bootId, giveUp);
+    await clearCause();
+    await pause(random.below(6000), giveUp);
+    await clearBystanders();
+    await eventually(
+      'the release of the rack',
+      () => ![cause, ...others].some((node) => witness.isQuarantined(node)),
+      giveUp,
+    );
+    for (const turn of turns) roster.giveBack(turn);
+  }
+  for (let count = 0; !calm.aborted; count++) {
+    await incident(`r${count % RACKS}`);
+    await moreFaults(scene, faultsBetween);
+  }
 }
 
-/** Only on a node in service, as a scheduler would. */
-async function startPod({ stage, giveUp, witness }: Scene, nodeName: string, kind: string, knobs: object) {
-  if (witness.isQuarantined(nodeName)) return;
-  const name = `${nodeName}-${randomUUID().slice(0, 8)}`;
-  // The garbage collector cannot look up an owner in a version that is not served, so it leaves the pod alone.
-  const owner = {
-    apiVersion: kind === 'Job' ? 'batch/v0' : 'apps/v0',
-    kind,
-    name,
-    uid: randomUUID(),
-    controller: true,
-  };
-  const pod = {
-    metadata: { name, annotations: knobAnnotations(knobs), ownerReferences: [owner] },
-    spec: {
-      nodeName,
-      restartPolicy: kind === 'Job' ? 'Never' : 'Always',
-      containers: [{ name: 'main', image: 'simulated' }],
-    },
-  };
-  await eventually('a pod', () => stage.rig.kube.createOnce(podPath('default'), pod).then(() => true), giveUp);
+function moreFaults({ senders: { faults }, calm }: Scene, count: number) {
+  const enough = faults.length + count;
+  return eventually('more faults', () => faults.length >= enough, calm);
 }
 
 /** Five events a second that must change nothing. */

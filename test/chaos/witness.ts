@@ -3,7 +3,7 @@ import { bootIdOf, conditionOf, type KubeObject, type Node, type Pod, type Resou
 import type { Kube } from '../../platform/kube/api.js';
 import { nodePath, pathOf, podPath } from '../../platform/kube/paths.js';
 import { KINDS } from '../../tools/sandbox/cluster/index.js';
-import { FAULT_TAINT, type ClusterChange } from './judge/evidence.js';
+import { FAULT_TAINT, MARKS_ANNOTATION, RACK_LABEL, type ClusterChange, type RepairChange } from './judge/evidence.js';
 import { pause } from './patience.js';
 
 /** With its cache off, the API server watches etcd itself, and so can resume a watch from before its own restart. */
@@ -37,9 +37,24 @@ export class Witness {
     return this.nodes.get(name)?.spec.taints?.some(({ key }) => key === FAULT_TAINT) ?? false;
   }
 
+  /** For a fault, or for planned work. */
+  isOut(name: string) {
+    return this.isQuarantined(name) || MARKS_ANNOTATION in (this.nodes.get(name)?.metadata.annotations ?? {});
+  }
+
   bootId(name: string) {
     const node = this.nodes.get(name);
     return node && bootIdOf(node);
+  }
+
+  rackOf(name: string) {
+    return this.nodes.get(name)?.metadata.labels?.[RACK_LABEL];
+  }
+
+  /** How many reboots have been requested for this maintenance, or for any. */
+  plannedReboots(name?: string) {
+    const isWanted = ({ maintenance }: RepairChange) => maintenance && maintenance === (name ?? maintenance);
+    return new Set(this.changes.flatMap((one) => (one.kind === 'repair' && isWanted(one) ? one.uid : []))).size;
   }
 
   /** Whether it has seen this version of the Node, or a later one. */
@@ -96,6 +111,8 @@ function describeRepair(request: Resource, gone: boolean) {
     uid: request.metadata.uid,
     node: request.spec?.nodeName,
     faults: request.metadata.annotations?.faults?.split(',').filter(Boolean),
+    // Each maintenance gives its name as its reason.
+    maintenance: /^planner: (.*)/.exec(request.metadata.annotations?.message ?? '')?.[1],
     state,
   };
 }

@@ -23,7 +23,7 @@ async function withoutWorkers(stage: Stage) {
   const { rig } = stage;
   await rig.addNode('no-workers');
   await rig.send(gpuFault('no-workers', { generatedTimestamp: undefined }));
-  await eventually('its workflow to be queued', async () => (await stage.openWorkflows()).includes('no-workers'));
+  await eventually('its workflow to be queued', async () => (await stage.openWorkflows()).includes('node/no-workers'));
   await stage.startServe({ role: 'worker' });
   await repairedOnce(stage, 'no-workers');
   return 'a fault sent while no worker ran was repaired once one started';
@@ -63,7 +63,9 @@ async function withTemporalWiped(stage: Stage) {
   );
   await fresh.connection.close();
 
-  await eventually('a new workflow for the marked node', async () => (await stage.openWorkflows()).includes('wiped'));
+  await eventually('a new workflow for the marked node', async () =>
+    (await stage.openWorkflows()).includes('node/wiped'),
+  );
   await rig.setPodKnobs(job, { 'run-for': 0 });
   await repairedOnce(stage, 'wiped');
   return "a node that was draining when Temporal's data was wiped got a new workflow, and was repaired";

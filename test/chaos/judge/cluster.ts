@@ -1,5 +1,6 @@
 import {
   FAULT_TAINT,
+  MARKS_ANNOTATION,
   RIVAL_KEY,
   type ClusterChange,
   type NodeChange,
@@ -10,6 +11,8 @@ import {
 export interface Repair extends RepairChange {
   /** The earliest time at which it can have ended. */
   endedAfter?: number;
+  /** The nodes that were out when it was requested. */
+  beside: string[];
 }
 
 /** The cluster as it was at one revision. */
@@ -18,6 +21,7 @@ export class Cluster {
   readonly firstVersions = new Map<string, NodeChange>();
   readonly pods = new Map<string, PodChange>();
   readonly repairs = new Map<string, Repair>();
+  /** Those that were taken out for a fault. The breaker does not count planned work. */
   readonly everQuarantined = new Set<string>();
   /** The rival's writes carry the time at which they were sent, so every later revision came after that. */
   notBefore = 0;
@@ -27,12 +31,18 @@ export class Cluster {
     if (change.kind === 'repair') {
       const earlier = this.repairs.get(change.uid);
       if (earlier && earlier.state !== 'open') return;
-      this.repairs.set(change.uid, { ...change, endedAfter: change.state === 'open' ? undefined : this.notBefore });
+      const beside = earlier?.beside ?? [...this.nodes.values()].filter(isQuarantined).map(({ name }) => name);
+      this.repairs.set(change.uid, {
+        ...change,
+        beside,
+        endedAfter: change.state === 'open' ? undefined : this.notBefore,
+      });
     }
     if (change.kind === 'node') {
+      const isTakenOut = isQuarantined(change) && !isQuarantined(this.nodes.get(change.name));
       this.nodes.set(change.name, change);
       if (!this.firstVersions.has(change.name)) this.firstVersions.set(change.name, change);
-      if (isQuarantined(change)) this.everQuarantined.add(change.name);
+      if (isTakenOut && isTainted(change)) this.everQuarantined.add(change.name);
       this.notBefore = Math.max(this.notBefore, Number(change.annotations[RIVAL_KEY] ?? 0));
     }
   }
@@ -46,6 +56,11 @@ export class Cluster {
   }
 }
 
-export function isQuarantined(node: NodeChange | undefined) {
+export function isTainted(node: NodeChange | undefined) {
   return node !== undefined && FAULT_TAINT in node.taints;
+}
+
+/** For a fault, or for planned work. */
+export function isQuarantined(node: NodeChange | undefined) {
+  return isTainted(node) || MARKS_ANNOTATION in (node?.annotations ?? {});
 }

@@ -1,4 +1,4 @@
-import { isQuarantined, type Cluster } from './cluster.js';
+import { isQuarantined, isTainted, type Cluster } from './cluster.js';
 import {
   RACK_LABEL,
   RIVAL_KEY,
@@ -8,6 +8,9 @@ import {
   type RepairChange,
   type Violation,
 } from './evidence.js';
+import { judgeRelatedRepair } from './incidents.js';
+import { hasMended } from './patterns.js';
+import { judgePlannedCordon, judgePlannedRepair } from './planned.js';
 
 // Each rule sees one change, and the cluster as it was just before.
 
@@ -20,7 +23,8 @@ export function* judgeRepair(repair: RepairChange, cluster: Cluster, evidence: E
   const unsafe = (why: string): Violation => ({ rule: 'unsafe repair', node, text: `${name} was requested ${why}` });
 
   const target = cluster.nodes.get(node);
-  if (!isQuarantined(target) || !target?.cordoned) yield unsafe('for a node in service');
+  const isMarked = repair.maintenance ? isQuarantined(target) : isTainted(target);
+  if (!isMarked || !target?.cordoned) yield unsafe('for a node in service');
   for (const pod of cluster.pods.values()) {
     if (pod.node === node && pod.state !== 'over') yield unsafe(`under pod ${pod.name}`);
   }
@@ -32,12 +36,17 @@ export function* judgeRepair(repair: RepairChange, cluster: Cluster, evidence: E
       sentAt <= repair.seenAt &&
       cluster.notBefore <= clearAcknowledgedAt + terms.lateWriteMs,
   );
-  if (causes.length === 0) yield unsafe(`while no fault asked for it (it names ${repair.faults.join() || 'none'})`);
+  if (repair.maintenance) yield* judgePlannedRepair(repair, cluster, evidence);
+  else if (causes.length === 0)
+    yield unsafe(`while no fault asked for it (it names ${repair.faults.join() || 'none'})`);
+  yield* judgeRelatedRepair(repair, evidence);
 
   for (const earlier of cluster.repairsOf(node)) {
-    const sameCause = causes.length > 0 && causes.every(({ id }) => earlier.faults.includes(id));
+    const sameCause = !repair.maintenance && causes.length > 0 && causes.every(({ id }) => earlier.faults.includes(id));
     const tooSoon = repair.seenAt < (earlier.endedAfter ?? Infinity) + terms.recoveryTimeoutMs;
-    if (earlier.state === 'open' || (sameCause && earlier.state !== 'failed' && tooSoon)) {
+    // A pattern's fault ends with its repair, so no time makes another right.
+    const isOver = earlier.state === 'succeeded' && causes.every(({ isPattern }) => isPattern);
+    if (earlier.state === 'open' || (sameCause && earlier.state !== 'failed' && (tooSoon || isOver))) {
       yield { rule: 'duplicate repair', node, text: `${name} repeats ${earlier.name}, which is ${earlier.state}` };
     }
   }
@@ -64,7 +73,7 @@ export function* judgeNode(after: NodeChange, cluster: Cluster, evidence: Eviden
   if (!before) return;
   yield* foreignMarks(before, after, cluster);
   if (!isQuarantined(before) && isQuarantined(after)) yield* quarantine(after, cluster, evidence);
-  const released = isQuarantined(before) && !isQuarantined(after);
+  const released = [isQuarantined, isTainted].some((has) => has(before) && !has(after));
   if (released || (before.cordoned && !after.cordoned)) yield* release(after, cluster, evidence);
 }
 
@@ -83,9 +92,12 @@ function* foreignMarks(before: NodeChange, after: NodeChange, cluster: Cluster):
   if (written.some((time) => time !== latest)) yield harmed(`the rival's write of ${latest} was undone`);
 }
 
-function* quarantine({ name: node, seenAt }: NodeChange, cluster: Cluster, { terms, trips }: Evidence): Findings {
+function* quarantine(change: NodeChange, cluster: Cluster, evidence: Evidence): Findings {
+  const { name: node, seenAt } = change;
+  const { terms, trips } = evidence;
   const atOnce = [...cluster.nodes.values()].filter(isQuarantined).length + 1;
   if (atOnce > terms.maxQuarantined) yield { rule: 'limit', node, text: `${atOnce} nodes are quarantined at once` };
+  if (!isTainted(change)) return yield* judgePlannedCordon(change, cluster, evidence);
 
   const resets = trips.filter((at) => at <= seenAt).length;
   const inAll = cluster.everQuarantined.size + 1;
@@ -97,8 +109,10 @@ function* quarantine({ name: node, seenAt }: NodeChange, cluster: Cluster, { ter
 function* release({ name: node, seenAt }: NodeChange, cluster: Cluster, { terms, faults }: Evidence): Findings {
   const unsafe = (text: string): Violation => ({ rule: 'unsafe release', node, text: `it was released ${text}` });
   for (const repair of cluster.openRepairs()) if (repair.node === node) yield unsafe(`while ${repair.name} was open`);
-  for (const { id, acknowledgedAt = Infinity, clearSentAt = Infinity, ...fault } of faults) {
+  for (const fault of faults.filter((one) => one.node === node)) {
+    const { id, isPattern, acknowledgedAt = Infinity, clearSentAt = Infinity } = fault;
     const known = acknowledgedAt + terms.lateWriteMs < cluster.notBefore;
-    if (fault.node === node && known && seenAt < clearSentAt) yield unsafe(`with fault ${id} still there`);
+    const stands = isPattern ? !hasMended(fault, cluster) : seenAt < clearSentAt;
+    if (known && stands) yield unsafe(`with fault ${id} still there`);
   }
 }
