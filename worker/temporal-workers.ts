@@ -54,6 +54,9 @@ export async function createWorkers(target: TemporalTarget, taskQueue: string, a
     stickyQueueScheduleToStartTimeout: '5s',
     maxHeartbeatThrottleInterval: '20s',
     shutdownGraceTime: '2s',
+    // The SDK may replay a local activity that outlasted its task in another order, and Temporal would retry that task
+    // for ever. A run remembers nothing, so it fails instead, and the next call or sweep starts another.
+    workflowFailureErrorTypes: { '*': ['NondeterminismError'] },
   };
   const nodes = await UnwatchedWorker.create({
     ...common,

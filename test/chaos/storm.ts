@@ -31,24 +31,23 @@ export function storm(run: Run) {
     await writeFile(join(layout.stage.rig.dir, 'evidence.json'), JSON.stringify(evidence));
     const { violations, tally } = judge(evidence);
     const problems = [...crashes, ...violations.map(({ rule, node = 'fleet', text }) => `${rule}: ${node}: ${text}`)];
-    const exercised = {
+    const exercised = Object.entries({
       "repairs of a pattern's fault": tally.patterns,
       'incidents whose cause was repaired': tally.incidents,
       'planned reboots': tally.plannedReboots,
-    };
-    for (const [what, count] of Object.entries(exercised)) {
+    });
+    for (const [what, count] of exercised) {
       if (count === 0) problems.push(`there were no ${what} during the injections, so the run shows nothing of them`);
     }
     if (problems.length > 0) throw new Error(problems.join('\n'));
+    const cancelled = evidence.maintenances.filter(({ cancelledAt }) => cancelledAt);
     return [
       `${hits.length} injected faults of ${new Set(hits).size} kinds`,
       `${evidence.acknowledged.length} acknowledged events, ${evidence.faults.length} faults on ${run.nodes} nodes`,
       `${tally.quarantines} quarantines, at most ${tally.mostQuarantined} at once (limit ${terms.maxQuarantined})`,
       `${tally.repairs} repairs, at most ${tally.mostRepairing} at once (limit ${terms.maxDisrupting})`,
-      `during the injections: ${Object.entries(exercised)
-        .map(([what, count]) => `${count} ${what}`)
-        .join(', ')}`,
-      `${evidence.maintenances.length} maintenances ended, ${evidence.maintenances.filter(({ cancelledAt }) => cancelledAt).length} of them cancelled`,
+      `during the injections: ${exercised.map(([what, count]) => `${count} ${what}`).join(', ')}`,
+      `${evidence.maintenances.length} maintenances ended, ${cancelled.length} of them cancelled`,
       `${evidence.trips.length} breaker trips, ${evidence.changes.length} object versions judged`,
     ];
   });
