@@ -1,6 +1,5 @@
 import * as commands from '../core/commands.js';
 import { describeSilence, isFrom, type FaultFilter } from '../core/controls.js';
-import { isHeldByLifeline } from '../core/drain/lifelines.js';
 import { timeText } from '../core/duration.js';
 import type { HistoryEntry } from '../core/history.js';
 import { isHeldByIncident, letGo } from '../core/incidents/symptoms.js';
@@ -77,7 +76,7 @@ export class Nodes {
   async blockOn(node: string): Promise<'incident' | 'restore' | 'risk to Lazaret itself' | undefined> {
     const ledger = await this.read(node);
     if (isHeldByIncident(ledger)) return 'incident';
-    if (isHeldByLifeline(ledger)) return 'risk to Lazaret itself';
+    if (commands.isHeldByLifeline(ledger)) return 'risk to Lazaret itself';
     return ['kept-after-restore', 'older-than-restore'].includes(ledger.status?.reason?.code ?? '')
       ? 'restore'
       : undefined;

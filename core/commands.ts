@@ -1,5 +1,4 @@
 import type { Signature } from './controls.js';
-import { isHeldByLifeline } from './drain/lifelines.js';
 import { dismiss } from './faults/fold.js';
 import { isOwn, raise } from './faults/own-faults.js';
 import { lastSeen, withEpisode, type Fault, type Hold, type Ledger } from './ledger.js';
@@ -87,6 +86,10 @@ export function vouch(ledger: Ledger, now: number): Ledger {
 /** For the rest of the episode, the node may be disrupted although Lazaret runs on it. */
 export function riskLifelines(ledger: Ledger): Ledger {
   return isHeldByLifeline(ledger) ? withEpisode(ledger, { lifelinesRisked: true }) : ledger;
+}
+
+export function isHeldByLifeline({ problem, status }: Ledger): boolean {
+  return !problem && status?.reason?.code === 'last-lifeline';
 }
 
 /** Whether pods, or another scheduler, are what the node has waited for. */

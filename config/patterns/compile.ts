@@ -30,6 +30,6 @@ export function compilePattern({ when, ...settings }: WrittenPattern, onRuleErro
 }
 
 /** What it is called where rule sets are named too. */
-function patternName({ name }: Pick<Pattern, 'name'>): string {
+export function patternName({ name }: Pick<Pattern, 'name'>): string {
   return `pattern ${name}`;
 }

@@ -1,6 +1,5 @@
 /** The pods that Lazaret itself needs in order to release a node. */
 import { conditionOf, isReady, type Node, type Pod } from '../kubernetes.js';
-import type { Ledger } from '../ledger.js';
 import type { Lifeline } from '../policy.js';
 import { selects } from '../selector.js';
 
@@ -30,8 +29,4 @@ export function staysThroughRepair({ metadata, spec }: Pod, lifelines: Lifeline[
     lifelines.some((one) => one.namespace === metadata.namespace && selects(one.podSelector, metadata.labels)) &&
     (spec.tolerations ?? []).some(({ key, effect }) => (!key || key === CORDON_TAINT) && effect !== 'NoExecute')
   );
-}
-
-export function isHeldByLifeline({ problem, status }: Ledger): boolean {
-  return !problem && status?.reason?.code === 'last-lifeline';
 }

@@ -207,11 +207,16 @@ describe.concurrent('a drain', () => {
   test('gives up evicting pods that keep coming back, and says why', async ({ expect }) => {
     const comeback = () => ({ ...SERVER, name: uniqueName('comeback'), tolerations: [{ operator: 'Exists' }] });
     const [node] = await nodeWith(comeback());
-    const rule = rig.proxy.addRule({ path: /comeback-\w+\/eviction$/, before: () => rig.addPod(node, comeback()) });
+    // An eviction that times out is asked for again.
+    const evicted = new Set<string>();
+    rig.proxy.addRule({
+      path: /comeback-\w+\/eviction$/,
+      before: ({ path }) => !evicted.has(path) && evicted.add(path) && rig.addPod(node, comeback()),
+    });
     await rig.send(gpuFault(node));
 
     await rig.reaches(node, 'needs-attention', 'such pods keep coming back');
-    expect(rule.hits).toBe(11);
+    expect(evicted.size).toBe(11);
     expect(await requestsIn(rig, node)).toEqual([]);
   });
 

@@ -18,11 +18,14 @@ import { kubectlFor, OFF_THE_BUS, writeToKernelLog } from './pods.js';
 
 const NAMESPACE = 'trial';
 const IMAGE = 'lazaret:0.1.0';
+/** An emulated start takes minutes, so none may get less of the processor than the others. */
+const resources = { requests: { cpu: '250m' } };
+const server = { image: IMAGE, resources };
 /** The guest reaches no registry, has no StorageClass, and is too slow for two of each. */
 const VALUES = {
-  trial: { enabled: true, mongodb: { image: IMAGE }, temporal: { image: IMAGE }, storage: { node: NODE } },
-  ingest: { replicas: 1 },
-  worker: { replicas: 1 },
+  trial: { enabled: true, mongodb: server, temporal: server, storage: { node: NODE } },
+  ingest: { replicas: 1, resources },
+  worker: { replicas: 1, resources },
   // Only the kernel can write a line that counts without this.
   config: { agent: { drills: true } },
 };

@@ -51,7 +51,7 @@ export async function examineCluster(config: Config, role: Role, account?: strin
     const restore = role === 'ingest' ? [] : check('restore', () => judgeRestore(kube, config, namespace));
     const selectors = examineSelectors(kube, config);
     const lifelines = role === 'ingest' ? [] : examineLifelines(kube, config.drain.lifelines);
-    const looks = [restore, selectors, ...lifelines, ...access, ...tasks, karpenter, nvsentinel];
+    const looks = [restore, selectors, lifelines, ...access, ...tasks, karpenter, nvsentinel];
     return [server, ...(await Promise.all(looks)).flat()];
   } finally {
     kube?.close();

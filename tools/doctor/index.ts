@@ -12,12 +12,13 @@ export type { Finding } from './finding.js';
 
 /** Checks what `serve` needs in this role, and changes nothing. `account` is a service account, as `namespace/name`. */
 export async function examine(config: Config, role: Role, account?: string): Promise<Finding[]> {
-  const findings = await Promise.all([
-    examineMongo(config),
-    examineTemporal(config),
-    config.nvsentinel.store ? examineTheirStore(config.nvsentinel.store) : [],
-    examineCluster(config, role, account),
-    examineSecrets(config, role),
-  ]);
+  // One at a time, so that in a pod short of processor time no check uses up the deadline of another.
+  const findings = [
+    await examineMongo(config),
+    await examineTemporal(config),
+    config.nvsentinel.store ? await examineTheirStore(config.nvsentinel.store) : [],
+    await examineCluster(config, role, account),
+    await examineSecrets(config, role),
+  ];
   return [...examineConfig(config), ...findings.flat(), ...examineTracing(process.env)];
 }

@@ -6,10 +6,11 @@ import { podsOfLifeline } from '../../platform/kube/lifelines.js';
 import { check, ok, warn, type Finding, type Verdict } from './finding.js';
 
 /** Tells beforehand which nodes would ask for a person, and finds a selector that protects nothing. */
-export function examineLifelines(kube: Kube, lifelines: Lifeline[]): Promise<Finding>[] {
-  return lifelines.map((lifeline) =>
+export function examineLifelines(kube: Kube, lifelines: Lifeline[]): Promise<Finding[]> {
+  const findings = lifelines.map((lifeline) =>
     check(`lifeline ${lifeline.name}`, async () => judge(lifeline, await podsOfLifeline(kube, lifeline))),
   );
+  return Promise.all(findings);
 }
 
 function judge({ namespace, podSelector, minAvailable }: Lifeline, pods: Pod[]): Verdict {
