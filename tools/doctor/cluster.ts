@@ -43,15 +43,19 @@ export async function examineCluster(config: Config, role: Role, account?: strin
       check('permission', () => judgePermission(kube, permission, account)),
     );
     const stage = { kube, policy: config, namespace, node: await nodeToRehearseOn(kube) };
-    const tasks = (role === 'ingest' ? [] : tasksInUse(config)).map(([owner, task]) =>
-      examineTask(owner, task, stage, account),
-    );
-    const karpenter = role === 'ingest' ? [] : examineKarpenter(kube, config);
-    const nvsentinel = role === 'ingest' ? [] : examineNvsentinel(kube, config);
-    const restore = role === 'ingest' ? [] : check('restore', () => judgeRestore(kube, config, namespace));
     const selectors = examineSelectors(kube, config);
-    const lifelines = role === 'ingest' ? [] : examineLifelines(kube, config.drain.lifelines);
-    const looks = [restore, selectors, lifelines, ...access, ...tasks, karpenter, nvsentinel];
+    const looks: Promise<Finding | Finding[]>[] =
+      role === 'ingest'
+        ? [selectors, ...access]
+        : [
+            check('restore', () => judgeRestore(kube, config, namespace)),
+            selectors,
+            examineLifelines(kube, config.drain.lifelines),
+            ...access,
+            ...tasksInUse(config).map(([owner, task]) => examineTask(owner, task, stage, account)),
+            examineKarpenter(kube, config),
+            examineNvsentinel(kube, config),
+          ];
     return [server, ...(await Promise.all(looks)).flat()];
   } finally {
     kube?.close();
