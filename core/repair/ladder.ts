@@ -33,7 +33,7 @@ export function chooseRepair(faults: Fault[], ledger: Ledger, policy: Policy, no
     const ladder = ladderFor(fault, policy, node);
     const tried = triedAgainst(fault, ledger, policy, now);
     const usable = ladder.filter(({ action }) => fits(action, fault));
-    const next = usable[climb(usable, tried)];
+    const next = nextRung(usable, tried);
     const [below, last] = [next && ladder[ladder.indexOf(next) - 1], tried.at(-1)];
     const escalates = next?.action.effect === 'replace' && below && below.action.effect !== 'replace';
     const provenAt = escalates ? (last ? provenFrom(fault, last, ledger, node, policy) : Infinity) : 0;
@@ -99,6 +99,15 @@ export function refusalOfAction(asked: string, { remediation }: Policy, node: No
 export function spends(attempt: Pick<ProviderRequest, 'action' | 'effect'>, rung: Rung): boolean {
   const comparable = rung.action.effect !== 'other' && attempt.effect !== 'other';
   return attempt.action === rung.name || (comparable && strength(attempt.effect) > strength(rung.action.effect));
+}
+
+/** A replacement that has failed may have used up only a weaker rung, but it is not asked for again. */
+function nextRung(ladder: Rung[], tried: ProviderRequest[]): Rung | undefined {
+  const next = ladder[climb(ladder, tried)];
+  if (next?.action.effect !== 'replace') return next;
+  const allowed = ladder.filter(({ action }) => action.effect === 'replace');
+  const spent = tried.filter((request) => request.effect === 'replace' && !isSkipped(request));
+  return spent.length < allowed.length ? next : undefined;
 }
 
 function climb(ladder: Rung[], tried: ProviderRequest[]): number {

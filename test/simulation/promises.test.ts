@@ -31,6 +31,7 @@ test('the promises hold and every node settles, in runs that get as far as repai
 
 test.for([
   [283, 'a forced drain meets a later pod on a node that goes down'],
+  [374, 'a replacement fails, and another ladder then climbs to one'],
   [530, 'a tripped breaker keeps a tainted node from its deadline'],
   [533, "a request's deadline passes before it is sent"],
 ] as const)('they hold in run %i, in which %s', async ([seed]) => {

@@ -97,11 +97,20 @@ describe('attempts', () => {
     expect(story.drains).toEqual([['GPU-0'], ['GPU-0']]);
   });
 
+  test('at a replacement are not repeated by another ladder that ends in one', () => {
+    const dead = { checkName: 'Dead', recommendedAction: 'REPLACE_VM' } as const;
+    const story = new Story(POLICY).fault(dead).carryOut('failed').clear(dead).fault(reset()).wait(HOUR);
+    story.carryOut().fault(reset()).wait(HOUR);
+    expect(story.attempts).toEqual(['replace', 'reboot']);
+    expect(story.says()).toMatch(/^needs-attention.*has been tried/);
+  });
+
   test('are bounded by the ladders, and no reset runs on a node that was not drained for it', () => {
     const anyFault = fc.constantFrom<Partial<HealthEvent>>(
       reset(0),
       reset(1),
       { checkName: 'B' },
+      { checkName: 'Dead', recommendedAction: 'REPLACE_VM' },
       { checkName: 'C', recommendedAction: 'CUSTOM', customRecommendedAction: 'rma' },
     );
     const anyTurn = fc.record({ fault: anyFault, cleared: fc.boolean(), end: fc.constantFrom('succeeded', 'failed') });
