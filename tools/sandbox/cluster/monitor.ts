@@ -1,4 +1,4 @@
-import { OWN_AGENTS } from '../../../core/event.js';
+import { isReservedAgent } from '../../../core/event.js';
 import type { Node } from '../../../core/kubernetes.js';
 import { gpuFault, healthyFor, seenAgain, type SandboxEvent } from './events.js';
 import { milliseconds, nodeKnob } from './knobs.js';
@@ -62,6 +62,6 @@ function findings(node: Node, turn: number): SandboxEvent[] {
 function faultsOf({ metadata }: Node): SandboxEvent[] {
   const faults = JSON.parse(metadata.annotations?.[FAULTS_ANNOTATION] ?? '[]') as SandboxEvent[];
   return faults
-    .filter(({ agent = '' }) => !Object.values<string>(OWN_AGENTS).includes(agent))
+    .filter(({ agent = '' }) => !isReservedAgent(agent))
     .map((fault) => ({ ...fault, nodeName: metadata.name }));
 }
