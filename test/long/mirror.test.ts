@@ -50,7 +50,7 @@ test('replicas share one pace for each node, and take the node that has waited l
   const queue = new ProjectionQueue(documents);
   const reword = () => documents.updateMany({}, { $set: { reworded: true } });
   async function admitted(limit: number, now: number) {
-    await Promise.all([queue.admitReworded(limit, now), queue.admitReworded(limit, now)].slice(0, limit));
+    await Promise.all(Array.from({ length: limit }, () => queue.admitReworded(limit, now)));
     const due = await queue.due(10);
     await Promise.all(due.map((entry) => queue.done(entry)));
     return due.map(({ node }) => node).sort();
