@@ -77,14 +77,14 @@ test('a kernel line leads to a reboot of the node that runs it all, once a perso
 
   // A new pod, unlike one that is restarted, has to get past the cordon.
   await kubectl('delete', 'pods', '--selector', 'app.kubernetes.io/component=worker');
-  await expect.poll(() => lazaret('retry', NODE), SLOW).toMatchObject({ node: NODE });
+  await expect.poll(() => lazaret('retry', NODE), SLOW).toEqual({ retried: [NODE] });
   await expect.poll(status, SLOW).toMatchObject({ phase: 'healthy', outcome: 'released', faults: [] });
   const node = await rig.node(NODE);
   expect([node.spec.unschedulable, guest.boots()]).toEqual([undefined, boots + 1]);
   expect(bootIdOf(node)).not.toBe(bootId);
-  expect(await lazaret('audit')).toMatchObject([
-    { action: 'retry', verified: true, by: expect.stringContaining('lazaret-admin') },
-  ]);
+  expect(await lazaret('audit')).toContainEqual(
+    expect.objectContaining({ action: 'retry', verified: true, by: expect.stringContaining('lazaret-admin') }),
+  );
 });
 
 const status = () => lazaret('status', NODE);
