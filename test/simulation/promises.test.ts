@@ -34,6 +34,7 @@ test.for([
   [374, 'a replacement fails, and another ladder then climbs to one'],
   [530, 'a tripped breaker keeps a tainted node from its deadline'],
   [533, "a request's deadline passes before it is sent"],
+  [916, 'the fault that asks for a replacement clears while the request is on its way'],
 ] as const)('they hold in run %i, in which %s', async ([seed]) => {
   await expect(new Run(seed).play()).resolves.toBeUndefined();
 });

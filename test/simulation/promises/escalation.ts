@@ -42,11 +42,13 @@ function replacementsHaveProof(witness: Witness, requests: Set<Work>): void {
   });
   cluster.on('landed', ({ nodeUid }) => restarts.set(nodeUid, [...(restarts.get(nodeUid) ?? []), witness.now]));
 
-  cluster.on('requested', ({ node, nodeUid, effect }) => {
+  const noMonitorAsked = witness.spell(
+    (node) => !witness.ledger(node).faults.some(({ event }) => event.checkName === 'Dead'),
+  );
+
+  cluster.on('requested', ({ node, nodeUid, effect }, since) => {
     const { reports, askedFor } = witness.told.get(node)!;
-    const wasAskedFor =
-      askedFor.includes('replace') || witness.ledger(node).faults.some(({ event }) => event.checkName === 'Dead');
-    if (effect !== 'replace' || wasAskedFor) return;
+    if (effect !== 'replace' || askedFor.includes('replace') || !noMonitorAsked(node, since)) return;
     noteDowntime(nodeUid);
     const earlier = [...requests].filter((work) => work.nodeUid === nodeUid);
     const [firstRestart = Infinity] = restarts.get(nodeUid) ?? [];
