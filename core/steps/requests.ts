@@ -152,11 +152,11 @@ function withdraw(request: ProviderRequest, { ledger, now }: Situation, given?: 
   const { withdrawal, task, effect, finishedAt } = request;
   const { verdict = request.state, ending } = given ?? {};
   const step = { kind: 'withdraw', request, verdict, ending } as const;
-  const finishing = verdict === 'succeeded' && effect === 'replace';
+  const finishing = verdict === 'succeeded' && (effect === 'replace' || finishedAt === undefined);
   const patience = task.provider === 'template' || effect === 'gpu-reset' ? SLOW_CLEAN_UP_MS : SLOW_WITHDRAWAL_MS;
   const slowAt = Math.max(
     (withdrawal?.since ?? now) + Math.min(patience, task.timeout),
-    finishing ? deadlineOf(request) : 0,
+    finishing && effect === 'replace' ? deadlineOf(request) : 0,
   );
   const slow = now >= slowAt;
 

@@ -63,6 +63,11 @@ describe('a request in flight', () => {
     expect(story.reboot().hear('succeeded').says()).toBe('finish');
   });
 
+  test('whose reboot has happened is not said to be withdrawn, when only its object is left to delete', () => {
+    const story = intended().hear('running').reboot();
+    expect(story.wait(30 * MINUTE).says()).toMatch(/^remediating: reboot \S+ to finish$/);
+  });
+
   test('that times out is followed by no other until it is gone', () => {
     const story = new Story(policyOf({ remediation: { ladders: { RESTART_VM: ['gpu-reset', 'reboot'] } } }));
     story
