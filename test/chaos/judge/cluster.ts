@@ -13,6 +13,8 @@ export interface Repair extends RepairChange {
   endedAfter?: number;
   /** The nodes that were out when it was requested. */
   beside: string[];
+  /** When its node was taken out for planned work, if that is why it was out. A fault that came since shares the repair. */
+  plannedAt?: number;
 }
 
 /** The cluster as it was at one revision. */
@@ -25,6 +27,7 @@ export class Cluster {
   readonly everQuarantined = new Set<string>();
   /** The rival's writes carry the time at which they were sent, so every later revision came after that. */
   notBefore = 0;
+  private readonly plannedAt = new Map<string, number | undefined>();
 
   apply(change: ClusterChange) {
     if (change.kind === 'pod') this.pods.set(change.name, change);
@@ -35,6 +38,7 @@ export class Cluster {
       this.repairs.set(change.uid, {
         ...change,
         beside,
+        plannedAt: earlier ? earlier.plannedAt : this.plannedAt.get(change.node),
         endedAfter: change.state === 'open' ? undefined : this.notBefore,
       });
     }
@@ -42,6 +46,7 @@ export class Cluster {
       const isTakenOut = isQuarantined(change) && !isQuarantined(this.nodes.get(change.name));
       this.nodes.set(change.name, change);
       if (!this.firstVersions.has(change.name)) this.firstVersions.set(change.name, change);
+      if (isTakenOut) this.plannedAt.set(change.name, isTainted(change) ? undefined : change.seenAt);
       if (isTakenOut && isTainted(change)) this.everQuarantined.add(change.name);
       this.notBefore = Math.max(this.notBefore, Number(change.annotations[RIVAL_KEY] ?? 0));
     }

@@ -139,6 +139,7 @@ describe('the judge of the fault runs', () => {
       [takenOut('a1'), ...plannedReboot('a1', 'failed'), timePasses(50), ...plannedReboot('a1', 'succeeded', 'r2')],
       plan(['a1'], { endedAt: 0 }),
     ],
+    ['a planned reboot that a new fault shares', [takenOut('a1'), quarantined('a1'), ...reboot('r1')], plan(['a1'])],
     ['a node that a cancelled maintenance left out', maintain('a1'), plan(NAMES, { cancelledAt: 0 })],
   ])('accepts %s', (_name, log, rest) => {
     expect(rulesBroken(log, rest)).toEqual([]);
@@ -286,6 +287,7 @@ describe('the judge of the fault runs', () => {
       plan(['a2']),
     ],
     ['unfinished maintenance', 'a node that is left out', maintain('a1'), plan(['a1', 'b1'])],
+    ['unfinished maintenance', 'a node that only a fault took out', [quarantined('a1'), ...reboot('r1')], plan(['a1'])],
     ['unfinished maintenance', 'one that never ends', maintain('a1'), plan(['a1'], { endedAt: undefined })],
     ['stranded', 'a node left cordoned', [node('x'), quarantined('x')]],
     ['stranded', 'an annotation left behind', [node('x'), node('x', { annotations: { ours: '' } })]],

@@ -53,15 +53,27 @@ function* keepsPace(node: string, { name, maxParallel }: MaintenanceRecord, clus
 }
 
 export function* unfinishedMaintenances(cluster: Cluster, { maintenances }: Evidence): Findings {
-  for (const { name, nodes, cancelledAt, endedAt } of maintenances) {
+  for (const maintenance of maintenances) {
+    const { name, nodes, cancelledAt, endedAt } = maintenance;
     if (endedAt === undefined) yield { rule: 'unfinished maintenance', text: `${name} never ended` };
     if (cancelledAt !== undefined) continue;
     for (const node of nodes) {
-      if (!isRebooted(node, name, cluster)) yield { rule: 'unfinished maintenance', node, text: `${name} left it out` };
+      if (isRebooted(node, name, cluster) || hasSharedReboot(node, maintenance, cluster)) continue;
+      yield { rule: 'unfinished maintenance', node, text: `${name} left it out` };
     }
   }
 }
 
 function isRebooted(node: string, name: string, cluster: Cluster) {
   return cluster.repairsOf(node).some(({ maintenance, state }) => maintenance === name && state === 'succeeded');
+}
+
+/** A request that serves a fault too names only that. */
+function hasSharedReboot(node: string, { sentAt, endedAt = Infinity }: MaintenanceRecord, cluster: Cluster) {
+  return cluster
+    .repairsOf(node)
+    .some(
+      ({ maintenance, state, plannedAt = -1 }) =>
+        !maintenance && state === 'succeeded' && sentAt <= plannedAt && plannedAt <= endedAt,
+    );
 }
