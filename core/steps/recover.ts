@@ -2,6 +2,7 @@ import { nameFaults } from '../faults/describe.js';
 import { isReady } from '../kubernetes.js';
 import { NVSENTINEL } from '../marks/nvsentinel.js';
 import { markPatch, unlistPatch, unmarkPatch } from '../marks/patch.js';
+import { overrideOf } from '../marks/record.js';
 import { wantedMarks } from '../marks/wanted.js';
 import { isBeingReplaced } from '../repair/aftermath.js';
 import { lastRepair } from '../repair/episode-requests.js';
@@ -30,7 +31,18 @@ export function recover(current: OpenSituation): Step {
     : (awaitReplacement(current) ??
       doubtOrphan(current) ??
       withFaultsUnlisted(current, heedPast(current) ?? settle(current) ?? awaitAlerts(current) ?? verify(current)));
-  return tidyUp(current, 'repair') ?? doubt ?? tidyUp(current) ?? { kind: 'release', patch };
+  return (
+    tidyUp(current, 'repair') ??
+    (doubt && (markAgain(current) ?? doubt)) ??
+    tidyUp(current) ?? { kind: 'release', patch }
+  );
+}
+
+/** Marks that were removed while we stood aside. Their record would else claim whatever a person sets in their place. */
+function markAgain(current: OpenSituation): Step | undefined {
+  const { episode, node, record } = current;
+  const patch = episode.stoodAside && overrideOf(node) && markPatch(node, wantedMarks(current, !!record?.cordon));
+  return patch ? { kind: 'quarantine', patch } : undefined;
 }
 
 /** A release would end the episode before the machine goes, and so skip the cool-down. */

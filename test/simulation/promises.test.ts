@@ -35,6 +35,7 @@ test.for([
   [530, 'a tripped breaker keeps a tainted node from its deadline'],
   [533, "a request's deadline passes before it is sent"],
   [916, 'the fault that asks for a replacement clears while the request is on its way'],
+  [1334, 'a node is uncordoned in dry run, and cordoned by a person while it is verified'],
 ] as const)('they hold in run %i, in which %s', async ([seed]) => {
   await expect(new Run(seed).play()).resolves.toBeUndefined();
 });

@@ -85,3 +85,23 @@ test('the annotation that lists the faults has gone before a verification is req
   expect(story.clear().next()).toMatchObject({ plan: { purpose: 'verify' } });
   expect(story.node?.metadata.annotations).not.toHaveProperty('quarantineHealthEvent');
 });
+
+describe('an uncordon during an opt-out, in which the fault clears', () => {
+  function optedInAgain(settings = {}) {
+    const story = rebooted(settings);
+    story.node!.metadata.labels!['lazaret.dev/managed'] = 'false';
+    story.uncordon().clear().next();
+    delete story.node!.metadata.labels!['lazaret.dev/managed'];
+    return story;
+  }
+
+  test('stands if the node can be released', () => {
+    expect(standing(optedInAgain())).toBe('released');
+  });
+
+  test.for([{ verify: ANY_JOB }, { settle: '10m' }])('is put back while the release waits for %o', (recovery) => {
+    const story = optedInAgain({ recovery });
+    expect(standing(story)).toBe('cordoned');
+    expect(story.says()).toMatch(/^verifying/);
+  });
+});
