@@ -27,10 +27,12 @@ test('a fault that keeps repeating in new words ends with its last on the Node, 
 
   await rig.addNode('chatty');
   await rig.send(report('the first'));
-  await rig.reaches('chatty', 'needs-attention');
+  // Each change of the status is mirrored at once, with the latest words.
+  await expect.poll(async () => (await rig.status('chatty')).waitingFor).toMatch(/no repair is configured.* asks for$/);
   await shows('the first');
   await idle(rig, 'chatty');
-  await until('the mirror', () => rig.db.collection('ledgers').countDocuments({ unmirrored: { $exists: false } }));
+  const ledgers = rig.db.collection<LedgerDocument>('ledgers');
+  await until('the mirror', () => ledgers.countDocuments({ _id: 'chatty', unmirrored: { $exists: false } }));
   const [writesBefore, signalsBefore, began] = [writes(), await signals(), Date.now()];
 
   for (let batch = 0; batch < 200; batch++) {
